@@ -1,0 +1,89 @@
+//! What a command has to say, and printing it.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::host::Result;
+
+/// A finished command: its text for people and its one object for `--json`.
+pub struct Outcome {
+    text: String,
+    json: serde_json::Value,
+    passed: bool,
+}
+
+impl Outcome {
+    pub fn new(text: impl Into<String>, json: impl Serialize) -> Self {
+        Self {
+            text: text.into(),
+            json: serde_json::json!(json),
+            passed: true,
+        }
+    }
+
+    /// A check that did not pass gives exit status 1.
+    pub fn passed(self, passed: bool) -> Self {
+        Self { passed, ..self }
+    }
+}
+
+/// Aligns rows under a header, one line each.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<_> = std::iter::once(header.map(String::from))
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let padded = |(cell, width): (&String, usize)| {
+            cell.clone() + &" ".repeat(width - cell.chars().count())
+        };
+        row.iter()
+            .zip(widths)
+            .map(padded)
+            .join("  ")
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+pub(super) fn print(result: Result<Outcome>, as_json: bool) -> ExitCode {
+    let (text, json, status) = match result {
+        Ok(Outcome { text, json, passed }) => (text, json, u8::from(!passed)),
+        Err(error) => {
+            let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+            let _ = write!(std::io::stderr(), "{}", error.render(colour));
+            (
+                String::new(),
+                serde_json::json!({ "errors": error.to_json() }),
+                2,
+            )
+        }
+    };
+    let text = if as_json { format!("{json:#}") } else { text };
+    let newline = if text.is_empty() || text.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    match write!(std::io::stdout(), "{text}{newline}") {
+        // A reader such as `head` may stop early.
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            let _ = writeln!(std::io::stderr(), "cannot print the result: {cause}");
+            ExitCode::from(2)
+        }
+        _ => ExitCode::from(status),
+    }
+}

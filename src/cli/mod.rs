@@ -1,0 +1,57 @@
+//! Arguments and printing.
+
+pub mod console;
+mod explore;
+mod hardware;
+mod run;
+mod sim;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::host::{self, Progress, Result};
+use console::Outcome;
+
+#[derive(Parser)]
+#[command(version, about)]
+#[command(after_help = "Exit status: 0 done, 1 a check failed, 2 bad input or a missing tool.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on stdout
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Sim(sim::Command),
+    #[command(flatten)]
+    Hardware(hardware::Command),
+    #[command(flatten)]
+    Explore(explore::Command),
+    #[command(flatten)]
+    Run(run::Command),
+}
+
+impl Command {
+    fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Sim(command) => command.run(),
+            Self::Hardware(command) => command.run(),
+            Self::Explore(command) => command.run(),
+            Self::Run(command) => command.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    Progress::show();
+    console::print(
+        host::end_children_on_signal().and_then(|()| command.run()),
+        json,
+    )
+}

@@ -1,0 +1,220 @@
+//! C's integer types, promotions and operators, as graph nodes.
+
+use std::fmt;
+
+use crate::dfg::{Builder, NodeId, Op, Width};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub bits: Width,
+    pub signed: bool,
+}
+
+impl Type {
+    pub const INT: Self = Self {
+        bits: 32,
+        signed: true,
+    };
+    pub const UNSIGNED: Self = Self {
+        bits: 32,
+        signed: false,
+    };
+    pub const INT64: Self = Self {
+        bits: 64,
+        signed: true,
+    };
+    pub const UINT64: Self = Self {
+        bits: 64,
+        signed: false,
+    };
+
+    pub fn from_stdint(name: &str) -> Option<Self> {
+        let bits = name
+            .strip_prefix('u')
+            .unwrap_or(name)
+            .strip_prefix("int")?
+            .strip_suffix("_t")?;
+        let bits = [8, 16, 32, 64]
+            .into_iter()
+            .find(|width: &Width| width.to_string() == bits)?;
+        Some(Self {
+            bits,
+            signed: !name.starts_with('u'),
+        })
+    }
+
+    pub fn promoted(self) -> Self {
+        if self.bits < 32 { Self::INT } else { self }
+    }
+
+    /// The usual arithmetic conversions.
+    fn common(self, other: Self) -> Self {
+        std::cmp::max_by_key(self.promoted(), other.promoted(), |each| {
+            (each.bits, !each.signed)
+        })
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{}int{}_t",
+            if self.signed { "" } else { "u" },
+            self.bits
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub node: NodeId,
+    pub c_type: Type,
+}
+
+impl Value {
+    pub fn convert(self, builder: &mut Builder, c_type: Type) -> Self {
+        Self {
+            node: builder.resize(self.node, c_type.bits, self.c_type.signed),
+            c_type,
+        }
+    }
+
+    fn from_truth(builder: &mut Builder, bit: NodeId) -> Self {
+        Self {
+            node: builder.resize(bit, 32, false),
+            c_type: Type::INT,
+        }
+    }
+
+    /// Applies `op` to the promoted value. A negated literal stays one constant.
+    pub fn map(self, builder: &mut Builder, op: Option<Op>) -> Self {
+        let Self { node, c_type } = self.convert(builder, self.c_type.promoted());
+        let node = match (op, builder[node].constant()) {
+            (None, _) => node,
+            (Some(Op::Neg), Some(value)) => builder.constant(value.wrapping_neg(), c_type.bits),
+            (Some(op), _) => builder.unary(op, node),
+        };
+        Self { node, c_type }
+    }
+
+    pub fn logical_not(self, builder: &mut Builder) -> Self {
+        let zero = builder.with_constant(Op::Eq, self.node, 0);
+        Self::from_truth(builder, zero)
+    }
+
+    pub fn select(self, builder: &mut Builder, then: Self, otherwise: Self) -> Self {
+        let c_type = then.c_type.common(otherwise.c_type);
+        let condition = builder.truth(self.node);
+        let [then, otherwise] = [then, otherwise].map(|value| value.convert(builder, c_type).node);
+        Self {
+            node: builder.select(condition, then, otherwise),
+            c_type,
+        }
+    }
+
+    pub fn binary(self, builder: &mut Builder, operator: Binary, right: Self) -> Self {
+        match operator {
+            Binary::Usual { signed, unsigned } => {
+                let c_type = self.c_type.common(right.c_type);
+                let [x, y] = [self, right].map(|value| value.convert(builder, c_type).node);
+                let op = if c_type.signed { signed } else { unsigned };
+                let node = builder.binary(op, x, y);
+                if op.is_comparison() {
+                    Self::from_truth(builder, node)
+                } else {
+                    Self { node, c_type }
+                }
+            }
+            Binary::Mirrored { signed, unsigned } => {
+                right.binary(builder, Binary::Usual { signed, unsigned }, self)
+            }
+            Binary::Shift { signed, unsigned } => {
+                let Self { node, c_type } = self.map(builder, None);
+                let mut count = right.map(builder, None).node;
+                // Cutting a wider count must not turn a huge one into a small one.
+                if builder[count].width > c_type.bits
+                    && builder[count].constant().is_none_or(|n| n > 64)
+                {
+                    count = builder.with_constant(Op::UMin, count, c_type.bits.into());
+                }
+                let count = builder.resize(count, c_type.bits, false);
+                Self {
+                    node: builder.binary(
+                        if c_type.signed { signed } else { unsigned },
+                        node,
+                        count,
+                    ),
+                    c_type,
+                }
+            }
+            Binary::Logical(op) => {
+                let [x, y] = [self, right].map(|value| builder.truth(value.node));
+                let bit = builder.binary(op, x, y);
+                Self::from_truth(builder, bit)
+            }
+        }
+    }
+}
+
+/// How a binary operator converts its operands, and the graph operator for each signedness.
+#[derive(Clone, Copy)]
+pub enum Binary {
+    Usual { signed: Op, unsigned: Op },
+    Mirrored { signed: Op, unsigned: Op },
+    Shift { signed: Op, unsigned: Op },
+    Logical(Op),
+}
+
+impl Binary {
+    /// The operator that a symbol names, and how tightly it binds.
+    pub fn from_symbol(symbol: &str) -> Option<(Self, u8)> {
+        use Op::*;
+        let usual = |signed, unsigned| Self::Usual { signed, unsigned };
+        Some(match symbol {
+            "||" => (Self::Logical(Or), 1),
+            "&&" => (Self::Logical(And), 2),
+            "|" => (usual(Or, Or), 3),
+            "^" => (usual(Xor, Xor), 4),
+            "&" => (usual(And, And), 5),
+            "==" => (usual(Eq, Eq), 6),
+            "!=" => (usual(Ne, Ne), 6),
+            "<" => (usual(SLt, ULt), 7),
+            "<=" => (usual(SLe, ULe), 7),
+            ">" => (
+                Self::Mirrored {
+                    signed: SLt,
+                    unsigned: ULt,
+                },
+                7,
+            ),
+            ">=" => (
+                Self::Mirrored {
+                    signed: SLe,
+                    unsigned: ULe,
+                },
+                7,
+            ),
+            "<<" => (
+                Self::Shift {
+                    signed: Shl,
+                    unsigned: Shl,
+                },
+                8,
+            ),
+            ">>" => (
+                Self::Shift {
+                    signed: AShr,
+                    unsigned: LShr,
+                },
+                8,
+            ),
+            "+" => (usual(Add, Add), 9),
+            "-" => (usual(Sub, Sub), 9),
+            "*" => (usual(Mul, Mul), 10),
+            "/" => (usual(SDiv, UDiv), 10),
+            "%" => (usual(SRem, URem), 10),
+            _ => return None,
+        })
+    }
+}

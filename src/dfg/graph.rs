@@ -1,0 +1,300 @@
+//! The graph and its builder.
+
+use std::hash::{Hash, Hasher};
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Op, Width, mask};
+
+/// Ids are dense and in topological order, so `id.index()` can index a side table.
+pub type NodeId = NodeIndex;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    pub width: Width,
+    pub operands: SmallVec<[NodeId; 3]>,
+}
+
+impl Node {
+    pub fn constant(&self) -> Option<u64> {
+        match self.op {
+            Op::Const(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// An expression with shared subexpressions. Nodes are in depth-first order from the root, which
+/// is last, so graphs of the same structure are equal. Names are no part of equality.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// Edges run from an operand to its user.
+    dag: DiGraph<Node, ()>,
+    names: FxHashMap<NodeId, String>,
+}
+
+impl Graph {
+    pub fn root(&self) -> NodeId {
+        NodeId::new(self.node_count() - 1)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.dag.node_count()
+    }
+
+    /// Every node, operands before their users.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {
+        self.dag.node_indices().map(|id| (id, &self.dag[id]))
+    }
+
+    /// The nodes that read `id`, once for each use.
+    pub fn users(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.dag.neighbors_directed(id, Direction::Outgoing)
+    }
+
+    /// The name that the user gave to a value.
+    pub fn name(&self, id: NodeId) -> Option<&str> {
+        self.names.get(&id).map(String::as_str)
+    }
+
+    /// The width of the result.
+    pub fn width(&self) -> Width {
+        self[self.root()].width
+    }
+
+    /// The width of a node's first operand, or its own if it has none.
+    pub fn operand_width(&self, node: &Node) -> Width {
+        node.operands
+            .first()
+            .map_or(node.width, |&first| self[first].width)
+    }
+
+    /// Inputs are positional: reading the third makes three.
+    pub fn input_count(&self) -> usize {
+        let count = |(_, node): (_, &Node)| match node.op {
+            Op::Input(index) | Op::Gather(index) => usize::from(index) + 1,
+            _ => 0,
+        };
+        self.nodes().map(count).max().unwrap_or(0)
+    }
+
+    pub fn is_sum(&self) -> bool {
+        self[self.root()].op == Op::Sum
+    }
+
+    /// Whether a lane's result depends on more than that lane's inputs.
+    pub fn crosses_lanes(&self) -> bool {
+        self.nodes()
+            .any(|(_, node)| matches!(node.op, Op::Lane | Op::Gather(_) | Op::Sum))
+    }
+
+    /// The graph as it runs on registers of `width` bits: inputs are cut from whole registers, and
+    /// the result is zero-extended or cut to one.
+    pub fn on_registers(&self, width: Width) -> Graph {
+        let mut builder = Builder::new();
+        let root = builder.import(self, |builder, node| {
+            let register =
+                matches!(node.op, Op::Input(_)).then(|| builder.add(node.op, width, &[]))?;
+            Some(builder.resize(register, node.width, false))
+        });
+        let root = builder.resize(root, width, false);
+        builder.finish(root)
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.dag[id]
+    }
+}
+
+impl PartialEq for Graph {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes().eq(other.nodes())
+    }
+}
+
+impl Eq for Graph {}
+
+impl Hash for Graph {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.nodes().for_each(|(_, node)| node.hash(state));
+    }
+}
+
+/// Makes graphs. Equal nodes are made once; nothing else is simplified.
+#[derive(Default)]
+pub struct Builder {
+    nodes: indexmap::IndexSet<Node, rustc_hash::FxBuildHasher>,
+    names: FxHashMap<NodeId, String>,
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node, whose widths must suit its operator.
+    pub fn add(&mut self, op: Op, width: Width, operands: &[NodeId]) -> NodeId {
+        debug_assert!(
+            self.is_well_typed(op, width, operands),
+            "{op:?}:{width} is ill-typed"
+        );
+        let node = Node {
+            op,
+            width,
+            operands: operands.into(),
+        };
+        NodeId::new(self.nodes.insert_full(node).0)
+    }
+
+    pub fn is_well_typed(&self, op: Op, width: Width, operands: &[NodeId]) -> bool {
+        let widths: SmallVec<[Width; 3]> = operands.iter().map(|&id| self[id].width).collect();
+        (1..=64).contains(&width)
+            && widths.len() == op.arity()
+            && match op {
+                Op::Const(value) => value <= mask(width),
+                Op::Gather(_) => true,
+                Op::ZExt | Op::SExt => widths[0] < width,
+                Op::Trunc => widths[0] > width,
+                Op::Select => widths[..] == [1, width, width],
+                Op::BSwap => widths[0] == width && width.is_multiple_of(8),
+                _ if op.is_comparison() => width == 1 && widths[0] == widths[1],
+                _ => widths.iter().all(|&operand| operand == width),
+            }
+    }
+
+    pub fn input(&mut self, index: u8, width: Width) -> NodeId {
+        self.add(Op::Input(index), width, &[])
+    }
+
+    /// The low `width` bits of `value`.
+    pub fn constant(&mut self, value: u64, width: Width) -> NodeId {
+        self.add(Op::Const(value & mask(width)), width, &[])
+    }
+
+    pub fn unary(&mut self, op: Op, x: NodeId) -> NodeId {
+        self.add(op, self[x].width, &[x])
+    }
+
+    pub fn binary(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
+        let width = if op.is_comparison() { 1 } else { self[x].width };
+        self.add(op, width, &[x, y])
+    }
+
+    /// A binary operator whose second operand is a constant.
+    pub fn with_constant(&mut self, op: Op, x: NodeId, y: u64) -> NodeId {
+        let y = self.constant(y, self[x].width);
+        self.binary(op, x, y)
+    }
+
+    pub fn select(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
+        self.add(Op::Select, self[then].width, &[condition, then, otherwise])
+    }
+
+    /// Extends or cuts `x` to `width`. A constant stays a constant.
+    pub fn resize(&mut self, x: NodeId, width: Width, signed: bool) -> NodeId {
+        let from = self[x].width;
+        let op = match width.cmp(&from) {
+            std::cmp::Ordering::Equal => return x,
+            std::cmp::Ordering::Less => Op::Trunc,
+            std::cmp::Ordering::Greater if signed => Op::SExt,
+            std::cmp::Ordering::Greater => Op::ZExt,
+        };
+        match self[x].constant() {
+            Some(value) => self.constant(op.apply(width, from, [value, 0, 0]), width),
+            None => self.add(op, width, &[x]),
+        }
+    }
+
+    /// One bit: whether `x` is not zero.
+    pub fn truth(&mut self, x: NodeId) -> NodeId {
+        match &self[x] {
+            node if node.width == 1 => x,
+            node if node.op == Op::ZExt && self[node.operands[0]].width == 1 => node.operands[0],
+            _ => self.with_constant(Op::Ne, x, 0),
+        }
+    }
+
+    /// Names a value. The first name stays.
+    pub fn set_name(&mut self, id: NodeId, name: &str) {
+        self.names.entry(id).or_insert_with(|| name.to_owned());
+    }
+
+    /// Copies `graph` in and gives its root. `replace` sees each node, with its operands already
+    /// copied, and may give another value for it.
+    pub fn import(
+        &mut self,
+        graph: &Graph,
+        mut replace: impl FnMut(&mut Self, &Node) -> Option<NodeId>,
+    ) -> NodeId {
+        let mut copies: Vec<NodeId> = Vec::with_capacity(graph.node_count());
+        for (id, node) in graph.nodes() {
+            let operands = node
+                .operands
+                .iter()
+                .map(|operand| copies[operand.index()])
+                .collect();
+            let node = Node { operands, ..*node };
+            let copy = replace(self, &node)
+                .unwrap_or_else(|| self.add(node.op, node.width, &node.operands));
+            graph.name(id).inspect(|name| self.set_name(copy, name));
+            copies.push(copy);
+        }
+        copies[graph.root().index()]
+    }
+
+    /// The graph of `root` and all that it reads.
+    pub fn finish(&self, root: NodeId) -> Graph {
+        let mut graph = Graph {
+            dag: DiGraph::new(),
+            names: FxHashMap::default(),
+        };
+        let mut placed = FxHashMap::<NodeId, NodeId>::default();
+        // No recursion: a chain can be thousands of nodes deep.
+        let mut path = vec![root];
+        while let Some(&id) = path.last() {
+            let node = &self[id];
+            if let Some(&next) = node
+                .operands
+                .iter()
+                .find(|operand| !placed.contains_key(operand))
+            {
+                path.push(next);
+                continue;
+            }
+            let operands: SmallVec<_> = node
+                .operands
+                .iter()
+                .map(|operand| placed[operand])
+                .collect();
+            let copy = graph.dag.add_node(Node {
+                operands: operands.clone(),
+                ..*node
+            });
+            for operand in operands {
+                graph.dag.add_edge(operand, copy, ());
+            }
+            graph
+                .names
+                .extend(self.names.get(&id).map(|name| (copy, name.clone())));
+            placed.insert(id, copy);
+            path.pop();
+        }
+        graph
+    }
+}
+
+impl std::ops::Index<NodeId> for Builder {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}

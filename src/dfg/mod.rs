@@ -1,0 +1,48 @@
+//! Typed bit-vector graphs: what an instruction computes, and its two written forms.
+
+pub mod c;
+pub mod canonical;
+mod eval;
+mod graph;
+mod op;
+pub mod postfix;
+
+use std::ops::Range;
+
+pub use graph::{Builder, Graph, Node, NodeId};
+pub use op::{Op, Width, mask, signed};
+
+/// The most operators in one written expression.
+pub const MAX_OPERATORS: usize = 4096;
+
+/// A fault in an expression, with its byte range in the expression's text.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    pub message: String,
+    pub help: Option<String>,
+    pub span: Range<usize>,
+}
+
+impl SyntaxError {
+    fn new(span: Range<usize>, message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: None,
+            span,
+        }
+    }
+
+    fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    fn too_many_operators(span: Range<usize>) -> Self {
+        Self::new(
+            span,
+            format!("the expression has more than {MAX_OPERATORS} operators"),
+        )
+        .help("split it into several instructions")
+    }
+}

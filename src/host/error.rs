@@ -1,0 +1,214 @@
+//! Bad input and missing tools: everything that ends a command with exit status 2.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
+
+use super::Source;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// More problems than this are counted, not shown.
+const MOST_SHOWN: usize = 25;
+/// A longer line would bury the message, so its place is given by number alone.
+const LONGEST_EXCERPT: usize = 400;
+
+/// One or more problems. The builder methods describe the last one.
+pub struct Error {
+    problems: Vec<Problem>,
+}
+
+struct Problem {
+    message: String,
+    help: Option<String>,
+    place: Option<(Source, Range<usize>)>,
+    related: Vec<LabeledSpan>,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        let problem = Problem {
+            message: message.into(),
+            help: None,
+            place: None,
+            related: vec![],
+        };
+        Self {
+            problems: vec![problem],
+        }
+    }
+
+    /// For `map_err`: "cannot `verb` `path`: cause".
+    pub fn io<'a>(verb: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Self + 'a {
+        move |cause| Self::new(format!("cannot {verb} {}: {cause}", path.display()))
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.amend(|problem| problem.help = Some(help.into()))
+    }
+
+    pub fn at(self, source: &Source, span: Range<usize>) -> Self {
+        let text = source.text();
+        let span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
+        self.amend(|problem| problem.place = Some((source.clone(), span)))
+    }
+
+    /// Marks a second place in the same file, such as the first of two duplicates.
+    pub fn also(self, span: Range<usize>, label: impl Into<String>) -> Self {
+        self.amend(|problem| problem.related.push(LabeledSpan::at(span, label.into())))
+    }
+
+    fn amend(mut self, change: impl FnOnce(&mut Problem)) -> Self {
+        self.problems.last_mut().map(change);
+        self
+    }
+
+    /// The problems with excerpts of their files, for a person.
+    pub fn render(&self, colour: bool) -> String {
+        let theme = if colour {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::none()
+        };
+        let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+        let mut text = String::new();
+        for problem in self.problems.iter().take(MOST_SHOWN) {
+            if handler
+                .render_report(&mut text, &problem.diagnostic())
+                .is_err()
+            {
+                text += &problem.headline();
+            }
+            text.push('\n');
+        }
+        if let Some(more @ 1..) = self.problems.len().checked_sub(MOST_SHOWN) {
+            text += &format!("and {more} more problems\n");
+        }
+        text
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        let describe = |problem: &Problem| {
+            let place = problem.place.as_ref();
+            serde_json::json!({
+                "message": problem.message,
+                "help": problem.help,
+                "file": place.map(|(source, _)| source.name()),
+                "line": place.map(|(source, span)| source.line_of(span.start)),
+            })
+        };
+        self.problems
+            .iter()
+            .take(MOST_SHOWN)
+            .map(describe)
+            .collect()
+    }
+}
+
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{headline}")]
+struct Diagnostic {
+    headline: String,
+    #[help]
+    help: Option<String>,
+    #[source_code]
+    file: NamedSource<String>,
+    #[label(collection)]
+    labels: Vec<LabeledSpan>,
+}
+
+impl Problem {
+    fn headline(&self) -> String {
+        match &self.place {
+            Some((source, span)) => {
+                format!(
+                    "{}:{}: {}",
+                    source.name(),
+                    source.line_of(span.start),
+                    self.message
+                )
+            }
+            None => self.message.clone(),
+        }
+    }
+
+    fn diagnostic(&self) -> Diagnostic {
+        let mut diagnostic = Diagnostic {
+            headline: self.headline(),
+            help: self.help.clone(),
+            file: NamedSource::new("", String::new()),
+            labels: vec![],
+        };
+        if let Some((source, span)) = &self.place {
+            let here = LabeledSpan::new_primary_with_span(None, span.clone());
+            diagnostic.labels = std::iter::once(here)
+                .chain(self.related.iter().cloned())
+                .filter(|label| fits_an_excerpt(source, label))
+                .collect();
+            diagnostic.file = NamedSource::new(source.name(), source.text().to_owned());
+        }
+        diagnostic
+    }
+}
+
+fn fits_an_excerpt(source: &Source, label: &LabeledSpan) -> bool {
+    let neighbours = source
+        .text()
+        .lines()
+        .skip(source.line_of(label.offset()).saturating_sub(2));
+    label.len() <= LONGEST_EXCERPT && neighbours.take(3).all(|line| line.len() <= LONGEST_EXCERPT)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for problem in self.problems.iter().take(MOST_SHOWN) {
+            writeln!(f, "{}", problem.headline())?;
+            if let Some(help) = &problem.help {
+                writeln!(f, "  help: {help}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<askama::Error> for Error {
+    fn from(cause: askama::Error) -> Self {
+        Self::new(format!("cannot render a template: {cause}"))
+    }
+}
+
+/// Gathers errors, so that one run reports all of a file's problems.
+#[derive(Default)]
+pub struct Problems(Vec<Problem>);
+
+impl Problems {
+    pub fn push(&mut self, error: Error) {
+        self.0.extend(error.problems);
+    }
+
+    /// The value of a step that worked; the error of one that did not is kept.
+    pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.push(error)).ok()
+    }
+
+    pub fn into_result(mut self) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        self.0.sort_by_key(|problem| {
+            let place = problem.place.as_ref();
+            place.map(|(source, span)| (source.name().to_owned(), span.start))
+        });
+        Err(Error { problems: self.0 })
+    }
+}

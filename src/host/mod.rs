@@ -1,0 +1,33 @@
+//! The machine that misoforge runs on: files, outside tools, progress and errors.
+
+mod error;
+mod output;
+mod process;
+mod progress;
+mod source;
+mod tool;
+
+use std::path::PathBuf;
+
+pub use error::{Error, Problems, Result};
+pub use output::{Changes, FileSet, OutputFolder, write_file};
+pub use process::{end_children_on_signal, run, run_checked, run_within};
+pub use progress::Progress;
+pub use source::Source;
+pub use tool::Tool;
+
+/// The folder for builds that outlive a run: `MISOFORGE_CACHE`, or the user's cache folder.
+pub fn cache_dir() -> Result<PathBuf> {
+    let folder = std::env::var_os("MISOFORGE_CACHE")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("misoforge")))
+        .ok_or_else(|| Error::new("there is no cache folder").help("set MISOFORGE_CACHE"))?;
+    std::fs::create_dir_all(&folder)
+        .and_then(|()| folder.canonicalize())
+        .map_err(Error::io("create", &folder))
+}
+
+/// A digest that tells whether content changed. It is stored in manifests, so it must not change.
+pub fn digest(content: &[u8]) -> String {
+    format!("{:032x}", xxhash_rust::xxh3::xxh3_128(content))
+}
