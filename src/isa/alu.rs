@@ -1,0 +1,123 @@
+//! The operations of the integer pipe.
+
+macro_rules! alu_ops {
+    ($($name:ident = $opcode:literal, $mnemonic:literal;)*) => {
+        /// An operation of the integer pipe; its discriminant is its opcode.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum AluOp { $($name = $opcode,)* }
+
+        impl AluOp {
+            pub const ALL: &[AluOp] = &[$(AluOp::$name,)*];
+
+            /// The name of the register form; the immediate form adds an `i`.
+            pub fn mnemonic(self) -> &'static str {
+                match self { $(AluOp::$name => $mnemonic,)* }
+            }
+
+            pub fn from_opcode(opcode: u8) -> Option<AluOp> {
+                match opcode { $($opcode => Some(AluOp::$name),)* _ => None }
+            }
+        }
+    };
+}
+
+alu_ops! {
+    Not = 0, "not";
+    Or = 1, "or";
+    And = 2, "and";
+    Xor = 3, "xor";
+    Add = 4, "add";
+    Sub = 5, "sub";
+    MulLow = 6, "mull";
+    MulHighSigned = 7, "mulhs";
+    MulHighUnsigned = 8, "mulhu";
+    AShr = 9, "ashr";
+    Shr = 10, "shr";
+    Shl = 11, "shl";
+    Clz = 12, "clz";
+    Ctz = 13, "ctz";
+    Eq = 14, "cmpeq";
+    Ne = 15, "cmpne";
+    Gt = 16, "cmpgt";
+    Ge = 17, "cmpge";
+    Lt = 18, "cmplt";
+    Le = 19, "cmple";
+    UGt = 20, "cmpugt";
+    UGe = 21, "cmpuge";
+    ULt = 22, "cmpult";
+    ULe = 23, "cmpule";
+    Shuffle = 24, "shuffle";
+    GetLane = 25, "getlane";
+    Move = 32, "move";
+    Sext8 = 43, "sext8";
+    Sext16 = 44, "sext16";
+    Sext32 = 45, "sext32";
+    CreateMask = 50, "crtmask";
+}
+
+impl AluOp {
+    pub fn opcode(self) -> u8 {
+        self as u8
+    }
+
+    /// Whether the second source is ignored.
+    pub fn is_unary(self) -> bool {
+        use AluOp::*;
+        matches!(
+            self,
+            Not | Clz | Ctz | Move | Sext8 | Sext16 | Sext32 | CreateMask
+        )
+    }
+
+    pub fn is_compare(self) -> bool {
+        (AluOp::Eq..=AluOp::ULe).contains(&self)
+    }
+
+    /// Whether the core drives lane 0 of the result only, so that the destination must be scalar.
+    pub fn gives_scalar(self) -> bool {
+        self.is_compare() || matches!(self, AluOp::GetLane | AluOp::CreateMask)
+    }
+
+    /// Whether the RI format, which has five opcode bits, can hold the operation.
+    pub fn takes_immediate(self) -> bool {
+        self.opcode() < 32 && !self.is_unary()
+    }
+
+    /// What one lane computes. Operations across lanes pass `a` on.
+    #[inline]
+    pub fn apply(self, a: u32, b: u32) -> u32 {
+        use AluOp::*;
+        let (signed_a, signed_b) = (a as i32, b as i32);
+        match self {
+            Not => !a,
+            Or => a | b,
+            And => a & b,
+            Xor => a ^ b,
+            Add => a.wrapping_add(b),
+            Sub => a.wrapping_sub(b),
+            MulLow => a.wrapping_mul(b),
+            MulHighSigned => ((i64::from(signed_a) * i64::from(signed_b)) >> 32) as u32,
+            MulHighUnsigned => ((u64::from(a) * u64::from(b)) >> 32) as u32,
+            // The core shifts the 64-bit sign extension logically, so zeros follow the sign.
+            AShr => (i64::from(signed_a) as u64).unbounded_shr(b) as u32,
+            Shr => a.unbounded_shr(b),
+            Shl => a.unbounded_shl(b),
+            Clz => a.leading_zeros(),
+            Ctz => a.trailing_zeros(),
+            Eq => u32::from(a == b),
+            Ne => u32::from(a != b),
+            Gt => u32::from(signed_a > signed_b),
+            Ge => u32::from(signed_a >= signed_b),
+            Lt => u32::from(signed_a < signed_b),
+            Le => u32::from(signed_a <= signed_b),
+            UGt => u32::from(a > b),
+            UGe => u32::from(a >= b),
+            ULt => u32::from(a < b),
+            ULe => u32::from(a <= b),
+            Sext8 => a as i8 as u32,
+            Sext16 => a as i16 as u32,
+            CreateMask => a & 1,
+            Move | Sext32 | Shuffle | GetLane => a,
+        }
+    }
+}

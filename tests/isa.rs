@@ -1,0 +1,178 @@
+//! The assembler and the simulator, against words and values worked out elsewhere.
+
+use misoforge::dfg;
+use misoforge::isa::{Cause, Custom, Form, Instruction, Isa, Machine, Reg, Shape, assemble};
+
+const END: &str = "movei s50, 2\nmovei s51, 11\nwrite_cr s50, s51\n";
+
+fn custom(name: &str, opcode: u8, expr: &str, scalar: bool, vector: bool) -> Custom {
+    let dfg::c::Expression {
+        graph, immediate, ..
+    } = dfg::c::parse(expr, None).unwrap();
+    let forms = Form::built(&graph, immediate, scalar, vector);
+    Custom {
+        name: name.into(),
+        opcode,
+        graph,
+        immediate,
+        forms,
+    }
+}
+
+fn extended() -> Isa {
+    Isa {
+        customs: vec![
+            custom("crp", 63, "a[lane + 1] * b", false, true),
+            custom("mix", 46, "(a + b) * c - d", true, true),
+            custom("turn", 26, "rotl(a, imm)", true, false),
+            custom("dot", 47, "sum(a * b)", false, true),
+        ],
+        staging_opcode: Some(51),
+    }
+}
+
+fn words(text: &str) -> Vec<u32> {
+    let image = assemble(text, &extended()).unwrap();
+    image.bytes[0x400..]
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| u32::from_le_bytes(bytes))
+        .collect()
+}
+
+fn run<'a>(isa: &'a Isa, text: &str, threads: usize) -> Result<Machine<'a>, Cause> {
+    let mut machine = Machine::new(isa, Shape::default(), &assemble(text, isa).unwrap().bytes);
+    machine.run(threads, 10_000).map_err(|fault| fault.cause)?;
+    Ok(machine)
+}
+
+#[test]
+fn gives_the_words_of_the_toolchain() {
+    for (text, word) in [
+        ("add s1,s2,s3", 0x040420c0),
+        ("add.m v1,v2,s3", 0x040420cd),
+        ("crp v1,v2,v3", 0x3f0420ce),
+        ("addi s1,s2,-1", 0x44042ff8),
+        ("moveih s2,0xffff", 0x610bfffc),
+        ("store32 s1,4(s2)", 0xa2042020),
+        ("write_cr s2,s3", 0x6c083000),
+        ("bnez s2,-8", 0x760bfff8),
+        ("jret", 0x73000000),
+    ] {
+        assert_eq!(words(text), [word], "{text}");
+    }
+}
+
+#[test]
+fn words_and_text_both_give_the_instruction_back() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut reassembled = 0;
+    for instruction in (0..20_000).filter_map(|_| Instruction::decode(random.u32(..))) {
+        assert_eq!(Instruction::decode(instruction.encode()), Some(instruction));
+        if let Ok(image) = assemble(&instruction.to_string(), &Isa::default()) {
+            let again =
+                Instruction::decode(u32::from_le_bytes(image.bytes[0x400..].as_chunks().0[0]));
+            assert_eq!(again.unwrap().to_string(), instruction.to_string());
+            reassembled += 1;
+        }
+    }
+    assert!(reassembled > 5000, "{reassembled}");
+}
+
+#[test]
+fn four_inputs_become_a_staging_pair() {
+    assert_eq!(
+        words("mix s1, s2, s3, s4, v5"),
+        words("stage s4, v5\nmix s1, s2, s3")
+    );
+}
+
+#[test]
+fn refuses_with_the_line_and_the_cause() {
+    for (text, cause) in [
+        ("turn v1, v2, 3", "was not built"),
+        ("crp s1, s2, s3", "was not built"),
+        ("addi s1, s2, 256", "outside -256 to 255"),
+        ("jmp nowhere", "not defined"),
+        ("x: x: nop", "twice"),
+        ("move v59, v1", "side effects"),
+        ("cmpeq v1, v2, v3", "writes a scalar"),
+        ("load32 v1, 0(s2)", "wrong register file"),
+        ("add s1, s2", "no instruction"),
+        (".zero 0xffffffff", "must be from"),
+    ] {
+        let error = assemble(&format!("nop\r\n{text}"), &extended())
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("line 2") && error.contains(cause),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn threads_loop_call_and_store() {
+    let text = format!(
+        "movei s1, 2\n read_cr s1, s1\n addi s2, s1, 1\n movei s3, 0
+         again: jmpsr accumulate\n subi s2, s2, 1\n bnez s2, again
+         li s4, sums\n shli s1, s1, 2\n add s4, s4, s1\n store32 s3, (s4)\n {END}
+         accumulate: add s3, s3, s2\n jret
+         .org 0x800\n sums: .zero 32"
+    );
+    let isa = Isa::default();
+    let machine = run(&isa, &text, 8).unwrap();
+    let sums: Vec<u32> = (0..8)
+        .map(|thread| machine.word(0x800 + 4 * thread))
+        .collect();
+    assert_eq!(sums, [1, 3, 6, 10, 15, 21, 28, 36]);
+    assert_eq!(machine.count(0x410), 36);
+}
+
+#[test]
+fn vectors_follow_the_mask_and_customs_their_graphs() {
+    let text = format!(
+        "movei rm, 0xffff\n li s1, ramp\n load_v16i32 v1, (s1)\n cmplti s2, v1, 3
+         move rm, s2\n movei v2, 9\n crp v3, v1, v2\n dot s3, v1, v1
+         movei s4, 5\n mix s5, s4, s4, s4, s2\n turn s6, s4, -1\n custom26 v2, v1, 1
+         li s7, 0x80000000\n ashri s7, s7, 40\n {END}
+         .align 64\n ramp: .word 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
+    );
+    let isa = extended();
+    let machine = run(&isa, &text, 1).unwrap();
+    let thread = &machine.threads()[0];
+    assert_eq!(
+        [2, 3, 5, 6, 7].map(|index| thread.read(Reg::s(index), 0)),
+        [0b111, 5, 43, 0x8000_0002, 0x00ff_ffff]
+    );
+    assert_eq!(
+        [0, 1, 2, 3].map(|lane| thread.read(Reg::v(3), lane)),
+        [9, 18, 27, 0]
+    );
+    assert_eq!(
+        thread.read(Reg::v(2), 1),
+        0,
+        "a form that was not built gives 0"
+    );
+}
+
+#[test]
+fn stops_with_a_reason() {
+    let isa = Isa::default();
+    for (text, cause) in [
+        ("spin: jmp spin", Cause::StepLimit(10_000)),
+        (
+            "load32 s1, 2(s0)",
+            Cause::Misaligned {
+                address: 2,
+                bytes: 4,
+            },
+        ),
+        ("store32 s1, -4(s0)", Cause::OutsideMemory(0xffff_fffc)),
+        ("custom46 s1, s1, s1", Cause::Undefined(0x2e04_1040)),
+        ("nop", Cause::NoInstruction),
+    ] {
+        assert_eq!(run(&isa, text, 1).err(), Some(cause));
+    }
+}
