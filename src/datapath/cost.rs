@@ -1,0 +1,366 @@
+//! The cost model: what operators cost in hardware and on the stock core, read from a TOML file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::dfg::{self, Op};
+use crate::host::{Error, Result, Source};
+
+const DEFAULT: &str = include_str!("../../configs/cost/default.toml");
+const SIZE_LIMIT: u64 = 1 << 20;
+
+/// Everything that pipelining, sharing and selection know about a core and its technology.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CostModel {
+    /// What an area counts, for reports.
+    pub area_unit: String,
+    /// The delay that fits in one clock cycle.
+    pub cycle: Positive,
+    pub machine: Machine,
+    pub time: Time,
+    /// With it, graphs are simplified and mapped to LUTs before they are priced. Without it, each
+    /// operator costs its entry in the table.
+    pub fpga: Option<Fpga>,
+    operators: Operators,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Machine {
+    /// The widest input or result of an instruction.
+    pub register_width: u8,
+    /// How many opcodes are free; left out, there is no limit.
+    pub opcodes: Option<usize>,
+    /// The width of a signed constant that costs no instruction; left out, all are free.
+    pub immediate_bits: Option<u8>,
+    /// How many bits of a longer constant one instruction loads; left out, all of them.
+    pub move_bits: Option<std::num::NonZeroU8>,
+    /// How often a loop's body is taken to run when nothing says.
+    pub loop_weight: Positive,
+}
+
+/// The prices of which a program's time is the sum.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Time {
+    /// One instruction, stock or custom, of latency 1.
+    pub instruction: u32,
+    /// Each further cycle of a custom instruction's latency.
+    pub extra_cycle: u32,
+    /// Handing over the inputs beyond two.
+    pub staging: u32,
+}
+
+/// The cells that logic is mapped to. Depths count cells; `_ps` values are delays before routing.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fpga {
+    pub lut_inputs: Bounded<4, 6>,
+    pub lut_depth: Positive,
+    pub carry_bits: Bounded<1, 64>,
+    pub dsp_bits: Bounded<8, 64>,
+    pub cycle_ps: Positive,
+    pub lut_ps: Positive,
+    pub carry_ps: Positive,
+    pub carry_ends_ps: Positive,
+    pub dsp_ps: Positive,
+    pub cascade_ps: Positive,
+}
+
+/// A finite number above zero.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Positive(pub f64);
+
+impl TryFrom<f64> for Positive {
+    type Error = &'static str;
+
+    fn try_from(value: f64) -> Result<Self, Self::Error> {
+        let valid = value.is_finite() && value > 0.0;
+        valid
+            .then_some(Self(value))
+            .ok_or("expected a number above zero")
+    }
+}
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "usize")]
+pub struct Bounded<const MIN: usize, const MAX: usize>(pub usize);
+
+impl<const MIN: usize, const MAX: usize> TryFrom<usize> for Bounded<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(value: usize) -> Result<Self, String> {
+        let valid = (MIN..=MAX).contains(&value);
+        valid
+            .then_some(Self(value))
+            .ok_or_else(|| format!("expected a number from {MIN} to {MAX}"))
+    }
+}
+
+/// A row of the operator table. The rows from `Address` on are not graph operators.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operator {
+    Constant,
+    /// Addition and subtraction.
+    Add,
+    Negate,
+    Multiply,
+    /// Quotients and remainders.
+    Divide,
+    /// And, or and exclusive or.
+    Logic,
+    Not,
+    Shift,
+    Rotate,
+    Equal,
+    /// The ordered comparisons.
+    Compare,
+    Select,
+    Extend,
+    Truncate,
+    CountZeros,
+    Popcount,
+    ByteSwap,
+    BitReverse,
+    MinMax,
+    Abs,
+    Address,
+    Load,
+    Store,
+    Call,
+    Branch,
+    Phi,
+    Float,
+}
+
+impl Operator {
+    const COUNT: usize = Self::Float as usize + 1;
+
+    /// The row that prices `op`; inputs have none.
+    pub fn of(op: Op) -> Option<Self> {
+        Some(match op {
+            Op::Input(_) | Op::Lane | Op::Gather(_) => return None,
+            Op::Const(_) => Self::Constant,
+            Op::Add | Op::Sub | Op::Sum => Self::Add,
+            Op::Neg => Self::Negate,
+            Op::Mul => Self::Multiply,
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => Self::Divide,
+            Op::And | Op::Or | Op::Xor => Self::Logic,
+            Op::Not => Self::Not,
+            Op::Shl | Op::LShr | Op::AShr => Self::Shift,
+            Op::RotL | Op::RotR => Self::Rotate,
+            Op::Eq | Op::Ne => Self::Equal,
+            Op::ULt | Op::ULe | Op::SLt | Op::SLe => Self::Compare,
+            Op::Select => Self::Select,
+            Op::ZExt | Op::SExt => Self::Extend,
+            Op::Trunc => Self::Truncate,
+            Op::Clz | Op::Ctz => Self::CountZeros,
+            Op::Popcount => Self::Popcount,
+            Op::BSwap => Self::ByteSwap,
+            Op::BitRev => Self::BitReverse,
+            Op::UMin | Op::UMax | Op::SMin | Op::SMax => Self::MinMax,
+            Op::Abs => Self::Abs,
+        })
+    }
+}
+
+/// What one operator costs by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Price {
+    pub delay: f64,
+    pub area: f64,
+    /// Instructions on the stock core.
+    pub instructions: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "BTreeMap<Operator, Row>")]
+struct Operators(Vec<Row>);
+
+impl From<BTreeMap<Operator, Row>> for Operators {
+    fn from(rows: BTreeMap<Operator, Row>) -> Self {
+        let absent = Row {
+            fuse: Some(false),
+            ..Row::default()
+        };
+        let mut table = vec![absent; Operator::COUNT];
+        for (operator, row) in rows {
+            table[operator as usize] = row;
+        }
+        Self(table)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Row {
+    instructions: u32,
+    /// Instructions on values wider than a register.
+    wide: Option<u32>,
+    delay: Curve,
+    area: Curve,
+    fuse: Option<bool>,
+    by_constant: Option<ByConstant>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ByConstant {
+    instructions: u32,
+    delay: Curve,
+    area: Curve,
+}
+
+/// A figure by width: level before its first point, and on the last slope after its last.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "WrittenCurve")]
+struct Curve(Vec<[f64; 2]>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a number, or a list of [width, value] points")]
+enum WrittenCurve {
+    Flat(f64),
+    Points(Vec<[f64; 2]>),
+}
+
+impl TryFrom<WrittenCurve> for Curve {
+    type Error = &'static str;
+
+    fn try_from(written: WrittenCurve) -> Result<Self, Self::Error> {
+        let points = match written {
+            WrittenCurve::Flat(value) => vec![[0.0, value]],
+            WrittenCurve::Points(points) => points,
+        };
+        if !points
+            .as_flattened()
+            .iter()
+            .all(|x| (0.0..=1e9).contains(x))
+        {
+            Err("widths, delays and areas range from 0 to 1e9")
+        } else if !points.is_sorted_by(|a, b| a[0] < b[0]) {
+            Err("the widths must rise from point to point")
+        } else {
+            Ok(Self(points))
+        }
+    }
+}
+
+impl Curve {
+    fn at(&self, width: f64) -> f64 {
+        match self.0.as_slice() {
+            [] => 0.0,
+            [[_, value]] => *value,
+            [[first, value], ..] if width <= *first => *value,
+            points => {
+                let end = points
+                    .partition_point(|point| point[0] < width)
+                    .min(points.len() - 1);
+                let ([x0, y0], [x1, y1]) = (points[end - 1], points[end]);
+                (y0 + (y1 - y0) * (width - x0) / (x1 - x0)).max(0.0)
+            }
+        }
+    }
+}
+
+impl Default for CostModel {
+    fn default() -> Self {
+        Self::built_in().clone()
+    }
+}
+
+impl CostModel {
+    /// The model of nu+ on a 7-series FPGA, `configs/cost/default.toml`.
+    pub fn built_in() -> &'static Self {
+        static MODEL: LazyLock<CostModel> =
+            LazyLock::new(|| toml::from_str(DEFAULT).expect("the built-in cost model is valid"));
+        &MODEL
+    }
+
+    pub fn parse(source: &Source) -> Result<Self> {
+        toml::from_str(source.text()).map_err(|cause: toml::de::Error| {
+            Error::new(cause.message())
+                .at(source, cause.span().unwrap_or(0..0))
+                .help("configs/cost/default.toml shows every key of a cost model")
+        })
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::parse(&Source::read(path, SIZE_LIMIT)?)
+    }
+
+    /// Whether `operator` may be part of a custom instruction.
+    pub fn fuses(&self, operator: Operator) -> bool {
+        self.operators.0[operator as usize].fuse.unwrap_or(true)
+    }
+
+    /// The table's entry for `operator` on operands of `width` bits, the last one a constant or not.
+    pub fn price(&self, operator: Operator, width: u8, by_constant: bool) -> Price {
+        let row = &self.operators.0[operator as usize];
+        let wide = width > self.machine.register_width;
+        let (instructions, delay, area) = match row.by_constant.as_ref().filter(|_| by_constant) {
+            Some(special) => {
+                let words = if wide { 2 } else { 1 };
+                (
+                    special.instructions.saturating_mul(words),
+                    &special.delay,
+                    &special.area,
+                )
+            }
+            None => (
+                row.wide.filter(|_| wide).unwrap_or(row.instructions),
+                &row.delay,
+                &row.area,
+            ),
+        };
+        Price {
+            delay: delay.at(width.into()),
+            area: area.at(width.into()),
+            instructions,
+        }
+    }
+
+    /// The instructions that it takes to bring a constant of `width` bits to a stock instruction.
+    pub fn constant_instructions(&self, value: u64, width: u8) -> u32 {
+        let signed = dfg::signed(value, width);
+        let signed_bits = 65 - (signed ^ (signed >> 63)).leading_zeros();
+        match (self.machine.immediate_bits, self.machine.move_bits) {
+            (Some(short), Some(step)) if signed_bits > short.into() => {
+                (64 - value.leading_zeros()).div_ceil(step.get().into())
+            }
+            (Some(short), None) => (signed_bits > short.into()).into(),
+            _ => 0,
+        }
+    }
+
+    /// The time of `instructions` stock instructions.
+    pub fn stock_time(&self, instructions: u32) -> u64 {
+        u64::from(instructions) * u64::from(self.time.instruction)
+    }
+
+    /// The time of one custom instruction, staging included.
+    pub fn custom_time(&self, latency: u32, inputs: usize) -> u64 {
+        let staging = if inputs > 2 { self.time.staging } else { 0 };
+        let waiting = u64::from(latency.saturating_sub(1)) * u64::from(self.time.extra_cycle);
+        self.stock_time(1) + waiting + u64::from(staging)
+    }
+
+    /// The cycles that a path of `delay` takes: at least one.
+    pub fn cycles(&self, delay: f64) -> u32 {
+        ((delay / self.cycle.0 - 1e-9).ceil() as u32).max(1)
+    }
+
+    pub(super) fn area_at(&self, operator: Operator, width: f64) -> f64 {
+        self.operators.0[operator as usize].area.at(width)
+    }
+
+    pub(super) fn delay_at(&self, operator: Operator, width: f64) -> f64 {
+        self.operators.0[operator as usize].delay.at(width)
+    }
+}

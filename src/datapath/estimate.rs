@@ -1,0 +1,182 @@
+//! Quick prices of instructions that are not built yet, for selection.
+
+use itertools::Itertools;
+
+use super::cost::{CostModel, Operator, Price};
+use super::lower::{Operation, lower};
+use super::mapping::block_area;
+use super::pipeline::Target;
+use super::rewrite::split;
+use super::share::Kind;
+use crate::dfg::{Graph, Node};
+
+/// The lanes that a cross-lane instruction is priced for.
+const LANES: usize = 16;
+
+/// One instruction by itself, in one lane.
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    /// The longest path, in the unit of [`CostModel::cycle`]. A full stage counts as a cycle.
+    pub delay: f64,
+    pub latency: u32,
+    pub area: f64,
+    /// Whether it needs the iterative divider.
+    pub stalls: bool,
+    result_width: usize,
+    /// The cells that another instruction could share, by kind and then largest first.
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Block {
+    kind: Kind,
+    /// How many larger ones of its kind the instruction has.
+    rank: usize,
+    area: f64,
+    operand_bits: usize,
+}
+
+impl CostModel {
+    /// The table's entry for a node of `graph`. Inputs are free.
+    pub fn node_price(&self, graph: &Graph, node: &Node) -> Price {
+        let is_constant = |at: usize| {
+            node.operands
+                .get(at)
+                .is_some_and(|&id| graph[id].constant().is_some())
+        };
+        let by_constant = is_constant(1) || (node.op.is_commutative() && is_constant(0));
+        let width = node.width.max(graph.operand_width(node));
+        Operator::of(node.op).map_or_else(Price::default, |operator| {
+            self.price(operator, width, by_constant)
+        })
+    }
+
+    /// The table's entries added up: the delay along the longest path, and the area and the stock
+    /// instructions of all nodes. Far quicker than [`Self::estimate`], and blind to simplification.
+    pub fn table_price(&self, graph: &Graph) -> Price {
+        let mut total = Price::default();
+        let mut ready = Vec::with_capacity(graph.node_count());
+        for (_, node) in graph.nodes() {
+            let price = self.node_price(graph, node);
+            total.delay = node
+                .operands
+                .iter()
+                .map(|operand| ready[operand.index()])
+                .fold(0.0, f64::max)
+                + price.delay;
+            total.area += price.area;
+            total.instructions = total.instructions.saturating_add(price.instructions);
+            ready.push(total.delay);
+        }
+        total
+    }
+
+    /// What `graph` costs as an instruction, by the same steps that build a unit.
+    pub fn estimate(&self, graph: &Graph) -> Estimate {
+        let result_width = graph.width().into();
+        let Some(fpga) = &self.fpga else {
+            let Price { delay, area, .. } = self.table_price(graph);
+            return Estimate {
+                delay,
+                latency: self.cycles(delay),
+                area,
+                stalls: false,
+                result_width,
+                blocks: vec![],
+            };
+        };
+        let target = Target {
+            cost: self,
+            fpga,
+            budget: 1.0,
+            lanes: LANES,
+        };
+        let netlist = lower(
+            &[Operation {
+                graph,
+                scalar: false,
+            }],
+            LANES,
+        );
+        let too_slow = target.too_slow(&netlist);
+        let netlist = split(netlist, too_slow);
+        let schedule = target.earliest(&netlist);
+        let costly = netlist.nets.iter().filter_map(|net| {
+            let kind = Kind::of(net).filter(|&kind| kind < Kind::Adder)?;
+            let operand_bits = net.operands.iter().map(|operand| operand.len()).sum();
+            Some(Block {
+                kind,
+                rank: 0,
+                area: block_area(self, net),
+                operand_bits,
+            })
+        });
+        let mut blocks = costly
+            .sorted_by(|x, y| x.kind.cmp(&y.kind).then(y.area.total_cmp(&x.area)))
+            .collect_vec();
+        for same in blocks.chunk_by_mut(|x, y| x.kind == y.kind) {
+            same.iter_mut()
+                .enumerate()
+                .for_each(|(rank, block)| block.rank = rank);
+        }
+        let last = schedule.loads.last().copied().unwrap_or(0.0);
+        Estimate {
+            delay: (f64::from(schedule.latency - 1) + last) * self.cycle.0,
+            latency: schedule.latency,
+            area: schedule.area(LANES) / LANES as f64,
+            stalls: netlist.stalls(),
+            result_width,
+            blocks,
+        }
+    }
+
+    /// The area in one lane of a unit of these instructions: the result multiplexer is added, and
+    /// dividers, multipliers and shifters are shared where that pays. A model without `[fpga]`
+    /// gives the plain sum.
+    pub fn shared_area<'a>(&self, estimates: impl IntoIterator<Item = &'a Estimate>) -> f64 {
+        let (mut area, mut count, mut width, mut blocks) = (0.0, 0usize, 0, Vec::<Block>::new());
+        for estimate in estimates {
+            area += estimate.area;
+            count += 1;
+            width = width.max(estimate.result_width);
+            blocks.extend(&estimate.blocks);
+        }
+        let Some(fpga) = &self.fpga else { return area };
+        let mux = |arms: usize, bits: usize| {
+            (arms.saturating_sub(1).div_ceil(fpga.lut_inputs.0 - 3) * bits) as f64
+        };
+        blocks.sort_unstable_by_key(|block| (block.kind, block.rank));
+        let saving = |group: &[Block]| {
+            let apart: f64 = group.iter().map(|block| block.area).sum();
+            let largest = group.iter().map(|block| block.area).fold(0.0, f64::max);
+            let bits = group
+                .iter()
+                .map(|block| block.operand_bits)
+                .max()
+                .unwrap_or(0);
+            (apart - largest - mux(group.len(), bits)).max(0.0)
+        };
+        let saved: f64 = blocks
+            .chunk_by(|x, y| (x.kind, x.rank) == (y.kind, y.rank))
+            .map(saving)
+            .sum();
+        area + mux(count, width) - saved
+    }
+
+    /// The latency of a unit of these instructions, with time for its result multiplexer.
+    pub fn shared_latency<'a>(&self, estimates: impl IntoIterator<Item = &'a Estimate>) -> u32 {
+        let (count, slowest) = estimates
+            .into_iter()
+            .fold((0usize, 0.0), |(count, slowest), estimate| {
+                (count + 1, estimate.delay.max(slowest))
+            });
+        let mux = self
+            .fpga
+            .as_ref()
+            .filter(|_| count > 1)
+            .map_or(0.0, |fpga| {
+                f64::from((count - 1).ilog(fpga.lut_inputs.0 - 2) + 1) * fpga.lut_depth.0
+            });
+        self.cycles(slowest + mux)
+    }
+}

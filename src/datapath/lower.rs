@@ -1,0 +1,299 @@
+//! From the graphs of a unit's instructions to one netlist.
+
+use itertools::Itertools;
+
+use super::arithmetic::{Shift, Term};
+use super::bits::{Bit, Bits};
+use super::builder::Builder;
+use super::netlist::{Cell, Gate, Instructions, Label, Netlist, Scope};
+use super::rewrite::narrow;
+use crate::dfg::{Graph, Node, NodeId, Op};
+
+/// A longer chain of one gate is written as a tree.
+const GATE_OPERANDS: usize = 8;
+
+/// An instruction as the datapath sees it.
+#[derive(Clone, Copy)]
+pub struct Operation<'a> {
+    pub graph: &'a Graph,
+    /// Built in lane 0 only.
+    pub scalar: bool,
+}
+
+pub fn lower(operations: &[Operation], lanes: usize) -> Netlist {
+    let mut builder = Builder::new();
+    let mut labels = Vec::new();
+    let (mut vector, mut summed, mut first) = (Vec::new(), Vec::new(), Vec::new());
+    for (instruction, &Operation { graph, scalar }) in operations.iter().enumerate() {
+        builder.scope = if scalar { Scope::Once } else { Scope::EachLane };
+        let lowering = Lowering {
+            builder: &mut builder,
+            labels: &mut labels,
+            graph,
+            instruction,
+            lanes,
+        };
+        let arm = (1 << instruction, lowering.run());
+        match (scalar, graph.is_sum()) {
+            (true, _) => first.push(arm),
+            (false, true) => summed.push(arm),
+            (false, false) => vector.push(arm),
+        }
+    }
+    builder.scope = Scope::EachLane;
+    let lane_result = choose(&mut builder, vector);
+    let term = choose(&mut builder, summed);
+    builder.scope = Scope::Once;
+    if let Some((instructions, term)) = term {
+        first.push((instructions, sum_over_lanes(&mut builder, &term, lanes)));
+    }
+    if let Some((instructions, result)) = lane_result.as_ref().filter(|_| !first.is_empty()) {
+        first.push((*instructions, builder.read_lane(0, result)));
+    }
+    let first_result = choose(&mut builder, first);
+    let instruction_count = operations.len();
+    narrow(Netlist {
+        nets: builder.finish(),
+        labels,
+        instruction_count,
+        lane_result,
+        first_result,
+    })
+}
+
+fn choose(builder: &mut Builder, arms: Vec<(Instructions, Bits)>) -> Option<(Instructions, Bits)> {
+    let all = arms.iter().map(|arm| arm.0).reduce(|all, arm| all | arm)?;
+    Some((all, builder.choose(arms)))
+}
+
+fn sum_over_lanes(builder: &mut Builder, term: &Bits, lanes: usize) -> Bits {
+    let masked = |lane| {
+        let enabled = builder.cell(Cell::Enabled(lane), 1, vec![])[0];
+        let value = builder.read_lane(lane, term);
+        Term {
+            value: builder.mux(enabled, &value, &Bits::zeros(term.len())),
+            negative: false,
+            depth: 0,
+        }
+    };
+    let terms = (0..lanes).map(masked).collect();
+    builder.sum(terms, term.len())
+}
+
+/// Operators whose chains are rebuilt as a whole.
+#[derive(Clone, Copy, PartialEq)]
+enum Chain {
+    Sum,
+    Gate(Gate),
+}
+
+impl Chain {
+    fn of(op: Op) -> Option<Self> {
+        match op {
+            Op::Add | Op::Sub | Op::Neg => Some(Self::Sum),
+            Op::And => Some(Self::Gate(Gate::And)),
+            Op::Or => Some(Self::Gate(Gate::Or)),
+            Op::Xor => Some(Self::Gate(Gate::Xor)),
+            _ => None,
+        }
+    }
+}
+
+struct Lowering<'a> {
+    builder: &'a mut Builder,
+    labels: &'a mut Vec<Label>,
+    graph: &'a Graph,
+    instruction: usize,
+    lanes: usize,
+}
+
+impl Lowering<'_> {
+    /// The instruction's result in one lane, or that lane's term of a sum.
+    fn run(mut self) -> Bits {
+        let graph = self.graph;
+        let lanes = if graph.crosses_lanes() { self.lanes } else { 0 };
+        let by_lane = (0..lanes)
+            .map(|lane| graph.values(lane, lanes, |_, _| 0))
+            .collect_vec();
+        let mut reads_input = Vec::with_capacity(graph.node_count());
+        // Each node's value as one term, or, inside a chain, the terms so far.
+        let mut terms: Vec<Vec<Term>> = Vec::with_capacity(graph.node_count());
+        for (id, node) in graph.nodes() {
+            let varies = matches!(node.op, Op::Input(_) | Op::Gather(_))
+                || node
+                    .operands
+                    .iter()
+                    .any(|operand| reads_input[operand.index()]);
+            reads_input.push(varies);
+            let mut operands = Vec::new();
+            for (position, &operand) in node.operands.iter().enumerate() {
+                let known = &mut terms[operand.index()];
+                let taken = if self.is_inside_chain(operand) {
+                    std::mem::take(known)
+                } else {
+                    known.clone()
+                };
+                let negate = matches!((node.op, position), (Op::Neg, 0) | (Op::Sub, 1));
+                operands.extend(taken.into_iter().map(|term| Term {
+                    negative: term.negative != negate,
+                    ..term
+                }));
+            }
+            let depth = operands.iter().map(|term| term.depth).max().unwrap_or(0);
+            let value = if !varies && lanes > 0 {
+                self.lane_constant(
+                    by_lane.iter().map(|values| values[id.index()]).collect(),
+                    node,
+                )
+            } else if self.is_inside_chain(id) {
+                terms.push(operands);
+                continue;
+            } else {
+                self.value(id, node, operands)
+            };
+            self.label(id, &value);
+            let is_late = !matches!(Chain::of(node.op), Some(Chain::Gate(_)))
+                && value.nets().max() > self.newest_operand(node, &terms);
+            let depth = depth + usize::from(is_late && !node.operands.is_empty());
+            terms.push(vec![Term {
+                value,
+                negative: false,
+                depth,
+            }]);
+        }
+        terms.swap_remove(graph.root().index()).swap_remove(0).value
+    }
+
+    /// The last net that `node`'s operands use: a value with a later one needed a cell of its own.
+    fn newest_operand(&self, node: &Node, terms: &[Vec<Term>]) -> Option<usize> {
+        let values = node
+            .operands
+            .iter()
+            .flat_map(|operand| &terms[operand.index()]);
+        values.flat_map(|term| term.value.nets()).max()
+    }
+
+    /// Whether `id` only continues the chain of its one user. A named value keeps its wire.
+    fn is_inside_chain(&self, id: NodeId) -> bool {
+        let chain = Chain::of(self.graph[id].op);
+        let continues = |user: NodeId| Chain::of(self.graph[user].op) == chain;
+        chain.is_some()
+            && self.graph.name(id).is_none()
+            && self.graph.users(id).exactly_one().is_ok_and(continues)
+    }
+
+    fn label(&mut self, id: NodeId, value: &Bits) {
+        let result = match (id == self.graph.root(), self.graph.is_sum()) {
+            (true, true) => Some("term"),
+            (true, false) => Some("result"),
+            (false, _) => None,
+        };
+        for name in self.graph.name(id).into_iter().chain(result) {
+            let (instruction, scope) = (self.instruction, self.builder.scope);
+            self.labels.push(Label {
+                instruction,
+                name: name.to_owned(),
+                bits: value.clone(),
+                scope,
+            });
+        }
+    }
+
+    /// A value that depends on the lane alone is a table, with the bits that all lanes share wired.
+    fn lane_constant(&mut self, values: Vec<u64>, node: &Node) -> Bits {
+        let varying = values
+            .iter()
+            .fold(0, |varying, value| varying | (value ^ values[0]));
+        let shared = Bits::constant(values[0].into(), node.width.into());
+        let Some(top) = varying.checked_ilog2() else {
+            return shared;
+        };
+        let kept = values
+            .iter()
+            .map(|value| value & (u64::MAX >> (63 - top)))
+            .collect();
+        let table = self
+            .builder
+            .cell(Cell::LaneConstant(kept), top as usize + 1, vec![]);
+        let bit = |(index, &shared): (usize, &Bit)| {
+            if varying >> index & 1 == 1 {
+                table[index]
+            } else {
+                shared
+            }
+        };
+        shared.iter().enumerate().map(bit).collect()
+    }
+
+    fn chain(&mut self, chain: Chain, terms: Vec<Term>, width: usize) -> Bits {
+        match chain {
+            Chain::Sum => self.builder.sum(terms, width),
+            Chain::Gate(gate) => {
+                let mut values = terms.into_iter().map(|term| term.value).collect_vec();
+                while values.len() > 1 {
+                    values = values
+                        .chunks(GATE_OPERANDS)
+                        .map(|group| self.builder.gate(gate, group))
+                        .collect();
+                }
+                values.remove(0)
+            }
+        }
+    }
+
+    fn value(&mut self, id: NodeId, node: &Node, operands: Vec<Term>) -> Bits {
+        let width = usize::from(node.width);
+        if let Some(chain) = Chain::of(node.op) {
+            return self.chain(chain, operands, width);
+        }
+        let none = Bits::default();
+        let [x, y, z] = [0, 1, 2].map(|at| operands.get(at).map_or(&none, |term| &term.value));
+        let builder = &mut *self.builder;
+        let signed = matches!(
+            node.op,
+            Op::SDiv | Op::SRem | Op::SLt | Op::SLe | Op::SExt | Op::SMin | Op::SMax
+        );
+        let register = width.max(32);
+        match node.op {
+            Op::Input(input) => builder
+                .cell(Cell::Input(input), register, vec![])
+                .unsigned(width),
+            Op::Const(value) => Bits::constant(value.into(), width),
+            Op::Gather(input) => {
+                let sources = self.graph.gathered_lanes(id, self.lanes);
+                let own = sources.iter().copied().eq(0..self.lanes);
+                let cell = if own {
+                    Cell::Input(input)
+                } else {
+                    Cell::Gather(input, sources)
+                };
+                builder.cell(cell, register, vec![]).unsigned(width)
+            }
+            Op::Sum | Op::ZExt | Op::SExt | Op::Trunc => x.extended(width, signed),
+            Op::Mul => builder.multiply(x, y),
+            Op::UDiv | Op::SDiv => builder.divide(x, y, signed).0,
+            Op::URem | Op::SRem => builder.divide(x, y, signed).1,
+            Op::Not => x.inverted(),
+            Op::Shl => builder.shift(x, y, Shift::Left),
+            Op::LShr => builder.shift(x, y, Shift::Right),
+            Op::AShr => builder.shift(x, y, Shift::Arithmetic),
+            Op::RotL | Op::RotR => builder.rotate(x, y, node.op == Op::RotL),
+            Op::Eq | Op::Ne => builder.equal(x, y).inverted_if(node.op == Op::Ne).into(),
+            Op::ULt | Op::SLt => builder.less(x, y, signed).into(),
+            Op::ULe | Op::SLe => (!builder.less(y, x, signed)).into(),
+            Op::Select => builder.mux(x[0], y, z),
+            Op::Clz => builder.count_trailing_zeros(&x.reversed()),
+            Op::Ctz => builder.count_trailing_zeros(x),
+            Op::Popcount => builder.count_ones(x),
+            Op::BSwap => x.rchunks(8).flatten().copied().collect(),
+            Op::BitRev => x.reversed(),
+            Op::UMin | Op::SMin => builder.extreme(x, y, signed, false),
+            Op::UMax | Op::SMax => builder.extreme(x, y, signed, true),
+            Op::Abs => builder.magnitude(x),
+            Op::Lane => unreachable!("a lane's index is a lane constant"),
+            Op::Add | Op::Sub | Op::Neg | Op::And | Op::Or | Op::Xor => {
+                unreachable!("these are chains")
+            }
+        }
+    }
+}

@@ -1,0 +1,452 @@
+//! Predicts what synthesis makes of a netlist. Bitwise logic is packed into LUTs bit by bit, carry
+//! chains ripple bit by bit, and the other cells are priced by the cost model's table.
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::bits::{Bit, Bits, index_width};
+use super::builder::gate_as_wire;
+use super::cost::{CostModel, Fpga, Operator};
+use super::netlist::{Cell, Net, Netlist, Scope};
+
+/// A wider divisor is subtracted in two halves, side by side, to keep a step within a cycle.
+pub const WHOLE_DIVISOR_BITS: usize = 40;
+
+/// When a signal settles, by both measures of the clock budget.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arrival {
+    cells: f32,
+    ps: f32,
+}
+
+impl Arrival {
+    const NEVER: Self = Self {
+        cells: f32::INFINITY,
+        ps: f32::INFINITY,
+    };
+
+    fn new(cells: f64, ps: f64) -> Self {
+        Self {
+            cells: cells as f32,
+            ps: ps as f32,
+        }
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            cells: self.cells.max(other.cells),
+            ps: self.ps.max(other.ps),
+        }
+    }
+
+    pub fn after(self, delay: Self) -> Self {
+        Self {
+            cells: self.cells + delay.cells,
+            ps: self.ps + delay.ps,
+        }
+    }
+}
+
+type Leaves = SmallVec<[Bit; 6]>;
+
+/// The logic of one bit, back to the signals that must exist for it.
+#[derive(Clone)]
+struct Cone {
+    leaves: Leaves,
+    /// Select lines decoded from the opcode.
+    controls: usize,
+    luts: f32,
+    leaves_ready: Arrival,
+}
+
+#[derive(Clone)]
+enum Driver {
+    Hard,
+    Wire(Bit),
+    Logic(Cone),
+}
+
+/// One net as it would be built in a given stage.
+pub struct Mapped {
+    /// The stage in which its value appears.
+    pub stage: u32,
+    /// When its last bit settles, or its last flip-flop's input.
+    pub settled: Arrival,
+    bits: Vec<(Arrival, Driver)>,
+    /// LUTs beyond the cones of `bits`, and the signals that they read.
+    hard_luts: f32,
+    hard_inputs: Vec<Bit>,
+}
+
+pub struct Mapper<'a> {
+    cost: &'a CostModel,
+    fpga: &'a Fpga,
+    op_width: usize,
+    pub nets: Vec<Mapped>,
+}
+
+impl<'a> Mapper<'a> {
+    pub fn new(cost: &'a CostModel, fpga: &'a Fpga, instruction_count: usize) -> Self {
+        Self {
+            cost,
+            fpga,
+            op_width: index_width(instruction_count),
+            nets: Vec::new(),
+        }
+    }
+
+    /// `arrival` as a share of the clock period.
+    pub fn load(&self, arrival: Arrival) -> f64 {
+        (f64::from(arrival.cells) / self.cost.cycle.0)
+            .max(f64::from(arrival.ps) / self.fpga.cycle_ps.0)
+    }
+
+    /// The delay of `net` with all its operands straight from registers.
+    pub fn alone(&self, net: &Net) -> Arrival {
+        self.map(net, u32::MAX / 2).settled
+    }
+
+    /// The LUTs in each lane, and those built once. All nets must have been mapped.
+    pub fn area(&self, netlist: &Netlist) -> (f64, f64) {
+        let mut needed = self
+            .nets
+            .iter()
+            .map(|net| vec![false; net.bits.len()])
+            .collect_vec();
+        let need = |needed: &mut [Vec<bool>], bits: &[Bit]| {
+            bits.iter()
+                .filter_map(|bit| bit.source())
+                .for_each(|(net, index)| needed[net][index] = true);
+        };
+        netlist
+            .results()
+            .for_each(|(_, bits)| need(&mut needed, bits));
+        let (mut each_lane, mut once) = (0.0, 0.0);
+        for (id, mapped) in self.nets.iter().enumerate().rev() {
+            let mut luts = mapped.hard_luts;
+            need(&mut needed, &mapped.hard_inputs);
+            for (index, (_, driver)) in mapped.bits.iter().enumerate() {
+                match driver {
+                    _ if !needed[id][index] => {}
+                    Driver::Hard => {}
+                    Driver::Wire(bit) => need(&mut needed, &[*bit]),
+                    Driver::Logic(cone) => {
+                        luts += cone.luts;
+                        need(&mut needed, &cone.leaves);
+                    }
+                }
+            }
+            *if netlist.nets[id].scope == Scope::Once {
+                &mut once
+            } else {
+                &mut each_lane
+            } += f64::from(luts);
+        }
+        (each_lane, once)
+    }
+
+    /// How `bit` is driven within `stage`; nothing if it is a constant or comes from a register.
+    fn driver(&self, bit: Bit, stage: u32) -> Option<&(Arrival, Driver)> {
+        let (net, index) = bit.source()?;
+        Some(&self.nets.get(net).filter(|net| net.stage == stage)?.bits[index])
+    }
+
+    fn ready(&self, bits: &[Bit], stage: u32) -> Arrival {
+        let drivers = bits.iter().filter_map(|&bit| self.driver(bit, stage));
+        drivers.fold(Arrival::default(), |latest, (ready, _)| latest.max(*ready))
+    }
+
+    fn cone(&self, bit: Bit, stage: u32) -> Option<&Cone> {
+        match self.driver(bit, stage)? {
+            (_, Driver::Logic(cone)) if cone.luts == 1.0 => Some(cone),
+            _ => None,
+        }
+    }
+
+    /// The different signals among `bits`, seen through cells that only pass them on.
+    fn signals(&self, bits: impl IntoIterator<Item = Bit>, stage: u32) -> Leaves {
+        let mut signals = Leaves::new();
+        for mut bit in bits {
+            if let Some((_, Driver::Wire(source))) = self.driver(bit, stage) {
+                bit = *source;
+            }
+            if !bit.is_constant() && !signals.contains(&bit.plain()) {
+                signals.push(bit.plain());
+            }
+        }
+        signals
+    }
+
+    fn levels(&self, count: f64) -> Arrival {
+        Arrival::new(count * self.fpga.lut_depth.0, count * self.fpga.lut_ps.0)
+    }
+
+    fn wire(&self, bit: Bit, stage: u32) -> (Arrival, Driver) {
+        let source = self.signals([bit], stage).first().copied().unwrap_or(bit);
+        (self.ready(&[bit], stage), Driver::Wire(source))
+    }
+
+    /// Any function of `inputs` and `controls` select lines. It takes in the logic of as many
+    /// inputs as fit a LUT, the latest first.
+    fn logic(&self, inputs: Leaves, controls: usize, stage: u32) -> (Arrival, Driver) {
+        let capacity = self.fpga.lut_inputs.0;
+        let decoded = if controls > 0 && self.op_width > controls {
+            1.0
+        } else {
+            0.0
+        };
+        let mut cone = Cone {
+            leaves: inputs,
+            controls,
+            luts: 1.0,
+            leaves_ready: self.levels(decoded),
+        };
+        let mut open: SmallVec<[_; 6]> = cone
+            .leaves
+            .iter()
+            .filter_map(|&bit| Some((bit, self.cone(bit, stage)?)))
+            .collect();
+        open.sort_by(|(_, x), (_, y)| {
+            let lateness = y.leaves_ready.cells.total_cmp(&x.leaves_ready.cells);
+            lateness.then(x.leaves.len().cmp(&y.leaves.len()))
+        });
+        // Cones that overlap may fit together where none fits alone.
+        let all = std::iter::once(open.as_slice()).filter(|all| all.len() > 1);
+        for group in all.chain(open.chunks(1)) {
+            let mut leaves = cone.leaves.clone();
+            let mut controls = cone.controls;
+            for (bit, inner) in group {
+                if let Some(at) = leaves.iter().position(|leaf| leaf == bit) {
+                    leaves.swap_remove(at);
+                    controls += inner.controls;
+                    inner
+                        .leaves
+                        .iter()
+                        .for_each(|leaf| leaves.extend((!leaves.contains(leaf)).then_some(*leaf)));
+                }
+            }
+            if leaves.len() + controls <= capacity {
+                let inner_ready = group.iter().map(|(_, inner)| inner.leaves_ready);
+                cone.leaves_ready = inner_ready.fold(cone.leaves_ready, Arrival::max);
+                (cone.leaves, cone.controls) = (leaves, controls);
+            }
+        }
+        cone.leaves_ready = cone.leaves_ready.max(self.ready(&cone.leaves, stage));
+        let mut levels = 1;
+        if cone.leaves.len() + cone.controls > capacity {
+            // A tree of LUTs; in a multiplexer two inputs of each go to select lines.
+            let fan_in = if controls > 0 { capacity - 2 } else { capacity };
+            cone.luts = (cone.leaves.len().max(2) - 1).div_ceil(fan_in - 1).max(2) as f32;
+            levels = ((cone.leaves.len().max(2) - 1).ilog(fan_in) + 1).max(2);
+        }
+        (
+            cone.leaves_ready.after(self.levels(levels.into())),
+            Driver::Logic(cone),
+        )
+    }
+
+    /// `net` built in `stage`, after the nets that have been mapped so far.
+    pub fn map(&self, net: &Net, stage: u32) -> Mapped {
+        let mut mapped = Mapped {
+            stage: stage + net.cycles(),
+            settled: Arrival::default(),
+            bits: Vec::new(),
+            hard_luts: 0.0,
+            hard_inputs: Vec::new(),
+        };
+        let column = |index: usize| net.operands.iter().map(move |operand| operand[index]);
+        let all = || {
+            net.operands
+                .iter()
+                .flat_map(|operand| operand.iter().copied())
+        };
+        let each = |bit: &dyn Fn(usize) -> (Arrival, Driver)| (0..net.width).map(bit).collect_vec();
+        let logic = |inputs: &mut dyn Iterator<Item = Bit>| {
+            self.logic(self.signals(inputs, stage), 0, stage)
+        };
+        mapped.bits = match &net.cell {
+            Cell::Input(_) | Cell::Gather(..) | Cell::LaneConstant(_) | Cell::Enabled(_) => {
+                each(&|_| (Arrival::default(), Driver::Hard))
+            }
+            Cell::FromLane(_) => {
+                mapped.hard_inputs.extend(all());
+                each(&|index| {
+                    (
+                        self.ready(&net.operands[0][index..=index], stage),
+                        Driver::Hard,
+                    )
+                })
+            }
+            Cell::Gate(gate) => each(&|index| match gate_as_wire(*gate, column(index)) {
+                Some(bit) => self.wire(bit, stage),
+                None => logic(&mut column(index)),
+            }),
+            Cell::Mux => each(&|index| match [&net.operands[1], &net.operands[2]]
+                .map(|arm| arm[index])
+            {
+                [set, clear] if set == clear => self.wire(set, stage),
+                [set, clear] => logic(&mut [net.operands[0][0], set, clear].into_iter()),
+            }),
+            Cell::Choose(_) => each(
+                &|index| match column(index).sorted_unstable().dedup().count() {
+                    1 => self.wire(net.operands[0][index], stage),
+                    arms => {
+                        self.logic(self.signals(column(index), stage), index_width(arms), stage)
+                    }
+                },
+            ),
+            Cell::Table(_) => vec![logic(&mut all()); net.width],
+            Cell::Add => self.adder(net, stage, &mut mapped),
+            Cell::Less { .. } | Cell::Equal
+                if self.signals(all(), stage).len() <= self.fpga.lut_inputs.0 =>
+            {
+                vec![logic(&mut all())]
+            }
+            Cell::Less { .. }
+            | Cell::Equal
+            | Cell::Funnel
+            | Cell::Multiply { .. }
+            | Cell::Divide => {
+                mapped.hard_inputs.extend(all());
+                mapped.hard_luts = block_area(self.cost, net) as f32;
+                let ready = self.ready(&mapped.hard_inputs, stage);
+                if net.cell == Cell::Divide {
+                    // Its operands must stand still from the start of the cycle that loads it.
+                    mapped.settled = if ready.cells > 0.0 {
+                        Arrival::NEVER
+                    } else {
+                        self.block_delay(net, 0)
+                    };
+                    each(&|_| (Arrival::default(), Driver::Hard))
+                } else {
+                    each(&|index| (ready.after(self.block_delay(net, index)), Driver::Hard))
+                }
+            }
+        };
+        mapped.settled = mapped
+            .bits
+            .iter()
+            .fold(mapped.settled, |latest, bit| latest.max(bit.0));
+        mapped
+    }
+
+    /// One LUT a bit, which can take in the logic of one operand, and a carry cell every few bits.
+    fn adder(&self, net: &Net, stage: u32, mapped: &mut Mapped) -> Vec<(Arrival, Driver)> {
+        let (x, y, carry_in) = (&net.operands[0], &net.operands[1], &net.operands[2]);
+        mapped.hard_inputs.push(carry_in[0]);
+        let ends = Arrival::new(0.0, self.fpga.carry_ends_ps.0);
+        let mut carry = self.ready(carry_in, stage).after(ends);
+        let mut bits = Vec::with_capacity(net.width);
+        for group in x
+            .iter()
+            .zip(y.iter())
+            .chunks(self.fpga.carry_bits.0)
+            .into_iter()
+            .map(Itertools::collect_vec)
+        {
+            for (&x, &y) in group.iter().copied() {
+                let inputs = self.signals([x, y], stage);
+                let direct = inputs
+                    .iter()
+                    .copied()
+                    .min_by_key(|&bit| self.cone(bit, stage).is_some());
+                mapped.hard_inputs.extend(direct);
+                let mut ready = self.ready(direct.as_slice(), stage).max(self.levels(1.0));
+                if inputs.len() == 2
+                    && let (propagate, Driver::Logic(cone)) = self.logic(inputs, 0, stage)
+                {
+                    mapped.hard_luts += 1.0;
+                    mapped.hard_inputs.extend(cone.leaves);
+                    ready = ready.max(propagate);
+                } else if x.is_inverted() || y.is_inverted() {
+                    ready = ready.max(self.ready(&[x, y], stage).after(Arrival::new(1.0, 0.0)));
+                }
+                carry = carry.max(ready.after(ends));
+            }
+            carry = carry.after(self.carries(1));
+            bits.resize(bits.len() + group.len(), (carry, Driver::Hard));
+        }
+        bits
+    }
+
+    /// The delay along a carry chain of `width` bits.
+    fn carries(&self, width: usize) -> Arrival {
+        let cells = width.div_ceil(self.fpga.carry_bits.0) as f64;
+        Arrival::new(cells, cells * self.fpga.carry_ps.0)
+    }
+
+    /// The delay of bit `index` of a cell that synthesis builds as a block.
+    fn block_delay(&self, net: &Net, index: usize) -> Arrival {
+        let fpga = self.fpga;
+        let by_table = |operator, width: f64| {
+            self.levels(self.cost.delay_at(operator, width) / fpga.lut_depth.0)
+        };
+        let (x, y) = (net.operands[0].len(), net.operands[1].len());
+        let chain = |width| Arrival::new(1.0, fpga.carry_ends_ps.0).after(self.carries(width));
+        match net.cell {
+            Cell::Less { .. } => by_table(Operator::Compare, x as f64),
+            Cell::Equal => by_table(Operator::Equal, x as f64),
+            Cell::Funnel => by_table(Operator::Shift, (1 << y) as f64),
+            Cell::Divide if y > WHOLE_DIVISOR_BITS => chain(y / 2 + 2).after(self.levels(3.0)),
+            Cell::Divide => chain(y + 2).after(self.levels(2.0)),
+            // Synthesis leaves a product of a few bits to LUTs.
+            _ if net.width <= 8 => chain(net.width).after(self.levels(3.0)),
+            _ if x.max(y) <= fpga.dsp_bits.0 || index < fpga.dsp_bits.0 => {
+                Arrival::new(1.0, fpga.dsp_ps.0)
+            }
+            _ => {
+                let cascade = x.max(y).div_ceil(fpga.dsp_bits.0) as f64;
+                let blocks =
+                    Arrival::new(cascade, fpga.dsp_ps.0 + (cascade - 1.0) * fpga.cascade_ps.0);
+                blocks.after(chain(index + 1 - fpga.dsp_bits.0))
+            }
+        }
+    }
+}
+
+/// The LUTs of a cell that is priced by the table, scaled to the bits that it really has.
+pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
+    let variable = |bits: &Bits| {
+        bits.iter()
+            .filter(|bit| !bit.is_constant())
+            .sorted_unstable()
+            .dedup()
+            .count()
+    };
+    let (x, y) = (&net.operands[0], &net.operands[1]);
+    let pairs = || (variable(x) + variable(y)) as f64 / 2.0;
+    match net.cell {
+        Cell::Less { .. } => cost.area_at(Operator::Compare, pairs()),
+        Cell::Equal => cost.area_at(Operator::Equal, pairs()),
+        Cell::Divide => cost.area_at(Operator::Divide, (x.len() + 2 * y.len()) as f64 / 3.0),
+        Cell::Funnel => {
+            let sources = variable(x);
+            let row = |(step, bit): (usize, &Bit)| {
+                let spread = sources + (x.len() - net.width + 1) - (1 << step);
+                let needed = (net.width + (1 << step) - 1)
+                    .min(sources.max(net.width))
+                    .min(spread);
+                if bit.is_constant() { 0 } else { needed }
+            };
+            let muxes: usize = y.iter().enumerate().map(row).sum();
+            muxes as f64 * cost.area_at(Operator::Shift, 32.0) / (32.0 * 5.0)
+        }
+        Cell::Multiply { signed } => {
+            // A square multiplier of n bits, cut to n, has n * n / 2 partial products.
+            let [x, y] = [x, y].map(|factor| factor.extended(net.width, signed));
+            let row = |(shift, &bit): (usize, &Bit)| match bit {
+                Bit::ZERO => 0.0,
+                _ => {
+                    let products = x[..net.width - shift]
+                        .iter()
+                        .filter(|&&bit| bit != Bit::ZERO)
+                        .count();
+                    products as f64 * if bit == Bit::ONE { 0.85 } else { 1.0 }
+                }
+            };
+            let products: f64 = y.iter().enumerate().map(row).sum();
+            cost.area_at(Operator::Multiply, (2.0 * products).sqrt())
+        }
+        _ => net.width as f64,
+    }
+}

@@ -1,0 +1,164 @@
+//! The hardware of a unit before it is cut into stages: cells, and the wiring between them.
+
+use super::bits::{Bits, NetId, bit_length};
+
+/// A set of a unit's instructions, by their index in it.
+pub type Instructions = u64;
+
+/// How often a cell is built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    EachLane,
+    /// Once for the unit: scalar instructions and the sum over the lanes.
+    Once,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Gate {
+    And,
+    Or,
+    Xor,
+}
+
+/// A function of at most six bits: one LUT for each bit of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Table {
+    CountOnes,
+    /// One step of long division: the remainder, with the quotient above it.
+    DivideBy(u8),
+}
+
+impl Table {
+    pub fn look_up(self, index: u128) -> u128 {
+        match self {
+            Self::CountOnes => index.count_ones().into(),
+            Self::DivideBy(divisor) => {
+                let divisor = u128::from(divisor);
+                ((index / divisor) << bit_length(divisor)) | (index % divisor)
+            }
+        }
+    }
+}
+
+/// What drives a net. Operands have the net's width unless a variant says otherwise.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cell {
+    /// One of the instruction's inputs in this lane; in lane 0 for a cell that is built once.
+    Input(u8),
+    /// An input in the lane that the list gives for this one.
+    Gather(u8, Vec<usize>),
+    /// A constant for each lane.
+    LaneConstant(Vec<u64>),
+    /// A lane's bit of the mask.
+    Enabled(usize),
+    /// The operand, which each lane computes, in the given lane.
+    FromLane(usize),
+    /// Two or more operands.
+    Gate(Gate),
+    /// A one-bit condition, the value if it is set, the value if not.
+    Mux,
+    /// The operand whose set holds the running instruction; any of them if none does.
+    Choose(Vec<Instructions>),
+    /// Two operands and a one-bit carry.
+    Add,
+    /// One bit from two operands of equal width.
+    Less {
+        signed: bool,
+    },
+    /// One bit from two operands of equal width.
+    Equal,
+    /// Two operands of any width, extended to the net's.
+    Multiply {
+        signed: bool,
+    },
+    /// The first operand shifted right by the second. It has a bit for every position that can be
+    /// reached, so one cell serves for all shifts and rotations.
+    Funnel,
+    Table(Table),
+    /// Iterative unsigned division: the quotient, as wide as the dividend, and above it the
+    /// remainder, as wide as the divisor. By zero they are all ones and the dividend.
+    Divide,
+}
+
+impl Cell {
+    /// Whether the value comes from outside the datapath.
+    pub fn is_port(&self) -> bool {
+        matches!(
+            self,
+            Self::Input(_) | Self::Gather(..) | Self::LaneConstant(_) | Self::Enabled(_)
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Net {
+    pub cell: Cell,
+    pub width: usize,
+    pub operands: Vec<Bits>,
+    pub scope: Scope,
+}
+
+impl Net {
+    /// The cycles from taking the operands to having the result.
+    pub fn cycles(&self) -> u32 {
+        match self.cell {
+            Cell::Divide => self.operands[0].len() as u32 + 1,
+            _ => 0,
+        }
+    }
+
+    /// The nets that this one reads, with repeats.
+    pub fn sources(&self) -> impl Iterator<Item = NetId> {
+        self.operands.iter().flat_map(Bits::nets)
+    }
+}
+
+/// The name of an instruction's result, or of a value that the user named in it.
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub instruction: usize,
+    pub name: String,
+    pub bits: Bits,
+    pub scope: Scope,
+}
+
+/// Nets in topological order.
+#[derive(Clone, Debug, Default)]
+pub struct Netlist {
+    pub nets: Vec<Net>,
+    pub labels: Vec<Label>,
+    pub instruction_count: usize,
+    /// What each lane puts out, and for which instructions.
+    pub lane_result: Option<(Instructions, Bits)>,
+    /// What lane 0 puts out, where that is not just its `lane_result`.
+    pub first_result: Option<(Instructions, Bits)>,
+}
+
+impl Netlist {
+    pub fn results(&self) -> impl Iterator<Item = &(Instructions, Bits)> {
+        self.lane_result.iter().chain(&self.first_result)
+    }
+
+    /// For each net, the instructions whose result depends on it.
+    pub fn users(&self) -> Vec<Instructions> {
+        let mut users = vec![0; self.nets.len()];
+        for (instructions, bits) in self.results() {
+            bits.nets().for_each(|net| users[net] |= instructions);
+        }
+        for (id, net) in self.nets.iter().enumerate().rev() {
+            for (position, operand) in net.operands.iter().enumerate() {
+                let arm = match &net.cell {
+                    Cell::Choose(arms) => arms[position],
+                    _ => Instructions::MAX,
+                };
+                let reaching = users[id] & arm;
+                operand.nets().for_each(|source| users[source] |= reaching);
+            }
+        }
+        users
+    }
+
+    pub fn stalls(&self) -> bool {
+        self.nets.iter().any(|net| net.cell == Cell::Divide)
+    }
+}

@@ -1,0 +1,260 @@
+//! Passes that copy a netlist into a new one: narrowing, and splitting cells that are too slow.
+
+use std::ops::Range;
+
+use super::bits::{Bit, Bits, NetId};
+use super::builder::Builder;
+use super::netlist::{Cell, Gate, Label, Net, Netlist};
+
+/// A netlist in the making, and where each bit of the old one went.
+pub struct Rewrite<'a> {
+    old: &'a Netlist,
+    pub builder: Builder,
+    /// For each old net, the index of the first bit that was copied, and the copies.
+    images: Vec<(usize, Bits)>,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn new(old: &'a Netlist) -> Self {
+        Self {
+            old,
+            builder: Builder::new(),
+            images: vec![Default::default(); old.nets.len()],
+        }
+    }
+
+    fn bit(&self, net: NetId, index: usize) -> Option<Bit> {
+        let (start, image) = &self.images[net];
+        image.get(index.checked_sub(*start)?).copied()
+    }
+
+    /// The new bits for `old` ones, which must have been copied.
+    pub fn image(&self, old: &Bits) -> Bits {
+        old.mapped(|net, index| {
+            self.bit(net, index)
+                .expect("operands are copied before users")
+        })
+    }
+
+    pub fn set(&mut self, old: NetId, image: Bits) {
+        self.images[old] = (0, image);
+    }
+
+    /// The operands of `net` in the new netlist, with the builder set to its scope.
+    pub fn enter(&mut self, net: &Net) -> Vec<Bits> {
+        self.builder.scope = net.scope;
+        net.operands
+            .iter()
+            .map(|operand| self.image(operand))
+            .collect()
+    }
+
+    pub fn keep(&mut self, id: NetId) {
+        let net = &self.old.nets[id];
+        let operands = self.enter(net);
+        let image = self.builder.simplified(&net.cell, net.width, operands);
+        self.set(id, image);
+    }
+
+    pub fn finish(self) -> Netlist {
+        let result = |result: &Option<(_, Bits)>| {
+            result.as_ref().map(|(set, bits)| (*set, self.image(bits)))
+        };
+        let label = |label: &Label| {
+            let copied = |bit: &&Bit| {
+                bit.source()
+                    .is_none_or(|(net, at)| self.bit(net, at).is_some())
+            };
+            let bits = self.image(&label.bits.iter().take_while(copied).copied().collect());
+            bits.value().is_none().then(|| Label {
+                bits,
+                name: label.name.clone(),
+                ..*label
+            })
+        };
+        Netlist {
+            labels: self.old.labels.iter().filter_map(label).collect(),
+            instruction_count: self.old.instruction_count,
+            lane_result: result(&self.old.lane_result),
+            first_result: result(&self.old.first_result),
+            nets: self.builder.finish(),
+        }
+    }
+}
+
+/// Drops the cells and the bits on which no result depends, until nothing more goes.
+pub fn narrow(mut netlist: Netlist) -> Netlist {
+    loop {
+        let wanted = wanted_bits(&netlist);
+        if netlist
+            .nets
+            .iter()
+            .zip(&wanted)
+            .all(|(net, range)| *range == (0..net.width))
+        {
+            return netlist;
+        }
+        let mut copy = Rewrite::new(&netlist);
+        for (id, (net, range)) in netlist.nets.iter().zip(wanted).enumerate() {
+            if !range.is_empty() {
+                copy.builder.scope = net.scope;
+                let operands = operands_for(net, &range)
+                    .iter()
+                    .map(|old| copy.image(old))
+                    .collect();
+                copy.images[id] = (
+                    range.start,
+                    copy.builder.simplified(&net.cell, range.len(), operands),
+                );
+            }
+        }
+        netlist = copy.finish();
+    }
+}
+
+/// For each net, the range of its bits that must be built.
+fn wanted_bits(netlist: &Netlist) -> Vec<Range<usize>> {
+    fn want(wanted: &mut [Range<usize>], bits: &Bits) {
+        for (net, index) in bits.iter().filter_map(|bit| bit.source()) {
+            let known = &wanted[net];
+            let start = if known.is_empty() {
+                index
+            } else {
+                known.start.min(index)
+            };
+            wanted[net] = start..known.end.max(index + 1);
+        }
+    }
+    let mut wanted = vec![0..0; netlist.nets.len()];
+    netlist
+        .results()
+        .for_each(|(_, bits)| want(&mut wanted, bits));
+    for (id, net) in netlist.nets.iter().enumerate().rev() {
+        if wanted[id].is_empty() {
+            continue;
+        }
+        wanted[id] = match net.cell {
+            Cell::Gate(_) | Cell::Mux | Cell::Choose(_) | Cell::Funnel | Cell::FromLane(_) => {
+                wanted[id].clone()
+            }
+            Cell::Add | Cell::Multiply { .. } => 0..wanted[id].end,
+            _ => 0..net.width,
+        };
+        operands_for(net, &wanted[id])
+            .iter()
+            .for_each(|operand| want(&mut wanted, operand));
+    }
+    wanted
+}
+
+/// The operands of a cell that computes only `range` of `net`.
+fn operands_for(net: &Net, range: &Range<usize>) -> Vec<Bits> {
+    let operand = |(position, bits): (usize, &Bits)| match (&net.cell, position) {
+        (Cell::Mux, 0) | (Cell::Add, 2) | (Cell::Funnel, 1) => bits.clone(),
+        (Cell::Funnel, _) => bits.slice(range.start..range.end + bits.len() - net.width),
+        (Cell::Multiply { .. }, _) => bits.unsigned(bits.len().min(range.end)),
+        (Cell::Gate(_) | Cell::Mux | Cell::Choose(_) | Cell::Add | Cell::FromLane(_), _) => {
+            bits.slice(range.clone())
+        }
+        _ => bits.clone(),
+    };
+    net.operands.iter().enumerate().map(operand).collect()
+}
+
+/// Halves every cell that `too_slow` names until none is left, so that registers can go between the
+/// halves. A cell that cannot be halved stays.
+pub fn split(mut netlist: Netlist, too_slow: impl Fn(&Net) -> bool) -> Netlist {
+    let splits = |net: &Net| can_halve(net) && too_slow(net);
+    while netlist.nets.iter().any(splits) {
+        let mut copy = Rewrite::new(&netlist);
+        for (id, net) in netlist.nets.iter().enumerate() {
+            if splits(net) {
+                let operands = copy.enter(net);
+                let halves = halve(&mut copy.builder, net, &operands);
+                copy.set(id, halves);
+            } else {
+                copy.keep(id);
+            }
+        }
+        netlist = narrow(copy.finish());
+    }
+    netlist
+}
+
+fn can_halve(net: &Net) -> bool {
+    match net.cell {
+        Cell::Add | Cell::Less { .. } | Cell::Equal => net.operands[0].len() > 4,
+        Cell::Multiply { .. } => net.operands.iter().any(|operand| operand.len() > 18),
+        Cell::Gate(_) | Cell::Choose(_) => net.operands.len() > 2,
+        Cell::Funnel => true,
+        _ => false,
+    }
+}
+
+fn halve(builder: &mut Builder, net: &Net, operands: &[Bits]) -> Bits {
+    let halves = |bits: &Bits| (bits.unsigned(bits.len() / 2), bits.above(bits.len() / 2));
+    let ((x_low, x_high), (y_low, y_high)) = (halves(&operands[0]), halves(&operands[1]));
+    let middle = operands.len() / 2;
+    match &net.cell {
+        Cell::Add => {
+            let kept = x_low.len();
+            let low = builder.add_with_carry(
+                &x_low.unsigned(kept + 1),
+                &y_low.unsigned(kept + 1),
+                operands[2][0],
+            );
+            low.unsigned(kept)
+                .below(&builder.add_with_carry(&x_high, &y_high, low[kept]))
+        }
+        Cell::Less { signed } => {
+            let tie = builder.equal(&x_high, &y_high);
+            let (low, high) = (
+                builder.less(&x_low, &y_low, false),
+                builder.less(&x_high, &y_high, *signed),
+            );
+            builder.mux(tie, &low.into(), &high.into())
+        }
+        Cell::Equal => {
+            let (low, high) = (
+                builder.equal(&x_low, &y_low),
+                builder.equal(&x_high, &y_high),
+            );
+            builder.bit_gate(Gate::And, low, high).into()
+        }
+        Cell::Multiply { signed } => {
+            let wide = usize::from(operands[1].len() > operands[0].len());
+            let (low, high) = halves(&operands[wide]);
+            let other = operands[1 - wide].extended(net.width, *signed);
+            let high = Bits::zeros(low.len())
+                .below(&high)
+                .extended(net.width, *signed);
+            let parts = [low.unsigned(net.width), high].map(|part| builder.multiply(&part, &other));
+            builder.add(&parts[0], &parts[1])
+        }
+        Cell::Funnel => {
+            let coarse = net.width + (1 << y_low.len()) - 1;
+            let mut data = operands[0].clone();
+            for (position, &bit) in y_high.iter().enumerate().rev() {
+                let step = 1 << (y_low.len() + position);
+                data = builder.mux(bit, &data.above(step), &data.unsigned(data.len() - step));
+            }
+            builder.funnel(&data.unsigned(coarse), &y_low, net.width)
+        }
+        Cell::Gate(gate) => {
+            let parts =
+                [&operands[..middle], &operands[middle..]].map(|part| builder.gate(*gate, part));
+            builder.gate(*gate, &parts)
+        }
+        Cell::Choose(arms) => {
+            let parts = [0..middle, middle..arms.len()].map(|part| {
+                let all = arms[part.clone()].iter().fold(0, |all, arm| all | arm);
+                (
+                    all,
+                    builder.choose(part.map(|arm| (arms[arm], operands[arm].clone()))),
+                )
+            });
+            builder.choose(parts)
+        }
+        _ => unreachable!("`can_halve` lists the cells above"),
+    }
+}

@@ -1,0 +1,293 @@
+//! Lets instructions share costly cells. One instruction runs at a time, so cells that no instruction
+//! has in common can be one cell behind multiplexers. Each merge is tried, priced, and kept if it pays.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use itertools::Itertools;
+
+use super::bits::{Bit, Bits, NetId};
+use super::builder::Builder;
+use super::mapping::block_area;
+use super::netlist::{Cell, Instructions, Net, Netlist, Scope};
+use super::pipeline::{Schedule, Target};
+use super::rewrite::{Rewrite, narrow};
+
+/// How many groups, the most alike first, a cell tries to join.
+const TRIES: usize = 2;
+/// The cells that all trials together may map. Past it, the cheaper cells stay unshared.
+const EFFORT: usize = 40_000;
+/// A merge must save this many LUTs, since the prediction is no better.
+const LEAST_SAVING: f64 = 12.0;
+
+/// Cells of one kind can be merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Divider,
+    Multiplier,
+    Shifter,
+    Adder,
+    Comparator,
+}
+
+impl Kind {
+    pub fn of(net: &Net) -> Option<Self> {
+        match net.cell {
+            Cell::Divide => Some(Self::Divider),
+            Cell::Multiply { .. } => Some(Self::Multiplier),
+            Cell::Funnel => Some(Self::Shifter),
+            Cell::Add if net.width >= 16 => Some(Self::Adder),
+            Cell::Less { .. } if net.operands[0].len() >= 24 => Some(Self::Comparator),
+            _ => None,
+        }
+    }
+}
+
+/// `netlist` with the merges that save area and keep the latency at most `latency_limit`.
+pub fn share(
+    netlist: &Netlist,
+    alone: &Schedule,
+    target: Target,
+    latency_limit: u32,
+) -> (Netlist, Schedule) {
+    let nets = &netlist.nets;
+    let users = netlist.users();
+    let mut best = (netlist.clone(), alone.clone());
+    let mut groups: Vec<Vec<NetId>> = Vec::new();
+    let mut leader = (0..nets.len()).collect_vec();
+    let mut trials = (EFFORT / nets.len().max(1)).max(16);
+    let candidates = (0..nets.len()).filter_map(|id| Some((id, Kind::of(&nets[id])?)));
+    let area = |id: NetId| block_area(target.cost, &nets[id]) as u64;
+    for (id, kind) in candidates.sorted_by_cached_key(|&(id, kind)| (kind, Reverse(area(id)))) {
+        let net = &nets[id];
+        let may_join = |group: &[NetId]| {
+            let first = &nets[group[0]];
+            Kind::of(first) == Some(kind)
+                && first.scope == net.scope
+                && group.iter().all(|&member| users[member] & users[id] == 0)
+        };
+        let likeness = |group: &[NetId]| {
+            group
+                .iter()
+                .map(|&member| common_bits(net, &nets[member], &leader))
+                .max()
+        };
+        let open = groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| may_join(group));
+        let open = open.map(|(at, group)| (at, likeness(group), group.len()));
+        // Behind two multiplexers an adder or a comparator is larger than a second one.
+        let open = open.filter(|&(_, common, _)| {
+            kind < Kind::Adder || common >= Some(net.operands[0].len() / 2)
+        });
+        let open = open.k_largest_by_key(TRIES.min(trials), |&(at, common, size)| {
+            (common, size, Reverse(at))
+        });
+        let copies = if net.scope == Scope::Once {
+            1.0
+        } else {
+            target.lanes as f64
+        };
+        let mut limit = best.1.area(target.lanes) - LEAST_SAVING * copies;
+        let mut joined = None;
+        for (at, ..) in open {
+            trials -= 1;
+            groups[at].push(id);
+            if let Some(merged) = merge(netlist, &groups, &users) {
+                let schedule = target.earliest(&merged);
+                let in_time =
+                    schedule.latency <= latency_limit && target.fits(schedule.worst_load());
+                if in_time && schedule.area(target.lanes) < limit {
+                    limit = schedule.area(target.lanes);
+                    (best, joined) = ((merged, schedule), Some(at));
+                }
+            }
+            groups[at].pop();
+        }
+        match joined {
+            Some(at) => {
+                leader[id] = groups[at][0];
+                groups[at].push(id);
+            }
+            None => groups.push(vec![id]),
+        }
+    }
+    best
+}
+
+/// How many operand bits of two cells are the same wires, once the groups so far are merged.
+fn common_bits(x: &Net, y: &Net, leader: &[NetId]) -> usize {
+    let merged = |net: &Net| {
+        [0, 1].map(|at| net.operands[at].mapped(|net, index| Bit::new(leader[net], index)))
+    };
+    let (x, y) = (merged(x), merged(y));
+    (overlap(&x[0], &y[0]) + overlap(&x[1], &y[1]))
+        .max(overlap(&x[0], &y[1]) + overlap(&x[1], &y[0]))
+}
+
+fn overlap(x: &Bits, y: &Bits) -> usize {
+    x.iter()
+        .zip(y.iter())
+        .filter(|(x, y)| x.plain() == y.plain())
+        .count()
+}
+
+/// `netlist` with each group as one cell; nothing if that would close a combinational loop.
+fn merge(netlist: &Netlist, groups: &[Vec<NetId>], users: &[Instructions]) -> Option<Netlist> {
+    let nets = &netlist.nets;
+    let mut members = (0..nets.len()).map(|id| vec![id]).collect_vec();
+    let mut leader = (0..nets.len()).collect_vec();
+    for group in groups {
+        for &member in group {
+            members[member].clear();
+            leader[member] = group[0];
+        }
+        members[group[0]] = group.iter().copied().sorted().collect();
+    }
+    let mut waiting = vec![0usize; nets.len()];
+    let mut readers = vec![vec![]; nets.len()];
+    for (id, net) in nets.iter().enumerate() {
+        for source in net.sources() {
+            waiting[leader[id]] += 1;
+            readers[leader[source]].push(leader[id]);
+        }
+    }
+    // The lowest ready net first, which keeps each instruction's cells together.
+    let mut ready: BinaryHeap<_> = (0..nets.len())
+        .filter(|&id| waiting[id] == 0)
+        .map(Reverse)
+        .collect();
+    let mut rewrite = Rewrite::new(netlist);
+    while let Some(Reverse(id)) = ready.pop() {
+        match members[id].as_slice() {
+            [] => {}
+            [only] => rewrite.keep(*only),
+            group => {
+                let uses = group.iter().map(|&member| Use {
+                    users: users[member],
+                    net: &nets[member],
+                    operands: rewrite.enter(&nets[member]),
+                });
+                let uses = uses.collect_vec();
+                for (&member, image) in group.iter().zip(one_cell(&mut rewrite.builder, uses)) {
+                    rewrite.set(member, image);
+                }
+            }
+        }
+        for &reader in &readers[id] {
+            waiting[reader] -= 1;
+            ready.extend((waiting[reader] == 0).then_some(Reverse(reader)));
+        }
+    }
+    waiting
+        .iter()
+        .all(|&count| count == 0)
+        .then(|| narrow(rewrite.finish()))
+}
+
+/// A cell that is about to be merged.
+struct Use<'a> {
+    users: Instructions,
+    net: &'a Net,
+    operands: Vec<Bits>,
+}
+
+/// Builds one cell for all `uses`, and gives what each of them reads from it.
+fn one_cell(builder: &mut Builder, mut uses: Vec<Use>) -> Vec<Bits> {
+    let cell = uses[0].net.cell.clone();
+    if matches!(cell, Cell::Add | Cell::Multiply { .. }) {
+        line_up(&mut uses);
+    }
+    let widest = |size: &dyn Fn(&Use) -> usize| uses.iter().map(size).max().unwrap_or(0);
+    let width = widest(&|each| each.net.width);
+    let longest = |at: usize| widest(&|each| each.operands[at].len());
+    let operand = |builder: &mut Builder, arm: &dyn Fn(&Use) -> Bits| {
+        builder.choose(uses.iter().map(|each| (each.users, arm(each))))
+    };
+    let is_signed = |each: &Use| {
+        matches!(
+            each.net.cell,
+            Cell::Multiply { signed: true } | Cell::Less { signed: true }
+        )
+    };
+    let value = match cell {
+        Cell::Divide => {
+            let [x, y] =
+                [0, 1].map(|at| operand(builder, &|each| each.operands[at].unsigned(longest(at))));
+            let steps = x.len();
+            let both = builder.cell(cell, steps + y.len(), vec![x, y]);
+            let own = |each: &Use| {
+                both.unsigned(each.operands[0].len())
+                    .below(&both[steps..steps + each.operands[1].len()])
+            };
+            return uses.iter().map(own).collect();
+        }
+        Cell::Multiply { .. } => {
+            // A factor need not be extended past the last bit of its own product.
+            let signed = uses.iter().any(|each| {
+                is_signed(each) && each.operands.iter().any(|x| x.len() < each.net.width)
+            });
+            let [x, y] = [0, 1].map(|at| {
+                let own = |each: &Use| each.operands[at].extended(each.net.width, is_signed(each));
+                let needed = widest(&|each| own(each).trimmed(signed).len());
+                operand(builder, &|each| {
+                    own(each).unsigned(needed.min(each.net.width))
+                })
+                .extended(width, signed)
+            });
+            builder.multiply(&x, &y)
+        }
+        Cell::Funnel => {
+            let data = operand(builder, &|each| each.operands[0].clone());
+            let amount = operand(builder, &|each| each.operands[1].unsigned(longest(1)));
+            builder.funnel(&data, &amount, width)
+        }
+        Cell::Less { .. } => {
+            // With its top bit inverted, a signed value compares as an unsigned one.
+            let [x, y] = [0, 1].map(|at| {
+                operand(builder, &|each| {
+                    let value = each.operands[at].extended(longest(at), is_signed(each));
+                    value
+                        .unsigned(value.len() - 1)
+                        .below(&[value.sign().inverted_if(is_signed(each))])
+                })
+            });
+            builder.less(&x, &y, false).into()
+        }
+        _ => {
+            let operands = (0..3)
+                .map(|at| operand(builder, &|each| each.operands[at].clone()))
+                .collect();
+            builder.simplified(&cell, width, operands)
+        }
+    };
+    uses.iter()
+        .map(|each| value.unsigned(each.net.width))
+        .collect()
+}
+
+/// Swaps commutative operands so that equal wires, and then equal widths, are on the same side.
+fn line_up(uses: &mut [Use]) {
+    for next in 1..uses.len() {
+        let (placed, rest) = uses.split_at_mut(next);
+        let fit = |x: &Bits, y: &Bits| {
+            let side = |at: usize, bits: &Bits| {
+                let common = placed
+                    .iter()
+                    .map(|each| overlap(&each.operands[at], bits))
+                    .max();
+                let room = placed
+                    .iter()
+                    .map(|each| each.operands[at].len().min(bits.len()))
+                    .max();
+                common.unwrap_or(0) + 4 * room.unwrap_or(0)
+            };
+            side(0, x) + side(1, y)
+        };
+        let operands = &mut rest[0].operands;
+        if fit(&operands[1], &operands[0]) > fit(&operands[0], &operands[1]) {
+            operands.swap(0, 1);
+        }
+    }
+}
