@@ -1,1 +1,19 @@
+//! LLVM IR in and out, through the C API of a libLLVM that is loaded at run time.
+//!
+//! This is the only unsafe code. Every `unsafe fn` here has one contract: the references that it is
+//! given are live, and belong to the context of one [`Program`]. Nothing public hands one out.
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
+mod api;
+mod clang;
+mod define;
+mod install;
+pub mod ir;
+mod layout;
+mod program;
+mod read;
+mod rewrite;
+
+pub use install::{Installation, SUPPORTED_VERSIONS};
+pub use program::{Options, Program};
+pub use rewrite::Replacement;

@@ -1,0 +1,361 @@
+//! An owned, plain-data copy of an LLVM module, simplified for integer code.
+//!
+//! Pointers are integers of [`Module::pointer_bits`]. Casts that change no bit, and `freeze`, are
+//! replaced by their operand. A `getelementptr` becomes shifts, multiplies and [`Op::PtrAdd`]s,
+//! with its constant part added last. Markers such as `llvm.lifetime.*` are dropped.
+
+use smallvec::SmallVec;
+
+/// An index into [`Function::insts`].
+pub type InstId = usize;
+/// An index into [`Function::blocks`]; the entry is 0.
+pub type BlockId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub pointer_bits: u32,
+    /// Definitions and declarations, without LLVM's intrinsics.
+    pub functions: Vec<Function>,
+    pub globals: Vec<Global>,
+    /// The members of each [`Type::Aggregate`], with nested structs and arrays flattened.
+    pub aggregates: Vec<Vec<Field>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    /// An integer or pointer of 1 to 64 bits.
+    Int(u32),
+    Vector {
+        lanes: u32,
+        bits: u32,
+    },
+    /// A struct or array held in registers: an index into [`Module::aggregates`].
+    Aggregate(usize),
+    /// What integer code has no use for, such as `"floating point"`.
+    Unsupported(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// In bytes.
+    pub offset: u64,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Symbol {
+    /// An index into [`Module::functions`].
+    Function(usize),
+    /// An index into [`Module::globals`].
+    Global(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Inst(InstId),
+    Arg(usize),
+    /// `value` is zero-extended from `bits`.
+    Int {
+        bits: u32,
+        value: u64,
+    },
+    Address {
+        symbol: Symbol,
+        offset: i64,
+    },
+    /// A vector or aggregate constant: an index into [`Function::constants`].
+    Constant(usize),
+    /// `undef`, `poison`, or a constant of an unsupported type.
+    Undef(Type),
+}
+
+/// A vector's lanes or an aggregate's flattened members, each a constant [`Value`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Constant {
+    pub ty: Type,
+    pub elements: Vec<Value>,
+}
+
+/// Operands are listed where the name leaves them open. Arithmetic works on vectors lane by lane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Add,
+    Sub,
+    Mul,
+    /// The upper half of the whole product. LLVM has none; a code generator's passes make it.
+    MulHigh {
+        signed: bool,
+    },
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    /// `[pointer, byte offset]`: an `Add` whose result points into the same object.
+    PtrAdd,
+    Compare(Predicate),
+    /// `[condition, then, else]`.
+    Select,
+    ZExt,
+    SExt,
+    Trunc,
+    /// The same bits as another type; at least one side is a vector.
+    Bitcast,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+    UAddSat,
+    SAddSat,
+    USubSat,
+    SSubSat,
+    /// `[high, low, count]`, the count modulo the width. A rotate when `high` is `low`.
+    FunnelLeft,
+    FunnelRight,
+    /// These take one operand; `Clz` and `Ctz` of zero give the width.
+    Abs,
+    Clz,
+    Ctz,
+    Popcount,
+    BSwap,
+    BitRev,
+    /// `[vector, index]`.
+    ExtractElement,
+    /// `[vector, element, index]`.
+    InsertElement,
+    /// `[left, right]`: each lane's index into both vectors in a row, `None` if it is undefined.
+    Shuffle(Vec<Option<u32>>),
+    /// `[aggregate]`: the flattened members from this index on, as many as the result has.
+    ExtractValue(usize),
+    /// `[aggregate, member]`.
+    InsertValue(usize),
+    /// `size` bytes of stack; one whose size is not constant is [`Op::Unsupported`].
+    Alloca {
+        size: u64,
+        align: u32,
+    },
+    /// `[address]`.
+    Load {
+        align: u32,
+        volatile: bool,
+    },
+    /// `[value, address]`.
+    Store {
+        align: u32,
+        volatile: bool,
+    },
+    /// One operand for each of these predecessors. Phis come first in their block.
+    Phi(Vec<BlockId>),
+    /// `[callee, arguments...]`; a direct callee is a [`Value::Address`].
+    Call,
+    /// `[arguments...]` of any other intrinsic, named without prefix and types:
+    /// `memcpy`, `uadd.with.overflow`, `vector.reduce.add`, `va_start`.
+    /// Inline assembly whose text starts with `misoforge ` is one too, named by that text.
+    Intrinsic(String),
+    /// `[arguments...]` of the custom instruction with this index; covering makes these.
+    Custom(usize),
+    Jump(BlockId),
+    /// `[condition]`.
+    Branch {
+        then: BlockId,
+        otherwise: BlockId,
+    },
+    /// `[value]`; the cases are zero-extended.
+    Switch {
+        default: BlockId,
+        cases: Vec<(u64, BlockId)>,
+    },
+    /// `[]` or `[value]`.
+    Return,
+    Unreachable,
+    /// Anything else, by name: `fadd`, `inline assembly`. It keeps its operands and successors.
+    Unsupported {
+        name: String,
+        successors: Vec<BlockId>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Predicate {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    UGt,
+    UGe,
+    SLt,
+    SLe,
+    SGt,
+    SGe,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub operands: SmallVec<[Value; 3]>,
+    /// Part of a `getelementptr`.
+    pub address: bool,
+    /// The source line, or 0.
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub name: String,
+    /// In order; the last is the terminator.
+    pub insts: Vec<InstId>,
+    /// From profile data in the IR: a weight for each successor, or empty.
+    pub branch_weights: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub params: Vec<Type>,
+    pub result: Type,
+    pub variadic: bool,
+    /// Empty for a declaration.
+    pub blocks: Vec<Block>,
+    /// Only those listed in a block are part of the function.
+    pub insts: Vec<Inst>,
+    pub constants: Vec<Constant>,
+    /// From profile data in the IR.
+    pub entry_count: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub size: u64,
+    pub align: u32,
+    pub constant: bool,
+    pub init: Init,
+}
+
+#[derive(Clone, Debug)]
+pub enum Init {
+    /// Declared, and defined nowhere.
+    External,
+    /// Little-endian. Whatever lies between the end of `bytes` and the global's size is zero.
+    Data {
+        bytes: Vec<u8>,
+        relocations: Vec<Relocation>,
+    },
+    Unsupported(String),
+}
+
+/// The pointer at byte `at` of a global holds `symbol + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub at: u64,
+    pub symbol: Symbol,
+    pub offset: i64,
+}
+
+impl Module {
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+
+    pub fn type_of(&self, function: &Function, value: Value) -> Type {
+        match value {
+            Value::Inst(id) => function.insts[id].ty,
+            Value::Arg(index) => function.params[index],
+            Value::Int { bits, .. } => Type::Int(bits),
+            Value::Address { .. } => Type::Int(self.pointer_bits),
+            Value::Constant(index) => function.constants[index].ty,
+            Value::Undef(ty) => ty,
+        }
+    }
+}
+
+impl Type {
+    /// The width of an integer, or of a vector's element.
+    pub fn bits(self) -> Option<u32> {
+        match self {
+            Type::Int(bits) | Type::Vector { bits, .. } => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn lanes(self) -> Option<u32> {
+        match self {
+            Type::Vector { lanes, .. } => Some(lanes),
+            _ => None,
+        }
+    }
+}
+
+impl Value {
+    /// The low `bits` of `value`, as a constant.
+    pub fn int(bits: u32, value: u64) -> Value {
+        Value::Int {
+            bits,
+            value: value & (u64::MAX >> (64 - bits)),
+        }
+    }
+
+    /// An integer constant, sign-extended.
+    pub fn signed(self) -> Option<i64> {
+        match self {
+            Value::Int { bits, value } => Some(((value << (64 - bits)) as i64) >> (64 - bits)),
+            _ => None,
+        }
+    }
+}
+
+impl Inst {
+    pub fn new(op: Op, ty: Type, operands: &[Value]) -> Inst {
+        Inst {
+            op,
+            ty,
+            operands: operands.into(),
+            address: false,
+            line: 0,
+        }
+    }
+}
+
+impl Function {
+    pub fn is_declaration(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// In the order of [`Block::branch_weights`]; a block may appear more than once.
+    pub fn successors(&self, block: BlockId) -> Vec<BlockId> {
+        match self.blocks[block]
+            .insts
+            .last()
+            .map(|&id| &self.insts[id].op)
+        {
+            Some(Op::Jump(target)) => vec![*target],
+            Some(Op::Branch { then, otherwise }) => vec![*then, *otherwise],
+            Some(Op::Switch { default, cases }) => std::iter::once(*default)
+                .chain(cases.iter().map(|case| case.1))
+                .collect(),
+            Some(Op::Unsupported { successors, .. }) => successors.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The integer that a constant holds, in every lane if it is a vector.
+    pub fn uniform_constant(&self, value: Value) -> Option<u64> {
+        match value {
+            Value::Int { value, .. } => Some(value),
+            Value::Constant(index) => {
+                let Constant { ty, elements } = &self.constants[index];
+                let uniform =
+                    ty.lanes().is_some() && elements.iter().all(|lane| *lane == elements[0]);
+                uniform.then(|| self.uniform_constant(elements[0]))?
+            }
+            _ => None,
+        }
+    }
+}

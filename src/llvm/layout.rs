@@ -1,0 +1,323 @@
+//! Types, constants and globals: all that a module's functions share.
+
+use rustc_hash::FxHashMap;
+
+use super::api::{Api, Ref, opcode, type_kind, value_kind};
+use super::ir::{Field, Global, Init, Relocation, Symbol, Type, Value};
+
+/// A struct or array with more members than this is not treated as a register value.
+const MAX_MEMBERS: usize = 1024;
+
+pub struct Layout<'a> {
+    pub api: &'a Api,
+    pub context: Ref,
+    data: Ref,
+    pub pointer_bits: u32,
+    pub symbols: FxHashMap<Ref, Symbol>,
+    pub aggregates: Vec<Vec<Field>>,
+    types: FxHashMap<Ref, Type>,
+}
+
+/// What a `getelementptr` adds to its base.
+pub struct Displacement {
+    /// Each variable index, with the size of what it counts.
+    pub terms: Vec<(Ref, u64)>,
+    pub offset: i64,
+}
+
+impl<'a> Layout<'a> {
+    pub unsafe fn new(api: &'a Api, context: Ref, module: Ref) -> Self {
+        let data = (api.GetModuleDataLayout)(module);
+        Layout {
+            api,
+            context,
+            data,
+            pointer_bits: 8 * (api.PointerSize)(data),
+            symbols: FxHashMap::default(),
+            aggregates: Vec::new(),
+            types: FxHashMap::default(),
+        }
+    }
+
+    pub unsafe fn size(&self, ty: Ref) -> u64 {
+        if (self.api.TypeIsSized)(ty) == 0 {
+            0
+        } else {
+            (self.api.ABISizeOfType)(self.data, ty)
+        }
+    }
+
+    pub unsafe fn type_of(&mut self, value: Ref) -> Type {
+        self.ty((self.api.TypeOf)(value))
+    }
+
+    pub unsafe fn ty(&mut self, ty: Ref) -> Type {
+        if let Some(&known) = self.types.get(&ty) {
+            return known;
+        }
+        let api = self.api;
+        let converted = match (api.GetTypeKind)(ty) {
+            type_kind::VOID => Type::Void,
+            type_kind::INTEGER => match (api.GetIntTypeWidth)(ty) {
+                bits @ ..=64 => Type::Int(bits),
+                _ => Type::Unsupported("an integer of more than 64 bits"),
+            },
+            type_kind::POINTER => Type::Int(self.pointer_bits),
+            type_kind::VECTOR => match self.ty((api.GetElementType)(ty)) {
+                Type::Int(bits) => Type::Vector {
+                    lanes: (api.GetVectorSize)(ty),
+                    bits,
+                },
+                other => other,
+            },
+            type_kind::STRUCT | type_kind::ARRAY => {
+                let mut fields = Vec::new();
+                self.flatten(ty, 0, &mut fields);
+                if fields.len() > MAX_MEMBERS {
+                    Type::Unsupported("a very large struct or array value")
+                } else {
+                    self.aggregates.push(fields);
+                    Type::Aggregate(self.aggregates.len() - 1)
+                }
+            }
+            type_kind::HALF..=type_kind::PPC_FP128 | type_kind::BFLOAT => {
+                Type::Unsupported("floating point")
+            }
+            _ => Type::Unsupported("a target-specific type"),
+        };
+        self.types.insert(ty, converted);
+        converted
+    }
+
+    /// The number of direct members of a struct or array.
+    unsafe fn member_count(&self, ty: Ref) -> Option<u32> {
+        match (self.api.GetTypeKind)(ty) {
+            type_kind::STRUCT => Some((self.api.CountStructElementTypes)(ty)),
+            type_kind::ARRAY => Some((self.api.GetArrayLength)(ty)),
+            _ => None,
+        }
+    }
+
+    /// The type and byte offset of a member of a struct, array or vector.
+    unsafe fn member(&self, ty: Ref, index: u32) -> (Ref, u64) {
+        let api = self.api;
+        if (api.GetTypeKind)(ty) == type_kind::STRUCT {
+            (
+                (api.StructGetTypeAtIndex)(ty, index),
+                (api.OffsetOfElement)(self.data, ty, index),
+            )
+        } else {
+            let element = (api.GetElementType)(ty);
+            (element, u64::from(index) * self.size(element))
+        }
+    }
+
+    unsafe fn flatten(&mut self, ty: Ref, offset: u64, fields: &mut Vec<Field>) {
+        let Some(count) = self.member_count(ty) else {
+            return fields.push(Field {
+                offset,
+                ty: self.ty(ty),
+            });
+        };
+        for index in 0..count.min(MAX_MEMBERS as u32 + 1) {
+            let (member, at) = self.member(ty, index);
+            self.flatten(member, offset + at, fields);
+            if fields.len() > MAX_MEMBERS {
+                break;
+            }
+        }
+    }
+
+    /// Where the member at `path` starts among the flattened members of `ty`.
+    pub unsafe fn flat_index(&mut self, mut ty: Ref, path: &[u32]) -> usize {
+        let mut before = Vec::new();
+        for &index in path {
+            for earlier in 0..index.min(MAX_MEMBERS as u32) {
+                self.flatten(self.member(ty, earlier).0, 0, &mut before);
+            }
+            ty = self.member(ty, index).0;
+        }
+        before.len()
+    }
+
+    /// The lanes of a constant vector, or the flattened members of a constant aggregate.
+    pub unsafe fn elements(&self, constant: Ref) -> Vec<Ref> {
+        let api = self.api;
+        let ty = (api.TypeOf)(constant);
+        let element = |index| (api.GetAggregateElement)(constant, index);
+        let flattened = |member: Ref| match self.member_count((api.TypeOf)(member)) {
+            Some(_) => self.elements(member),
+            None => vec![member],
+        };
+        match self.member_count(ty) {
+            Some(count) => (0..count).map(element).flat_map(flattened).collect(),
+            None => (0..(api.GetVectorSize)(ty)).map(element).collect(),
+        }
+    }
+
+    /// Takes the instruction or the constant expression.
+    pub unsafe fn displacement(&mut self, gep: Ref) -> Displacement {
+        let mut displacement = Displacement {
+            terms: Vec::new(),
+            offset: 0,
+        };
+        let mut ty = (self.api.GetGEPSourceElementType)(gep);
+        for (position, &index) in self.api.operands(gep)[1..].iter().enumerate() {
+            let known = self.scalar(index).and_then(Value::signed);
+            if position > 0 {
+                let is_field = (self.api.GetTypeKind)(ty) == type_kind::STRUCT;
+                let (member, at) = self.member(
+                    ty,
+                    if is_field {
+                        known.unwrap_or(0) as u32
+                    } else {
+                        0
+                    },
+                );
+                ty = member;
+                if is_field {
+                    displacement.offset = displacement.offset.wrapping_add(at as i64);
+                    continue;
+                }
+            }
+            let size = self.size(ty);
+            match known {
+                Some(count) => {
+                    displacement.offset = displacement
+                        .offset
+                        .wrapping_add(count.wrapping_mul(size as i64))
+                }
+                None if size > 0 => displacement.terms.push((index, size)),
+                None => {}
+            }
+        }
+        displacement
+    }
+
+    /// A constant that is an integer, a symbol plus an offset, or undefined.
+    pub unsafe fn scalar(&mut self, value: Ref) -> Option<Value> {
+        let api = self.api;
+        if let Some(&symbol) = self.symbols.get(&value) {
+            return Some(Value::Address { symbol, offset: 0 });
+        }
+        let ty @ Type::Int(bits) = self.type_of(value) else {
+            return None;
+        };
+        match (api.GetValueKind)(value) {
+            value_kind::INT => Some(Value::int(bits, (api.ConstIntGetZExtValue)(value))),
+            value_kind::NULL => Some(Value::int(bits, 0)),
+            value_kind::UNDEF | value_kind::POISON => Some(Value::Undef(ty)),
+            value_kind::ALIAS => self.scalar((api.AliasGetAliasee)(value)),
+            value_kind::CONSTANT_EXPR => {
+                let operands = api.operands(value);
+                let added = match (api.GetConstOpcode)(value) {
+                    opcode::PTR_TO_INT | opcode::INT_TO_PTR | opcode::BITCAST
+                        if self.type_of(operands[0]) == ty =>
+                    {
+                        0
+                    }
+                    opcode::ADD => self.scalar(operands[1])?.signed()?,
+                    opcode::GEP => {
+                        Some(self.displacement(value))
+                            .filter(|d| d.terms.is_empty())?
+                            .offset
+                    }
+                    _ => return None,
+                };
+                match self.scalar(operands[0])? {
+                    Value::Address { symbol, offset } => Some(Value::Address {
+                        symbol,
+                        offset: offset.wrapping_add(added),
+                    }),
+                    Value::Int { value, .. } => {
+                        Some(Value::int(bits, value.wrapping_add(added as u64)))
+                    }
+                    other => Some(other),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    pub unsafe fn global(&mut self, global: Ref) -> Global {
+        let api = self.api;
+        let ty = (api.GlobalGetValueType)(global);
+        let size = self.size(ty);
+        let natural = if size == 0 {
+            1
+        } else {
+            (api.ABIAlignmentOfType)(self.data, ty)
+        };
+        let initializer = (api.GetInitializer)(global);
+        let (mut bytes, mut relocations) = (Vec::new(), Vec::new());
+        let init = if initializer.is_null() {
+            Init::External
+        } else {
+            match self.serialise(initializer, 0, &mut bytes, &mut relocations) {
+                Ok(()) => Init::Data { bytes, relocations },
+                Err(what) => Init::Unsupported(what.into()),
+            }
+        };
+        Global {
+            name: api.name(global),
+            size,
+            align: (api.GetAlignment)(global).max(natural),
+            constant: (api.IsGlobalConstant)(global) != 0,
+            init,
+        }
+    }
+
+    unsafe fn serialise(
+        &mut self,
+        constant: Ref,
+        at: u64,
+        bytes: &mut Vec<u8>,
+        relocations: &mut Vec<Relocation>,
+    ) -> Result<(), &'static str> {
+        let api = self.api;
+        let ty = (api.TypeOf)(constant);
+        let kind = (api.GetTypeKind)(ty);
+        match (api.GetValueKind)(constant) {
+            value_kind::ZERO | value_kind::UNDEF | value_kind::POISON => return Ok(()),
+            // Integer code may still copy a float around.
+            value_kind::FLOAT if kind <= type_kind::DOUBLE => {
+                let integer = (api.IntTypeInContext)(self.context, 8 * self.size(ty) as u32);
+                return self.serialise(
+                    (api.ConstBitCast)(constant, integer),
+                    at,
+                    bytes,
+                    relocations,
+                );
+            }
+            _ => {}
+        }
+        let lanes = (kind == type_kind::VECTOR).then(|| (api.GetVectorSize)(ty));
+        if let Some(count) = self.member_count(ty).or(lanes) {
+            if lanes.is_some() && self.ty(ty).bits().is_some_and(|bits| bits % 8 != 0) {
+                return Err("a vector of bits");
+            }
+            for index in 0..count {
+                let member = (api.GetAggregateElement)(constant, index);
+                if member.is_null() {
+                    return Err("a constant expression");
+                }
+                self.serialise(member, at + self.member(ty, index).1, bytes, relocations)?;
+            }
+            return Ok(());
+        }
+        if let Type::Unsupported(what) = self.ty(ty) {
+            return Err(what);
+        }
+        let (width, value) = match self.scalar(constant).ok_or("a constant expression")? {
+            Value::Int { bits, value } => (bits.div_ceil(8), value),
+            Value::Address { symbol, offset } => {
+                relocations.push(Relocation { at, symbol, offset });
+                (self.pointer_bits / 8, 0)
+            }
+            _ => return Ok(()),
+        };
+        bytes.resize(at as usize, 0);
+        bytes.extend(&value.to_le_bytes()[..width as usize]);
+        Ok(())
+    }
+}

@@ -1,0 +1,359 @@
+//! A whole program in LLVM's hands: read, linked, optimised and written.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString};
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+
+use rayon::prelude::*;
+
+use super::api::{Api, Ref, linkage};
+use super::clang::Clang;
+use super::{Installation, ir, read};
+use crate::host::{Error, Problems, Result};
+
+/// The largest `.ll` or `.bc` file, in bytes.
+const MAX_FILE: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The user's flags. They come last, so they win.
+    pub clang_args: Vec<String>,
+    /// Flags for clang after its `-O2`.
+    pub optimisation: Vec<String>,
+    /// If there is a `main`, hide every other definition, so that `passes` may inline and drop it.
+    pub internalize: bool,
+    /// A pipeline in the syntax of `opt -passes`, run after linking.
+    pub passes: Option<String>,
+    /// C that is linked in last, for what the program leaves undefined. `passes` do not see it.
+    pub runtime: Option<&'static str>,
+}
+
+pub struct Program {
+    pub(super) api: &'static Api,
+    pub(super) context: Ref,
+    /// Owned by the context.
+    pub(super) module: Ref,
+    /// Where the context reports errors. Boxed, since LLVM holds its address.
+    diagnostics: Box<Diagnostics>,
+}
+
+struct Diagnostics {
+    api: &'static Api,
+    errors: RefCell<Vec<String>>,
+}
+
+impl Program {
+    /// Compiles or reads each file, and links them.
+    pub fn load(files: &[PathBuf], options: &Options) -> Result<Program> {
+        let installation = Installation::get()?;
+        let needs_clang = options.runtime.is_some() || files.iter().any(|file| is_c(file));
+        let clang = needs_clang.then(|| Clang::new(installation)).transpose()?;
+        let (contents, runtime) = match &clang {
+            None => (files.iter().map(|file| read_ir(file)).collect(), None),
+            Some(clang) => compile(clang, files, options),
+        };
+
+        let mut program = Program::new(&installation.api);
+        let mut problems = Problems::default();
+        for (file, content) in files.iter().zip(contents) {
+            let name = file.display().to_string();
+            // SAFETY: the module was just made in this context.
+            problems.check(
+                content.and_then(|bytes| unsafe {
+                    program.link(program.parse(&bytes, &name)?, &name)
+                }),
+            );
+        }
+        problems.into_result()?;
+        if program.module.is_null() {
+            return Err(Error::new("there is no file to read"));
+        }
+        // SAFETY: the module is live.
+        unsafe {
+            if options.internalize {
+                program.internalize();
+            }
+            if let Some(passes) = &options.passes {
+                program.run_passes(passes)?;
+            }
+            if let Some(runtime) = runtime {
+                program.link_runtime(&runtime?)?;
+            }
+        }
+        Ok(program)
+    }
+
+    pub fn module(&self) -> ir::Module {
+        // SAFETY: the module is live and verified.
+        unsafe { read::read(self.api, self.context, self.module).0 }
+    }
+
+    /// As a `.ll` file.
+    pub fn text(&self) -> String {
+        // SAFETY: the module is live.
+        unsafe {
+            self.api
+                .take_message((self.api.PrintModuleToString)(self.module))
+        }
+    }
+
+    /// As a `.bc` file.
+    pub fn bitcode(&self) -> Vec<u8> {
+        let api = self.api;
+        // SAFETY: the module is live, and the buffer is copied before it is freed.
+        unsafe {
+            let buffer = (api.WriteBitcodeToMemoryBuffer)(self.module);
+            let start = (api.GetBufferStart)(buffer).cast::<u8>();
+            let bytes = std::slice::from_raw_parts(start, (api.GetBufferSize)(buffer)).to_vec();
+            (api.DisposeMemoryBuffer)(buffer);
+            bytes
+        }
+    }
+
+    fn new(api: &'static Api) -> Program {
+        let diagnostics = Box::new(Diagnostics {
+            api,
+            errors: RefCell::default(),
+        });
+        // SAFETY: the box outlives the context, which `drop` disposes of first.
+        let context = unsafe {
+            let context = (api.ContextCreate)();
+            (api.ContextSetDiagnosticHandler)(
+                context,
+                keep_error,
+                (&raw const *diagnostics).cast_mut().cast(),
+            );
+            context
+        };
+        Program {
+            api,
+            context,
+            module: null_mut(),
+            diagnostics,
+        }
+    }
+
+    unsafe fn parse(&self, bytes: &[u8], name: &str) -> Result<Ref> {
+        let api = self.api;
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let c_name = CString::new(name).unwrap_or_default();
+        let buffer = (api.CreateMemoryBufferWithMemoryRangeCopy)(
+            bytes.as_ptr().cast(),
+            bytes.len(),
+            c_name.as_ptr(),
+        );
+        let (mut module, mut message) = (null_mut(), null_mut());
+        if (api.ParseIRInContext)(self.context, buffer, &mut module, &mut message) != 0 {
+            let cause: String = api
+                .take_message(message)
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .into();
+            return Err(Error::new(format!(
+                "{name} is not IR that LLVM {} reads: {cause}",
+                api.major_version()
+            )));
+        }
+        self.verify(module)
+            .map_err(|cause| Error::new(format!("{name} is not valid IR: {cause}")))?;
+        const BIG_ENDIAN: u32 = 0;
+        if (api.ByteOrder)((api.GetModuleDataLayout)(module)) == BIG_ENDIAN {
+            return Err(Error::new(format!("{name} is for a big-endian target"))
+                .help("compile it for a little-endian one"));
+        }
+        Ok(module)
+    }
+
+    pub(super) unsafe fn verify(&self, module: Ref) -> Result<(), String> {
+        const RETURN_STATUS: u32 = 2;
+        let mut message = null_mut();
+        let broken = (self.api.VerifyModule)(module, RETURN_STATUS, &mut message) != 0;
+        let message = self.api.take_message(message);
+        if broken {
+            Err(message.lines().take(3).collect::<Vec<_>>().join("\n"))
+        } else {
+            Ok(())
+        }
+    }
+
+    unsafe fn pointer_bytes(&self, module: Ref) -> u32 {
+        (self.api.PointerSize)((self.api.GetModuleDataLayout)(module))
+    }
+
+    unsafe fn link(&mut self, module: Ref, name: &str) -> Result<()> {
+        if self.module.is_null() {
+            self.module = module;
+            return Ok(());
+        }
+        let [ours, theirs] = [self.module, module].map(|module| 8 * self.pointer_bytes(module));
+        if ours != theirs {
+            let message = format!(
+                "{name} has {theirs}-bit pointers, and the files before it {ours}-bit ones"
+            );
+            return Err(Error::new(message).help("compile all files for one target"));
+        }
+        if (self.api.LinkModules2)(self.module, module) != 0 {
+            return Err(Error::new(format!(
+                "cannot link {name}: {}",
+                self.diagnostics.errors.take().join("; ")
+            )));
+        }
+        Ok(())
+    }
+
+    /// The runtime is 32-bit code, so a program for another target goes without.
+    unsafe fn link_runtime(&mut self, bitcode: &[u8]) -> Result<()> {
+        let runtime = self.parse(bitcode, "the runtime")?;
+        if self.pointer_bytes(runtime) != self.pointer_bytes(self.module) {
+            return Ok(());
+        }
+        for definition in self.definitions(runtime) {
+            if (self.api.GetLinkage)(definition) == linkage::EXTERNAL {
+                (self.api.SetLinkage)(definition, linkage::WEAK);
+            }
+        }
+        self.link(runtime, "the runtime")
+    }
+
+    unsafe fn definitions(&self, module: Ref) -> Vec<Ref> {
+        let all = self
+            .api
+            .functions(module)
+            .into_iter()
+            .chain(self.api.globals(module));
+        all.filter(|&value| (self.api.IsDeclaration)(value) == 0)
+            .collect()
+    }
+
+    unsafe fn internalize(&mut self) {
+        let api = self.api;
+        let main = (api.GetNamedFunction)(self.module, c"main".as_ptr());
+        if main.is_null() || (api.IsDeclaration)(main) != 0 {
+            return;
+        }
+        for definition in self.definitions(self.module) {
+            let is_special = matches!(
+                (api.GetLinkage)(definition),
+                linkage::APPENDING | linkage::AVAILABLE_EXTERNALLY
+            );
+            if definition != main && !is_special {
+                (api.SetLinkage)(definition, linkage::INTERNAL);
+            }
+        }
+    }
+
+    /// What tells the passes about addressing modes and costs; null for a target other than RISC-V.
+    unsafe fn target_machine(&self) -> Ref {
+        const DEFAULT_LEVEL: u32 = 2;
+        let api = self.api;
+        let triple = (api.GetTarget)(self.module);
+        let (mut target, mut message) = (null_mut(), null_mut());
+        let unknown = (api.GetTargetFromTriple)(triple, &mut target, &mut message) != 0;
+        api.take_message(message);
+        if unknown {
+            return null_mut();
+        }
+        (api.CreateTargetMachine)(
+            target,
+            triple,
+            c"".as_ptr(),
+            c"+m".as_ptr(),
+            DEFAULT_LEVEL,
+            0,
+            0,
+        )
+    }
+
+    unsafe fn run_passes(&mut self, passes: &str) -> Result<()> {
+        let api = self.api;
+        let options = (api.CreatePassBuilderOptions)();
+        (api.PassBuilderOptionsSetLoopVectorization)(options, 0);
+        (api.PassBuilderOptionsSetLoopInterleaving)(options, 0);
+        (api.PassBuilderOptionsSetSLPVectorization)(options, 0);
+        let pipeline = CString::new(passes).unwrap_or_default();
+        let machine = self.target_machine();
+        let error = (api.RunPasses)(self.module, pipeline.as_ptr(), machine, options);
+        (api.DisposeTargetMachine)(machine);
+        (api.DisposePassBuilderOptions)(options);
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = (api.GetErrorMessage)(error);
+        let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
+        (api.DisposeErrorMessage)(message);
+        Err(Error::new(format!(
+            "LLVM cannot run the passes `{passes}`: {cause}"
+        )))
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: nothing outside `self` refers into the context.
+        unsafe { (self.api.ContextDispose)(self.context) }
+    }
+}
+
+/// Without a handler, LLVM prints warnings and exits on an error.
+extern "C" fn keep_error(info: Ref, diagnostics: Ref) {
+    const ERROR: u32 = 0;
+    // SAFETY: `diagnostics` is the address that `Program::new` registered.
+    unsafe {
+        let Diagnostics { api, errors } = &*diagnostics.cast::<Diagnostics>();
+        if (api.GetDiagInfoSeverity)(info) == ERROR {
+            errors
+                .borrow_mut()
+                .push(api.take_message((api.GetDiagInfoDescription)(info)));
+        }
+    }
+}
+
+type Content = Result<Vec<u8>>;
+
+/// The IR of each file, and of the runtime.
+fn compile(clang: &Clang, files: &[PathBuf], options: &Options) -> (Vec<Content>, Option<Content>) {
+    let flags = [&options.optimisation[..], &options.clang_args].concat();
+    let content = |file: &PathBuf| {
+        if !is_c(file) {
+            return read_ir(file);
+        }
+        std::fs::metadata(file).map_err(Error::io("read", file))?;
+        clang.compile(file, &flags)
+    };
+    // Or clang would turn the loop inside `memset` into a call to `memset`.
+    let runtime_flags = [&options.optimisation[..], &["-ffreestanding".into()]].concat();
+    rayon::join(
+        || files.par_iter().map(content).collect(),
+        || {
+            options
+                .runtime
+                .map(|text| clang.compile_text(text, &runtime_flags))
+        },
+    )
+}
+
+fn is_c(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "c")
+}
+
+fn read_ir(file: &Path) -> Content {
+    let name = file.display();
+    let size = std::fs::metadata(file)
+        .map_err(Error::io("read", file))?
+        .len();
+    if !file
+        .extension()
+        .is_some_and(|extension| extension == "ll" || extension == "bc")
+    {
+        return Err(Error::new(format!("{name} is not a .c, .ll or .bc file")));
+    }
+    if size > MAX_FILE {
+        return Err(Error::new(format!(
+            "{name} is over the limit of {} MiB",
+            MAX_FILE >> 20
+        )));
+    }
+    std::fs::read(file).map_err(Error::io("read", file))
+}

@@ -1,0 +1,267 @@
+//! Replacing values in LLVM's module by calls.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::Program;
+use super::api::{Ref, opcode, type_kind, value_kind};
+use super::define::{Emitter, UNNAMED};
+use super::ir::{Function, InstId, Module, Op, Value};
+use super::read::{self, Origins};
+use crate::dfg::Graph;
+use crate::host::{Error, Result};
+
+/// One use of an instruction. The ids are those of [`Program::module`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replacement {
+    pub function: usize,
+    /// Which of the instructions.
+    pub instruction: usize,
+    /// The value that the instruction computes, zero-extended if it is narrower than a register.
+    pub root: InstId,
+    /// What only `root` needed.
+    pub inner: Vec<InstId>,
+    /// The upper bits of one that is narrower than a register do not matter.
+    pub operands: Vec<Value>,
+}
+
+impl Program {
+    /// Makes each replacement a call to `misoforge.NAME`, or to `misoforge.NAME.v16` on 16 lanes,
+    /// and defines those functions in plain IR.
+    pub fn replace(
+        &mut self,
+        instructions: &[(&str, &Graph)],
+        replacements: &[Replacement],
+    ) -> Result<()> {
+        let api = self.api;
+        // SAFETY: `origins` comes from the live module, and nothing is erased until the very end.
+        unsafe {
+            let (module, mut origins) = read::read(api, self.context, self.module);
+            let builder = (api.CreateBuilderInContext)(self.context);
+            let mut emitter = Emitter {
+                api,
+                context: self.context,
+                module: self.module,
+                builder,
+                lanes: None,
+            };
+            for (index, replacements) in replacements
+                .iter()
+                .into_group_map_by(|each| each.function)
+                .into_iter()
+                .sorted_by_key(|group| group.0)
+            {
+                let mut rewriter = Rewriter {
+                    emitter: &mut emitter,
+                    function: &module.functions[index],
+                    origins: &mut origins[index],
+                    module: &module,
+                    obsolete: FxHashSet::default(),
+                };
+                rewriter.rewrite(instructions, &replacements);
+            }
+            (api.DisposeBuilder)(builder);
+            self.verify(self.module)
+                .map_err(|cause| Error::new(format!("the rewritten IR is not valid: {cause}")))
+        }
+    }
+}
+
+struct Rewriter<'a, 'b> {
+    emitter: &'b mut Emitter<'a>,
+    function: &'b Function,
+    origins: &'b mut Origins,
+    module: &'b Module,
+    /// LLVM instructions that are dead once nothing uses them.
+    obsolete: FxHashSet<Ref>,
+}
+
+impl Rewriter<'_, '_> {
+    unsafe fn rewrite(&mut self, instructions: &[(&str, &Graph)], replacements: &[&Replacement]) {
+        let api = self.emitter.api;
+        let involved = replacements
+            .iter()
+            .flat_map(|each| each.inner.iter().chain([&each.root]));
+        let involved: FxHashSet<Ref> = involved.map(|&id| self.origins.insts[id]).collect();
+        for (id, inst) in self.function.insts.iter().enumerate() {
+            if inst.address && involved.contains(&self.origins.insts[id]) {
+                self.spell_out(id);
+            }
+        }
+        for replacement in replacements {
+            self.call(instructions[replacement.instruction], replacement);
+        }
+        self.obsolete
+            .retain(|&value| (api.GetValueKind)(value) == value_kind::INSTRUCTION);
+        let mut pending: Vec<Ref> = self.obsolete.iter().copied().collect();
+        while let Some(inst) = pending.pop() {
+            if self.obsolete.contains(&inst) && (api.GetFirstUse)(inst).is_null() {
+                self.obsolete.remove(&inst);
+                pending.extend(api.operands(inst));
+                (api.InstructionEraseFromParent)(inst);
+            }
+        }
+    }
+
+    /// Gives a part of a `getelementptr` an LLVM instruction of its own.
+    unsafe fn spell_out(&mut self, id: InstId) {
+        let inst = &self.function.insts[id];
+        self.place_before(id);
+        let bits = self.module.pointer_bits;
+        let operand = |index: usize| self.llvm(inst.operands[index]);
+        let part = match inst.op {
+            Op::PtrAdd => self.offset(operand(0), self.integer(operand(1))),
+            Op::Shl => self
+                .emitter
+                .binary(opcode::SHL, self.integer(operand(0)), operand(1)),
+            Op::Mul => self
+                .emitter
+                .binary(opcode::MUL, self.integer(operand(0)), operand(1)),
+            _ => self.emitter.resize(self.integer(operand(0)), bits, true),
+        };
+        self.stand_in(id, part);
+    }
+
+    unsafe fn call(&mut self, (name, graph): (&str, &Graph), replacement: &Replacement) {
+        let api = self.emitter.api;
+        let root = &self.function.insts[replacement.root];
+        let old = self.llvm(Value::Inst(replacement.root));
+        self.place_before(replacement.root);
+        let emitter = &*self.emitter;
+        let register = u32::from(graph.width());
+        let argument = |&operand: &Value| match (operand, operand.signed()) {
+            (Value::Int { .. }, Some(value)) => emitter.constant(value as u64, register),
+            _ => emitter.resize(self.integer(self.llvm(operand)), register, false),
+        };
+        let arguments: Vec<Ref> = replacement.operands.iter().map(argument).collect();
+        let suffix = emitter
+            .lanes
+            .map_or(String::new(), |lanes| format!(".v{lanes}"));
+        // A definition from an earlier rewriting may be of another expression.
+        let names = (0..).map(|nth| format!("misoforge.{name}{suffix}{}", ".again".repeat(nth)));
+        let is_taken = |name: &String| self.module.function(name).is_some();
+        let name = names
+            .into_iter()
+            .find(|name| !is_taken(name))
+            .unwrap_or_default();
+        let callee = emitter.function(&name, emitter.ty(register), &arguments);
+        let result = emitter.resize(
+            emitter.call(callee, &arguments),
+            root.ty.bits().unwrap_or(register),
+            false,
+        );
+
+        let new = if root.op == Op::PtrAdd {
+            // As an offset from the base, the pointer keeps its provenance, and its upper half on a 64-bit host.
+            let mut base = root.operands[0];
+            while let Value::Inst(id) = base
+                && replacement.inner.contains(&id)
+                && self.function.insts[id].op == Op::PtrAdd
+            {
+                base = self.function.insts[id].operands[0];
+            }
+            match base {
+                Value::Inst(id) if replacement.inner.contains(&id) => result,
+                _ => self.offset(
+                    self.llvm(base),
+                    emitter.binary(opcode::SUB, result, self.integer(self.llvm(base))),
+                ),
+            }
+        } else {
+            result
+        };
+        let new = if self.is_pointer(old) {
+            self.pointer(new)
+        } else {
+            new
+        };
+        if (api.IsDeclaration)(callee) != 0 {
+            emitter.define(callee, graph);
+        }
+        self.stand_in(replacement.root, new);
+        for &id in &replacement.inner {
+            self.obsolete.insert(self.llvm(Value::Inst(id)));
+        }
+    }
+
+    unsafe fn place_before(&mut self, id: InstId) {
+        let api = self.emitter.api;
+        let own = self.origins.values.get(&Value::Inst(id));
+        let place = own.filter(|&&own| (api.GetValueKind)(own) == value_kind::INSTRUCTION);
+        (api.PositionBuilderBefore)(
+            self.emitter.builder,
+            *place.unwrap_or(&self.origins.insts[id]),
+        );
+        self.emitter.lanes = self.function.insts[id].ty.lanes();
+    }
+
+    unsafe fn stand_in(&mut self, id: InstId, new: Ref) {
+        let api = self.emitter.api;
+        if let Some(old) = self.origins.values.insert(Value::Inst(id), new)
+            && (api.GetValueKind)(old) == value_kind::INSTRUCTION
+        {
+            (api.ReplaceAllUsesWith)(old, new);
+            self.obsolete.insert(old);
+        }
+    }
+
+    unsafe fn llvm(&self, value: Value) -> Ref {
+        match value {
+            Value::Int { bits, value } => self.emitter.constant(value, bits),
+            _ => self.origins.values[&value],
+        }
+    }
+
+    unsafe fn is_pointer(&self, value: Ref) -> bool {
+        let api = self.emitter.api;
+        let ty = (api.TypeOf)(value);
+        let element = if (api.GetTypeKind)(ty) == type_kind::VECTOR {
+            (api.GetElementType)(ty)
+        } else {
+            ty
+        };
+        (api.GetTypeKind)(element) == type_kind::POINTER
+    }
+
+    unsafe fn integer(&self, value: Ref) -> Ref {
+        let Emitter { api, builder, .. } = *self.emitter;
+        if !self.is_pointer(value) {
+            return value;
+        }
+        (api.BuildCast)(
+            builder,
+            opcode::PTR_TO_INT,
+            value,
+            self.emitter.ty(self.module.pointer_bits),
+            UNNAMED,
+        )
+    }
+
+    unsafe fn pointer(&self, value: Ref) -> Ref {
+        let Emitter {
+            api,
+            builder,
+            context,
+            lanes,
+            ..
+        } = *self.emitter;
+        if self.is_pointer(value) {
+            return value;
+        }
+        let pointer = (api.PointerTypeInContext)(context, 0);
+        let ty = lanes.map_or(pointer, |lanes| (api.VectorType)(pointer, lanes));
+        (api.BuildCast)(builder, opcode::INT_TO_PTR, value, ty, UNNAMED)
+    }
+
+    unsafe fn offset(&self, base: Ref, bytes: Ref) -> Ref {
+        let Emitter { api, builder, .. } = *self.emitter;
+        (api.BuildGEP2)(
+            builder,
+            self.emitter.ty(8),
+            self.pointer(base),
+            &bytes,
+            1,
+            UNNAMED,
+        )
+    }
+}
