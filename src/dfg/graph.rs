@@ -160,7 +160,8 @@ impl Builder {
             && widths.len() == op.arity()
             && match op {
                 Op::Const(value) => value <= mask(width),
-                Op::Gather(_) => true,
+                Op::Lane | Op::Gather(_) => width == 32,
+                Op::Sum => width == 32 && widths[0] == 32,
                 Op::ZExt | Op::SExt => widths[0] < width,
                 Op::Trunc => widths[0] > width,
                 Op::Select => widths[..] == [1, width, width],

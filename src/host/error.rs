@@ -16,10 +16,12 @@ const MOST_SHOWN: usize = 25;
 const LONGEST_EXCERPT: usize = 400;
 
 /// One or more problems. The builder methods describe the last one.
+#[derive(Clone)]
 pub struct Error {
     problems: Vec<Problem>,
 }
 
+#[derive(Clone)]
 struct Problem {
     message: String,
     help: Option<String>,
@@ -188,10 +190,13 @@ impl From<askama::Error> for Error {
 }
 
 /// Gathers errors, so that one run reports all of a file's problems.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Problems(Vec<Problem>);
 
 impl Problems {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
     pub fn push(&mut self, error: Error) {
         self.0.extend(error.problems);
     }
@@ -201,14 +206,20 @@ impl Problems {
         result.map_err(|error| self.push(error)).ok()
     }
 
-    pub fn into_result(mut self) -> Result<()> {
+    pub fn into_result(self) -> Result<()> {
         if self.0.is_empty() {
-            return Ok(());
+            Ok(())
+        } else {
+            Err(self.into_error())
         }
+    }
+
+    /// The problems in the order of their places, when there is at least one.
+    pub fn into_error(mut self) -> Error {
         self.0.sort_by_key(|problem| {
             let place = problem.place.as_ref();
             place.map(|(source, span)| (source.name().to_owned(), span.start))
         });
-        Err(Error { problems: self.0 })
+        Error { problems: self.0 }
     }
 }

@@ -23,15 +23,8 @@ impl Source {
 
     /// Reads UTF-8 text of at most `limit` bytes, without its byte-order mark.
     pub fn read(path: &Path, limit: u64) -> Result<Self> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-            .map_err(Error::io("read", path))?;
+        let bytes = read_limited(path, limit)?;
         let name = path.display().to_string();
-        if bytes.len() as u64 > limit {
-            let limit = indicatif::BinaryBytes(limit).to_string().replace(".00", "");
-            return Err(Error::new(format!("{name} is over the limit of {limit}")));
-        }
         match str::from_utf8(&bytes) {
             Ok(text) => Ok(Self::new(name, text)),
             Err(error) => {
@@ -68,4 +61,20 @@ impl Source {
             (!content.is_empty()).then_some((start, content))
         })
     }
+}
+
+/// Reads a file, but no further than it takes to see that it has over `limit` bytes.
+pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > limit {
+        let limit = indicatif::BinaryBytes(limit).to_string().replace(".00", "");
+        return Err(Error::new(format!(
+            "{} is over the limit of {limit}",
+            path.display()
+        )));
+    }
+    Ok(bytes)
 }

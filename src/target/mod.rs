@@ -1,1 +1,13 @@
+//! A core or toolchain tree, read into facts and the anchors for its patch.
+
+pub mod anchors;
+mod core;
+pub mod hierarchy;
+pub mod marks;
+pub mod spot;
+pub mod sv;
 pub mod toolchain;
+pub mod tree;
+
+pub use self::core::{Core, declared_modules};
+pub use spot::{Spot, Word};

@@ -1,0 +1,170 @@
+//! Finds the sources of a core in a user's folder, and reads them.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use walkdir::{DirEntry, WalkDir};
+
+use super::sv::{blank_comments, identifiers};
+use crate::host::{Error, FileSet, Result};
+
+/// The record of an output folder of `gen`, whose copy of the sources is not the user's.
+pub const MANIFEST: &str = "manifest.json";
+pub const MODELSIM_SCRIPT: &str = "simulate.sh";
+
+const SYSTEMVERILOG: [&str; 4] = ["sv", "svh", "v", "vh"];
+const OTHER_SOURCES: [&str; 7] = ["vhd", "vhdl", "inc", "mem", "hex", "coe", "xci"];
+/// How far below the folder the defines file may lie.
+const MAX_DEPTH: usize = 5;
+const MAX_BYTES: u64 = 256 << 20;
+
+pub fn is_systemverilog(path: &str) -> bool {
+    has_extension(Path::new(path), &SYSTEMVERILOG)
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|known| own.eq_ignore_ascii_case(known))
+    })
+}
+
+/// Whether a file declares the enum of execution pipes, as a core's defines file does.
+pub fn is_defines(content: &[u8]) -> bool {
+    let declares = |code: &str| {
+        code.split('}').skip(1).any(|after| {
+            identifiers(after).next() == Some("pipeline_disp_t")
+                && after.trim_start().starts_with('p')
+        })
+    };
+    content.contains_str("pipeline_disp_t")
+        && content.contains_str("enum")
+        && declares(&blank_comments(content))
+}
+
+pub struct Tree {
+    pub files: FileSet,
+    /// The folder that holds all of the HDL, without links.
+    pub sources: PathBuf,
+}
+
+pub fn read(root: &Path) -> Result<Tree> {
+    std::fs::read_dir(root).map_err(Error::io("read the core folder", root))?;
+    let mut budget = MAX_BYTES;
+    let mut read = |path: &Path| {
+        let size = path.metadata().map_err(Error::io("read", path))?.len();
+        budget = budget.checked_sub(size).ok_or_else(|| {
+            Error::new(format!(
+                "{} holds over {} MiB of sources",
+                root.display(),
+                MAX_BYTES >> 20
+            ))
+        })?;
+        std::fs::read(path).map_err(Error::io("read", path))
+    };
+
+    let mut near: Vec<_> = walk(root, MAX_DEPTH).collect();
+    near.sort_by_key(DirEntry::depth);
+    let mut found: Vec<&DirEntry> = Vec::new();
+    for entry in near
+        .iter()
+        .filter(|entry| has_extension(entry.path(), &SYSTEMVERILOG))
+    {
+        // Deeper ones are copies, such as a Vivado project makes.
+        if found
+            .first()
+            .is_some_and(|first| first.depth() < entry.depth())
+        {
+            break;
+        }
+        if is_defines(&read(entry.path())?) {
+            found.push(entry);
+        }
+    }
+    let defines = match found[..] {
+        [only] => only,
+        [] => {
+            return Err(Error::new(format!(
+                "{} is no nu+ core: no file in it declares `pipeline_disp_t`",
+                root.display()
+            ))
+            .help("name the folder that holds the core's src/ or hdl/"));
+        }
+        _ => {
+            let files = found
+                .iter()
+                .map(|entry| entry.path().display())
+                .join(" and ");
+            return Err(Error::new(format!(
+                "{} holds more than one core: {files} declare `pipeline_disp_t`",
+                root.display()
+            ))
+            .help("name the folder of one of them"));
+        }
+    };
+
+    // The defines lie in an include folder beside the other sources.
+    let sources = defines
+        .path()
+        .ancestors()
+        .nth(defines.depth().min(2))
+        .unwrap_or(root);
+    let script_folders: Vec<_> = near
+        .iter()
+        .filter(|entry| entry.file_name() == MODELSIM_SCRIPT)
+        .filter_map(|entry| entry.path().parent())
+        .collect();
+    let is_script = |path: &Path| {
+        has_extension(path, &["sh", "do"])
+            && script_folders
+                .iter()
+                .any(|&folder| path.parent() == Some(folder))
+    };
+    let is_source =
+        |path: &Path| has_extension(path, &SYSTEMVERILOG) || has_extension(path, &OTHER_SOURCES);
+    let scripts = near
+        .iter()
+        .map(|entry| entry.path().to_owned())
+        .filter(|path| is_script(path));
+    let mut files = FileSet::new();
+    for path in walk(sources, usize::MAX)
+        .map(DirEntry::into_path)
+        .filter(|path| is_source(path))
+        .chain(scripts)
+    {
+        let name = path.strip_prefix(root).ok().and_then(Path::to_str);
+        let name =
+            name.ok_or_else(|| Error::new(format!("the name of {} is not UTF-8", path.display())))?;
+        files.insert(name.to_owned(), read(&path)?);
+    }
+    Ok(Tree {
+        files,
+        sources: sources.canonicalize().map_err(Error::io("read", sources))?,
+    })
+}
+
+/// The files below a folder, without hidden ones and without earlier output.
+fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> {
+    let is_output = |entry: &DirEntry| {
+        entry.file_type().is_dir()
+            && entry.path().join(MANIFEST).exists()
+            && entry.path().join("core").is_dir()
+            && entry.path().join("core.patch").exists()
+    };
+    let is_wanted = move |entry: &DirEntry| {
+        entry.depth() == 0
+            || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_output(entry))
+    };
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
+    // A dangling link or a locked folder is no source; if it held one, that anchor is reported.
+    entries
+        .filter_entry(is_wanted)
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+}
