@@ -1,1 +1,146 @@
+//! From a description to a checked [`Extension`], with its opcodes allocated.
 
+mod check;
+pub mod config;
+mod instruction;
+mod opcodes;
+mod room;
+mod values;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+pub use config::{Config, Form};
+pub use room::Room;
+pub use values::{Operands, Test, hex, parse_lanes};
+
+use crate::dfg::Graph;
+use crate::dfg::c::Element;
+use crate::host::{Error, Source};
+use crate::isa;
+
+pub const MAX_LATENCY: u32 = 64;
+
+#[derive(Clone, Debug)]
+pub struct Extension {
+    /// The config's file name without its extension.
+    pub name: String,
+    /// In the order of their first instructions.
+    pub units: Vec<Unit>,
+    /// Present if an instruction has more than two inputs.
+    pub staging: Option<Opcode>,
+    /// Where the config turns repairs off, if it does.
+    pub repairs_declined: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub name: String,
+    /// Where the unit is first named.
+    pub place: Place,
+    pub latency: Option<(u32, Place)>,
+    pub clock_budget: Option<(f64, Place)>,
+    pub handwritten: Option<Handwritten>,
+    pub instructions: Vec<Instruction>,
+}
+
+/// The user's own datapath module.
+#[derive(Clone, Debug)]
+pub struct Handwritten {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub name: String,
+    /// Where its name stands.
+    pub place: Place,
+    pub description: Option<String>,
+    /// The `expr` or `rpn` as the user wrote it.
+    pub text: String,
+    pub is_postfix: bool,
+    pub element: Option<Element>,
+    /// 32 bits in and out.
+    pub graph: Graph,
+    /// Whether the second input is `imm`.
+    pub immediate: bool,
+    pub form: Form,
+    pub opcode: u8,
+    pub pinned: bool,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Opcode {
+    pub value: u8,
+    pub pinned: bool,
+}
+
+/// A place in the config, for the errors of later steps.
+#[derive(Clone, Debug)]
+pub struct Place {
+    source: Source,
+    span: Range<usize>,
+}
+
+impl Place {
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(&self.source, self.span.clone())
+    }
+}
+
+impl Extension {
+    /// Every instruction, in the order of the file.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> + Clone {
+        let mut all: Vec<_> = self
+            .units
+            .iter()
+            .flat_map(|unit| &unit.instructions)
+            .collect();
+        all.sort_by_key(|instruction| instruction.place.span.start);
+        all.into_iter()
+    }
+
+    pub fn staging_opcode(&self) -> Option<u8> {
+        self.staging.map(|opcode| opcode.value)
+    }
+
+    pub fn isa(&self) -> isa::Isa {
+        let custom = |instruction: &Instruction| isa::Custom {
+            name: instruction.name.clone(),
+            opcode: instruction.opcode,
+            graph: instruction.graph.clone(),
+            immediate: instruction.immediate,
+            forms: instruction.register_forms(),
+        };
+        isa::Isa {
+            customs: self.instructions().map(custom).collect(),
+            staging_opcode: self.staging_opcode(),
+        }
+    }
+}
+
+impl Instruction {
+    /// The number of sources, an immediate included.
+    pub fn inputs(&self) -> usize {
+        self.graph
+            .input_count()
+            .max(1 + usize::from(self.immediate))
+    }
+
+    /// Whether `c`, and perhaps `d`, come from the staging registers.
+    pub fn is_staged(&self) -> bool {
+        self.inputs() > 2
+    }
+
+    pub fn register_forms(&self) -> Vec<isa::Form> {
+        isa::Form::built(
+            &self.graph,
+            self.immediate,
+            self.form != Form::Vector,
+            self.form != Form::Scalar,
+        )
+    }
+}

@@ -1,0 +1,247 @@
+//! Checks a whole description, and reports all of its problems at once.
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use toml::Spanned;
+
+use super::config::UnitTable;
+use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit, instruction, opcodes};
+use crate::host::{Error, Problems, Result};
+use crate::target::declared_modules;
+use crate::target::sv::blank_comments;
+
+const DEFAULT_UNIT: &str = "miso";
+/// Names end up in file names, and in identifiers that Verilator would shorten.
+const LONGEST_NAME: usize = 64;
+
+impl Config {
+    pub fn check(&self, room: &Room) -> Result<Extension> {
+        let mut problems = self.faults.clone();
+        let tables = &self.tables.instructions;
+        if tables.is_empty() && problems.is_empty() {
+            return Err(Error::new("there is no instruction")
+                .at(&self.source, 0..0)
+                .help("`misoforge init` writes a config to start from"));
+        }
+        self.check_names(
+            "instruction",
+            tables.iter().map(|table| &table.name),
+            &mut problems,
+        );
+        for name in tables
+            .iter()
+            .map(|table| &table.name)
+            .filter(|name| room.is_taken(name.get_ref()))
+        {
+            let message = format!(
+                "`{}` is an instruction that the core already has",
+                name.get_ref()
+            );
+            problems.push(self.error(name, message).help(format!(
+                "choose another name, such as `my_{}`",
+                name.get_ref()
+            )));
+        }
+
+        let mut instructions = Vec::new();
+        for table in tables {
+            let checked = instruction::check(self, table, room.lanes, &mut problems);
+            instructions.extend(
+                problems
+                    .check(checked)
+                    .map(|instruction| (table, instruction)),
+            );
+        }
+        let staging = opcodes::allocate(self, room, &mut instructions, &mut problems);
+
+        let unit_of = |table: &super::config::InstructionTable| {
+            table
+                .unit
+                .clone()
+                .unwrap_or_else(|| Spanned::new(table.name.span(), DEFAULT_UNIT.to_owned()))
+        };
+        let unit_names = tables
+            .iter()
+            .map(unit_of)
+            .unique_by(|name| name.get_ref().clone())
+            .collect_vec();
+        self.check_unit_names(&unit_names, room, &mut problems);
+        let mut units = unit_names
+            .iter()
+            .map(|name| self.unit(name, &mut problems))
+            .collect_vec();
+        problems.into_result()?;
+        for (table, instruction) in instructions {
+            let unit = units
+                .iter_mut()
+                .find(|unit| &unit.name == unit_of(table).get_ref());
+            unit.expect("every named unit was made")
+                .instructions
+                .push(instruction);
+        }
+        let repairs_declined = self
+            .tables
+            .core
+            .repairs
+            .as_ref()
+            .filter(|repairs| !repairs.get_ref())
+            .map(|repairs| self.place(repairs));
+        Ok(Extension {
+            name: self.name.clone(),
+            units,
+            staging,
+            repairs_declined,
+        })
+    }
+
+    pub(super) fn place<T>(&self, value: &Spanned<T>) -> Place {
+        Place {
+            source: self.source.clone(),
+            span: value.span(),
+        }
+    }
+
+    fn check_names<'a>(
+        &self,
+        kind: &str,
+        names: impl Iterator<Item = &'a Spanned<String>>,
+        problems: &mut Problems,
+    ) {
+        let mut seen = BTreeMap::new();
+        for name in names {
+            let text = name.get_ref();
+            let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
+                && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_word || text.len() > LONGEST_NAME {
+                let help = format!(
+                    "a name is a letter, then letters, digits and `_`, {LONGEST_NAME} in all at most"
+                );
+                problems.push(
+                    self.error(name, format!("{:.80?} is not a valid {kind} name", text))
+                        .help(help),
+                );
+            } else if let Some(first) = seen.insert(text.to_lowercase(), name) {
+                let error = self.error(
+                    name,
+                    format!(
+                        "there is already a{} {kind} named `{}`",
+                        if kind == "unit" { "" } else { "n" },
+                        first.get_ref()
+                    ),
+                );
+                problems.push(
+                    error
+                        .also(first.span(), "the first")
+                        .help("names must differ in more than letter case"),
+                );
+            }
+        }
+    }
+
+    fn check_unit_names(&self, names: &[Spanned<String>], room: &Room, problems: &mut Problems) {
+        self.check_names("unit", names.iter(), problems);
+        if let Some(extra) = names.get(room.free_units) {
+            let message = format!(
+                "there are {} units, and the core has room for {}",
+                names.len(),
+                room.free_units
+            );
+            problems.push(
+                self.error(extra, message)
+                    .help("put more instructions in each unit"),
+            );
+        }
+        // An instruction that could not be read may be the one that names the unit.
+        for (name, _) in self
+            .tables
+            .units
+            .iter()
+            .filter(|(name, _)| self.faults.is_empty() && !names.contains(name))
+        {
+            let error = self.error(
+                name,
+                format!("no instruction is in the unit `{}`", name.get_ref()),
+            );
+            problems.push(error.help(format!(
+                "add `unit = \"{}\"` to an instruction, or remove this table",
+                name.get_ref()
+            )));
+        }
+    }
+
+    /// The unit without its instructions.
+    fn unit(&self, name: &Spanned<String>, problems: &mut Problems) -> Unit {
+        let table = self
+            .tables
+            .units
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, table)| table);
+        let latency = table
+            .and_then(|table| table.latency.as_ref())
+            .map(|latency| match u32::try_from(*latency.get_ref()) {
+                Ok(cycles @ 1..=MAX_LATENCY) => Ok((cycles, self.place(latency))),
+                _ => Err(self
+                    .error(
+                        latency,
+                        format!("the latency {} is out of range", latency.get_ref()),
+                    )
+                    .help(format!("it is 1 to {MAX_LATENCY} cycles"))),
+            });
+        let clock_budget = table
+            .and_then(|table| table.clock_budget.as_ref())
+            .map(|budget| match *budget.get_ref() {
+                lanes if lanes > 0.0 && lanes.is_finite() => Ok((lanes, self.place(budget))),
+                _ => Err(self
+                    .error(budget, "the clock budget is not a positive number")
+                    .help("1.0 is the delay of the core's integer lane")),
+            });
+        let handwritten = table.map(|table| self.handwritten(name.get_ref(), table));
+        Unit {
+            name: name.get_ref().clone(),
+            place: self.place(name),
+            latency: latency.and_then(|latency| problems.check(latency)),
+            clock_budget: clock_budget.and_then(|budget| problems.check(budget)),
+            handwritten: handwritten.and_then(|file| problems.check(file)).flatten(),
+            instructions: vec![],
+        }
+    }
+
+    fn handwritten(&self, unit: &str, table: &UnitTable) -> Result<Option<Handwritten>> {
+        let Some(stated) = &table.datapath else {
+            return Ok(None);
+        };
+        if table.latency.is_none() {
+            return Err(self
+                .error(stated, "a datapath written by hand needs `latency`")
+                .help("it is the module's register stages, plus one"));
+        }
+        let path = self.folder.join(stated.get_ref());
+        let text = crate::host::read_limited(&path, super::config::MAX_BYTES).map_err(|error| {
+            error
+                .at(&self.source, stated.span())
+                .help("the path is relative to this file")
+        })?;
+        let text = text
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&text)
+            .replace("\r\n", "\n");
+        let module = format!("{unit}_datapath");
+        if !declared_modules(&blank_comments(&text)).any(|declared| declared == module) {
+            let error = self.error(
+                stated,
+                format!("{} declares no module `{module}`", path.display()),
+            );
+            return Err(
+                error.help("generate the unit once without `datapath`, and start from that module")
+            );
+        }
+        Ok(Some(Handwritten {
+            path,
+            text,
+            place: self.place(stated),
+        }))
+    }
+}

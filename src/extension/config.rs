@@ -1,0 +1,340 @@
+//! The description as the user wrote it. Every value keeps its place in the file.
+//!
+//! The comments on the tables and their fields are the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::dfg::c::Element;
+use crate::host::{Error, Problems, Result, Source};
+
+pub(super) const MAX_BYTES: u64 = 1 << 20;
+/// No core has more opcodes, so a longer list is refused before its expressions are read.
+const MAX_INSTRUCTIONS: usize = 64;
+const MAX_FAULTS_IN_A_TABLE: usize = 8;
+const EXAMPLE: &str = include_str!("../../configs/example.toml");
+
+pub struct Config {
+    /// The file's name without its extension, which names the output folder.
+    pub name: String,
+    pub source: Source,
+    /// What paths in the file are relative to.
+    pub folder: PathBuf,
+    pub tables: Tables,
+    /// What was wrong with the keys that `tables` lacks; it is reported with the other problems.
+    pub(super) faults: Problems,
+}
+
+/// Custom instructions for the nu+ core.
+#[derive(Default, JsonSchema)]
+#[schemars(title = "misoforge config", deny_unknown_fields)]
+pub struct Tables {
+    #[schemars(with = "Option<CoreTable>")]
+    pub core: CoreTable,
+    /// Settings for the units that the instructions name.
+    #[schemars(rename = "unit", with = "Option<BTreeMap<String, UnitTable>>")]
+    pub units: Vec<(Spanned<String>, UnitTable)>,
+    #[schemars(rename = "instruction")]
+    pub instructions: Vec<InstructionTable>,
+}
+
+/// The core to patch. Without it, the reference core.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CoreTable {
+    /// The core's folder, relative to this file.
+    pub path: Option<PathBuf>,
+    /// The toolchain's folder, relative to this file.
+    pub toolchain: Option<PathBuf>,
+    /// Whether to repair the stock core's defects. The default is true.
+    #[schemars(with = "Option<bool>")]
+    pub repairs: Option<Spanned<bool>>,
+    /// The opcode of the instruction that carries `c` and `d`. Left out, the last free one.
+    #[schemars(with = "Option<u8>", range(max = 63))]
+    pub staging_opcode: Option<Spanned<i64>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UnitTable {
+    /// Cycles from operands to result. Left out, the least that meets the clock budget.
+    #[schemars(with = "Option<u8>", range(min = 1, max = 64))]
+    pub latency: Option<Spanned<i64>>,
+    /// A stage's delay, in multiples of the core's integer lane.
+    #[schemars(with = "Option<f64>")]
+    pub clock_budget: Option<Spanned<f64>>,
+    /// Your own SystemVerilog for the arithmetic, relative to this file. It needs `latency`.
+    #[schemars(with = "Option<String>")]
+    pub datapath: Option<Spanned<PathBuf>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InstructionTable {
+    /// The mnemonic.
+    #[schemars(with = "String", regex(pattern = "^[A-Za-z][A-Za-z0-9_]*$"))]
+    pub name: Spanned<String>,
+    /// Naming a unit creates it. Left out, "miso".
+    #[schemars(with = "Option<String>", regex(pattern = "^[A-Za-z][A-Za-z0-9_]*$"))]
+    pub unit: Option<Spanned<String>>,
+    pub description: Option<String>,
+    /// The result as a C expression of the inputs a, b, c and d.
+    #[schemars(with = "Option<String>")]
+    pub expr: Option<Spanned<String>>,
+    /// The result in postfix form, in place of `expr`.
+    #[schemars(with = "Option<String>")]
+    pub rpn: Option<Spanned<String>>,
+    /// Applies `expr` to each packed element of a lane.
+    #[schemars(with = "Option<Element>")]
+    pub element: Option<Spanned<Element>>,
+    /// Left out, the next free one.
+    #[schemars(with = "Option<u8>", range(max = 63))]
+    pub opcode: Option<Spanned<i64>>,
+    #[schemars(with = "Option<Form>")]
+    pub form: Option<Spanned<Form>>,
+    /// Your own values: `gen` checks them, and `sim` runs them.
+    #[serde(default)]
+    #[schemars(with = "Option<Vec<TestTable>>", !default)]
+    pub tests: Vec<Spanned<TestTable>>,
+}
+
+/// The registers that an instruction is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    Both,
+    Vector,
+    /// Built in lane 0 only.
+    Scalar,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestTable {
+    pub a: Option<Lanes>,
+    #[serde(alias = "imm")]
+    pub b: Option<Lanes>,
+    pub c: Option<Lanes>,
+    pub d: Option<Lanes>,
+    /// For `sum`: one bit for each lane that is added. Left out, all.
+    pub mask: Option<u64>,
+    pub result: Lanes,
+}
+
+/// One number for all lanes, or a list with one for each.
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected an integer, or a list with one for each lane"
+)]
+pub enum Lanes {
+    All(i64),
+    Each(Vec<i64>),
+}
+
+impl Config {
+    /// A TOML file, or postfix lines if its name ends in `.txt`.
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = Source::read(path, MAX_BYTES)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = stem
+            .strip_suffix(".miso")
+            .filter(|name| !name.is_empty())
+            .unwrap_or(&stem);
+        let is_postfix = path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("txt"));
+        let config = if is_postfix {
+            Self::from_postfix(name, source)
+        } else {
+            Self::from_toml(name, source)
+        };
+        Ok(Self {
+            folder: path.parent().unwrap_or(path).to_owned(),
+            ..config?
+        })
+    }
+
+    pub fn example() -> Result<Self> {
+        Self::from_toml("example", Source::new("example.toml", EXAMPLE))
+    }
+
+    /// The text of the example, which `init` writes as a start.
+    pub fn example_text() -> &'static str {
+        EXAMPLE
+    }
+
+    pub fn from_toml(name: &str, source: Source) -> Result<Self> {
+        let mut reader = Reader {
+            source: &source,
+            faults: Problems::default(),
+        };
+        let document = DeTable::parse(source.text()).map_err(|fault| {
+            reader
+                .error(&fault, 0..0)
+                .help("a config is TOML: `key = \"text\"` lines under [[instruction]]")
+        })?;
+        let tables = reader.tables(document.into_inner())?;
+        Ok(Self {
+            name: name.to_owned(),
+            folder: PathBuf::new(),
+            tables,
+            faults: reader.faults,
+            source,
+        })
+    }
+
+    pub fn from_postfix(name: &str, source: Source) -> Result<Self> {
+        let mut tables = Tables::default();
+        for (start, line) in source.content_lines() {
+            let span = start..start + line.len();
+            if tables.instructions.len() == MAX_INSTRUCTIONS {
+                return Err(too_many_instructions(&source, span));
+            }
+            tables.instructions.push(InstructionTable {
+                name: Spanned::new(span.clone(), format!("miso{}", source.line_of(start))),
+                rpn: Some(Spanned::new(span, line.to_owned())),
+                unit: None,
+                description: None,
+                expr: None,
+                element: None,
+                opcode: None,
+                form: None,
+                tests: vec![],
+            });
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            folder: PathBuf::new(),
+            tables,
+            faults: Problems::default(),
+            source,
+        })
+    }
+
+    pub fn core_path(&self) -> Option<PathBuf> {
+        self.tables
+            .core
+            .path
+            .as_ref()
+            .map(|path| self.folder.join(path))
+    }
+
+    pub fn toolchain_path(&self) -> Option<PathBuf> {
+        self.tables
+            .core
+            .toolchain
+            .as_ref()
+            .map(|path| self.folder.join(path))
+    }
+
+    pub(super) fn error<T>(&self, value: &Spanned<T>, message: impl Into<String>) -> Error {
+        Error::new(message).at(&self.source, value.span())
+    }
+}
+
+pub(super) const CHOOSE_FEWER: &str =
+    "keep fewer; `misoforge explore` selects the best ones for a program";
+
+fn too_many_instructions(source: &Source, span: Range<usize>) -> Error {
+    Error::new("there are more instructions than a core has opcodes")
+        .at(source, span)
+        .help(CHOOSE_FEWER)
+}
+
+/// Reads table by table, so that one bad key does not hide the next.
+struct Reader<'a> {
+    source: &'a Source,
+    faults: Problems,
+}
+
+impl Reader<'_> {
+    fn tables(&mut self, document: DeTable) -> Result<Tables> {
+        let mut tables = Tables::default();
+        for (key, value) in document {
+            let span = value.span();
+            match (key.get_ref().as_ref(), value.into_inner()) {
+                ("core", value) => {
+                    tables.core = self.table(Spanned::new(span, value)).unwrap_or_default()
+                }
+                ("unit", DeValue::Table(units)) => {
+                    for (name, unit) in units {
+                        let name = Spanned::new(name.span(), name.into_inner().into_owned());
+                        tables
+                            .units
+                            .extend(self.table(unit).map(|unit| (name, unit)));
+                    }
+                }
+                ("instruction", DeValue::Array(instructions)) => {
+                    if let Some(extra) = instructions.get(MAX_INSTRUCTIONS) {
+                        return Err(too_many_instructions(self.source, extra.span()));
+                    }
+                    tables.instructions = instructions
+                        .into_iter()
+                        .filter_map(|table| self.table(table))
+                        .collect();
+                }
+                (name, _) => {
+                    let fault = if matches!(name, "unit" | "instruction") {
+                        "misplaced"
+                    } else {
+                        "unknown"
+                    };
+                    let error =
+                        Error::new(format!("{fault} key `{name}`")).at(self.source, key.span());
+                    self.faults
+                        .push(error.help("the tables are [core], [unit.NAME] and [[instruction]]"));
+                }
+            }
+        }
+        Ok(tables)
+    }
+
+    /// The table without its bad keys, unless it cannot do without one.
+    fn table<T: DeserializeOwned>(&mut self, mut value: Spanned<DeValue>) -> Option<T> {
+        for attempt in 0..MAX_FAULTS_IN_A_TABLE {
+            let fault = match T::deserialize(value.clone().into_deserializer()) {
+                Ok(table) => return Some(table),
+                Err(fault) => fault,
+            };
+            let start = fault.span().unwrap_or(value.span()).start;
+            let removed = if let DeValue::Table(table) = value.get_mut() {
+                let holds_fault = table.iter().find(|(key, value)| {
+                    (key.span().start..value.span().end.max(key.span().end)).contains(&start)
+                });
+                holds_fault
+                    .map(|(key, _)| key.clone())
+                    .and_then(|key| table.remove(&key))
+            } else {
+                None
+            };
+            // A key that is missing only because it was bad has been reported.
+            if removed.is_some() || attempt == 0 {
+                self.faults.push(self.error(&fault, value.span()));
+            }
+            removed?;
+        }
+        None
+    }
+
+    fn error(&self, fault: &toml::de::Error, fallback: Range<usize>) -> Error {
+        let message = fault.message().trim().replace(" field `", " key `");
+        let (message, help) = match message.split_once(", expected ") {
+            Some((message, expected)) => (message, format!("expected {expected}")),
+            None => (
+                message.as_str(),
+                "docs/config.md describes each key".to_owned(),
+            ),
+        };
+        Error::new(message)
+            .at(self.source, fault.span().unwrap_or(fallback))
+            .help(help)
+    }
+}

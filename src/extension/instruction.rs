@@ -1,0 +1,150 @@
+//! Checks one instruction's table.
+
+use toml::Spanned;
+
+use super::config::InstructionTable;
+use super::{Config, Form, Instruction, Test};
+use crate::dfg::c::{Expression, INPUTS};
+use crate::dfg::{self, SyntaxError};
+use crate::host::{Error, Problems, Result};
+
+/// The instruction without its opcode. Tests that do not hold go to `problems`.
+pub fn check(
+    config: &Config,
+    table: &InstructionTable,
+    lanes: usize,
+    problems: &mut Problems,
+) -> Result<Instruction> {
+    let (text, Expression { graph, immediate }) = expression(config, table)?;
+    let form = match &table.form {
+        Some(form) if graph.crosses_lanes() && *form.get_ref() != Form::Vector => {
+            return Err(config
+                .error(
+                    form,
+                    "an instruction that works across lanes has only the vector form",
+                )
+                .help("leave `form` out"));
+        }
+        Some(form) => *form.get_ref(),
+        None if graph.crosses_lanes() => Form::Vector,
+        None => Form::Both,
+    };
+    let mut instruction = Instruction {
+        name: table.name.get_ref().clone(),
+        place: config.place(&table.name),
+        description: table.description.clone(),
+        text: text.get_ref().trim().replace("\r\n", "\n"),
+        is_postfix: table.rpn.is_some(),
+        element: table.element.as_ref().map(|element| *element.get_ref()),
+        graph,
+        immediate,
+        form,
+        opcode: 0,
+        pinned: table.opcode.is_some(),
+        tests: vec![],
+    };
+    for test in &table.tests {
+        let checked = Test::check(test.get_ref(), &instruction, lanes)
+            .map_err(|error| error.at(&config.source, test.span()));
+        instruction.tests.extend(problems.check(checked));
+    }
+    Ok(instruction)
+}
+
+fn expression<'a>(
+    config: &Config,
+    table: &'a InstructionTable,
+) -> Result<(&'a Spanned<String>, Expression)> {
+    match (&table.expr, &table.rpn, &table.element) {
+        (Some(text), None, element) => {
+            let parsed = dfg::c::parse(
+                text.get_ref(),
+                element.as_ref().map(|element| *element.get_ref()),
+            );
+            Ok((
+                text,
+                parsed.map_err(|fault| {
+                    locate(
+                        config,
+                        text,
+                        fault,
+                        "`expr` is a C expression of a, b, c and d",
+                    )
+                })?,
+            ))
+        }
+        (None, Some(text), None) => {
+            let graph = dfg::postfix::parse(text.get_ref()).map_err(|fault| {
+                locate(
+                    config,
+                    text,
+                    fault,
+                    "docs/config.md lists the postfix tokens",
+                )
+            })?;
+            if graph.input_count() > INPUTS.len() {
+                let message = format!(
+                    "this reads {} inputs, and an instruction has at most {}",
+                    graph.input_count(),
+                    INPUTS.len()
+                );
+                return Err(config
+                    .error(text, message)
+                    .help("split it in two, or find it with `--max-input 4`"));
+            }
+            if graph
+                .nodes()
+                .any(|(_, node)| node.width > 32 && matches!(node.op, dfg::Op::Input(_)))
+                || graph.width() > 32
+            {
+                return Err(config
+                    .error(
+                        text,
+                        "an input or the result is wider than a register's 32 bits",
+                    )
+                    .help(
+                        "widen inputs with `zext:64` or `sext:64`, and cut the result with `trunc`",
+                    ));
+            }
+            Ok((
+                text,
+                Expression {
+                    graph: graph.on_registers(32),
+                    immediate: false,
+                },
+            ))
+        }
+        (None, Some(_), Some(element)) => Err(config
+            .error(element, "`element` goes with `expr`, not with `rpn`")
+            .help("write the instruction in C")),
+        (Some(_), Some(rpn), _) => Err(config
+            .error(rpn, "this instruction has both `expr` and `rpn`")
+            .help("keep one")),
+        (None, None, _) => Err(config
+            .error(
+                &table.name,
+                format!("`{}` has no `expr`", table.name.get_ref()),
+            )
+            .help("say what it computes: expr = \"a + b\"")),
+    }
+}
+
+/// Points into the file where the string stands there letter for letter, and else at all of it.
+fn locate(
+    config: &Config,
+    text: &Spanned<String>,
+    fault: SyntaxError,
+    general_help: &str,
+) -> Error {
+    let written = &config.source.text()[text.span()];
+    let span = match written
+        .find(text.get_ref().as_str())
+        .map(|quote| text.span().start + quote)
+    {
+        Some(start) => start + fault.span.start..start + fault.span.end,
+        None => text.span(),
+    };
+    Error::new(fault.message)
+        .at(&config.source, span)
+        .help(fault.help.as_deref().unwrap_or(general_help))
+}

@@ -1,0 +1,148 @@
+//! Gives each instruction its opcode.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use toml::Spanned;
+
+use super::config::{CHOOSE_FEWER, InstructionTable};
+use super::room::CRP;
+use super::{Config, Instruction, Opcode, Room};
+use crate::host::{Problems, Result};
+
+/// The immediate format has five bits for its opcode.
+const IMMEDIATE_OPCODES: u8 = 32;
+
+/// Sets the opcodes, and gives that of the staging instruction if one is needed.
+pub fn allocate(
+    config: &Config,
+    room: &Room,
+    instructions: &mut [(&InstructionTable, Instruction)],
+    problems: &mut Problems,
+) -> Option<Opcode> {
+    let mut pool = Pool {
+        config,
+        taken: room.opcodes.clone(),
+    };
+    let is_crp = |instruction: &Instruction| instruction.name.eq_ignore_ascii_case(CRP.0);
+    for (table, instruction) in instructions.iter_mut() {
+        let reserved = match &table.opcode {
+            pin if is_crp(instruction) => crp(config, instruction, pin.as_ref()),
+            Some(pin) => pool.pin(pin, &instruction.name, instruction.immediate),
+            None => continue,
+        };
+        instruction.opcode = problems.check(reserved).unwrap_or_default();
+    }
+    let staging_pin = config.tables.core.staging_opcode.as_ref();
+    let pinned_staging =
+        staging_pin.map(|pin| problems.check(pool.pin(pin, "the staging instruction", false)));
+
+    for (_, instruction) in instructions
+        .iter_mut()
+        .filter(|(_, each)| !each.pinned && !is_crp(each))
+    {
+        let Some(opcode) = pool.free(instruction.immediate).next() else {
+            let kind = if instruction.immediate {
+                format!(" below {IMMEDIATE_OPCODES}, as `imm` needs,")
+            } else {
+                String::new()
+            };
+            problems.push(
+                instruction
+                    .place
+                    .error(format!(
+                        "no opcode{kind} is left for `{}`",
+                        instruction.name
+                    ))
+                    .help(CHOOSE_FEWER),
+            );
+            return None;
+        };
+        instruction.opcode = opcode;
+        pool.taken.insert(opcode, instruction.name.clone());
+    }
+
+    let (_, staged) = instructions
+        .iter()
+        .find(|(_, instruction)| instruction.is_staged())?;
+    if let Some(pinned) = pinned_staging {
+        return pinned.map(|value| Opcode {
+            value,
+            pinned: true,
+        });
+    }
+    // From the far end, so that adding an instruction does not move it.
+    let last = pool.free(false).last().ok_or_else(|| {
+        staged
+            .place
+            .error(format!(
+                "no opcode is left to stage the third input of `{}`",
+                staged.name
+            ))
+            .help(CHOOSE_FEWER)
+    });
+    problems.check(last).map(|value| Opcode {
+        value,
+        pinned: false,
+    })
+}
+
+fn crp(config: &Config, instruction: &Instruction, pin: Option<&Spanned<i64>>) -> Result<u8> {
+    let message = format!(
+        "`crp` is opcode {} in the register format, as the toolchain has it",
+        CRP.1
+    );
+    match pin {
+        Some(pin) if *pin.get_ref() != i64::from(CRP.1) => Err(config
+            .error(pin, message)
+            .help("leave `opcode` out, or choose another name")),
+        _ if instruction.immediate => Err(instruction
+            .place
+            .error(message)
+            .help("choose another name for an instruction with `imm`")),
+        _ => Ok(CRP.1),
+    }
+}
+
+struct Pool<'a> {
+    config: &'a Config,
+    taken: BTreeMap<u8, String>,
+}
+
+impl Pool<'_> {
+    /// In the order of allocation, which spares those that an immediate can use.
+    fn free(&self, immediate: bool) -> impl Iterator<Item = u8> {
+        let register_only = IMMEDIATE_OPCODES..if immediate { IMMEDIATE_OPCODES } else { CRP.1 };
+        register_only
+            .chain(0..IMMEDIATE_OPCODES)
+            .filter(|opcode| !self.taken.contains_key(opcode))
+    }
+
+    fn pin(&mut self, pin: &Spanned<i64>, name: &str, immediate: bool) -> Result<u8> {
+        let value = *pin.get_ref();
+        let free = self
+            .free(immediate)
+            .find(|&opcode| i64::from(opcode) == value);
+        if let Some(opcode) = free {
+            self.taken.insert(opcode, name.to_owned());
+            return Ok(opcode);
+        }
+        let fault = match u8::try_from(value)
+            .ok()
+            .and_then(|opcode| self.taken.get(&opcode))
+        {
+            Some(owner) => format!("is taken by `{owner}`"),
+            None if immediate => "is out of range for an instruction with `imm`".to_owned(),
+            None => "is out of range".to_owned(),
+        };
+        let free = self.free(immediate).sorted().join(", ");
+        Err(self
+            .config
+            .error(pin, format!("opcode {value} {fault}"))
+            .help(if free.is_empty() {
+                CHOOSE_FEWER.to_owned()
+            } else {
+                format!("these are free: {free}")
+            }))
+    }
+}

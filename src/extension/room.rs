@@ -1,0 +1,51 @@
+//! What a core and its toolchain leave free for an extension.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::isa;
+use crate::target::Core;
+
+/// The instruction that the stock core declares without building it, and its opcode.
+pub const CRP: (&str, u8) = ("crp", 63);
+
+#[derive(Clone)]
+pub struct Room {
+    pub lanes: usize,
+    pub free_units: usize,
+    /// Each taken opcode, with the name of what took it.
+    pub opcodes: BTreeMap<u8, String>,
+    /// The taken names, in lower case.
+    pub mnemonics: BTreeSet<String>,
+    /// Whether an instruction named `crp` can take over its opcode.
+    pub crp_is_free: bool,
+}
+
+impl Room {
+    pub fn of(core: &Core) -> Self {
+        let labels = &core.defines.opcodes;
+        let opcodes: BTreeMap<u8, String> = labels
+            .iter()
+            .filter_map(|(label, value)| Some((u8::try_from(*value).ok()?, label.clone())))
+            .collect();
+        let is_crp = |label: &String| label.to_lowercase().starts_with(CRP.0);
+        Self {
+            lanes: core.lanes,
+            free_units: core.defines.free_pipes,
+            crp_is_free: core.crp_is_unbuilt && opcodes.get(&CRP.1).is_none_or(is_crp),
+            mnemonics: labels
+                .iter()
+                .map(|(label, _)| label.to_lowercase())
+                .collect(),
+            opcodes,
+        }
+    }
+
+    pub(super) fn is_taken(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        if name == CRP.0 {
+            !self.crp_is_free
+        } else {
+            self.mnemonics.contains(&name) || name == isa::STAGE_MNEMONIC
+        }
+    }
+}
