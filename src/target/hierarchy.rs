@@ -1,1 +1,328 @@
+//! The system top of a tree, and the files that a module needs.
+//!
+//! Every `ifdef branch counts, so that a selection is right whatever is defined later.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use indexmap::IndexSet;
+use regex::bytes::{Captures, Regex};
+
+use super::sv::{Preprocessor, blank_comments};
+use super::tree::is_systemverilog;
+use crate::host::{Error, FileSet, Result};
+
+/// The ports by which the single-core system top is known.
+const TOP_PORTS: [&str; 2] = ["item_data_i", "nup2mem_request_read"];
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?s-u){text}")).expect("the patterns are fixed")
+}
+
+static STRING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(`include\s*)?"(?:[^"\\\r\n]|\\.)*""#));
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(module|package)\s+(?:(?:automatic|static)\s+)?(\w+)|\bend(?:module|package)\b")
+});
+/// A name that starts an instance, or that is used as a package.
+static USE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(\w+)(?:\s*#|\s*::|\s+\w+\s*(?:\[[^\]]*\]\s*)*\()"));
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"`include\s*"([^"]+)""#));
+static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^.*?\)\s*;"));
+
+/// A module or a package.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Module<'a> {
+    pub name: String,
+    pub file: &'a str,
+    span: Range<usize>,
+    is_package: bool,
+}
+
+pub struct Hierarchy<'a> {
+    files: &'a FileSet,
+    /// Each Verilog file with its comments and messages blanked, so that offsets stay.
+    code: BTreeMap<&'a str, Vec<u8>>,
+    modules: BTreeMap<String, Vec<Module<'a>>>,
+}
+
+/// What a simulator is given to build one module.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub files: FileSet,
+    /// The files named on the command line, in order; the others are included.
+    pub compiled: Vec<String>,
+    /// Each ends in `/`, or is empty for the root.
+    pub include_folders: BTreeSet<String>,
+}
+
+impl Selection {
+    pub fn add(&mut self, name: &str, text: impl Into<Vec<u8>>) {
+        self.files.insert(name.to_owned(), text.into());
+        self.compiled.push(name.to_owned());
+    }
+}
+
+impl<'a> Hierarchy<'a> {
+    pub fn new(files: &'a FileSet) -> Self {
+        let readable = |name: &str, text: &[u8]| {
+            is_systemverilog(name) && !text.contains_str("begin_protected")
+        };
+        let code: BTreeMap<_, _> = files
+            .iter()
+            .filter(|(name, text)| readable(name, text))
+            .map(|(name, text)| (name.as_str(), blanked(text)))
+            .collect();
+        let mut modules = BTreeMap::<_, Vec<_>>::new();
+        for module in code
+            .iter()
+            .flat_map(|(file, text)| declarations(file, text))
+        {
+            modules.entry(module.name.clone()).or_default().push(module);
+        }
+        Self {
+            files,
+            code,
+            modules,
+        }
+    }
+
+    /// The module called `name`. Of two, it is the one nearer to the file `from`.
+    pub fn module(&self, name: &str, from: &str) -> Option<&Module<'a>> {
+        let candidates = self.modules.get(name)?.iter();
+        candidates.min_by_key(|module| distance(from, module.file))
+    }
+
+    /// The system top, and the core in it.
+    pub fn system(&self) -> Result<(&Module<'a>, &Module<'a>)> {
+        let has_ports = |top: &&Module| {
+            TOP_PORTS
+                .iter()
+                .all(|port| self.header(top).contains_str(port))
+        };
+        let with_core = |top| {
+            let below = self.below(top, &[]);
+            let is_core =
+                |module: &&&Module<'a>| self.uses(module).any(|used| used.name == "writeback");
+            Some((below.len(), top, *below.iter().find(is_core)?))
+        };
+        // A board's wrapper may pass the same ports on.
+        let tops = self.modules.values().flatten().filter(has_ports);
+        let innermost = tops.filter_map(with_core).min_by_key(|&(size, ..)| size);
+        innermost.map(|(_, top, core)| (top, core)).ok_or_else(|| {
+            let [items, memory] = TOP_PORTS;
+            Error::new("the tree has no single-core system top to simulate").help(format!(
+                "sought a module with the ports `{items}` and `{memory}` that holds the core"
+            ))
+        })
+    }
+
+    /// The modules and packages that `module` names.
+    pub fn uses<'s>(
+        &'s self,
+        module: &Module<'a>,
+    ) -> impl Iterator<Item = &'s Module<'a>> + use<'s, 'a> {
+        let file = module.file;
+        let text = &self.code[file][module.span.clone()];
+        let mut from = 0;
+        // Matches overlap: in `begin : label stage u_stage (`, `else stage #(` and the like.
+        let names = std::iter::from_fn(move || {
+            let name = USE.captures_at(text, from)?.get(1)?;
+            from = name.end();
+            Some(name.as_bytes())
+        });
+        names.filter_map(move |name| self.module(name.to_str().ok()?, file))
+    }
+
+    /// `top` and all below it, outermost first, without what only `hollow` modules use.
+    pub fn below<'s>(
+        &'s self,
+        top: &'s Module<'a>,
+        hollow: &[&Module],
+    ) -> IndexSet<&'s Module<'a>> {
+        let mut found = IndexSet::from([top]);
+        let mut next = 0;
+        while let Some(&module) = found.get_index(next) {
+            let used = self.uses(module);
+            found.extend(used.filter(|used| used.is_package || !hollow.contains(&module)));
+            next += 1;
+        }
+        found
+    }
+
+    pub fn mentions(&self, module: &Module, word: &str) -> bool {
+        self.code[module.file][module.span.clone()].contains_str(word)
+    }
+
+    /// From `module` to the end of its ports.
+    fn header(&self, module: &Module) -> &[u8] {
+        let text = &self.code[module.file][module.span.clone()];
+        HEADER.find(text).map_or(text, |header| header.as_bytes())
+    }
+
+    /// The files for `top`. Each module in `bodies` keeps its ports, and has that body instead.
+    pub fn select(&self, top: &Module<'a>, bodies: &[(&Module<'a>, String)]) -> Selection {
+        let hollow: Vec<_> = bodies.iter().map(|&(module, _)| module).collect();
+        let mut modules: Vec<_> = self.below(top, &hollow).into_iter().rev().collect();
+        modules.sort_by_key(|module| !module.is_package);
+        let compiled: IndexSet<_> = modules.iter().map(|module| module.file).collect();
+
+        let mut selection = Selection::default();
+        let (mut needed, mut next) = (compiled.clone(), 0);
+        while let Some(&file) = needed.get_index(next) {
+            for (included, folder) in self.includes(file) {
+                needed.insert(included);
+                selection.include_folders.insert(folder.to_owned());
+            }
+            selection
+                .files
+                .insert(file.to_owned(), self.files[file].clone());
+            next += 1;
+        }
+        selection.compiled = compiled.into_iter().map(String::from).collect();
+
+        let mut bodies: Vec<_> = bodies.iter().collect();
+        bodies.sort_by_key(|(module, _)| Reverse(module.span.start));
+        for (module, body) in bodies {
+            if let Some(text) = selection.files.get_mut(module.file) {
+                let start = module.span.start + self.header(module).len();
+                text.splice(
+                    start..module.span.end,
+                    format!("\n{body}\nendmodule").into_bytes(),
+                );
+            }
+        }
+        selection
+    }
+
+    /// The files that `file` includes, each with the folder in which its name is found.
+    fn includes(&self, file: &str) -> Vec<(&'a str, &'a str)> {
+        let text = self.code.get(file).unwrap_or(&self.files[file]);
+        let find = |name: &str| {
+            let path = Preprocessor::new(self.files).resolve_include(name, file)?;
+            Some((
+                path.as_str(),
+                path.strip_suffix(name.trim_start_matches(['.', '/']))?,
+            ))
+        };
+        let names = INCLUDE.captures_iter(text);
+        names
+            .filter_map(|name| find(name[1].to_str().ok()?))
+            .collect()
+    }
+
+    /// The module that holds a line of `file`, counted from 1.
+    pub fn module_at(&self, file: &str, line: usize) -> Option<&Module<'a>> {
+        let lines = self.code.get(file)?.lines_with_terminator();
+        let end: usize = lines.take(line).map(<[u8]>::len).sum();
+        let in_file = self
+            .modules
+            .values()
+            .flatten()
+            .filter(|module| module.file == file);
+        in_file
+            .filter(|module| module.span.start < end)
+            .max_by_key(|module| module.span.start)
+    }
+}
+
+/// Orders files by how far they are from `from`: most shared folders first, then the shallowest.
+fn distance(from: &str, to: &str) -> (Reverse<usize>, usize) {
+    let pairs = from.split('/').zip(to.split('/'));
+    (
+        Reverse(pairs.take_while(|(a, b)| a == b).count()),
+        to.split('/').count(),
+    )
+}
+
+fn blanked(text: &[u8]) -> Vec<u8> {
+    let blank = |string: &Captures| match string.get(1) {
+        Some(_) => string[0].to_vec(),
+        None => vec![b' '; string[0].len()],
+    };
+    STRING
+        .replace_all(blank_comments(text).as_bytes(), blank)
+        .into_owned()
+}
+
+fn declarations<'a>(file: &'a str, code: &[u8]) -> Vec<Module<'a>> {
+    let mut modules: Vec<Module> = vec![];
+    for found in DECLARATION.captures_iter(code) {
+        let span = found.get_match().range();
+        match (found.get(2), modules.last_mut()) {
+            (Some(name), _) => modules.push(Module {
+                name: name.as_bytes().to_str_lossy().into_owned(),
+                file,
+                span: span.start..code.len(),
+                is_package: &found[1] == b"package",
+            }),
+            (None, Some(open)) => open.span.end = span.end,
+            (None, None) => {}
+        }
+    }
+    modules
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tree() -> FileSet {
+        let files = [
+            (
+                "board.sv",
+                "module board(input item_data_i, nup2mem_request_read); top u(); endmodule",
+            ),
+            (
+                "sys/top.sv",
+                "`include \"defs.svh\"\nmodule top(input item_data_i, output nup2mem_request_read);\n if (1) begin : g core #(1) u(); end host h[2] ();\n /* spare s(); */ endmodule",
+            ),
+            (
+                "sys/host.sv",
+                "module host(); initial $display(\"spare s();\"); endmodule",
+            ),
+            ("old/host.sv", "module host(); endmodule"),
+            (
+                "core.sv",
+                "module core(input a);\n writeback w(.a(types::A));\nendmodule\nmodule writeback(); fifo f(); endmodule",
+            ),
+            ("fifo.v", "module fifo(); endmodule"),
+            ("spare.sv", "// module fifo\nmodule spare(); endmodule"),
+            ("types.sv", "package types; endpackage"),
+            ("inc/defs.svh", "`define A"),
+        ];
+        files.map(|(name, text)| (name.into(), text.into())).into()
+    }
+
+    #[test]
+    fn finds_the_innermost_top_and_only_what_it_needs() {
+        let files = tree();
+        let hierarchy = Hierarchy::new(&files);
+        let (top, core) = hierarchy.system().unwrap();
+        assert_eq!((top.name.as_str(), core.name.as_str()), ("top", "core"));
+        let selection = hierarchy.select(top, &[]);
+        assert_eq!(
+            selection.compiled,
+            ["types.sv", "fifo.v", "core.sv", "sys/host.sv", "sys/top.sv"]
+        );
+        assert!(selection.files.contains_key("inc/defs.svh"));
+        assert_eq!(Vec::from_iter(&selection.include_folders), ["inc/"]);
+        assert_eq!(hierarchy.module_at("core.sv", 2), Some(core));
+    }
+
+    #[test]
+    fn a_replaced_body_keeps_the_ports_and_drops_what_it_used() {
+        let files = tree();
+        let hierarchy = Hierarchy::new(&files);
+        let (top, core) = hierarchy.system().unwrap();
+        let selection = hierarchy.select(top, &[(core, "wire b;".into())]);
+        assert!(
+            selection.files["core.sv"]
+                .starts_with(b"module core(input a);\nwire b;\nendmodule\nmodule writeback")
+        );
+        assert!(!selection.files.contains_key("fifo.v"));
+    }
+}
