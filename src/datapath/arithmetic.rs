@@ -10,7 +10,6 @@ use super::netlist::{Cell, Gate, Table};
 const SHIFT_ADD_DIGITS: usize = 4;
 /// An odd divisor up to this one is divided out by tables, a few bits at a time.
 const TABLE_DIVISOR: u128 = 15;
-const TABLE_INPUTS: usize = 6;
 
 /// One operand of a long sum.
 #[derive(Clone)]
@@ -242,7 +241,7 @@ impl Builder {
         let mut next = x.len() - (kept - 1);
         let (mut quotient, mut remainder) = (Bits::default(), x.above(next).unsigned(kept));
         while next > 0 {
-            let start = next.saturating_sub(TABLE_INPUTS - kept);
+            let start = next.saturating_sub(Table::INPUTS - kept);
             let step = self.table(
                 Table::DivideBy(divisor),
                 &x.slice(start..next).below(&remainder),
@@ -317,7 +316,7 @@ impl Builder {
                 depth: 0,
             }
         };
-        let terms = live.chunks(TABLE_INPUTS).map(count).collect();
+        let terms = live.chunks(Table::INPUTS).map(count).collect();
         self.sum(terms, x.len())
             .unsigned(bit_length(live.len() as u128))
             .unsigned(x.len())

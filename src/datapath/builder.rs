@@ -301,14 +301,18 @@ impl Builder {
     }
 
     pub fn table(&mut self, table: Table, index: &Bits) -> Bits {
-        let width = match table {
+        let used = match table {
             Table::CountOnes => bit_length(index.len() as u128),
-            Table::DivideBy(divisor) => index.len().max(bit_length(divisor.into())),
+            Table::DivideBy(_) => index.len(),
         };
         match index.value() {
-            Some(index) => Bits::constant(table.look_up(index), width),
-            None if index.len() == 1 && table == Table::CountOnes => index.clone(),
-            None => self.cell(Cell::Table(table), width, vec![index.clone()]),
+            Some(index) => Bits::constant(table.look_up(index), used),
+            None if index.len() == 1 => index.clone(),
+            None => {
+                let index = index.unsigned(Table::INPUTS);
+                self.cell(Cell::Table(table), table.width(), vec![index])
+                    .unsigned(used)
+            }
         }
     }
 

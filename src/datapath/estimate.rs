@@ -3,10 +3,9 @@
 use itertools::Itertools;
 
 use super::cost::{CostModel, Operator, Price};
-use super::lower::{Operation, lower};
+use super::lower::Operation;
 use super::mapping::block_area;
 use super::pipeline::Target;
-use super::rewrite::split;
 use super::share::Kind;
 use crate::dfg::{Graph, Node};
 
@@ -91,16 +90,10 @@ impl CostModel {
             budget: 1.0,
             lanes: LANES,
         };
-        let netlist = lower(
-            &[Operation {
-                graph,
-                scalar: false,
-            }],
-            LANES,
-        );
-        let too_slow = target.too_slow(&netlist);
-        let netlist = split(netlist, too_slow);
-        let schedule = target.earliest(&netlist);
+        let (netlist, schedule) = target.unshared(&[Operation {
+            graph,
+            scalar: false,
+        }]);
         let costly = netlist.nets.iter().filter_map(|net| {
             let kind = Kind::of(net).filter(|&kind| kind < Kind::Adder)?;
             let operand_bits = net.operands.iter().map(|operand| operand.len()).sum();

@@ -6,13 +6,111 @@ pub mod bits;
 mod builder;
 mod cost;
 mod estimate;
+mod hardware;
 mod lower;
 mod mapping;
 pub mod netlist;
-pub mod pipeline;
+mod pipeline;
 mod rewrite;
-pub mod share;
+mod share;
+#[cfg(test)]
+mod tests;
 
 pub use cost::{CostModel, Machine, Operator, Positive, Price, Time};
 pub use estimate::Estimate;
+pub use hardware::Hardware;
+pub use lower::Operation;
 pub use mapping::WHOLE_DIVISOR_BITS;
+pub use pipeline::Schedule;
+
+use self::hardware::{Demands, Refusal};
+use crate::extension::{Form, Unit};
+use crate::host::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Whether instructions may share cells; if not, each has its own datapath.
+    pub share: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { share: true }
+    }
+}
+
+/// The arithmetic of a unit.
+#[derive(Clone, Debug)]
+pub struct Datapath {
+    /// The result follows the inputs by `latency - 1` clock edges.
+    pub latency: u32,
+    /// Whether it takes one instruction at a time, with the inputs held from `start`.
+    pub stalls: bool,
+    /// Nothing for a datapath that was written by hand.
+    pub hardware: Option<Hardware>,
+}
+
+/// The instructions of `unit`, in the order that `op` numbers them.
+pub fn operations(unit: &Unit) -> Vec<Operation<'_>> {
+    let each = unit.instructions.iter();
+    each.map(|instruction| Operation {
+        graph: &instruction.graph,
+        scalar: instruction.form == Form::Scalar,
+    })
+    .collect()
+}
+
+pub fn build(unit: &Unit, lanes: usize, cost: &CostModel, options: Options) -> Result<Datapath> {
+    let operations = operations(unit);
+    let latency = unit.latency.as_ref().map(|(latency, _)| *latency);
+    if unit.handwritten.is_some() {
+        // Held inputs suit a pipelined divider as well as an iterative one.
+        let stalls = lower::lower(&operations, lanes).stalls();
+        return Ok(Datapath {
+            latency: latency.unwrap_or(1),
+            stalls,
+            hardware: None,
+        });
+    }
+    let clock_budget = unit
+        .clock_budget
+        .as_ref()
+        .map_or(1.0, |(budget, _)| *budget);
+    let demands = Demands {
+        lanes,
+        latency,
+        clock_budget,
+        share: options.share,
+    };
+    let hardware = Hardware::build(&operations, cost, demands)
+        .map_err(|refusal| explain(refusal, unit, clock_budget))?;
+    Ok(Datapath {
+        latency: hardware.schedule.latency,
+        stalls: hardware.netlist.stalls(),
+        hardware: Some(hardware),
+    })
+}
+
+fn explain(refusal: Refusal, unit: &Unit, budget: f64) -> Error {
+    let name = &unit.name;
+    let latency_place = unit
+        .latency
+        .as_ref()
+        .map_or(&unit.place, |(_, place)| place);
+    let budget_place = unit
+        .clock_budget
+        .as_ref()
+        .map_or(&unit.place, |(_, place)| place);
+    match refusal {
+        Refusal::NoTechnology => Error::new("a cost model without an [fpga] table cannot build hardware"),
+        Refusal::Budget(needed) => budget_place
+            .error(format!("the unit `{name}` has an operator that does not fit a clock budget of {budget}"))
+            .help(format!("set `clock_budget = {:.2}` or more", (needed * 100.0).ceil() / 100.0)),
+        Refusal::Latency(needed) => latency_place
+            .error(format!("the unit `{name}` needs a latency of {needed} to meet its clock budget of {budget}"))
+            .help(format!("set `latency = {needed}` or leave it out, or raise `clock_budget` and accept a slower clock")),
+        Refusal::TooLong { needed, limit } => budget_place
+            .error(format!("the unit `{name}` needs a latency of {needed} at a clock budget of {budget}, over the limit of {limit}"))
+            .help("split its deepest expression into several instructions, or raise `clock_budget`"),
+    }
+}

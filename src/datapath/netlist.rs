@@ -20,8 +20,8 @@ pub enum Gate {
     Xor,
 }
 
-/// A function of at most six bits: one LUT for each bit of the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A function of six bits: one LUT for each bit of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Table {
     CountOnes,
     /// One step of long division: the remainder, with the quotient above it.
@@ -29,12 +29,22 @@ pub enum Table {
 }
 
 impl Table {
+    pub const INPUTS: usize = 6;
+
+    pub fn width(self) -> usize {
+        match self {
+            Self::CountOnes => 3,
+            Self::DivideBy(_) => Self::INPUTS,
+        }
+    }
+
     pub fn look_up(self, index: u128) -> u128 {
         match self {
             Self::CountOnes => index.count_ones().into(),
             Self::DivideBy(divisor) => {
                 let divisor = u128::from(divisor);
-                ((index / divisor) << bit_length(divisor)) | (index % divisor)
+                (((index / divisor) << bit_length(divisor)) | (index % divisor))
+                    .rem_euclid(1 << self.width())
             }
         }
     }

@@ -1,1 +1,71 @@
+//! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and the divider.
 
+mod module;
+mod statement;
+mod top;
+mod wires;
+
+use askama::Template;
+
+use crate::datapath::{Datapath, Hardware, WHOLE_DIVISOR_BITS};
+use crate::extension::Unit;
+use crate::host::Result;
+
+/// One module, which belongs in a file of its name.
+pub struct Module {
+    pub name: String,
+    pub text: String,
+}
+
+/// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
+/// names. A hand-written datapath has none.
+pub fn modules(stem: &str, unit: &Unit, datapath: &Datapath) -> Result<Vec<Module>> {
+    let Some(hardware) = &datapath.hardware else {
+        return Ok(vec![]);
+    };
+    let design = Design {
+        stem,
+        unit,
+        hardware,
+        stalls: datapath.stalls,
+    };
+    let mut modules = Vec::new();
+    if datapath.stalls {
+        let name = design.module_name("divider");
+        let text = Divider {
+            name: &name,
+            whole_bits: WHOLE_DIVISOR_BITS,
+        }
+        .render()?;
+        modules.push(Module { name, text });
+    }
+    for layout in top::layouts(&design) {
+        modules.push(Module {
+            text: layout.render()?,
+            name: layout.name,
+        });
+    }
+    modules.iter_mut().for_each(|module| module.text.push('\n'));
+    Ok(modules)
+}
+
+/// What is being written.
+struct Design<'a> {
+    stem: &'a str,
+    unit: &'a Unit,
+    hardware: &'a Hardware,
+    stalls: bool,
+}
+
+impl Design<'_> {
+    fn module_name(&self, part: &str) -> String {
+        format!("{}_{part}", self.stem)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "datapath/divider.sv", escape = "none")]
+struct Divider<'a> {
+    name: &'a str,
+    whole_bits: usize,
+}

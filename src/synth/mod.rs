@@ -1,1 +1,13 @@
+//! What Yosys says about generated hardware: its size and depth, and whether it is right.
 
+mod aig;
+mod cells;
+mod measure;
+mod model;
+mod prove;
+mod yosys;
+
+pub use cells::Figures;
+pub use measure::{Mapping, Subject, measure};
+pub use prove::{Counterexample, Proof, Verdict, prove};
+pub use yosys::Sources;

@@ -1,0 +1,127 @@
+//! The steps from a unit's instructions to a pipelined netlist.
+
+use super::cost::CostModel;
+use super::lower::{Operation, lower};
+use super::netlist::Netlist;
+use super::pipeline::{Schedule, Target};
+use super::rewrite::split;
+use super::share::share;
+use crate::extension::MAX_LATENCY;
+
+/// A stalling unit has no pipeline, and may take longer than `MAX_LATENCY`.
+const MAX_STALL: u32 = 1024;
+
+/// A generated datapath.
+#[derive(Clone, Debug)]
+pub struct Hardware {
+    pub netlist: Netlist,
+    pub schedule: Schedule,
+    pub lanes: usize,
+}
+
+/// What the user asks of a unit.
+#[derive(Clone, Copy, Debug)]
+pub struct Demands {
+    pub lanes: usize,
+    pub latency: Option<u32>,
+    pub clock_budget: f64,
+    pub share: bool,
+}
+
+/// Why a unit cannot be built as asked.
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    /// The cost model has no `[fpga]` table.
+    NoTechnology,
+    /// Some cell that cannot be cut needs this clock budget.
+    Budget(f64),
+    /// The clock budget needs this latency, which is more than the stated one.
+    Latency(u32),
+    /// The clock budget needs this latency, which is more than any unit may have.
+    TooLong { needed: u32, limit: u32 },
+}
+
+impl Hardware {
+    pub fn build(
+        operations: &[Operation],
+        cost: &CostModel,
+        demands: Demands,
+    ) -> Result<Self, Refusal> {
+        let Demands {
+            lanes,
+            clock_budget: budget,
+            ..
+        } = demands;
+        let target = Target {
+            cost,
+            fpga: cost.fpga.as_ref().ok_or(Refusal::NoTechnology)?,
+            budget,
+            lanes,
+        };
+        let (netlist, earliest) = target.unshared(operations);
+        if !target.fits(earliest.worst_load()) {
+            return Err(Refusal::Budget(earliest.worst_load()));
+        }
+        let (needed, stalls) = (earliest.latency, netlist.stalls());
+        let limit = if stalls { MAX_STALL } else { MAX_LATENCY };
+        let fixed = demands.latency.filter(|_| !stalls);
+        if needed > limit {
+            return Err(Refusal::TooLong { needed, limit });
+        }
+        if fixed.is_some_and(|stated| stated < needed) {
+            return Err(Refusal::Latency(needed));
+        }
+        let least = demands.latency.unwrap_or(1);
+        let (netlist, earliest) = match fixed {
+            _ if !demands.share => (netlist, earliest),
+            Some(stated) => share(&netlist, &earliest, target, stated),
+            None => share_for_throughput(&netlist, &earliest, target, limit),
+        };
+        let schedule = target.spread(&netlist, &earliest, earliest.latency.max(least));
+        Ok(Self {
+            netlist,
+            schedule,
+            lanes,
+        })
+    }
+
+    /// The area that the cost model predicts, over all lanes.
+    pub fn area(&self) -> f64 {
+        self.schedule.area(self.lanes)
+    }
+}
+
+impl Target<'_> {
+    /// One datapath for each instruction, in the fewest stages.
+    pub(super) fn unshared(self, operations: &[Operation]) -> (Netlist, Schedule) {
+        let netlist = lower(operations, self.lanes);
+        let too_slow = self.too_slow(&netlist);
+        let netlist = split(netlist, too_slow);
+        let schedule = self.earliest(&netlist);
+        (netlist, schedule)
+    }
+}
+
+/// Multiplexers take time, so sharing can cost a stage. It may, where that lowers the product of
+/// the area and the time of an instruction.
+fn share_for_throughput(
+    netlist: &Netlist,
+    alone: &Schedule,
+    target: Target,
+    limit: u32,
+) -> (Netlist, Schedule) {
+    let product = |(_, schedule): &(Netlist, Schedule)| {
+        schedule.area(target.lanes) * target.cost.custom_time(schedule.latency, 2) as f64
+    };
+    let free = share(netlist, alone, target, limit);
+    let shorter = (alone.latency..free.1.latency)
+        .take(2)
+        .map(|limit| share(netlist, alone, target, limit));
+    shorter.fold(free, |best, next| {
+        if product(&next) <= product(&best) {
+            next
+        } else {
+            best
+        }
+    })
+}

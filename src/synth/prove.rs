@@ -1,0 +1,396 @@
+//! Proves a datapath's SystemVerilog equal to its instructions' expressions, for all operands.
+//!
+//! Yosys turns both into gates. The datapath is then unrolled: a cycle of reset, the instruction,
+//! and its latency, with anything at all in the registers before and on the inputs around it.
+
+use std::collections::VecDeque;
+use std::process::Command;
+use std::time::Duration;
+
+use askama::Template;
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::aig::{Circuit, Formula, Literal, Outside};
+use super::model::{Model, is_port, port_name};
+use super::yosys::{Sources, Workspace};
+use crate::datapath::Operation;
+use crate::dfg::{Graph, Op};
+use crate::host::{Error, Progress, Result, run_within};
+
+const PORTS: [&str; 5] = ["a", "b", "c", "d", "mask"];
+const MASK: usize = 4;
+/// The cycle in which the instruction starts; the one before it is the reset.
+const START: u32 = 1;
+
+/// A datapath module and what it should compute.
+pub struct Proof<'a> {
+    pub sources: &'a Sources,
+    pub top: &'a str,
+    pub operations: &'a [Operation<'a>],
+    pub lanes: usize,
+    pub latency: u32,
+    pub stalls: bool,
+    /// For the solver, for each instruction.
+    pub time_limit: Duration,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case", tag = "verdict")]
+pub enum Verdict {
+    Proven,
+    /// The solver ran out of time.
+    Unproven,
+    Failed {
+        counterexample: Counterexample,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Counterexample {
+    pub lane: usize,
+    /// Each input, in every lane.
+    pub inputs: Vec<Vec<u32>>,
+    pub mask: u64,
+    pub expected: u32,
+    pub actual: u32,
+    /// Whether the result also depends on other cycles' inputs or on undefined values.
+    pub depends_on_more: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Variable {
+    /// `lane` counts from the lane under proof, so that lanes built alike make one formula.
+    Operand {
+        port: usize,
+        lane: usize,
+        bit: usize,
+    },
+    /// An input at a time when it is not the instruction's, or an undefined value.
+    Other { element: Literal, cycle: u32 },
+}
+
+#[derive(Template)]
+#[template(path = "synth/prove.ys", escape = "none")]
+struct Script<'a> {
+    /// The top module, its files and the file to write; the datapath first.
+    circuits: [(&'a str, &'a [String], &'a str); 2],
+    lanes: usize,
+}
+
+/// A verdict for each of the operations.
+pub fn prove(proof: &Proof) -> Result<Vec<Verdict>> {
+    let progress = Progress::counted(format!("Proving {}", proof.top), proof.operations.len());
+    let workspace = Workspace::new(proof.sources)?;
+    let model = Model::new(proof.operations.iter().map(|operation| operation.graph));
+    workspace.write("model.sv", model.render()?.as_bytes())?;
+    workspace.write(
+        "ripple.v",
+        include_bytes!("../../templates/synth/ripple.sv"),
+    )?;
+    let model_files = ["model.sv".to_owned()];
+    let circuits = [
+        (proof.top, workspace.files.as_slice(), "datapath.aag"),
+        ("misoforge_model", &model_files, "model.aag"),
+    ];
+    workspace.run(
+        &Script {
+            circuits,
+            lanes: proof.lanes,
+        }
+        .render()?,
+    )?;
+    let [datapath, model] = circuits.map(|(top, _, file)| {
+        Circuit::parse(&workspace.read(file)?)
+            .ok_or_else(|| Error::new(format!("cannot read Yosys's gates of {top}")))
+    });
+    let prover = Prover {
+        proof,
+        workspace: &workspace,
+        datapath: datapath?,
+        model: model?,
+    };
+    (0..proof.operations.len())
+        .into_par_iter()
+        .map(|op| prover.verdict(op).inspect(|_| progress.advance()))
+        .collect()
+}
+
+struct Prover<'a> {
+    proof: &'a Proof<'a>,
+    workspace: &'a Workspace,
+    datapath: Circuit,
+    model: Circuit,
+}
+
+enum Answer {
+    Impossible,
+    /// The variables that are true.
+    Possible(FxHashSet<Variable>),
+    TimedOut,
+}
+
+impl Prover<'_> {
+    fn verdict(&self, op: usize) -> Result<Verdict> {
+        let Operation { graph, scalar } = self.proof.operations[op];
+        let formula = &mut Formula::new();
+        let mut goals = FxHashSet::default();
+        let mut verdict = Verdict::Proven;
+        for lane in 0..if scalar || graph.is_sum() {
+            1
+        } else {
+            self.proof.lanes
+        } {
+            let actual = self.actual(formula, op, lane)?;
+            let expected = self.expected(formula, op, lane);
+            let differ = formula.differ(&actual, &expected);
+            if differ == 0 || !goals.insert(differ) {
+                continue;
+            }
+            let (aiger, variables) = formula.to_aiger(differ);
+            // After one time-out the other lanes are only searched briefly, for a plain fault.
+            let share = if matches!(verdict, Verdict::Proven) {
+                1
+            } else {
+                self.proof.lanes as u32
+            };
+            let answer = if differ == 1 {
+                Answer::Possible(FxHashSet::default())
+            } else {
+                self.solve(op, &aiger, &variables, self.proof.time_limit / share)?
+            };
+            match answer {
+                Answer::Impossible => {}
+                Answer::TimedOut => verdict = Verdict::Unproven,
+                Answer::Possible(set) => {
+                    let value = formula.evaluate(|variable| set.contains(&variable));
+                    let actual = actual
+                        .iter()
+                        .rev()
+                        .fold(0, |word, &bit| word << 1 | u32::from(value(bit)));
+                    let depends_on_more = variables
+                        .iter()
+                        .any(|variable| !matches!(variable, Variable::Operand { .. }));
+                    let counterexample =
+                        self.counterexample(graph, lane, &set, actual, depends_on_more)?;
+                    return Ok(Verdict::Failed { counterexample });
+                }
+            }
+        }
+        Ok(verdict)
+    }
+
+    fn operand(&self, port: usize, source: usize, bit: usize, from_lane: usize) -> Variable {
+        Variable::Operand {
+            port,
+            lane: (source + self.proof.lanes - from_lane) % self.proof.lanes,
+            bit,
+        }
+    }
+
+    /// What the datapath puts out in `lane` for the instruction `op`.
+    fn actual(
+        &self,
+        formula: &mut Formula<Variable>,
+        op: usize,
+        lane: usize,
+    ) -> Result<Vec<Literal>> {
+        let Proof {
+            stalls,
+            latency,
+            top,
+            ..
+        } = *self.proof;
+        let outside = |formula: &mut Formula<Variable>,
+                       Outside {
+                           port,
+                           element,
+                           cycle,
+                       }: Outside| {
+            let (name, bit) = port.unwrap_or_default();
+            let is_ours = cycle == START || (stalls && cycle > START);
+            let variable = match (name, PORTS.iter().position(|&port| port == name)) {
+                ("reset", _) => return (cycle < START).into(),
+                ("start", _) if stalls || cycle <= START => return (cycle == START).into(),
+                ("op", _) if is_ours => return (op.unbounded_shr(bit as u32) & 1) as Literal,
+                (_, Some(MASK)) if is_ours => self.operand(MASK, bit, 0, lane),
+                (_, Some(port)) if is_ours => self.operand(port, bit / 32, bit % 32, lane),
+                _ => Variable::Other { element, cycle },
+            };
+            formula.variable(variable)
+        };
+        let word = self
+            .datapath
+            .word(("result", 32 * lane), START + latency - 1, formula, outside);
+        word.ok_or_else(|| {
+            Error::new(format!(
+                "the module {top} has no output `result` of 32 bits a lane"
+            ))
+        })
+    }
+
+    /// What the expression gives in `lane`; a sum is added up in pairs.
+    fn expected(&self, formula: &mut Formula<Variable>, op: usize, lane: usize) -> Vec<Literal> {
+        if !self.proof.operations[op].graph.is_sum() {
+            return self.lane_value(formula, op, lane, lane);
+        }
+        let mut terms = VecDeque::new();
+        for source in 0..self.proof.lanes {
+            let enabled = formula.variable(self.operand(MASK, source, 0, lane));
+            terms.push_back(
+                self.lane_value(formula, op, source, lane)
+                    .into_iter()
+                    .map(|bit| formula.and(bit, enabled))
+                    .collect_vec(),
+            );
+        }
+        loop {
+            let x = terms.pop_front().expect("a core has lanes");
+            let Some(y) = terms.pop_front() else { return x };
+            terms.push_back(self.model_word(formula, "total", |_, name, bit| {
+                if name == "x" { x[bit] } else { y[bit] }
+            }));
+        }
+    }
+
+    fn lane_value(
+        &self,
+        formula: &mut Formula<Variable>,
+        op: usize,
+        lane: usize,
+        from_lane: usize,
+    ) -> Vec<Literal> {
+        let graph = self.proof.operations[op].graph;
+        let ports = graph
+            .nodes()
+            .filter(|(_, node)| is_port(node))
+            .map(|(id, node)| {
+                let source = match node.op {
+                    Op::Input(input) => Some((input, lane)),
+                    Op::Gather(input) => {
+                        Some((input, graph.gathered_lanes(id, self.proof.lanes)[lane]))
+                    }
+                    _ => None,
+                };
+                (port_name(op, id), source)
+            });
+        let ports: FxHashMap<_, _> = ports.collect();
+        self.model_word(
+            formula,
+            &format!("result{op}"),
+            |formula, name, bit| match ports[name] {
+                Some((input, source)) if bit < 32 => {
+                    formula.variable(self.operand(input.into(), source, bit, from_lane))
+                }
+                Some(_) => 0,
+                None => (lane >> bit & 1) as Literal,
+            },
+        )
+    }
+
+    fn model_word(
+        &self,
+        formula: &mut Formula<Variable>,
+        port: &str,
+        input: impl Fn(&mut Formula<Variable>, &str, usize) -> Literal,
+    ) -> Vec<Literal> {
+        // Only a quotient by zero is undefined, and the model never selects one.
+        let outside = |formula: &mut Formula<Variable>, wanted: Outside| {
+            wanted
+                .port
+                .map_or(0, |(name, bit)| input(formula, name, bit))
+        };
+        self.model
+            .word((port, 0), 0, formula, outside)
+            .expect("the model has these ports")
+    }
+
+    /// Asks ABC whether the formula in `aiger` can be true.
+    fn solve(
+        &self,
+        op: usize,
+        aiger: &[u8],
+        variables: &[Variable],
+        limit: Duration,
+    ) -> Result<Answer> {
+        self.workspace.write(&format!("{op}.aig"), aiger)?;
+        let script = format!("read_aiger {op}.aig; iprove; write_cex {op}.cex");
+        let mut abc = Command::new(self.workspace.abc()?);
+        let Some(output) = run_within(
+            abc.current_dir(self.workspace.path())
+                .args(["-s", "-c", &script]),
+            limit,
+        )?
+        else {
+            return Ok(Answer::TimedOut);
+        };
+        let said = String::from_utf8_lossy(&output.stdout);
+        match said
+            .split_whitespace()
+            .find(|word| ["UNSATISFIABLE", "SATISFIABLE", "UNDECIDED"].contains(word))
+        {
+            Some("UNSATISFIABLE") => Ok(Answer::Impossible),
+            Some("SATISFIABLE") => {
+                let values = self.workspace.read(&format!("{op}.cex"))?;
+                let values = values.chars().filter(char::is_ascii_digit);
+                Ok(Answer::Possible(
+                    variables
+                        .iter()
+                        .zip(values)
+                        .filter(|&(_, value)| value == '1')
+                        .map(|(&variable, _)| variable)
+                        .collect(),
+                ))
+            }
+            Some(_) => Ok(Answer::TimedOut),
+            None => Err(Error::new(format!(
+                "yosys-abc gave no answer ({}):\n{said}",
+                output.status
+            ))),
+        }
+    }
+
+    /// The operands that the solver found, checked against the expression's own evaluator.
+    fn counterexample(
+        &self,
+        graph: &Graph,
+        lane: usize,
+        set: &FxHashSet<Variable>,
+        actual: u32,
+        depends_on_more: bool,
+    ) -> Result<Counterexample> {
+        let lanes = self.proof.lanes;
+        let is_set = |port, source, bit| set.contains(&self.operand(port, source, bit, lane));
+        let word = |port, source| {
+            (0..32)
+                .map(|bit| u32::from(is_set(port, source, bit)) << bit)
+                .sum()
+        };
+        let inputs = (0..MASK)
+            .map(|port| (0..lanes).map(|source| word(port, source)).collect_vec())
+            .collect_vec();
+        let mask = (0..lanes)
+            .map(|source| u64::from(is_set(MASK, source, 0)) << source)
+            .sum();
+        let expected = graph.eval_lanes(&inputs, lanes, mask)[lane];
+        if expected == actual {
+            return Err(Error::new(format!(
+                "the solver's counterexample for {} is none",
+                self.proof.top
+            ))
+            .help(
+                "this Yosys may read SystemVerilog wrongly; try another through MISOFORGE_YOSYS",
+            ));
+        }
+        Ok(Counterexample {
+            lane,
+            inputs,
+            mask,
+            expected,
+            actual,
+            depends_on_more,
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Runs Yosys in a scratch folder. Scripts name files only by names of ours, so any path works.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::host::{Error, FileSet, Result, Tool, run_checked};
+
+/// SystemVerilog to read.
+#[derive(Clone, Default)]
+pub struct Sources {
+    /// The text of each file with modules, and the name to show for it in errors.
+    pub modules: Vec<(String, Vec<u8>)>,
+    /// Files that those may include, by the name that they use.
+    pub headers: FileSet,
+}
+
+pub struct Workspace {
+    folder: TempDir,
+    yosys: PathBuf,
+    /// The files to read, in order.
+    pub files: Vec<String>,
+}
+
+impl Workspace {
+    pub fn new(sources: &Sources) -> Result<Self> {
+        let yosys = std::path::absolute(Tool::YOSYS.find()?)
+            .map_err(Error::io("find", Path::new("yosys")))?;
+        let folder = tempfile::tempdir().map_err(Error::io("write to", &std::env::temp_dir()))?;
+        let mut workspace = Self {
+            folder,
+            yosys,
+            files: Vec::new(),
+        };
+        for (name, content) in &sources.headers {
+            workspace.write(name, content)?;
+        }
+        for (name, content) in &sources.modules {
+            workspace.add(name, content)?;
+        }
+        Ok(workspace)
+    }
+
+    /// Adds a file of modules to those that are read.
+    pub fn add(&mut self, name: &str, content: &[u8]) -> Result<()> {
+        let stem = Path::new(name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let file = format!(
+            "{}-{}.sv",
+            self.files.len(),
+            stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+        );
+        self.write(
+            &file,
+            content
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(content),
+        )?;
+        self.files.push(file);
+        Ok(())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn write(&self, name: &str, content: &[u8]) -> Result<()> {
+        crate::host::write_file(&self.path().join(name), content)
+    }
+
+    pub fn read(&self, name: &str) -> Result<String> {
+        let path = self.path().join(name);
+        std::fs::read_to_string(&path).map_err(Error::io("read", &path))
+    }
+
+    pub fn run(&self, script: &str) -> Result<()> {
+        self.write("script.ys", script.as_bytes())?;
+        let mut yosys = std::process::Command::new(&self.yosys);
+        // Yosys hands ABC its temporary paths unquoted.
+        yosys.current_dir(self.path()).env("TMPDIR", ".");
+        run_checked(yosys.args(["-q", "-q", "-s", "script.ys"])).map(drop)
+    }
+
+    /// The ABC that came with this Yosys.
+    pub fn abc(&self) -> Result<PathBuf> {
+        let beside = self
+            .yosys
+            .canonicalize()
+            .unwrap_or_default()
+            .with_file_name("yosys-abc");
+        which::which(beside)
+            .or_else(|_| which::which("yosys-abc"))
+            .map_err(|_| {
+                Error::new(format!(
+                    "yosys-abc is neither beside {} nor on PATH",
+                    self.yosys.display()
+                ))
+                .help("it is part of Yosys (Debian: apt-get install yosys)")
+            })
+    }
+}
