@@ -2,10 +2,12 @@
 
 pub mod console;
 mod explore;
+mod generate;
 mod hardware;
 mod run;
 mod sim;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -27,6 +29,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Generate(generate::Command),
+    #[command(flatten)]
     Sim(sim::Command),
     #[command(flatten)]
     Hardware(hardware::Command),
@@ -39,6 +43,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Generate(command) => command.run(),
             Self::Sim(command) => command.run(),
             Self::Hardware(command) => command.run(),
             Self::Explore(command) => command.run(),
@@ -47,8 +52,17 @@ impl Command {
     }
 }
 
+/// clap takes `-0x10` and `-1,2` for flags. No flag starts with a digit, and a space hides the sign.
+fn shield_negative_number(argument: OsString) -> OsString {
+    match argument.as_encoded_bytes() {
+        [b'-', b'0'..=b'9', ..] => [" ".as_ref(), argument.as_os_str()].join("".as_ref()),
+        _ => argument,
+    }
+}
+
 pub fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let Arguments { command, json } =
+        Arguments::parse_from(std::env::args_os().map(shield_negative_number));
     Progress::show();
     console::print(
         host::end_children_on_signal().and_then(|()| command.run()),

@@ -1,7 +1,30 @@
 //! Turns an extension and its datapaths into text.
 
 pub mod datapath;
+mod design;
+pub mod file_list;
 pub mod header;
 pub mod isa_doc;
+pub mod manifest;
 pub mod tablegen;
+pub mod unit;
 pub mod vivado;
+
+pub use design::{BuiltUnit, Design, Staging, UnitNames};
+
+/// A user's text on one line, fit to stand in a comment of SystemVerilog, C or TableGen. It must
+/// not come first in the comment, where tools look for pragmas.
+pub fn comment(text: &str) -> String {
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
+    let mut line = itertools::join(words, " ")
+        .replace("*/", "* /")
+        .replace("/*", "/ *")
+        .replace("??/", "?? /");
+    // In C, a backslash at the end takes the next line into the comment.
+    if line.ends_with('\\') {
+        line.push('.');
+    }
+    line
+}

@@ -1,6 +1,8 @@
 //! Each command as a short function over the other modules.
 
+pub mod eval;
 pub mod explore;
+pub mod generate;
 pub mod hardware;
 pub mod report;
 pub mod run;

@@ -7,7 +7,7 @@ mod progress;
 mod source;
 mod tool;
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 pub use error::{Error, Problems, Result};
 pub use output::{Changes, FileSet, OutputFolder, write_file};
@@ -30,4 +30,21 @@ pub fn cache_dir() -> Result<PathBuf> {
 /// A digest that tells whether content changed. It is stored in manifests, so it must not change.
 pub fn digest(content: &[u8]) -> String {
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(content))
+}
+
+/// The absolute path without links or `..`, also of a folder that does not exist yet.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(path)
+        .map_err(Error::io("find", path))?
+        .components()
+    {
+        if part == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
 }

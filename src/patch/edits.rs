@@ -12,8 +12,11 @@ const TEMPLATE_INDENT: &str = "    ";
 
 pub struct Edits<'a> {
     stock: &'a FileSet,
-    by_file: BTreeMap<String, Vec<(Range<usize>, Vec<u8>)>>,
+    by_file: BTreeMap<String, Vec<Splice>>,
 }
+
+/// The bytes to take out, and those to put in their place.
+type Splice = (Range<usize>, Vec<u8>);
 
 impl<'a> Edits<'a> {
     pub fn new(stock: &'a FileSet) -> Self {

@@ -6,6 +6,8 @@ use crate::target::sv::{Instance, Parsed};
 
 pub struct Top {
     pub module: String,
+    /// Its `timescale line: simulators want one in every module or in none.
+    pub timescale: Option<String>,
     /// A unit's input ports, spelt as the integer pipe's are, each with the signal that drives it:
     /// clock, reset, valid, instruction, the two operands and the mask.
     pub unit_inputs: [(String, String); 7],
@@ -77,6 +79,7 @@ impl Top {
                 .first("simple_identifier")
                 .map_or("", |name| name.text())
                 .to_owned(),
+            timescale: file.preprocessor.timescale.clone(),
             unit_inputs,
             wires: last_declaration
                 .ok_or_else(|| module.missing("the signal declarations"))?

@@ -30,6 +30,7 @@ pub struct Preprocessor<'a> {
     pub macros: BTreeMap<String, Macro>,
     /// The files read so far, each once, in order.
     pub read: Vec<String>,
+    pub timescale: Option<String>,
 }
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
@@ -42,6 +43,7 @@ impl<'a> Preprocessor<'a> {
             files,
             macros: BTreeMap::new(),
             read: Vec::new(),
+            timescale: None,
         }
     }
 
@@ -104,7 +106,14 @@ impl<'a> Preprocessor<'a> {
                     self.include(argument, path);
                     whole.end()
                 }
-                "timescale" | "default_nettype" => line_end(text.as_bytes(), after_name),
+                "timescale" => {
+                    let end = line_end(text.as_bytes(), after_name);
+                    self.timescale = active
+                        .then(|| text[whole.start()..end].trim().to_owned())
+                        .or(self.timescale.take());
+                    end
+                }
+                "default_nettype" => whole.end(),
                 _ if active => {
                     position = after_name;
                     continue;

@@ -1,0 +1,212 @@
+//! `gen` and `eval`, and the arguments that every generating command shares.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::{Outcome, table};
+use crate::extension::config::Lanes;
+use crate::extension::{Config, hex, parse_lanes};
+use crate::flow;
+use crate::flow::generate::{self, Generated, Options};
+use crate::host::{Changes, Error, Result};
+
+#[derive(clap::Args)]
+pub struct TreeOptions {
+    /// The nu+ tree to patch [default: the config's, or the reference core]
+    #[arg(long, value_name = "DIR")]
+    core: Option<PathBuf>,
+    /// The nu+ toolchain to patch [default: the config's, or none]
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
+    /// The output folder [default: rtl-out/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Overwrite generated files that were edited since
+    #[arg(long)]
+    force: bool,
+}
+
+impl From<TreeOptions> for Options {
+    fn from(
+        TreeOptions {
+            core,
+            toolchain,
+            out,
+            force,
+        }: TreeOptions,
+    ) -> Self {
+        Self {
+            core,
+            toolchain,
+            out,
+            force,
+        }
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Generate the units, and patch the core and the toolchain
+    Gen {
+        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        tree: TreeOptions,
+        /// Write nothing; exit with 1 if the output folder is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Print an instruction's result for some operands
+    Eval {
+        /// A TOML file, or a .miso.txt file of postfix lines
+        config: PathBuf,
+        /// The instruction
+        name: String,
+        /// A, B (or imm), C and D: each a number, or one for each lane with commas between
+        #[arg(required = true, num_args = 1..=4)]
+        operands: Vec<String>,
+        /// The lanes that a sum adds, one bit each [default: all]
+        #[arg(long)]
+        mask: Option<String>,
+        /// The nu+ tree that sets the number of lanes
+        #[arg(long, value_name = "DIR")]
+        core: Option<PathBuf>,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Gen {
+                config,
+                tree,
+                check,
+            } => {
+                let options = Options::from(tree);
+                let generated =
+                    generate::generate(&generate::read_config(config.as_deref())?, &options)?;
+                if check {
+                    Ok(drift(&generated, &generated.drift()?))
+                } else {
+                    Ok(written(&generated, &generated.write(options.force)?))
+                }
+            }
+            Self::Eval {
+                config,
+                name,
+                operands,
+                mask,
+                core,
+            } => {
+                let operands: Vec<_> = operands
+                    .iter()
+                    .map(|operand| parse_lanes(operand))
+                    .try_collect()?;
+                let mask = mask.map(|mask| match parse_lanes(&mask)? {
+                    Lanes::All(bits @ 0..) => Ok(bits.unsigned_abs()),
+                    _ => Err(Error::new("--mask is one number, with a bit for each lane")),
+                });
+                let options = Options {
+                    core,
+                    ..Options::default()
+                };
+                let result = flow::eval::eval(
+                    &Config::read(&config)?,
+                    &options,
+                    &name,
+                    &operands,
+                    mask.transpose()?,
+                )?;
+                let value = if let [only] = result[..] {
+                    json!(only)
+                } else {
+                    json!(result)
+                };
+                Ok(Outcome::new(
+                    result.into_iter().map(hex).join(","),
+                    json!({ "name": name, "result": value }),
+                ))
+            }
+        }
+    }
+}
+
+fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
+    let mut summary = generated.manifest.to_facts();
+    summary.insert(
+        "out".to_owned(),
+        json!(generated.folder.path().to_string_lossy()),
+    );
+    summary.insert("changes".to_owned(), json!(changes));
+    summary.into()
+}
+
+fn written(generated: &Generated, changes: &Changes) -> Outcome {
+    let rows = generated
+        .design
+        .each_instruction()
+        .map(|(instruction, unit, built)| {
+            let stalls = if built.datapath.stalls {
+                ", stalls"
+            } else {
+                ""
+            };
+            let sources = if instruction.inputs() == 1 { 2 } else { 3 };
+            let forms =
+                instruction
+                    .register_forms()
+                    .into_iter()
+                    .map(|form| match form.to_string() {
+                        form if instruction.immediate => format!("{}i", &form[..2]),
+                        form => form[..sources].to_owned(),
+                    });
+            [
+                instruction.name.clone(),
+                instruction.opcode.to_string(),
+                unit.name.clone(),
+                format!("{}{stalls}", built.latency),
+                { forms }.join(" "),
+            ]
+        });
+    let mut text = table(["instruction", "opcode", "unit", "latency", "forms"], rows);
+    if let Some(opcode) = generated.manifest.staging_opcode {
+        text += &format!("Opcode {opcode} stages the inputs c and d.\n");
+    }
+    let folder = generated.folder.path().display();
+    text += &match (changes.written.len(), changes.removed.len()) {
+        (0, 0) => format!("{folder} is up to date."),
+        (written, 0) => format!(
+            "Wrote {written} of {} files in {folder}.",
+            generated.files.len()
+        ),
+        (written, removed) => format!(
+            "Wrote {written} of {} files in {folder}, and removed {removed}.",
+            generated.files.len()
+        ),
+    };
+    Outcome::new(text, summary(generated, changes))
+}
+
+fn drift(generated: &Generated, changes: &Changes) -> Outcome {
+    let folder = generated.folder.path().display();
+    let text = if changes.is_empty() {
+        format!("{folder} is up to date.")
+    } else {
+        let differing = changes
+            .written
+            .iter()
+            .map(|file| format!("differs  {file}\n"));
+        let list: String = differing
+            .chain(
+                changes
+                    .removed
+                    .iter()
+                    .map(|file| format!("stale    {file}\n")),
+            )
+            .collect();
+        format!("{list}{folder} is out of date: run `misoforge gen` without --check.")
+    };
+    Outcome::new(text, summary(generated, changes)).passed(changes.is_empty())
+}

@@ -1,0 +1,244 @@
+//! The files of a unit: the module that faces the core, its datapath and its helpers.
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::{BuiltUnit, Design, UnitNames};
+use crate::dfg::c::INPUTS;
+use crate::extension::{Form, Instruction, Unit};
+use crate::host::{Error, Result};
+use crate::target::declared_modules;
+use crate::target::sv::blank_comments;
+
+/// Helper modules, with flat ports, which all units share.
+pub const DELAY: &str = "misoforge_delay";
+pub const QUEUE: &str = "misoforge_queue";
+pub const STAGING: &str = "misoforge_staging";
+
+/// The files of all units by their paths in the core, each after those that it instantiates.
+pub fn all_files(design: &Design) -> Result<Vec<(String, Vec<u8>)>> {
+    let files: Vec<_> = design
+        .each_unit()
+        .map(|(unit, built)| files(design, unit, built))
+        .flatten_ok()
+        .try_collect()?;
+    let files = files.into_iter().unique().collect_vec();
+    let mut declared = design.core.modules.clone();
+    for (path, text) in &files {
+        for module in declared_modules(&blank_comments(text)) {
+            if let Some(others) = declared.insert(module.to_owned(), vec![path.clone()]) {
+                return Err(Error::new(format!("the module `{module}` of {path} is also declared in {}", others.join(", ")))
+                    .help("keep a datapath written by hand outside the core's sources, with module names of its own"));
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// The files of one unit, the `_pipe` module last.
+pub fn files(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<(String, Vec<u8>)>> {
+    let file = |module: &str, origin: &str, body: &[u8]| {
+        let header = Header {
+            origin,
+            timescale: design.core.top.timescale.as_deref(),
+        }
+        .render()?;
+        let text = [header.as_bytes(), b"\n", body.trim_ascii(), b"\n"].concat();
+        Ok((
+            format!("{}{module}.sv", design.core.generated_folder()),
+            text,
+        ))
+    };
+    let mut modules = Vec::new();
+    if unit.instructions.iter().any(Instruction::is_staged) {
+        modules.push((STAGING.to_owned(), Staging { name: STAGING }.render()?));
+    }
+    if built.datapath.stalls {
+        modules.push((QUEUE.to_owned(), Queue { name: QUEUE }.render()?));
+    } else if built.latency > 1 {
+        modules.push((DELAY.to_owned(), Delay { name: DELAY }.render()?));
+    }
+    let datapath = super::datapath::modules(&built.names.stem, unit, &built.datapath)?;
+    modules.extend(
+        datapath
+            .into_iter()
+            .map(|module| (module.name, module.text)),
+    );
+    modules.push((
+        built.names.module.clone(),
+        Pipe {
+            design,
+            unit,
+            built,
+            names: &built.names,
+        }
+        .render()?,
+    ));
+
+    let config = format!("the config `{}`", design.extension.name);
+    let handwritten = unit.handwritten.iter().map(|own| {
+        file(
+            &built.names.datapath,
+            &own.path.file_name().unwrap_or_default().to_string_lossy(),
+            &own.text,
+        )
+    });
+    handwritten
+        .chain(
+            modules
+                .iter()
+                .map(|(module, text)| file(module, &config, text.as_bytes())),
+        )
+        .collect()
+}
+
+#[derive(Template)]
+#[template(path = "unit/file.sv", escape = "none")]
+struct Header<'a> {
+    origin: &'a str,
+    timescale: Option<&'a str>,
+}
+
+#[derive(Template)]
+#[template(path = "unit/delay.sv", escape = "none")]
+struct Delay {
+    name: &'static str,
+}
+
+#[derive(Template)]
+#[template(path = "unit/queue.sv", escape = "none")]
+struct Queue {
+    name: &'static str,
+}
+
+#[derive(Template)]
+#[template(path = "unit/staging.sv", escape = "none")]
+struct Staging {
+    name: &'static str,
+}
+
+#[derive(Template)]
+#[template(path = "unit/pipe.sv", escape = "none")]
+struct Pipe<'a> {
+    design: &'a Design,
+    unit: &'a Unit,
+    built: &'a BuiltUnit,
+    names: &'a UnitNames,
+}
+
+/// How many lanes of an input a unit has to store: none, lane 0, or all.
+pub fn stored_lanes(unit: &Unit, input: usize, lanes: usize) -> usize {
+    let readers = unit
+        .instructions
+        .iter()
+        .filter(|instruction| instruction.inputs() > input);
+    readers
+        .map(|instruction| {
+            if instruction.form == Form::Scalar {
+                1
+            } else {
+                lanes
+            }
+        })
+        .max()
+        .unwrap_or(0)
+}
+
+impl Pipe<'_> {
+    fn ports(&self) -> Vec<String> {
+        let core = &self.design.core;
+        let vector = core.defines.vector_type;
+        let input_types = [
+            "logic",
+            "logic",
+            "logic",
+            "instruction_decoded_t",
+            vector,
+            vector,
+            "hw_lane_mask_t",
+        ];
+        let inputs = core
+            .top
+            .unit_inputs
+            .iter()
+            .zip(input_types)
+            .map(|((port, _), port_type)| ("input", port.clone(), port_type));
+        let outputs = self
+            .built
+            .outputs(core)
+            .into_iter()
+            .map(|(port, port_type)| ("output", port, port_type));
+        inputs
+            .chain(outputs)
+            .map(|(direction, port, port_type)| format!("{direction:6} {port_type:21} {port}"))
+            .collect()
+    }
+
+    fn op_bits(&self) -> u32 {
+        self.unit
+            .instructions
+            .len()
+            .next_power_of_two()
+            .ilog2()
+            .max(1)
+    }
+
+    /// The vector flags of each form, as binary digits. One input leaves the last flag free.
+    fn built_forms(&self, instruction: &Instruction) -> Vec<String> {
+        let last_flags = |b: bool| {
+            if instruction.inputs() == 1 {
+                vec![false, true]
+            } else {
+                vec![b]
+            }
+        };
+        let forms = instruction.register_forms().into_iter().flat_map(|form| {
+            last_flags(form.b)
+                .into_iter()
+                .map(move |b| [form.dst, form.a, b])
+        });
+        forms
+            .map(|flags| flags.map(u8::from).iter().join(""))
+            .collect()
+    }
+
+    /// The inputs that an instruction reads, each with the bits of it that are stored.
+    fn inputs(&self) -> Vec<(&'static str, &'static str)> {
+        let bits = |(index, input)| match stored_lanes(self.unit, index, self.design.core.lanes) {
+            0 => None,
+            1 => Some((input, "32")),
+            _ => Some((input, "VECTOR_BITS")),
+        };
+        INPUTS.into_iter().enumerate().filter_map(bits).collect()
+    }
+
+    /// `c` and `d` where they are read, with the operand that each arrives in and its bits.
+    fn staged_inputs(&self) -> Vec<(&'static str, &'static str, &'static str)> {
+        self.inputs()
+            .into_iter()
+            .skip(2)
+            .zip(INPUTS)
+            .map(|((input, bits), source)| (input, source, bits))
+            .collect()
+    }
+
+    fn datapath_operands(&self) -> [(&'static str, String); 4] {
+        let stalls = self.built.datapath.stalls;
+        let stored = self.inputs();
+        std::array::from_fn(|index| {
+            let input = INPUTS[index];
+            let signal = if stalls {
+                format!("job.{input}")
+            } else {
+                input.to_owned()
+            };
+            let value = match stored.get(index) {
+                _ if !stalls && index < 2 => signal,
+                None => "VECTOR_BITS'(0)".to_owned(),
+                Some((_, "32")) => format!("VECTOR_BITS'({signal})"),
+                Some(_) => signal,
+            };
+            (input, value)
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! The edits that wire the units into a core, and the repairs.
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::Edits;
+use crate::emit::{Design, UnitNames};
+use crate::host::{FileSet, Problems, Result};
+use crate::target::anchors::{FieldSource, Repair};
+use crate::target::spot::{indent_at, line_ending};
+
+/// From this latency up, a result is still on its way when defect A frees its register.
+const LATENCY_THAT_DEFECT_A_CORRUPTS: u32 = 6;
+
+/// Every source of the core with the extension in it. `modules` are the generated files.
+pub fn patched_core(design: &Design, modules: Vec<(String, Vec<u8>)>) -> Result<FileSet> {
+    let core = &design.core;
+    let mut edits = Edits::new(&core.files);
+    let text = Fragments {
+        design,
+        immediate: false,
+        thread: "",
+    };
+    let (pipe_macro, pipes) = &core.defines.pipe_count;
+    edits.replace(pipe_macro, &(pipes + design.units.len()).to_string());
+    for (spot, fragment) in [
+        (&core.defines.pipes_tail, text.as_pipes().render()),
+        (&core.defines.opcodes_tail, text.as_opcodes().render()),
+        (&core.decode.register_arm, text.as_decode().render()),
+        (
+            &core.decode.immediate_arm,
+            Fragments {
+                immediate: true,
+                ..text
+            }
+            .as_decode()
+            .render(),
+        ),
+        (&core.writeback.ports, text.as_writeback_ports().render()),
+        (
+            &core.writeback.requests,
+            text.as_writeback_requests().render(),
+        ),
+        (&core.writeback.fifo_size.0, text.as_fifo_size().render()),
+        (
+            &core.writeback.result_labels,
+            text.as_result_labels().render(),
+        ),
+        (&core.top.wires, text.as_wires().render()),
+        (
+            &core.top.writeback_ports,
+            text.as_writeback_connections().render(),
+        ),
+        (&core.top.instances, text.as_instances().render()),
+    ] {
+        edits.insert(spot, &fragment?);
+    }
+    if !text.stalling().is_empty() {
+        let buffer = core.instruction_buffer.clone()?;
+        edits.insert(&buffer.ports, &text.as_buffer_ports().render()?);
+        edits.insert(
+            &buffer.valid,
+            &Fragments {
+                thread: &buffer.thread,
+                ..text
+            }
+            .as_buffer_gate()
+            .render()?,
+        );
+        edits.insert(
+            &core.top.buffer_ports.clone()?,
+            &text.as_buffer_connections().render()?,
+        );
+    }
+    for repair in repairs(design)? {
+        match repair {
+            Repair::NotNeeded => {}
+            Repair::Rollback { value, thread } => edits.insert(
+                &value,
+                &Fragments {
+                    thread: &thread,
+                    ..text
+                }
+                .as_rollback()
+                .render()?,
+            ),
+            Repair::Fetch { pc, line_address } => edits.replace(&pc, line_address),
+        }
+    }
+    list_for_modelsim(design, &modules, &mut edits);
+    let mut files = edits.apply();
+    files.extend(modules);
+    Ok(files)
+}
+
+fn repairs(design: &Design) -> Result<Vec<Repair>> {
+    let core = &design.core;
+    let mut problems = Problems::default();
+    let Some(declined) = &design.extension.repairs_declined else {
+        let repairs = [&core.rollback_repair, &core.fetch_repair]
+            .map(|repair| problems.check(repair.clone()));
+        return problems
+            .into_result()
+            .map(|()| repairs.into_iter().flatten().collect());
+    };
+    let has_defect = !matches!(core.rollback_repair, Ok(Repair::NotNeeded));
+    for (unit, built) in design
+        .each_unit()
+        .filter(|(_, built)| has_defect && built.latency >= LATENCY_THAT_DEFECT_A_CORRUPTS)
+    {
+        let message = format!(
+            "without repairs, a taken branch would let programs read stale results of the unit `{}`, whose latency is {}",
+            unit.name, built.latency
+        );
+        problems.push(declined.error(message).help(format!(
+            "allow repairs, or keep latencies below {LATENCY_THAT_DEFECT_A_CORRUPTS}"
+        )));
+    }
+    problems.into_result().map(|()| vec![])
+}
+
+fn list_for_modelsim(design: &Design, modules: &[(String, Vec<u8>)], edits: &mut Edits) {
+    let Some(list) = &design.core.modelsim else {
+        return;
+    };
+    let script = &design.core.files[&list.file];
+    let continuation = format!(
+        " \\{}{}",
+        line_ending(script, list.offset),
+        indent_at(script, list.offset)
+    );
+    for (path, _) in modules {
+        let name = path
+            .rsplit('/')
+            .take(2)
+            .collect_vec()
+            .into_iter()
+            .rev()
+            .join("/");
+        let word = [
+            &list.before_name,
+            name.as_bytes(),
+            &list.after_name,
+            continuation.as_bytes(),
+        ]
+        .concat();
+        edits.splice(&list.file, list.offset..list.offset, word);
+    }
+}
+
+#[derive(Clone, Copy, Template)]
+#[template(path = "patch/core.sv", escape = "none", blocks = [
+    "pipes", "opcodes", "decode", "writeback_ports", "writeback_requests", "fifo_size", "result_labels", "wires",
+    "instances", "writeback_connections", "buffer_ports", "buffer_connections", "buffer_gate", "rollback",
+])]
+struct Fragments<'a> {
+    design: &'a Design,
+    /// Which arm of decode the text is for.
+    immediate: bool,
+    /// The loop variable around the place.
+    thread: &'a str,
+}
+
+/// Opcodes that decode treats alike.
+struct Route<'a> {
+    labels: Vec<&'a str>,
+    pipe: &'a str,
+    cleared: Vec<&'static str>,
+}
+
+impl<'a> Fragments<'a> {
+    fn routes(&self) -> Vec<Route<'a>> {
+        let design = self.design;
+        let route = |labels, pipe, further: &[&'static str]| Route {
+            labels,
+            pipe,
+            cleared: [&["is_int", "is_fp"], further].concat(),
+        };
+        let mut routes = Vec::new();
+        for (unit, built) in design.each_unit() {
+            let in_this_arm = unit
+                .instructions
+                .iter()
+                .filter(|instruction| instruction.immediate == self.immediate);
+            let (single, double): (Vec<_>, Vec<_>) =
+                in_this_arm.partition(|instruction| instruction.inputs() == 1);
+            // An instruction of one input must not wait for the register that its unused field names.
+            for (instructions, cleared) in [(single, &["has_source1"][..]), (double, &[])] {
+                let labels = instructions
+                    .into_iter()
+                    .map(|instruction| design.label(instruction))
+                    .collect();
+                routes.push(route(labels, built.names.pipe.as_str(), cleared));
+            }
+        }
+        if let Some(staging) = design.staging.as_ref().filter(|_| !self.immediate) {
+            routes.push(route(
+                vec![&staging.label],
+                &staging.pipe,
+                &["has_destination", "is_branch"],
+            ));
+        }
+        routes.retain(|route| !route.labels.is_empty());
+        routes
+    }
+
+    fn stalling(&self) -> Vec<&'a UnitNames> {
+        self.design
+            .units
+            .iter()
+            .filter(|built| built.datapath.stalls)
+            .map(|built| &built.names)
+            .collect()
+    }
+
+    fn dequeue(&self, pipe: &str) -> String {
+        let writeback = &self.design.core.writeback;
+        let pieces = writeback
+            .fifo_dequeue
+            .split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let with_index = |piece: &str| match piece.strip_prefix(&writeback.fifo_index) {
+            Some(rest) if !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_') => {
+                format!("{pipe}_ID{rest}")
+            }
+            _ => piece.to_owned(),
+        };
+        pieces.map(with_index).collect()
+    }
+}

@@ -1,0 +1,188 @@
+// The {{ unit.name }} unit: {% if built.datapath.stalls %}one instruction at a time, each done {{ built.latency }} cycles after it reaches an idle unit
+{%- else %}one instruction a cycle, each done {{ built.latency }} cycle{% if built.latency > 1 %}s{% endif %} later{% endif %}.
+// Its arithmetic is in {{ names.datapath }}.
+{% for header in design.core.defines.headers %}
+`include "{{ header }}"
+{%- endfor %}
+
+module {{ names.module }} (
+{%- for port in self.ports() %}
+    {{ port }}{% if !loop.last %},{% endif %}
+{%- endfor %}
+);
+
+    localparam int VECTOR_BITS = `HW_LANE * 32;
+
+    // What follows an instruction through the unit.
+    typedef struct packed {
+        instruction_decoded_t instruction;
+        hw_lane_mask_t        mask;
+        logic                 built;
+    } tag_t;
+
+    // ---- Decode
+
+    alu_op_t opcode;
+    logic [2:0] form;  // destination, source 0, source 1; 1 is a vector register
+    logic accept;
+    logic [{{ self.op_bits() - 1 }}:0] op;
+    logic built;
+    tag_t tag;
+
+    assign opcode = opf_inst_scheduled.op_code.alu_opcode;
+    assign form = {
+        opf_inst_scheduled.is_destination_vectorial,
+        opf_inst_scheduled.is_source0_vectorial,
+        opf_inst_scheduled.is_source1_vectorial
+    };
+    assign accept = opf_valid && opf_inst_scheduled.pipe_sel == {{ names.pipe }}
+    {%- if let Some(staging) = design.staging %}{% if staging.pipe == names.pipe %} && opcode != {{ staging.label }}{% endif %}{% endif %};
+
+    always_comb begin
+        op = {{ self.op_bits() }}'d0;
+        built = 1'b0;
+        case (opcode)
+{%- for instruction in unit.instructions %}
+            // {{ instruction.name }}, opcode {{ instruction.opcode }}{% if let Some(description) = instruction.description %}: {{ super::comment(description) }}{% endif %}
+            {{ design.label(instruction) }}: begin
+                op = {{ self.op_bits() }}'d{{ loop.index0 }};
+                built = {% for form in self.built_forms(instruction) %}form == 3'b{{ form }}{% if !loop.last %} || {% endif %}{% endfor %};
+            end
+{%- endfor %}
+            default: ;
+        endcase
+    end
+
+    assign tag = {opf_inst_scheduled, opf_hw_lane_mask, built};
+
+    // ---- Operands
+
+    logic [VECTOR_BITS-1:0] a, b;
+
+    assign a = {{ design.core.top.unit_inputs[4].0 }};
+    assign b = {{ design.core.top.unit_inputs[5].0 }};
+{%- if let Some(staging) = design.staging %}
+{%- for (input, source, bits) in self.staged_inputs() %}
+{%- if loop.first %}
+
+    // The staging instruction leaves the further inputs here, for each thread apart.
+    logic stage;
+
+    assign stage = opf_valid && opf_inst_scheduled.pipe_sel == {{ staging.pipe }} && opcode == {{ staging.label }};
+{%- endif %}
+
+    logic [{{ bits }}-1:0] {{ input }};
+
+    {{ STAGING }} #(
+        .THREADS(`THREAD_NUMB),
+        .WIDTH  ({{ bits }})
+    ) u_staging_{{ input }} (
+        .clk     (clk),
+        .thread  (opf_inst_scheduled.thread_id),
+        .write   (stage),
+        .value_i ({{ source }}[{{ bits }}-1:0]),
+        .value_o ({{ input }})
+    );
+{%- endfor %}
+{%- endif %}
+{% if built.datapath.stalls %}
+    // ---- Queue: it holds the oldest instruction still until the datapath has finished it
+
+    typedef struct packed {
+        tag_t tag;
+        logic [{{ self.op_bits() - 1 }}:0] op;
+{%- for (input, bits) in self.inputs() %}
+        logic [{{ bits }}-1:0] {{ input }};
+{%- endfor %}
+    } job_t;
+
+    job_t job;
+    logic busy, start, finish;
+    tag_t finished;
+
+    {{ QUEUE }} #(
+        .WIDTH ($bits(job_t)),
+        .CYCLES({{ built.datapath.latency }})
+    ) u_queue (
+        .clk    (clk),
+        .reset  (reset),
+        .push   (accept),
+        .job_i  ({tag, op{% for (input, bits) in self.inputs() %}, {{ input }}[{{ bits }}-1:0]{% endfor %}}),
+        .job_o  (job),
+        .busy   (busy),
+        .start  (start),
+        .finish (finish)
+    );
+
+    assign finished = job.tag;
+    assign {{ names.stem }}_stop = {`THREAD_NUMB{busy}};
+
+    // The queue takes only the operand bits that an instruction reads.
+    logic unused_operand_bits;
+    assign unused_operand_bits = &{1'b0, a, b};
+{%- else %}
+    // ---- Timing
+
+    logic finish;
+    tag_t finished;
+{% if built.latency == 1 %}
+    assign finish = accept;
+    assign finished = tag;
+{%- else %}
+    {{ DELAY }} #(
+        .WIDTH ($bits(tag_t)),
+        .CYCLES({{ built.latency - 1 }})
+    ) u_delay (
+        .clk     (clk),
+        .reset   (reset),
+        .valid_i (accept),
+        .value_i (tag),
+        .valid_o (finish),
+        .value_o (finished)
+    );
+{%- endif %}
+{%- endif %}
+
+    // ---- Arithmetic
+
+    logic [VECTOR_BITS-1:0] computed;
+
+    {{ names.datapath }} #(
+        .LANES(`HW_LANE)
+    ) u_datapath (
+        .clk    (clk),
+        .reset  (reset),
+{%- if built.datapath.stalls %}
+        .start  (start),
+        .op     (job.op),
+        .mask   (job.tag.mask),
+{%- else %}
+        .start  (accept),
+        .op     (op),
+        .mask   (opf_hw_lane_mask),
+{%- endif %}
+{%- for (port, value) in self.datapath_operands() %}
+        .{{ port }}      ({{ value }}),
+{%- endfor %}
+        .result (computed)
+    );
+
+    // ---- Outputs
+
+    always_ff @(posedge clk, posedge reset)
+        if (reset) {{ names.stem }}_valid <= 1'b0;
+        else {{ names.stem }}_valid <= finish;
+
+    always_ff @(posedge clk) begin
+        {{ names.stem }}_inst_scheduled <= finished.instruction;
+        {{ names.stem }}_hw_lane_mask <= finished.mask;
+        {{ names.stem }}_result <= finished.built ? computed : VECTOR_BITS'(0);
+    end
+
+`ifndef SYNTHESIS
+    always @(posedge clk)
+        if (accept && !built)
+            $error("{{ names.module }}: opcode %0d is not built in form %b, at PC %h", opcode, form, opf_inst_scheduled.pc);
+`endif
+
+endmodule
