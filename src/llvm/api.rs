@@ -118,6 +118,7 @@ api! {
     fn GetNumArgOperands(Ref) -> c_uint;
     fn GetEnumAttributeKindForName(Text, usize) -> c_uint;
     fn GetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
+    fn GetEnumAttributeValue(Ref) -> u64;
     fn GetNumMaskElements(Ref) -> c_uint;
     fn GetMaskValue(Ref, c_uint) -> c_int;
     fn GetNumIndices(Ref) -> c_uint;
@@ -133,6 +134,12 @@ api! {
     fn ValueMetadataEntriesGetKind(Ref, c_uint) -> c_uint;
     fn ValueMetadataEntriesGetMetadata(Ref, c_uint) -> Ref;
     fn DisposeValueMetadataEntries(Ref);
+    fn InstructionGetDebugLoc(Ref) -> Ref;
+    fn DILocationGetScope(Ref) -> Ref;
+    fn DILocationGetInlinedAt(Ref) -> Ref;
+    fn GetMetadataKind(Ref) -> c_uint;
+    fn GetMDString(Ref, *mut c_uint) -> Text;
+    fn ValueAsMetadata(Ref) -> Ref;
     fn MetadataAsValue(Ref, Ref) -> Ref;
 
     fn IntTypeInContext(Ref, c_uint) -> Ref;

@@ -19,6 +19,8 @@ pub struct Module {
     pub globals: Vec<Global>,
     /// The members of each [`Type::Aggregate`], with nested structs and arrays flattened.
     pub aggregates: Vec<Vec<Field>>,
+    /// From debug information: a source function, then those it was inlined into. The first is empty.
+    pub frames: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -156,6 +158,7 @@ pub enum Op {
     Call,
     /// `[arguments...]` of any other intrinsic, named without prefix and types:
     /// `memcpy`, `uadd.with.overflow`, `vector.reduce.add`, `va_start`.
+    /// `memcpy`, `memmove` and `memset` end with one more, the alignment of their pointers.
     /// Inline assembly whose text starts with `misoforge ` is one too, named by that text.
     Intrinsic(String),
     /// `[arguments...]` of the custom instruction with this index; covering makes these.
@@ -204,6 +207,8 @@ pub struct Inst {
     pub address: bool,
     /// The source line, or 0.
     pub line: u32,
+    /// An index into [`Module::frames`], or 0.
+    pub frame: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -319,6 +324,7 @@ impl Inst {
             operands: operands.into(),
             address: false,
             line: 0,
+            frame: 0,
         }
     }
 }

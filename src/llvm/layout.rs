@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::api::{Api, Ref, opcode, type_kind, value_kind};
+use super::frames::Frames;
 use super::ir::{Field, Global, Init, Relocation, Symbol, Type, Value};
 
 /// A struct or array with more members than this is not treated as a register value.
@@ -15,6 +16,7 @@ pub struct Layout<'a> {
     pub pointer_bits: u32,
     pub symbols: FxHashMap<Ref, Symbol>,
     pub aggregates: Vec<Vec<Field>>,
+    pub frames: Frames,
     types: FxHashMap<Ref, Type>,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Layout<'a> {
             pointer_bits: 8 * (api.PointerSize)(data),
             symbols: FxHashMap::default(),
             aggregates: Vec::new(),
+            frames: Frames::new(),
             types: FxHashMap::default(),
         }
     }

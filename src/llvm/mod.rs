@@ -7,6 +7,7 @@
 mod api;
 mod clang;
 mod define;
+mod frames;
 mod install;
 pub mod ir;
 mod layout;

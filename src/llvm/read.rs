@@ -62,6 +62,7 @@ pub unsafe fn read(api: &Api, context: Ref, module: Ref) -> (Module, Vec<Origins
             functions,
             globals,
             aggregates: layout.aggregates,
+            frames: layout.frames.into_names(),
         },
         origins,
     )
@@ -243,6 +244,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         let mut inst = Inst::new(op, ty, operands);
         if (self.api.GetValueKind)(origin) == value_kind::INSTRUCTION {
             inst.line = (self.api.GetDebugLocLine)(origin);
+            inst.frame = self.layout.frames.of(self.api, self.layout.context, origin);
             self.parts.entry(origin).or_default().push(id);
         } else {
             self.prologue.push(id);
@@ -464,6 +466,21 @@ impl<'a, 'b> Reader<'a, 'b> {
         address
     }
 
+    /// Null if the argument, counted from 1, does not have it.
+    unsafe fn attribute(&self, call: Ref, argument: u32, name: &str) -> Ref {
+        let kind = (self.api.GetEnumAttributeKindForName)(name.as_ptr().cast(), name.len());
+        (self.api.GetCallSiteEnumAttribute)(call, argument, kind)
+    }
+
+    unsafe fn alignment(&self, call: Ref, argument: u32) -> u64 {
+        let align = self.attribute(call, argument, "align");
+        if align.is_null() {
+            1
+        } else {
+            (self.api.GetEnumAttributeValue)(align)
+        }
+    }
+
     unsafe fn call(&mut self, call: Ref, ty: Type) -> Value {
         let api = self.api;
         let callee = (api.GetCalledValue)(call);
@@ -482,7 +499,6 @@ impl<'a, 'b> Reader<'a, 'b> {
             .map(|index| self.value((api.GetOperand)(call, index)))
             .collect();
         let Some(intrinsic) = intrinsic else {
-            let by_value = (api.GetEnumAttributeKindForName)(c"byval".as_ptr(), 5);
             if kind == value_kind::INLINE_ASM {
                 // Before LLVM 18 the C API gives the text only in print.
                 let printed = api.take_message((api.PrintValueToString)(callee));
@@ -494,9 +510,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 };
             }
             arguments.insert(0, self.value(callee));
-            if (1..=count)
-                .any(|index| !(api.GetCallSiteEnumAttribute)(call, index, by_value).is_null())
-            {
+            if (1..=count).any(|index| !self.attribute(call, index, "byval").is_null()) {
                 return self.unsupported(call, "a `byval` argument", &arguments);
             }
             return self.emit(call, Op::Call, ty, &arguments);
@@ -519,6 +533,14 @@ impl<'a, 'b> Reader<'a, 'b> {
             "ctpop" => (Op::Popcount, 1),
             "bswap" => (Op::BSwap, 1),
             "bitreverse" => (Op::BitRev, 1),
+            copy @ ("memcpy" | "memmove" | "memset") => {
+                let pointers = if copy == "memset" { 1..2 } else { 1..3 };
+                let align = pointers
+                    .map(|argument| self.alignment(call, argument))
+                    .min();
+                arguments.push(Value::int(32, align.unwrap_or(1)));
+                (Op::Intrinsic(copy.into()), arguments.len())
+            }
             other => (Op::Intrinsic(other.into()), arguments.len()),
         };
         self.emit(call, op, ty, &arguments[..arity])

@@ -1,0 +1,236 @@
+//! Covering a program with a given set of instructions.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::dataflow::{Dataflow, NodeIndex};
+use super::limits::Limits;
+use super::normal::{normal, with_normal_logic};
+use super::scan::{Occurrence, Scan, Variant, Visitor};
+use super::stock::Stock;
+use super::tiling::{Tile, Tiler};
+use crate::datapath::CostModel;
+use crate::dfg::Graph;
+use crate::dfg::canonical::{Canonical, InputOrder};
+use crate::llvm::Replacement;
+use crate::llvm::ir::{self, Module, Value};
+
+/// A use that only breaks even counts as 1, and a real gain as this much more.
+const GAIN_SCALE: i64 = 1 << 16;
+
+/// An instruction to look for. One that crosses lanes is never found.
+#[derive(Clone, Copy)]
+pub struct Pattern<'a> {
+    pub graph: &'a Graph,
+    /// Whether it may replace scalar code, and vector code.
+    pub scalar: bool,
+    pub vector: bool,
+    /// Whether its second input is a constant in the instruction word.
+    pub immediate: bool,
+}
+
+/// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
+pub fn cover(module: &mut Module, patterns: &[Pattern], model: &CostModel) -> Vec<Replacement> {
+    let uses = find_uses(module, patterns, model);
+    for uses in uses.chunk_by(|x, y| x.function == y.function) {
+        let function = &mut module.functions[uses[0].function];
+        for Replacement {
+            instruction,
+            root,
+            operands,
+            ..
+        } in uses
+        {
+            let root = &mut function.insts[*root];
+            (root.op, root.operands, root.address) =
+                (ir::Op::Custom(*instruction), operands[..].into(), false);
+        }
+        let gone: FxHashSet<_> = uses.iter().flat_map(|each| &each.inner).collect();
+        function
+            .blocks
+            .iter_mut()
+            .for_each(|block| block.insts.retain(|id| !gone.contains(id)));
+    }
+    uses
+}
+
+/// The uses that save most, in the order of the program. None adds an instruction to a block.
+pub fn find_uses(module: &Module, patterns: &[Pattern], model: &CostModel) -> Vec<Replacement> {
+    let matcher = Matcher::new(patterns, model);
+    let Some(max_inputs) = matcher
+        .wanted
+        .values()
+        .flatten()
+        .map(|wanted| wanted.order.len())
+        .max()
+    else {
+        return Vec::new();
+    };
+    let mut scan = Scan::new(
+        model,
+        Limits {
+            max_inputs,
+            max_depth: Some(u32::MAX),
+        },
+        matcher,
+    );
+    let mut tiler = Tiler::default();
+    let mut uses = Vec::new();
+    for (index, function) in module.functions.iter().enumerate() {
+        let stock = Stock::new(module, function, model);
+        for block in 0..function.blocks.len() {
+            let flow = Dataflow::new(&stock, block);
+            scan.block(&stock, &flow, flow.operators().map(|(root, _)| root));
+            let found = std::mem::take(&mut scan.visitor.found);
+            let tile = |at: usize| Tile {
+                root: found[at].operators[0],
+                inner: &found[at].operators[1..],
+                gain: found[at].gain,
+            };
+            let first = uses.len();
+            tiler.tile(found.len(), tile, |at| {
+                let Found {
+                    instruction,
+                    operators,
+                    operands,
+                    ..
+                } = &found[at];
+                let mut inner: Vec<_> = operators
+                    .iter()
+                    .filter_map(|&operator| flow.inst(operator))
+                    .collect();
+                let root = inner.remove(0);
+                uses.push(Replacement {
+                    function: index,
+                    instruction: *instruction,
+                    root,
+                    inner,
+                    operands: operands.clone(),
+                });
+            });
+            uses[first..].reverse();
+        }
+    }
+    uses
+}
+
+struct Matcher<'a> {
+    patterns: &'a [Pattern<'a>],
+    wanted: FxHashMap<Graph, Vec<Wanted>>,
+    /// Rules out nearly every cone before it is normalised.
+    fingerprints: FxHashSet<[u64; 3]>,
+    found: Vec<Found>,
+}
+
+#[derive(Clone)]
+struct Wanted {
+    instruction: usize,
+    latency: u32,
+    /// For each input of the key, the pattern's input.
+    order: InputOrder,
+}
+
+struct Found {
+    instruction: usize,
+    operators: Vec<NodeIndex>,
+    operands: Vec<Value>,
+    gain: i64,
+}
+
+/// Results with all inputs equal, which do not depend on their order.
+fn fingerprint(graph: &Graph) -> [u64; 3] {
+    [0x9e37_79b9_7f4a_7c15, 0x2545_f491_c47c_9a0b, 6]
+        .map(|value| graph.eval_lane(0, 1, |_, _| value))
+}
+
+fn key(graph: &Graph) -> Canonical {
+    with_normal_logic(&normal(graph))
+}
+
+impl<'a> Matcher<'a> {
+    fn new(patterns: &'a [Pattern<'a>], model: &CostModel) -> Self {
+        let mut matcher = Matcher {
+            patterns,
+            wanted: FxHashMap::default(),
+            fingerprints: FxHashSet::default(),
+            found: Vec::new(),
+        };
+        for (instruction, Pattern { graph, .. }) in patterns
+            .iter()
+            .enumerate()
+            .filter(|(_, pattern)| !pattern.graph.crosses_lanes())
+        {
+            let Canonical {
+                graph: key,
+                inputs: order,
+            } = key(graph);
+            matcher.fingerprints.insert(fingerprint(graph));
+            matcher.wanted.entry(key).or_default().push(Wanted {
+                instruction,
+                latency: model.estimate(graph).latency,
+                order,
+            });
+        }
+        matcher
+    }
+}
+
+impl Visitor for Matcher<'_> {
+    /// The patterns, and for each input of their key, the variant's input.
+    type Note = (Vec<Wanted>, InputOrder);
+
+    fn describe(&mut self, variant: &Variant) -> Option<Self::Note> {
+        self.fingerprints.get(&fingerprint(&variant.graph))?;
+        let key = key(&variant.graph);
+        Some((self.wanted.get(&key.graph)?.clone(), key.inputs))
+    }
+
+    fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, (wanted, order): &Self::Note) {
+        let (flow, model) = (occurrence.flow, stock.model);
+        for Wanted {
+            instruction,
+            latency,
+            order: places,
+        } in wanted
+        {
+            let pattern = self.patterns[*instruction];
+            let inputs = pattern.graph.input_count();
+            let mut sources: SmallVec<[Option<u8>; 4]> = smallvec::smallvec![None; inputs];
+            places
+                .iter()
+                .zip(order)
+                .for_each(|(&place, &input)| sources[usize::from(place)] = Some(input));
+            let has_form = if flow[occurrence.root()].is_vector {
+                pattern.vector
+            } else {
+                pattern.scalar
+            };
+            let has_immediate = occurrence.immediate && sources.get(1) == Some(&Some(1));
+            if !has_form
+                || pattern.immediate != has_immediate
+                || occurrence.immediate != has_immediate
+            {
+                continue;
+            }
+            let replaced = occurrence.instructions(stock) * i64::from(model.time.instruction);
+            let gain = replaced - model.custom_time(*latency, inputs) as i64;
+            // Whoever wrote `a * b + c` wants it used, though staging takes the slot that it saves.
+            let breaks_even = occurrence.operators.len() > 1
+                && replaced >= model.custom_time(1, inputs) as i64
+                && gain > -i64::from(model.time.instruction);
+            if gain > 0 || breaks_even {
+                let operand = |source: &Option<u8>| {
+                    source.map_or(Value::int(32, 0), |input| {
+                        flow[occurrence.inputs[usize::from(input)]].value
+                    })
+                };
+                self.found.push(Found {
+                    instruction: *instruction,
+                    operators: occurrence.operators.to_vec(),
+                    operands: sources.iter().map(operand).collect(),
+                    gain: (gain * GAIN_SCALE).max(1),
+                });
+            }
+        }
+    }
+}

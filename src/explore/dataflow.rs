@@ -1,0 +1,162 @@
+//! A basic block as a dataflow graph of the values that could be fused.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::lift::{is_arithmetic, row};
+use super::stock::Stock;
+use crate::dfg::Width;
+use crate::llvm::ir::{self, BlockId, InstId, Value};
+
+/// An index into [`Dataflow::nodes`].
+pub type NodeIndex = u32;
+/// The post-dominator of a value that is needed outside every cone.
+pub const ESCAPES: NodeIndex = NodeIndex::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Only ever an input: an argument, a load, a value from another block.
+    Source,
+    Constant(u64),
+    Operator(InstId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    /// A uniform vector constant is its element.
+    pub value: Value,
+    pub width: Width,
+    pub is_vector: bool,
+    /// Whether a register can bring it to or from an instruction.
+    pub fits_register: bool,
+    pub operands: SmallVec<[NodeIndex; 3]>,
+    /// The operators that read it, once for each use.
+    pub users: SmallVec<[NodeIndex; 2]>,
+    /// The nearest operator through which all its uses pass. It can be inside a cone only if that is.
+    pub post_dominator: NodeIndex,
+    pub delay: f64,
+    /// On the stock core.
+    pub instructions: u32,
+}
+
+/// Operands come before their users.
+pub struct Dataflow<'a> {
+    pub function: &'a ir::Function,
+    pub block: BlockId,
+    pub nodes: Vec<Node>,
+}
+
+impl<'a> Dataflow<'a> {
+    pub fn new(stock: &Stock<'a>, block: BlockId) -> Self {
+        let Stock {
+            module,
+            function,
+            model,
+            ..
+        } = *stock;
+        let mut nodes: Vec<Node> = Vec::new();
+        let mut index_of = FxHashMap::<Value, NodeIndex>::default();
+        let new_node = |kind, value, ty: ir::Type| {
+            let width = ty.bits().unwrap_or(0) as Width;
+            // The lanes of a vector comparison share one register.
+            let is_mask = ty.lanes().is_some() && width == 1;
+            Node {
+                kind,
+                value,
+                width,
+                is_vector: ty.lanes().is_some(),
+                fits_register: width <= model.machine.register_width && !is_mask,
+                operands: SmallVec::new(),
+                users: SmallVec::new(),
+                post_dominator: ESCAPES,
+                delay: 0.0,
+                instructions: 0,
+            }
+        };
+        for &id in &function.blocks[block].insts {
+            let inst = &function.insts[id];
+            let is_lane_wise = |ty: ir::Type| ty.bits().is_some() && ty.lanes() == inst.ty.lanes();
+            let fuses = is_arithmetic(inst)
+                && model.fuses(row(inst))
+                && is_lane_wise(inst.ty)
+                && inst
+                    .operands
+                    .iter()
+                    .all(|&operand| is_lane_wise(module.type_of(function, operand)));
+            if !fuses {
+                continue;
+            }
+            let mut node = new_node(Kind::Operator(id), Value::Inst(id), inst.ty);
+            for &operand in &inst.operands {
+                let ty = module.type_of(function, operand);
+                let (kind, value, ty) = match (function.uniform_constant(operand), ty.bits()) {
+                    (Some(value), Some(bits)) => (
+                        Kind::Constant(value),
+                        Value::int(bits, value),
+                        ir::Type::Int(bits),
+                    ),
+                    _ => (Kind::Source, operand, ty),
+                };
+                node.operands
+                    .push(*index_of.entry(value).or_insert_with(|| {
+                        nodes.push(new_node(kind, value, ty));
+                        nodes.len() as NodeIndex - 1
+                    }));
+            }
+            let index = nodes.len() as NodeIndex;
+            for &operand in &node.operands {
+                nodes[operand as usize].users.push(index);
+            }
+            node.delay = stock.price(id).delay;
+            node.instructions = stock.instructions(block, id);
+            index_of.insert(node.value, index);
+            nodes.push(node);
+        }
+
+        for index in (0..nodes.len()).rev() {
+            let Node {
+                kind: Kind::Operator(id),
+                users,
+                ..
+            } = &nodes[index]
+            else {
+                continue;
+            };
+            if users.len() == stock.users(*id).len() {
+                let meet = |mut x: NodeIndex, mut y: NodeIndex| {
+                    while x != y {
+                        (x, y) = (nodes[x.min(y) as usize].post_dominator, x.max(y));
+                    }
+                    x
+                };
+                nodes[index].post_dominator = users.iter().copied().reduce(meet).unwrap_or(ESCAPES);
+            }
+        }
+        Dataflow {
+            function,
+            block,
+            nodes,
+        }
+    }
+
+    /// The operators, with their instructions.
+    pub fn operators(&self) -> impl Iterator<Item = (NodeIndex, InstId)> {
+        (0..self.nodes.len() as NodeIndex).filter_map(|index| Some((index, self.inst(index)?)))
+    }
+
+    pub fn inst(&self, index: NodeIndex) -> Option<InstId> {
+        match self[index].kind {
+            Kind::Operator(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl std::ops::Index<NodeIndex> for Dataflow<'_> {
+    type Output = Node;
+
+    fn index(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index as usize]
+    }
+}

@@ -1,0 +1,155 @@
+//! What a function's instructions cost on the core as it is.
+
+use smallvec::SmallVec;
+
+use super::lift::{is_arithmetic, row};
+use super::weights::loop_depths;
+use crate::datapath::{CostModel, Operator, Price};
+use crate::dfg::Width;
+use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Predicate, Value};
+
+pub struct Stock<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub model: &'a CostModel,
+    users: Vec<SmallVec<[InstId; 2]>>,
+    loop_depths: Vec<u32>,
+}
+
+impl<'a> Stock<'a> {
+    pub fn new(module: &'a Module, function: &'a Function, model: &'a CostModel) -> Self {
+        let mut users = vec![SmallVec::new(); function.insts.len()];
+        for &user in function.blocks.iter().flat_map(|block| &block.insts) {
+            for operand in &function.insts[user].operands {
+                if let Value::Inst(id) = *operand {
+                    users[id].push(user);
+                }
+            }
+        }
+        Stock {
+            module,
+            function,
+            model,
+            users,
+            loop_depths: loop_depths(function),
+        }
+    }
+
+    /// Once for each use.
+    pub fn users(&self, id: InstId) -> &[InstId] {
+        &self.users[id]
+    }
+
+    /// The table's entry, whatever is around the instruction.
+    pub fn price(&self, id: InstId) -> Price {
+        let inst = &self.function.insts[id];
+        let bits = |value: &Value| self.module.type_of(self.function, *value).bits();
+        let width = inst
+            .operands
+            .first()
+            .and_then(bits)
+            .max(inst.ty.bits())
+            .unwrap_or(1);
+        let by_constant = inst
+            .operands
+            .last()
+            .is_some_and(|&last| self.function.uniform_constant(last).is_some());
+        self.model.price(row(inst), width as Width, by_constant)
+    }
+
+    /// How many instructions it takes, with those that load its constants.
+    pub fn instructions(&self, block: BlockId, id: InstId) -> u32 {
+        let inst = &self.function.insts[id];
+        let listed = self.price(id).instructions;
+        // A model without immediates describes no encoding, and its table is the whole truth.
+        let Some(immediate_bits) = self.model.machine.immediate_bits else {
+            return listed;
+        };
+        let constant = |&operand: &Value| match (
+            self.function.uniform_constant(operand),
+            self.module.type_of(self.function, operand).bits(),
+        ) {
+            (Some(value), Some(bits)) if is_arithmetic(inst) && !self.hoists(block) => {
+                self.model.constant_instructions(value, bits as Width)
+            }
+            _ => 0,
+        };
+        let constants: u32 = inst.operands.iter().map(constant).sum();
+        self.in_context(id, immediate_bits).unwrap_or(listed) + constants
+    }
+
+    /// Whether a constant's register is loaded before a loop, and so costs the block nothing.
+    pub fn hoists(&self, block: BlockId) -> bool {
+        self.loop_depths[block] > 0
+    }
+
+    /// The cases in which a compiler does better than the table.
+    fn in_context(&self, id: InstId, immediate_bits: u8) -> Option<u32> {
+        let function = self.function;
+        let inst = &function.insts[id];
+        let source = |position: usize| match inst.operands.get(position) {
+            Some(&Value::Inst(source)) => Some(&function.insts[source]),
+            _ => None,
+        };
+        let constant = |position: usize| function.uniform_constant(inst.operands[position]);
+        let only_used_by = |accepts: &dyn Fn(&Inst) -> bool| {
+            self.users[id]
+                .iter()
+                .all(|&user| accepts(&function.insts[user]))
+        };
+        let is_address_of = |user: &Inst| match user.op {
+            Op::Load { .. } => true,
+            Op::Store { .. } => user.operands[0] != Value::Inst(id),
+            _ => false,
+        };
+        match inst.op {
+            Op::Alloca { .. } => Some(0),
+            Op::PtrAdd
+                if inst.operands[1]
+                    .signed()
+                    .is_some_and(|offset| fits(offset, immediate_bits))
+                    && only_used_by(&is_address_of) =>
+            {
+                Some(0)
+            }
+            Op::ZExt | Op::SExt
+                if source(0).is_some_and(|source| matches!(source.op, Op::Load { .. })) =>
+            {
+                Some(0)
+            }
+            Op::ZExt
+                if inst.ty.lanes().is_none()
+                    && self.module.type_of(function, inst.operands[0]).bits() == Some(1) =>
+            {
+                Some(0)
+            }
+            Op::Compare(Predicate::Eq | Predicate::Ne)
+                if constant(1) == Some(0)
+                    && only_used_by(&|user| matches!(user.op, Op::Branch { .. })) =>
+            {
+                Some(0)
+            }
+            Op::Select => {
+                let updates = |arm: usize, other: usize| {
+                    source(arm).is_some_and(|arm| {
+                        matches!(row(arm), Operator::Add | Operator::Logic)
+                            && arm.op != Op::And
+                            && arm.operands.contains(&inst.operands[other])
+                    })
+                };
+                match (constant(1), constant(2)) {
+                    (Some(0), _) | (_, Some(0)) => Some(1),
+                    (Some(_), Some(_)) => Some(2),
+                    _ if updates(1, 2) || updates(2, 1) => Some(1),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether `value` is a signed number of `bits` bits.
+pub fn fits(value: i64, bits: u8) -> bool {
+    crate::dfg::signed(value as u64, bits.clamp(1, 64)) == value
+}

@@ -1,0 +1,226 @@
+//! How often each block runs.
+
+use std::collections::BTreeMap;
+
+use petgraph::algo::dominators;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
+
+use super::scope::Scope;
+use crate::datapath::CostModel;
+use crate::host::{Error, Problems, Result, Source};
+use crate::llvm::ir::{Function, Module};
+
+/// Keeps every sum of weighted costs within 63 bits.
+pub const MAX_WEIGHT: u64 = 1_000_000_000_000;
+
+/// A count for each block of each function of a module.
+pub type Weights = Vec<Vec<u64>>;
+
+/// aise's `.conf`: a `label = count` line for each block in the scope, matched by position.
+pub fn from_conf(source: &Source, scope: &Scope) -> Result<Weights> {
+    let mut problems = Problems::default();
+    let mut counts = Vec::new();
+    for (start, line) in source.content_lines() {
+        let count = line
+            .rsplit_once('=')
+            .and_then(|(_, count)| count.trim().parse::<u64>().ok());
+        counts.extend(
+            problems.check(count.filter(|&count| count <= MAX_WEIGHT).ok_or_else(|| {
+                Error::new(format!(
+                    "expected `label = count`, with a whole count from 0 to {MAX_WEIGHT}"
+                ))
+                .at(source, start..start + line.len())
+            })),
+        );
+    }
+    problems.into_result()?;
+
+    let functions = &scope.module.functions;
+    let blocks = |listed: &[usize]| {
+        listed
+            .iter()
+            .map(|&index| functions[index].blocks.len())
+            .sum::<usize>()
+    };
+    let in_scope: Vec<usize> = scope.functions().map(|(index, _)| index).collect();
+    let all: Vec<usize> = (0..functions.len()).collect();
+    let Some(listed) = [&in_scope, &all]
+        .into_iter()
+        .find(|listed| blocks(listed) == counts.len())
+    else {
+        let message = format!(
+            "{} has {} weights, but there are {} basic blocks",
+            source.name(),
+            counts.len(),
+            blocks(&in_scope)
+        );
+        let sizes: Vec<String> = in_scope
+            .iter()
+            .take(8)
+            .map(|&index| format!("{} has {}", functions[index].name, blocks(&[index])))
+            .collect();
+        return Err(Error::new(message).help(format!(
+            "write one line for each block, in order: {}",
+            sizes.join(", ")
+        )));
+    };
+    let mut weights: Weights = functions
+        .iter()
+        .map(|function| vec![0; function.blocks.len()])
+        .collect();
+    let mut counts = counts.into_iter();
+    for &index in listed {
+        weights[index].fill_with(|| counts.next().unwrap_or(0));
+    }
+    Ok(weights)
+}
+
+/// From the counts and branch weights that `-fprofile-use` leaves in the IR, if it has them.
+pub fn from_metadata(module: &Module) -> Option<Weights> {
+    // `__builtin_expect` leaves weights too, but not on every branch.
+    let is_weighted = |function: &Function| {
+        let mut forks = (0..function.blocks.len())
+            .filter(|&block| function.successors(block).len() > 1)
+            .peekable();
+        forks.peek().is_some()
+            && forks.all(|block| !function.blocks[block].branch_weights.is_empty())
+    };
+    let has_counts = module
+        .functions
+        .iter()
+        .any(|function| function.entry_count.is_some());
+    let mut branching = module
+        .functions
+        .iter()
+        .filter(|function| function.blocks.len() > 1)
+        .peekable();
+    let has_profile = has_counts || branching.peek().is_some() && branching.all(is_weighted);
+    let weights = |function: &Function| {
+        let calls = function.entry_count.unwrap_or(1) as f64;
+        frequencies(function)
+            .into_iter()
+            .map(|frequency| ((frequency * calls).round() as u64).min(MAX_WEIGHT))
+            .collect()
+    };
+    has_profile.then(|| module.functions.iter().map(weights).collect())
+}
+
+pub fn from_loop_depth(module: &Module, model: &CostModel) -> Weights {
+    let weight = |depth: u32| {
+        (model.machine.loop_weight.0.powi(depth as i32).round() as u64).clamp(1, MAX_WEIGHT)
+    };
+    module
+        .functions
+        .iter()
+        .map(|function| loop_depths(function).into_iter().map(weight).collect())
+        .collect()
+}
+
+fn control_flow(function: &Function) -> DiGraph<(), ()> {
+    let mut graph = DiGraph::new();
+    let nodes: Vec<NodeIndex> = function.blocks.iter().map(|_| graph.add_node(())).collect();
+    for (block, &node) in nodes.iter().enumerate() {
+        graph.extend_with_edges(
+            function
+                .successors(block)
+                .into_iter()
+                .map(|successor| (node, nodes[successor])),
+        );
+    }
+    graph
+}
+
+fn post_order(graph: &DiGraph<(), ()>) -> Vec<NodeIndex> {
+    graph.node_indices().next().map_or_else(Vec::new, |entry| {
+        DfsPostOrder::new(graph, entry).iter(graph).collect()
+    })
+}
+
+/// How many natural loops each block is in.
+pub fn loop_depths(function: &Function) -> Vec<u32> {
+    let mut depths = vec![0; function.blocks.len()];
+    let graph = control_flow(function);
+    let order = post_order(&graph);
+    let Some(&entry) = order.last() else {
+        return depths;
+    };
+    let mut finished = vec![usize::MAX; depths.len()];
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(time, node)| finished[node.index()] = time);
+    let dominators = dominators::simple_fast(&graph, entry);
+    let predecessors = |node| graph.neighbors_directed(node, petgraph::Incoming);
+    let mut last_loop = vec![None; depths.len()];
+    for &header in &order {
+        let is_below = |node: &NodeIndex| finished[node.index()] <= finished[header.index()];
+        let closes_loop = |latch: &NodeIndex| {
+            dominators
+                .dominators(*latch)
+                .is_some_and(|above| above.take_while(is_below).any(|node| node == header))
+        };
+        let mut pending: Vec<NodeIndex> = predecessors(header).filter(closes_loop).collect();
+        while let Some(node) = pending.pop() {
+            if last_loop[node.index()].replace(header) != Some(header) {
+                depths[node.index()] += 1;
+                pending.extend(predecessors(node).filter(|_| node != header));
+            }
+        }
+    }
+    depths
+}
+
+/// How often each block runs in one call. Each block's frequency is a sum over its predecessors;
+/// the equations are solved by substituting one block after another.
+fn frequencies(function: &Function) -> Vec<f64> {
+    let count = function.blocks.len();
+    let caller = count;
+    let mut incoming = vec![BTreeMap::<usize, f64>::new(); count];
+    let mut outgoing = vec![std::collections::BTreeSet::new(); count + 1];
+    incoming.first_mut().map(|entry| entry.insert(caller, 1.0));
+    for (block, targets) in outgoing.iter_mut().enumerate().take(count) {
+        let successors = function.successors(block);
+        let given = &function.blocks[block].branch_weights;
+        let total: f64 = given.iter().map(|&weight| weight as f64).sum();
+        for (position, &successor) in successors.iter().enumerate() {
+            let is_given = given.len() == successors.len() && total > 0.0;
+            *incoming[successor].entry(block).or_default() += if is_given {
+                given[position] as f64 / total
+            } else {
+                1.0 / successors.len() as f64
+            };
+            targets.insert(successor);
+        }
+    }
+    let order = post_order(&control_flow(function));
+    let mut is_solved = vec![false; count];
+    for block in order.iter().map(|node| node.index()) {
+        let stays = incoming[block].remove(&block).unwrap_or(0.0);
+        incoming[block]
+            .values_mut()
+            .for_each(|share| *share /= (1.0 - stays).max(1e-9));
+        is_solved[block] = true;
+        let sources = incoming[block].clone();
+        for target in std::mem::take(&mut outgoing[block])
+            .into_iter()
+            .filter(|&target| !is_solved[target])
+        {
+            let through = incoming[target].remove(&block).unwrap_or(0.0);
+            for (&source, share) in &sources {
+                *incoming[target].entry(source).or_default() += share * through;
+                outgoing[source].insert(target);
+            }
+        }
+    }
+    let mut frequencies = vec![0.0; count + 1];
+    frequencies[caller] = 1.0;
+    for block in order.iter().rev().map(|node| node.index()) {
+        frequencies[block] = incoming[block]
+            .iter()
+            .map(|(&source, share)| frequencies[source] * share)
+            .sum();
+    }
+    frequencies.truncate(count);
+    frequencies
+}

@@ -1,0 +1,212 @@
+//! The canonical form, the normal form and the C printer.
+
+use fastrand::Rng;
+use misoforge::dfg::canonical::{Canonical, canonical};
+use misoforge::dfg::{Builder, Graph, NodeId, Op, c, postfix};
+use misoforge::explore::normal::{normal, with_normal_logic};
+
+use crate::support::{interesting, random_graph};
+
+const ASSOCIATIVE: [Op; 8] = [
+    Op::Add,
+    Op::Add,
+    Op::Sub,
+    Op::Neg,
+    Op::Mul,
+    Op::Xor,
+    Op::And,
+    Op::UMin,
+];
+
+fn graphs(count: u64) -> impl Iterator<Item = (Rng, Graph)> {
+    (0..count).map(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let size = rng.usize(1..12);
+        let graph = match seed % 4 {
+            0 => random_graph(&mut rng, &ASSOCIATIVE, &[32], 6, size),
+            1 => random_graph(&mut rng, &Op::ARITHMETIC, &[32], 4, size),
+            2 => random_graph(
+                &mut rng,
+                &[
+                    Op::And,
+                    Op::Or,
+                    Op::Xor,
+                    Op::Not,
+                    Op::Shl,
+                    Op::LShr,
+                    Op::AShr,
+                ],
+                &[32],
+                3,
+                size,
+            ),
+            _ => random_graph(
+                &mut rng,
+                &Op::ARITHMETIC,
+                &[1, 8, 13, 16, 32, 32, 40, 64],
+                4,
+                size,
+            ),
+        };
+        (rng, graph)
+    })
+}
+
+fn assert_same_values(rng: &mut Rng, original: &Graph, form: &Canonical) {
+    for _ in 0..24 {
+        let inputs: Vec<u64> = (0..6).map(|_| interesting(rng) & 0xffff_ffff).collect();
+        let reordered: Vec<u64> = form
+            .inputs
+            .iter()
+            .map(|&input| inputs[usize::from(input)])
+            .collect();
+        let [before, after] = [original, &form.graph].map(postfix::print);
+        assert_eq!(
+            original.eval(&inputs),
+            form.graph.eval(&reordered),
+            "{before}\n{after}\n{inputs:x?}"
+        );
+    }
+}
+
+/// Renumbers the inputs, swaps operands and rotates chains, without changing what is shared.
+fn scrambled(rng: &mut Rng, graph: &Graph) -> Option<Graph> {
+    let mut numbers: Vec<u8> = (0..6).collect();
+    rng.shuffle(&mut numbers);
+    let mut builder = Builder::new();
+    let mut copies: Vec<NodeId> = Vec::new();
+    for (_, node) in graph.nodes() {
+        let mut operands: Vec<NodeId> = node.operands.iter().map(|id| copies[id.index()]).collect();
+        let is_chain = node.op.is_associative()
+            && graph[node.operands[0]].op == node.op
+            && graph.users(node.operands[0]).count() == 1;
+        if is_chain && rng.bool() {
+            let inner = builder[operands[0]].operands.clone();
+            operands = vec![inner[0], builder.binary(node.op, inner[1], operands[1])];
+        }
+        if node.op.is_commutative() {
+            rng.shuffle(&mut operands);
+        }
+        let op = if let Op::Input(index) = node.op {
+            Op::Input(numbers[usize::from(index)])
+        } else {
+            node.op
+        };
+        copies.push(builder.add(op, node.width, &operands));
+    }
+    Some(builder.finish(copies[copies.len() - 1]))
+        .filter(|new| new.node_count() == graph.node_count())
+}
+
+fn form(text: &str) -> String {
+    postfix::print(&canonical(&c::parse(text, None).unwrap().graph).graph)
+}
+
+#[test]
+fn a_canonical_form_computes_the_same_and_is_its_own() {
+    for (mut rng, graph) in graphs(2000) {
+        let form = canonical(&graph);
+        assert_same_values(&mut rng, &graph, &form);
+        let text = postfix::print(&form.graph);
+        assert_eq!(
+            postfix::print(&canonical(&postfix::parse(&text).unwrap()).graph),
+            text
+        );
+    }
+}
+
+#[test]
+fn order_and_association_do_not_change_the_form() {
+    let mut compared = 0;
+    for (mut rng, graph) in graphs(2000) {
+        let form = canonical(&graph).graph;
+        if let Some(other) = scrambled(&mut rng, &form) {
+            assert_eq!(
+                postfix::print(&canonical(&other).graph),
+                postfix::print(&form),
+                "{}",
+                postfix::print(&other)
+            );
+            compared += 1;
+        }
+    }
+    assert!(compared > 1900);
+}
+
+#[test]
+fn inputs_that_only_a_cycle_tells_apart_are_ordered() {
+    let cycles = "$1 $2 << $2 $1 << $3 $4 << $4 $5 << $5 $6 << $6 $3 << +6";
+    let graph = postfix::parse(cycles).unwrap();
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..50 {
+        assert_eq!(
+            canonical(&scrambled(&mut rng, &graph).unwrap()).graph,
+            canonical(&graph).graph
+        );
+    }
+}
+
+#[test]
+fn forms_are_those_that_a_person_would_write() {
+    assert_eq!(form("(a >> 27) | (a << 5)"), "$1 5 << @1 27 >>> |");
+    assert_eq!(form("c + b * a"), "$1 $2 * $3 +");
+    assert_eq!(form("a - (b + c)"), "$1 $2 - $3 -");
+    assert_eq!(form("5 - a"), "5 $1 -");
+    assert_eq!(form("a - 5"), form("a + -5"));
+}
+
+#[test]
+fn a_normal_form_computes_the_same() {
+    for (mut rng, graph) in graphs(3000) {
+        let form = normal(&graph);
+        assert_same_values(&mut rng, &graph, &form);
+        assert_same_values(&mut rng, &graph, &with_normal_logic(&form));
+    }
+}
+
+#[test]
+fn printed_c_reads_back_as_the_same_normal_form() {
+    let (mut printed, mut same) = (0, 0);
+    for (mut rng, graph) in graphs(3000) {
+        let form = normal(&graph).graph;
+        if let Some(text) = c::print::print(&form, false) {
+            let read = c::parse(&text, None)
+                .unwrap_or_else(|error| panic!("{text}: {error}"))
+                .graph;
+            assert_same_values(
+                &mut rng,
+                &read,
+                &Canonical {
+                    graph: form.clone(),
+                    inputs: (0..4).collect(),
+                },
+            );
+            printed += 1;
+            same += usize::from(normal(&read).graph == form);
+        }
+    }
+    // The rest are written as `rpn`.
+    assert!(
+        printed > 2700 && same * 100 >= printed * 99,
+        "{same} of {printed}"
+    );
+}
+
+#[test]
+fn printed_c_is_readable() {
+    for text in [
+        "rotr(a, 7) ^ rotl(a, 14) ^ (a >> 3)",
+        "a * b + c - 1",
+        "min(max((int32_t)a, -128), 127)",
+        "(a > 9) ? b : (int8_t)c",
+        "uint32_t t1 = (a << 13) ^ a; (t1 >> 17) ^ t1",
+        "(uint32_t)(((uint64_t)a * (uint64_t)b) >> 32)",
+        "rotl(a, imm) + a",
+    ] {
+        let parsed = c::parse(text, None).unwrap();
+        assert_eq!(
+            c::print::print(&parsed.graph, parsed.immediate).unwrap(),
+            text
+        );
+    }
+}

@@ -1,0 +1,6 @@
+//! Finding, selecting and applying instructions.
+
+mod covering;
+mod enumeration;
+mod forms;
+mod support;
