@@ -1,11 +1,232 @@
-use super::console::Outcome;
+//! `sim`.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::RangedU64ValueParser;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::{Outcome, table};
+use super::generate::TreeOptions;
+use crate::flow::generate;
+use crate::flow::sim::{Simulated, simulate};
 use crate::host::Result;
+use crate::sim::{self, Coverage, Report};
+
+/// Further failures are only named: they are mostly the same fault again.
+const FAILURES_SHOWN: usize = 5;
+const FAILURES_NAMED: usize = 20;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Generate, and then run the Verilator regression on each unit and on the whole core
+    Sim {
+        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        tree: TreeOptions,
+        /// The seed of all random values and programs
+        #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_SEED)]
+        seed: u64,
+        /// How many random programs to run
+        #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_PROGRAMS)]
+        #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=sim::MOST_PROGRAMS as u64))]
+        programs: usize,
+        /// Run only this case, such as random/17, or this group, such as unit
+        #[arg(long, value_name = "CASE")]
+        only: Option<String>,
+        /// Write a JUnit report
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+        /// Write waveforms (VCD) of the first cases that fail, or else of one case of each bench
+        #[arg(long)]
+        wave: bool,
+    },
+}
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        match self {}
+        let Self::Sim {
+            config,
+            tree,
+            seed,
+            programs,
+            only,
+            junit,
+            wave,
+        } = self;
+        let tree = generate::Options::from(tree);
+        let options = sim::Options {
+            seed,
+            programs,
+            only,
+        };
+        let simulated = simulate(
+            &generate::read_config(config.as_deref())?,
+            &tree,
+            &options,
+            wave,
+        )?;
+        let replay = |case: &str| replay_command(config.as_deref(), &tree, seed, case);
+        if let Some(path) = junit {
+            simulated.write_junit(&path, replay)?;
+        }
+        let passed = simulated.report.failures().next().is_none();
+        Ok(Outcome::new(
+            text(&simulated, seed, replay),
+            summary(&simulated, seed, replay),
+        )
+        .passed(passed))
     }
+}
+
+fn replay_command(
+    config: Option<&Path>,
+    tree: &generate::Options,
+    seed: u64,
+    case: &str,
+) -> String {
+    let quoted = |path: &Path| {
+        let path = if path.to_string_lossy().starts_with('-') {
+            Path::new(".").join(path)
+        } else {
+            path.into()
+        };
+        shlex::try_quote(&path.to_string_lossy())
+            .map(String::from)
+            .unwrap_or_default()
+    };
+    let folders = [
+        ("--core", &tree.core),
+        ("--toolchain", &tree.toolchain),
+        ("--out", &tree.out),
+    ];
+    let folders = folders
+        .into_iter()
+        .filter_map(|(flag, folder)| Some(format!("{flag} {}", quoted(folder.as_ref()?))));
+    let arguments: String = config
+        .map(quoted)
+        .into_iter()
+        .chain(folders)
+        .map(|argument| argument + " ")
+        .collect();
+    format!("misoforge sim {arguments}--seed {seed} --only {case}")
+}
+
+fn text(
+    Simulated { report, waves, .. }: &Simulated,
+    seed: u64,
+    replay: impl Fn(&str) -> String,
+) -> String {
+    let mut paragraphs = vec![
+        report
+            .shells
+            .iter()
+            .map(|shell| format!("{shell}.\n"))
+            .collect(),
+        groups(report),
+    ];
+    if report.cases.iter().any(|case| case.cycles > 0) {
+        paragraphs.extend(coverage(&report.coverage));
+    }
+    for (case, failure) in report.failures().take(FAILURES_SHOWN) {
+        paragraphs.push(format!(
+            "FAILED {case}: {failure}\n  replay       {}\n",
+            replay(case)
+        ));
+    }
+    let failed = report.failures().count();
+    if failed > FAILURES_SHOWN {
+        let more = if failed > FAILURES_SHOWN + FAILURES_NAMED {
+            ", ..."
+        } else {
+            ""
+        };
+        let names = report
+            .failures()
+            .skip(FAILURES_SHOWN)
+            .take(FAILURES_NAMED)
+            .map(|(case, _)| case)
+            .join(", ");
+        paragraphs.push(format!("Also failed: {names}{more}\n"));
+    }
+    paragraphs.push(
+        waves
+            .iter()
+            .map(|path| format!("Wrote {}\n", path.display()))
+            .collect(),
+    );
+    paragraphs.push(format!(
+        "{} passed, {failed} failed (seed {seed})\n",
+        report.cases.len() - failed
+    ));
+    paragraphs
+        .iter()
+        .filter(|paragraph| !paragraph.is_empty())
+        .join("\n")
+}
+
+fn groups(report: &Report) -> String {
+    let rows = report
+        .cases
+        .chunk_by(|one, other| one.group() == other.group())
+        .map(|cases| {
+            let failed = cases.iter().filter(|case| case.failure.is_some()).count();
+            [
+                cases[0].group().to_owned(),
+                (cases.len() - failed).to_string(),
+                failed.to_string(),
+            ]
+        });
+    table(["cases", "passed", "failed"], rows)
+}
+
+fn coverage(coverage: &Coverage) -> [String; 2] {
+    let instructions = coverage.instructions.iter().map(|(name, forms)| {
+        [
+            name.clone(),
+            forms
+                .iter()
+                .map(|(form, count)| format!("{form} {count}"))
+                .join(", "),
+        ]
+    });
+    let hazards = coverage
+        .hazards
+        .iter()
+        .map(|(hazard, count)| [hazard.description().to_owned(), count.to_string()]);
+    [
+        table(["instruction", "runs on the core, by form"], instructions),
+        table(["hazard", "times"], hazards),
+    ]
+}
+
+fn summary(
+    Simulated {
+        generated,
+        report,
+        waves,
+    }: &Simulated,
+    seed: u64,
+    replay: impl Fn(&str) -> String,
+) -> serde_json::Value {
+    let describe = |(case, failure): (&str, _)| {
+        let mut entry = json!(failure);
+        entry["case"] = json!(case);
+        entry["replay"] = json!(replay(case));
+        entry
+    };
+    let failures = report.failures().map(describe).collect_vec();
+    json!({
+        "passed": report.cases.len() - failures.len(),
+        "failed": failures.len(),
+        "seed": seed,
+        "programs": report.cases.iter().filter(|case| case.group() == "random").count(),
+        "cycles": report.cases.iter().map(|case| case.cycles).sum::<u64>(),
+        "failures": failures,
+        "coverage": report.coverage,
+        "shells": report.shells,
+        "waves": waves.iter().map(|path| path.to_string_lossy()).collect_vec(),
+        "out": generated.folder.path().to_string_lossy(),
+    })
 }

@@ -1,0 +1,220 @@
+//! From a design to runnable benches.
+//!
+//! Each unit is a model of its own, and the core's model reaches it through a stand-in with the
+//! same ports. So a unit is compiled once for both benches, and editing it leaves the core's build
+//! as it is. Only for a waveform is the core built in one piece.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::core_bench::CoreBench;
+use super::job::LANES;
+use super::shells::{self, Shell};
+use super::unit_bench::UnitBench;
+use super::verilator::{Model, Verilator, at_once};
+use crate::emit::{BuiltUnit, Design};
+use crate::host::{Error, FileSet, Result};
+use crate::target::hierarchy::{Hierarchy, Module};
+
+/// What to build.
+pub struct Parts {
+    /// The units that need a bench of their own, by index.
+    pub units: BTreeSet<usize>,
+    pub core: bool,
+    pub wave: bool,
+}
+
+pub struct Benches {
+    pub units: BTreeMap<usize, UnitBench>,
+    pub core: Option<CoreBench>,
+}
+
+impl CoreBench {
+    /// Builds the core with its units, unless the cache has it. `sources` is the patched tree.
+    pub fn build(design: &Design, sources: &FileSet) -> Result<Self> {
+        let parts = Parts {
+            units: BTreeSet::new(),
+            core: true,
+            wave: false,
+        };
+        Ok(Benches::build(design, sources, &parts)?
+            .core
+            .expect("the core was asked for"))
+    }
+}
+
+enum Piece {
+    Core,
+    Runtime,
+    Unit(usize),
+}
+
+impl Benches {
+    pub fn build(design: &Design, sources: &FileSet, parts: &Parts) -> Result<Self> {
+        if design.core.lanes != LANES {
+            let lanes = design.core.lanes;
+            return Err(Error::new(format!(
+                "the core has {lanes} lanes, and only one of {LANES} can be simulated"
+            ))
+            .help("a vector register must be as wide as the system's 512-bit memory port"));
+        }
+        let builder = Builder {
+            design,
+            hierarchy: Hierarchy::new(sources),
+            verilator: Verilator::find()?,
+            wave: parts.wave,
+        };
+        let is_needed = |index: &usize| parts.units.contains(index) || parts.core && !parts.wave;
+        let units = (0..design.units.len()).filter(is_needed).map(Piece::Unit);
+        let pieces = parts
+            .core
+            .then_some(Piece::Core)
+            .into_iter()
+            .chain([Piece::Runtime])
+            .chain(units);
+        let (entries, shells): (Vec<_>, Vec<_>) = at_once(pieces, |piece| builder.piece(piece))?
+            .into_iter()
+            .unzip();
+        let program = builder.verilator.link(&entries)?;
+
+        let unit_bench = |&index: &usize| {
+            let unit = &design.units[index];
+            let bench = UnitBench {
+                program: program.clone(),
+                model: Wrapped { design, unit }.model(),
+                latency: unit.latency,
+                stalls: unit.datapath.stalls,
+                staging_opcode: design.extension.staging_opcode(),
+            };
+            (index, bench)
+        };
+        let slowest = design
+            .units
+            .iter()
+            .map(|unit| unit.latency)
+            .max()
+            .unwrap_or(0);
+        Ok(Self {
+            units: parts.units.iter().map(unit_bench).collect(),
+            core: parts.core.then(|| CoreBench {
+                program: program.clone(),
+                settling: 64 + slowest,
+                shells: shells.concat(),
+            }),
+        })
+    }
+}
+
+struct Builder<'a> {
+    design: &'a Design,
+    hierarchy: Hierarchy<'a>,
+    verilator: Verilator,
+    wave: bool,
+}
+
+impl<'a> Builder<'a> {
+    /// The cache entry with the piece's object files.
+    fn piece(&self, piece: Piece) -> Result<(PathBuf, Vec<Shell>)> {
+        match piece {
+            Piece::Core => {
+                shells::build(&self.verilator, &self.hierarchy, |hollow| self.core(hollow))
+            }
+            Piece::Runtime => Ok((self.verilator.runtime(self.wave)?, vec![])),
+            Piece::Unit(index) => Ok((self.verilator.objects(&self.unit(index)?)?, vec![])),
+        }
+    }
+
+    fn module_of(&self, unit: &BuiltUnit) -> Result<&Module<'a>> {
+        let name = &unit.names.module;
+        let found = self
+            .hierarchy
+            .module(name, &self.design.core.generated_folder());
+        found.ok_or_else(|| Error::new(format!("no source declares the module `{name}`")))
+    }
+
+    fn unit(&self, index: usize) -> Result<Model> {
+        let (design, unit) = (self.design, &self.design.units[index]);
+        let wrapped = Wrapped { design, unit };
+        let mut selection = self.hierarchy.select(self.module_of(unit)?, &[]);
+        selection.add("misoforge_unit_top.sv", wrapped.as_top().render()?);
+        Ok(Model {
+            title: format!("the unit `{}`", design.extension.units[index].name),
+            name: wrapped.model(),
+            top: "misoforge_unit_top".into(),
+            selection,
+            driver: "unit_model.cpp",
+            wave: self.wave,
+        })
+    }
+
+    /// The whole system, with nothing in the `hollow` modules.
+    fn core(&self, hollow: &[&Module<'a>]) -> Result<Model> {
+        let design = self.design;
+        let (top, _) = self.hierarchy.system()?;
+        let mut bodies = hollow
+            .iter()
+            .map(|&module| (module, String::new()))
+            .collect_vec();
+        for unit in design.units.iter().filter(|_| !self.wave) {
+            bodies.push((
+                self.module_of(unit)?,
+                Wrapped { design, unit }.as_link().render()?,
+            ));
+        }
+        let mut selection = self.hierarchy.select(top, &bodies);
+        selection.compiled.insert(0, "ports.svh".into());
+        selection.add("misoforge_probe.sv", Probe { design }.render()?);
+        Ok(Model {
+            title: format!("the core ({})", top.name),
+            name: "system".into(),
+            top: top.name.clone(),
+            selection,
+            driver: "system_model.cpp",
+            wave: self.wave,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Template)]
+#[template(path = "bench/unit.sv", escape = "none", blocks = ["top", "link"])]
+struct Wrapped<'a> {
+    design: &'a Design,
+    unit: &'a BuiltUnit,
+}
+
+impl Wrapped<'_> {
+    /// Verilator rewrites some names, such as those with two underscores, so the stem is not used.
+    fn model(&self) -> String {
+        format!(
+            "unit{}",
+            &crate::host::digest(self.unit.names.stem.as_bytes())[..12]
+        )
+    }
+
+    fn inputs(&self) -> Vec<&str> {
+        self.design
+            .core
+            .top
+            .unit_inputs
+            .iter()
+            .map(|(port, _)| port.as_str())
+            .collect()
+    }
+
+    fn outputs(&self) -> Vec<String> {
+        self.unit
+            .outputs(&self.design.core)
+            .into_iter()
+            .map(|(port, _)| port)
+            .collect()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "bench/probe.sv", escape = "none")]
+struct Probe<'a> {
+    design: &'a Design,
+}

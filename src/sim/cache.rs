@@ -1,0 +1,149 @@
+//! Builds that outlive a run, each in a folder named by a digest of all that went into it.
+//!
+//! An entry is made in a folder of its own and renamed into place when whole, so a killed run or a
+//! full disk leaves nothing that a later run would take for finished.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::host::{self, Error, Result};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long an entry is kept after its last use.
+const KEPT_FOR: Duration = DAY.saturating_mul(14);
+const UNFINISHED: &str = "unfinished-";
+
+pub struct Cache {
+    folder: PathBuf,
+}
+
+/// A digest of several parts, where no two lists of parts run together alike.
+pub fn key<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
+    let digests: String = parts
+        .into_iter()
+        .map(|part| host::digest(part.as_ref()))
+        .collect();
+    host::digest(digests.as_bytes())
+}
+
+impl Cache {
+    pub fn open() -> Result<Self> {
+        Self::at(host::cache_dir()?.join("sim"))
+    }
+
+    fn at(folder: PathBuf) -> Result<Self> {
+        fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        Ok(Self { folder })
+    }
+
+    /// The folder of the entry `name`, which `make` fills unless it is there. A second run that
+    /// wants the same entry waits for the first.
+    pub fn entry(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let entry = self.folder.join(name);
+        if touch(&entry).is_ok() {
+            return Ok(entry);
+        }
+        let lock = self.folder.join(format!("{UNFINISHED}{name}.lock"));
+        let _held = File::create(&lock)
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(Error::io("lock", &lock))?;
+        if !entry.exists() {
+            self.forget_old_entries();
+            let work = tempfile::Builder::new()
+                .prefix(UNFINISHED)
+                .tempdir_in(&self.folder)
+                .map_err(Error::io("write in", &self.folder))?;
+            make(work.path())?;
+            // If this fails because the entry is there, another run made the same thing.
+            if let Err(cause) = fs::rename(work.path(), &entry)
+                && !entry.exists()
+            {
+                return Err(Error::io("write", &entry)(cause));
+            }
+        }
+        let _ = fs::remove_file(&lock);
+        Ok(entry)
+    }
+
+    /// Housekeeping, which may fail without harm.
+    fn forget_old_entries(&self) {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let unfinished = name.starts_with(UNFINISHED);
+            let modified = entry.metadata().and_then(|metadata| metadata.modified());
+            let age = modified.ok().and_then(|time| time.elapsed().ok());
+            if age > Some(if unfinished { DAY } else { KEPT_FOR }) {
+                // Renamed first, so that a half-deleted entry is never found under its name.
+                let doomed = self.folder.join(format!("{UNFINISHED}{}", key([name])));
+                let _ = fs::rename(entry.path(), &doomed)
+                    .and_then(|()| fs::remove_dir_all(&doomed))
+                    .or_else(|_| fs::remove_file(&doomed));
+            }
+        }
+    }
+}
+
+fn touch(folder: &Path) -> std::io::Result<()> {
+    // A cache that belongs to someone else can still be read.
+    let _ = File::open(folder)?.set_modified(SystemTime::now());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    fn fill(folder: &Path) -> Result<()> {
+        host::write_file(&folder.join("object"), b"whole")
+    }
+
+    #[test]
+    fn a_failed_build_leaves_no_entry() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::at(folder.path().into()).unwrap();
+        let failed = cache.entry("model", |work| {
+            host::write_file(&work.join("object"), b"half")?;
+            Err(Error::new("no space left"))
+        });
+        assert!(failed.is_err());
+        let entry = cache.entry("model", fill).unwrap();
+        assert_eq!(fs::read(entry.join("object")).unwrap(), b"whole");
+    }
+
+    #[test]
+    fn runs_at_once_build_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let builds = AtomicUsize::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    let cache = Cache::at(folder.path().into()).unwrap();
+                    let entry = cache.entry("model", |work| {
+                        builds.fetch_add(1, Ordering::Relaxed);
+                        std::thread::sleep(Duration::from_millis(20));
+                        fill(work)
+                    });
+                    assert!(entry.unwrap().join("object").exists());
+                });
+            }
+        });
+        assert_eq!(builds.into_inner(), 1);
+    }
+
+    #[test]
+    fn only_entries_long_unused_are_forgotten() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::at(folder.path().into()).unwrap();
+        let [unused, used] = ["unused", "used"].map(|name| cache.entry(name, fill).unwrap());
+        for entry in [&unused, &used] {
+            let long_ago = SystemTime::now() - KEPT_FOR - DAY;
+            File::open(entry).unwrap().set_modified(long_ago).unwrap();
+        }
+        cache.entry("used", |_| unreachable!()).unwrap();
+        cache.entry("new", fill).unwrap();
+        assert!(used.exists() && !unused.exists());
+    }
+}

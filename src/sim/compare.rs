@@ -1,0 +1,333 @@
+//! Compares a run on the core with the instruction-set simulator: every instruction issued, every
+//! register written, and the memory stored to.
+
+use std::collections::VecDeque;
+
+use super::core_bench::{Run, Write};
+use super::failure::{Failure, WrongValue};
+use super::job::{LANES, Lanes};
+use super::programs::Source;
+use crate::isa::{Custom, Instruction, Isa, Machine, Observer, Operand, Reg, Shape, Thread};
+
+/// Far more than any generated program runs.
+const STEP_LIMIT: u64 = 1 << 22;
+const REGISTERS: usize = 2 * Reg::COUNT as usize;
+
+/// One instruction as the simulator ran it, and when the core did.
+pub struct Step {
+    pub pc: u32,
+    pub instruction: Instruction,
+    pub destination: Option<Reg>,
+    pub lane_mask: u32,
+    result: Lanes,
+    pub issued: Option<u32>,
+    pub written: Option<u32>,
+}
+
+pub struct Expected<'a> {
+    isa: &'a Isa,
+    source: &'a Source,
+    shape: Shape,
+    machine: Machine<'a>,
+    /// Each thread's instructions, in program order.
+    pub steps: Vec<Vec<Step>>,
+}
+
+/// Where a register stands in a table of all of a thread's.
+pub fn place(register: Reg) -> usize {
+    usize::from(register.index) + usize::from(register.vector) * usize::from(Reg::COUNT)
+}
+
+pub fn custom_of(isa: &Isa, instruction: Instruction) -> Option<&Custom> {
+    match instruction {
+        Instruction::Custom { opcode, b, .. } => isa.custom(opcode, b),
+        _ => None,
+    }
+}
+
+pub fn is_staging(isa: &Isa, instruction: Instruction) -> bool {
+    matches!(instruction, Instruction::Custom { opcode, b, .. } if isa.is_staging(opcode, b))
+}
+
+struct Recorder<'a>(&'a Isa, Vec<Vec<Step>>);
+
+impl Observer for Recorder<'_> {
+    fn after(&mut self, thread: &Thread, pc: u32, instruction: Instruction) {
+        let destination = instruction
+            .destination()
+            .filter(|_| !is_staging(self.0, instruction));
+        let mut result = [0; LANES];
+        if let Some(register) = destination {
+            for (lane, value) in
+                result
+                    .iter_mut()
+                    .enumerate()
+                    .take(if register.vector { LANES } else { 1 })
+            {
+                *value = thread.read(register, lane);
+            }
+        }
+        let lane_mask = thread.mask();
+        self.1[thread.id].push(Step {
+            pc,
+            instruction,
+            destination,
+            lane_mask,
+            result,
+            issued: None,
+            written: None,
+        });
+    }
+}
+
+/// Keeps a thread as it was before one of its steps.
+struct Snapshot(usize, usize, Option<Thread>);
+
+impl Observer for Snapshot {
+    fn before(&mut self, thread: &Thread, _: Instruction) {
+        if (thread.id, thread.retired as usize) == (self.0, self.1) {
+            self.2 = Some(thread.clone());
+        }
+    }
+}
+
+impl<'a> Expected<'a> {
+    pub fn simulate(isa: &'a Isa, source: &'a Source, threads: usize) -> Self {
+        let shape = Shape {
+            threads,
+            lanes: LANES,
+            memory_bytes: source.image.len(),
+        };
+        let mut machine = Machine::new(isa, shape, &source.image);
+        let mut recorder = Recorder(isa, (0..threads).map(|_| vec![]).collect());
+        machine
+            .run_observed(threads, STEP_LIMIT, &mut recorder)
+            .expect("generated programs are well defined");
+        Self {
+            isa,
+            source,
+            shape,
+            machine,
+            steps: recorder.1,
+        }
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.machine.retired()
+    }
+
+    /// Notes each step's cycles, and gives the first difference.
+    pub fn compare(&mut self, run: &Run) -> Option<Failure> {
+        let differences: Vec<_> = (0..self.steps.len())
+            .filter_map(|thread| self.follow(thread, run))
+            .collect();
+        // What never happened has no cycle. It explains a hang, but is itself explained by a wrong value.
+        let first = differences
+            .into_iter()
+            .min_by_key(|failure| (failure.cycle.is_none(), failure.cycle));
+        match (run.problem(), first) {
+            (Some(problem), Some(first)) if first.cycle.is_none() => Some(match run.ending {
+                super::Ending::DesignError(_) => Failure::new(problem),
+                _ => Failure {
+                    reason: format!("{problem}; {}", first.reason),
+                    ..first
+                },
+            }),
+            (_, Some(first)) => Some(first),
+            (Some(problem), None) => Some(Failure::new(problem)),
+            (None, None) => self.compare_memory(run),
+        }
+    }
+
+    fn follow(&mut self, thread: usize, run: &Run) -> Option<Failure> {
+        let mut issues = run.issues.iter().filter(|issue| issue.thread == thread);
+        // The scoreboard keeps the writes to one register in program order.
+        let mut writes = vec![VecDeque::new(); REGISTERS];
+        for write in run.writes.iter().filter(|write| write.thread == thread) {
+            writes[place(write.register)].push_back(write);
+        }
+        for index in 0..self.steps[thread].len() {
+            let step = &mut self.steps[thread][index];
+            let issue = issues.next();
+            let write = step
+                .destination
+                .and_then(|register| writes[place(register)].pop_front());
+            (step.issued, step.written) = (
+                issue.map(|issue| issue.cycle),
+                write.map(|write| write.cycle),
+            );
+            let (reason, cycle) = match (issue, step.destination, write) {
+                (None, ..) => ("this instruction was never issued".to_owned(), None),
+                (Some(issue), ..) if issue.pc != step.pc => (
+                    format!(
+                        "the core ran the instruction at {:#x} instead of this one",
+                        issue.pc
+                    ),
+                    step.issued,
+                ),
+                (_, None, _) => continue,
+                (_, Some(register), None) => {
+                    (format!("this result never reached {register}"), None)
+                }
+                (_, Some(register), Some(write)) if write.pc != step.pc => {
+                    let reason = format!(
+                        "this result was due in {register}, but that of the instruction at {:#x} came",
+                        write.pc
+                    );
+                    (reason, step.written)
+                }
+                (_, Some(register), Some(write))
+                    if register.vector && write.lane_mask != step.lane_mask =>
+                {
+                    let reason = format!(
+                        "the lanes {:#06x} were written instead of {:#06x}",
+                        write.lane_mask, step.lane_mask
+                    );
+                    (reason, step.written)
+                }
+                (_, Some(register), Some(write)) => match wrong_lane(step, register, write) {
+                    Some(lane) => return Some(self.wrong_result(thread, index, lane, write)),
+                    None => continue,
+                },
+            };
+            return Some(Failure {
+                cycle,
+                ..self.failure(thread, index, reason)
+            });
+        }
+        let extra = writes
+            .into_iter()
+            .flatten()
+            .min_by_key(|write| write.cycle)?;
+        Some(Failure {
+            pc: Some(extra.pc),
+            thread: Some(thread),
+            cycle: Some(extra.cycle),
+            instruction: self.disassemble(extra.pc),
+            ..Failure::new(format!(
+                "{} was written once more than the program says",
+                extra.register
+            ))
+        })
+    }
+
+    fn disassemble(&self, pc: u32) -> Option<String> {
+        let word = self.source.image.get(pc as usize..)?.first_chunk()?;
+        Some(
+            self.isa
+                .disassemble(Instruction::decode(u32::from_le_bytes(*word))?),
+        )
+    }
+
+    fn failure(&self, thread: usize, index: usize, reason: String) -> Failure {
+        let step = &self.steps[thread][index];
+        Failure {
+            instruction: self.disassemble(step.pc),
+            pc: Some(step.pc),
+            thread: Some(thread),
+            hint: self.overtaken_write(thread, index),
+            ..Failure::new(reason)
+        }
+    }
+
+    /// Finds the latest instruction, up to this one, that did not wait for a register.
+    fn overtaken_write(&self, thread: usize, index: usize) -> Option<String> {
+        let steps = &self.steps[thread][..=index];
+        steps.iter().enumerate().rev().find_map(|(position, step)| {
+            let mut registers = step.instruction.sources().chain(step.destination);
+            registers.find_map(|register| {
+                let producer = steps[..position].iter().rfind(|earlier| earlier.destination == Some(register))?;
+                (producer.written? >= step.issued?).then(|| {
+                    format!(
+                        "the instruction at {:#x} did not wait for the one at {:#x} to write {register}. \
+                         A taken branch frees that register too early unless the core has `repairs = true` (defect A)",
+                        step.pc, producer.pc
+                    )
+                })
+            })
+        })
+    }
+
+    fn wrong_result(&self, thread: usize, index: usize, lane: usize, write: &Write) -> Failure {
+        let step = &self.steps[thread][index];
+        let mut snapshot = Snapshot(thread, index, None);
+        let ran = Machine::new(self.isa, self.shape, &self.source.image).run_observed(
+            self.shape.threads,
+            STEP_LIMIT,
+            &mut snapshot,
+        );
+        let before = ran
+            .ok()
+            .and(snapshot.2)
+            .expect("the same program has just run");
+
+        let custom = custom_of(self.isa, step.instruction);
+        let sources = match step.instruction {
+            Instruction::Alu { a, b, .. } | Instruction::Custom { a, b, .. } => {
+                vec![Operand::Reg(a), b]
+            }
+            Instruction::Load { base, offset, .. } => {
+                vec![Operand::Reg(base), Operand::Imm(offset)]
+            }
+            _ => vec![],
+        };
+        let operand = |input: usize| -> Lanes {
+            std::array::from_fn(|lane| match sources.get(input) {
+                Some(&source) => before.operand(source, lane),
+                None => before.staged(input - sources.len(), lane),
+            })
+        };
+        let operands: Vec<_> = (0..custom.map_or(sources.len(), Custom::inputs))
+            .map(operand)
+            .collect();
+        let expected = step.result[lane];
+        let wrong_value = WrongValue {
+            lane,
+            operands: operands.iter().map(|lanes| lanes[lane]).collect(),
+            all_lanes: custom
+                .is_some_and(|custom| custom.graph.crosses_lanes())
+                .then(|| (operands, before.mask())),
+            expected,
+            actual: write.data[lane] & write.bits | expected & !write.bits,
+        };
+        Failure {
+            cycle: Some(write.cycle),
+            wrong_value: Some(wrong_value),
+            ..self.failure(thread, index, "wrong result".into())
+        }
+    }
+
+    fn compare_memory(&self, run: &Run) -> Option<Failure> {
+        let stored = self.source.stored.iter().enumerate();
+        let mut words = stored.flat_map(|(thread, range)| {
+            range
+                .clone()
+                .step_by(4)
+                .map(move |address| (thread, address))
+        });
+        let (thread, address) =
+            words.find(|&(_, address)| run.word(address) != self.machine.word(address))?;
+        let (expected, actual) = (self.machine.word(address), run.word(address));
+        Some(Failure {
+            thread: Some(thread),
+            hint: self.overtaken_write(thread, self.steps[thread].len() - 1),
+            ..Failure::new(format!(
+                "memory at {address:#x} holds {actual:#010x} instead of {expected:#010x}"
+            ))
+        })
+    }
+}
+
+fn wrong_lane(step: &Step, register: Reg, write: &Write) -> Option<usize> {
+    let enabled = if register.vector { step.lane_mask } else { 1 };
+    // Only a move of half a word may leave bits as they were.
+    let bits = if matches!(step.instruction, Instruction::MoveImm { .. }) || write.bits == u32::MAX
+    {
+        write.bits
+    } else {
+        return Some(0);
+    };
+    (0..LANES).find(|&lane| {
+        enabled >> lane & 1 == 1 && (write.data[lane] ^ step.result[lane]) & bits != 0
+    })
+}

@@ -1,0 +1,196 @@
+//! Runs a memory image on a whole core.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::job::{Ending, Job, LANES, Lanes};
+use super::shells::Shell;
+use crate::host::Result;
+use crate::isa::Reg;
+
+const LINE_BYTES: u32 = 4 * LANES as u32;
+/// The real system's bus misses an answer that comes sooner.
+const LEAST_MEMORY_DELAY: u32 = 4;
+/// A core that issues nothing for this many cycles is stuck.
+pub const PATIENCE: u32 = 20_000;
+/// Far below any simulator's speed, so that only one that has stopped clocking runs out of time.
+const SLOWEST_CYCLES_A_SECOND: u64 = 200;
+
+/// A core, built. It can run many programs at once.
+pub struct CoreBench {
+    pub(super) program: PathBuf,
+    /// Cycles without a result or a memory access after which nothing is left in the pipeline.
+    pub(super) settling: u32,
+    /// The modules that were left empty.
+    pub shells: Vec<Shell>,
+}
+
+/// A memory image, and how to run it. Threads start at [`crate::isa::BOOT_ADDRESS`], and each ends
+/// by writing 2 to control register 11. Memory beyond the image starts as zeros.
+#[derive(Clone)]
+pub struct Program<'a> {
+    pub image: &'a [u8],
+    pub threads: usize,
+    /// The cycles that memory takes to answer a read, drawn with `seed`; at least 4.
+    pub memory_delay: RangeInclusive<u32>,
+    pub seed: u32,
+    pub cycle_limit: u64,
+    /// How many `$error`s the design may raise without ending the run.
+    pub allowed_errors: u32,
+    /// Whether to record [`Run::issues`] and [`Run::writes`].
+    pub trace: bool,
+}
+
+impl<'a> Program<'a> {
+    /// One thread, and the fastest memory.
+    pub fn new(image: &'a [u8], cycle_limit: u64) -> Self {
+        Self {
+            image,
+            threads: 1,
+            memory_delay: LEAST_MEMORY_DELAY..=LEAST_MEMORY_DELAY,
+            seed: 1,
+            cycle_limit,
+            allowed_errors: 0,
+            trace: false,
+        }
+    }
+}
+
+/// An instruction that reached the execution pipes.
+#[derive(Clone, Copy, Debug)]
+pub struct Issue {
+    pub cycle: u32,
+    pub thread: usize,
+    pub pc: u32,
+}
+
+/// A write to a register file.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub cycle: u32,
+    pub thread: usize,
+    pub pc: u32,
+    pub register: Reg,
+    pub lane_mask: u32,
+    /// The bits of each lane that are written.
+    pub bits: u32,
+    pub data: Lanes,
+}
+
+pub struct Run<'a> {
+    pub ending: Ending,
+    /// How many times the design called `$error`.
+    pub errors: u32,
+    /// Cycles in which a unit held back instructions.
+    pub stopped_cycles: u32,
+    /// Cycles in which a writeback FIFO held back all instructions.
+    pub fifo_full_cycles: u32,
+    /// From enabling the threads to the last one's last instruction.
+    pub cycles: u64,
+    /// With the cycles that the pipeline then took to empty.
+    pub simulated_cycles: u64,
+    /// Instructions that reached the execution pipes, up to and including each thread's last.
+    pub instructions: u64,
+    image: &'a [u8],
+    /// The lines that reached memory, by address. A real core's cache keeps those not flushed.
+    pub(super) written_lines: BTreeMap<u32, Lanes>,
+    pub issues: Vec<Issue>,
+    pub writes: Vec<Write>,
+}
+
+impl Run<'_> {
+    /// The word of memory at `address`, a multiple of 4, after the run.
+    pub fn word(&self, address: u32) -> u32 {
+        match self.written_lines.get(&(address - address % LINE_BYTES)) {
+            Some(line) => line[(address % LINE_BYTES / 4) as usize],
+            None => words(self.image.get(address as usize..).unwrap_or_default())
+                .next()
+                .unwrap_or(0),
+        }
+    }
+
+    /// Why the program did not run to its end, if it did not.
+    pub fn problem(&self) -> Option<String> {
+        let cycle = self.simulated_cycles;
+        match &self.ending {
+            Ending::Finished => None,
+            Ending::Stuck => Some(format!(
+                "time-out: no instruction was issued for {PATIENCE} cycles after cycle {}",
+                self.cycles
+            )),
+            Ending::OutOfCycles => Some(format!("time-out: still running after {cycle} cycles")),
+            Ending::DesignError(said) => Some(format!(
+                "the design reported an error in cycle {cycle}:\n{said}"
+            )),
+        }
+    }
+}
+
+fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.chunks(4).map(|word| {
+        word.iter()
+            .rfold(0, |high, &byte| high << 8 | u32::from(byte))
+    })
+}
+
+impl CoreBench {
+    pub fn run<'a>(&self, program: &Program<'a>) -> Result<Run<'a>> {
+        self.run_with_wave(program, None)
+    }
+
+    pub(super) fn run_with_wave<'a>(
+        &self,
+        program: &Program<'a>,
+        wave: Option<&Path>,
+    ) -> Result<Run<'a>> {
+        let [least, most] = [program.memory_delay.start(), program.memory_delay.end()]
+            .map(|&delay| delay.max(LEAST_MEMORY_DELAY));
+        let limit = program.cycle_limit;
+        let job = Job::default()
+            .words([program.threads as u32, program.seed, least, most.max(least)])
+            .words([limit as u32, (limit >> 32) as u32, PATIENCE, self.settling])
+            .words([program.allowed_errors, program.trace.into()])
+            .list(words(program.image).collect());
+        let seconds = (limit / SLOWEST_CYCLES_A_SECOND).clamp(60, u32::MAX.into());
+        let (ending, mut answer) =
+            job.run(&self.program, "core", wave, Duration::from_secs(seconds))?;
+        Ok(Run {
+            ending,
+            errors: answer.word(),
+            stopped_cycles: answer.word(),
+            fifo_full_cycles: answer.word(),
+            cycles: answer.count(),
+            simulated_cycles: answer.count(),
+            instructions: answer.count(),
+            image: program.image,
+            written_lines: answer
+                .list(|line| (line.word(), line.lanes()))
+                .into_iter()
+                .collect(),
+            issues: answer.list(|issue| Issue {
+                cycle: issue.word(),
+                thread: issue.word() as usize,
+                pc: issue.word(),
+            }),
+            writes: answer.list(|write| Write {
+                cycle: write.word(),
+                thread: write.word() as usize,
+                pc: write.word(),
+                register: register(write.word()),
+                lane_mask: write.word(),
+                bits: write.word(),
+                data: write.lanes(),
+            }),
+        })
+    }
+}
+
+/// A register by its place in the scoreboard: the scalars, then the vectors.
+fn register(place: u32) -> Reg {
+    Reg {
+        vector: place as u8 >= Reg::COUNT,
+        index: place as u8 % Reg::COUNT,
+    }
+}

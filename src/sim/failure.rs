@@ -1,0 +1,76 @@
+//! What went wrong in one case.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Failure {
+    pub reason: String,
+    /// The instruction at fault, as assembly or as its name and form.
+    pub instruction: Option<String>,
+    pub pc: Option<u32>,
+    pub thread: Option<usize>,
+    pub cycle: Option<u32>,
+    #[serde(flatten)]
+    pub wrong_value: Option<WrongValue>,
+    /// The likely cause.
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WrongValue {
+    pub lane: usize,
+    /// `a` to `d` in that lane.
+    pub operands: Vec<u32>,
+    /// For an instruction that reads other lanes: every lane of each operand, and the lane mask.
+    pub all_lanes: Option<(Vec<super::job::Lanes>, u32)>,
+    pub expected: u32,
+    pub actual: u32,
+}
+
+impl Failure {
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            ..Self::default()
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.reason.replace('\n', "\n    "))?;
+        let mut row = |name: &str, value: Option<String>| match value {
+            Some(value) => write!(f, "\n  {name:<12} {value}"),
+            None => Ok(()),
+        };
+        row("instruction", self.instruction.clone())?;
+        row("pc", self.pc.map(|pc| format!("{pc:#x}")))?;
+        row("thread", self.thread.map(|thread| thread.to_string()))?;
+        row("cycle", self.cycle.map(|cycle| cycle.to_string()))?;
+        if let Some(wrong) = &self.wrong_value {
+            let hex = |value: &u32| format!("{value:#010x}");
+            let operands = ('a'..)
+                .zip(&wrong.operands)
+                .map(|(name, value)| format!("{name} = {}", hex(value)));
+            row("lane", Some(wrong.lane.to_string()))?;
+            row(
+                "operands",
+                (!wrong.operands.is_empty()).then(|| itertools::join(operands, ", ")),
+            )?;
+            if let Some((operands, mask)) = &wrong.all_lanes {
+                for (name, lanes) in ('a'..).zip(operands) {
+                    row(
+                        &format!("all of {name}"),
+                        Some(itertools::join(lanes.iter().map(hex), ",")),
+                    )?;
+                }
+                row("lane mask", Some(format!("{mask:#06x}")))?;
+            }
+            row("expected", Some(hex(&wrong.expected)))?;
+            row("actual", Some(hex(&wrong.actual)))?;
+        }
+        row("hint", self.hint.clone())
+    }
+}

@@ -1,0 +1,138 @@
+//! Runs a built bench on one job. Both the job and its result are lists of 32-bit words.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::host::{self, Error, Result};
+
+/// The lanes of a register: the system top's memory port fixes them.
+pub const LANES: usize = 16;
+pub type Lanes = [u32; LANES];
+
+/// How many lines of the design's own output a failure quotes.
+const QUOTED_LINES: usize = 6;
+
+/// Why a run ended: `Ending` in testbench/harness/bench.h.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    /// Nothing happened for longer than any instruction takes.
+    Stuck,
+    OutOfCycles,
+    /// The design called `$error` or `$fatal`, or the simulator gave up on it; with what it said.
+    DesignError(String),
+}
+
+#[derive(Default)]
+pub struct Job(Vec<u32>);
+
+impl Job {
+    pub fn words(mut self, words: impl IntoIterator<Item = u32>) -> Self {
+        self.0.extend(words);
+        self
+    }
+
+    /// A count, and then that many words.
+    pub fn list(self, words: Vec<u32>) -> Self {
+        self.words([words.len() as u32]).words(words)
+    }
+
+    /// `limit` only guards against a simulator that never returns: hangs are counted in cycles.
+    pub fn run(
+        self,
+        program: &Path,
+        mode: &str,
+        wave: Option<&Path>,
+        limit: Duration,
+    ) -> Result<(Ending, Answer)> {
+        let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
+        let [job, result] = ["job", "result"].map(|name| folder.path().join(name));
+        let bytes: Vec<_> = self.0.into_iter().map(u32::to_le_bytes).collect();
+        std::fs::write(&job, bytes.as_flattened()).map_err(Error::io("write", &job))?;
+
+        let mut command = Command::new(program);
+        // A tree may open log files where it runs.
+        command
+            .current_dir(&folder)
+            .arg(mode)
+            .args([&job, &result])
+            .args(wave);
+        let Some(output) = host::run_within(&mut command, limit)? else {
+            let reason = format!("the simulator did not return within {} s", limit.as_secs());
+            return Ok((Ending::DesignError(reason), Answer::default()));
+        };
+        let said = || {
+            let text = [&output.stdout, &output.stderr]
+                .map(|bytes| String::from_utf8_lossy(bytes))
+                .concat();
+            let lines = text
+                .lines()
+                .skip_while(|line| text.contains('%') && !line.contains('%'));
+            let lines = lines.filter(|line| !line.starts_with("-Info"));
+            itertools::join(lines.take(QUOTED_LINES), "\n")
+        };
+        match output.status.code() {
+            Some(0) => {}
+            Some(_) => {
+                return Err(Error::new(format!(
+                    "the simulator failed ({}): {}",
+                    output.status,
+                    said()
+                )));
+            }
+            // Verilator aborts on logic that never settles.
+            None => {
+                return Ok((
+                    Ending::DesignError(format!(
+                        "{}\nthe simulator ended with {}",
+                        said(),
+                        output.status
+                    )),
+                    Answer::default(),
+                ));
+            }
+        }
+        let bytes = std::fs::read(&result).map_err(Error::io("read", &result))?;
+        let mut answer = Answer { bytes, position: 0 };
+        let ending = match answer.word() {
+            0 => Ending::Finished,
+            1 => Ending::Stuck,
+            2 => Ending::OutOfCycles,
+            _ => Ending::DesignError(said()),
+        };
+        Ok((ending, answer))
+    }
+}
+
+/// A job's result. A run that broke off has none, which reads as zeros and empty lists.
+#[derive(Default)]
+pub struct Answer {
+    bytes: Vec<u8>,
+    position: usize,
+}
+
+impl Answer {
+    pub fn word(&mut self) -> u32 {
+        self.position += 1;
+        self.bytes
+            .as_chunks()
+            .0
+            .get(self.position - 1)
+            .map_or(0, |&word| u32::from_le_bytes(word))
+    }
+
+    pub fn count(&mut self) -> u64 {
+        u64::from(self.word()) | u64::from(self.word()) << 32
+    }
+
+    pub fn lanes(&mut self) -> Lanes {
+        std::array::from_fn(|_| self.word())
+    }
+
+    /// A count of words, and then records that fill them.
+    pub fn list<T>(&mut self, mut record: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        let end = self.word() as usize + self.position;
+        std::iter::from_fn(|| (self.position < end).then(|| record(self))).collect()
+    }
+}

@@ -1,0 +1,159 @@
+// Boots a program on the system top, plays its memory, and records what the core's probe sees.
+#include <algorithm>
+#include <deque>
+#include <random>
+
+#include "bench.h"
+
+namespace bench {
+namespace {
+
+constexpr Word BOOT_ADDRESS = 0x400;
+constexpr Word RESET_CYCLES = 4;
+enum HostCommand : Word { BOOT, ENABLE };
+
+// The image, and over it the lines that the core has written.
+class Memory {
+public:
+    explicit Memory(Words image) : image_(std::move(image)) {}
+
+    Line read(Word address) const {
+        const auto found = written.find(address / sizeof(Line));
+        if (found != written.end()) return found->second;
+        Line line{};
+        const size_t first = address / sizeof(Line) * line.size();
+        for (size_t index = 0; index < line.size() && first + index < image_.size(); index++)
+            line[index] = image_[first + index];
+        return line;
+    }
+
+    void write(Word address, uint64_t byte_mask, const Line& data) {
+        Line line = read(address);
+        for (size_t byte = 0; byte < sizeof(Line); byte++)
+            if (byte_mask >> byte & 1)
+                reinterpret_cast<char*>(line.data())[byte] = reinterpret_cast<const char*>(data.data())[byte];
+        written[address / sizeof(Line)] = line;
+    }
+
+    std::map<Word, Line> written;
+
+private:
+    Words image_;
+};
+
+struct Probe {
+    bool tracing = false;
+    uint64_t cycle = 0;
+    // Threads that have not yet written "ended" to their status register.
+    Word running = 0;
+    uint64_t instructions = 0, last_issue = 0, last_activity = 0;
+    Word stopped_cycles = 0, full_cycles = 0;
+    Words issues, writes;
+} probe;
+
+// Resets the system, and enables its first `threads` threads at the boot address.
+std::unique_ptr<System> boot(Word threads) {
+    std::unique_ptr<System> system = system_model();
+    SystemInputs inputs{};
+    SystemOutputs outputs{};
+    inputs.reset = true;
+    for (Word cycle = 0; cycle < RESET_CYCLES; cycle++) system->cycle(inputs, outputs);
+    inputs.reset = false;
+
+    const Word mask = (uint64_t{1} << threads) - 1;
+    Words items;
+    for (Word thread = 0; thread < threads; thread++) items.insert(items.end(), {BOOT, thread, BOOT_ADDRESS});
+    items.insert(items.end(), {ENABLE, mask});
+    inputs.item_valid = true;
+    for (const Word item : items) {
+        inputs.item = item;
+        // A top that takes no items then shows as a core that issues nothing.
+        for (int tries = 0; tries < 100; tries++) {
+            system->cycle(inputs, outputs);
+            if (outputs.item_ready) break;
+        }
+    }
+    probe.running = mask;
+    return system;
+}
+
+}  // namespace
+
+// The job and the result are described by Program and Run in src/sim/core_bench.rs.
+Words run_core(Job& job) {
+    const Word threads = job.next();
+    std::minstd_rand random(job.next());
+    const Word least_delay = job.next(), most_delay = job.next();
+    const uint64_t limit_low = job.next(), cycle_limit = limit_low | uint64_t{job.next()} << 32;
+    const Word patience = job.next(), settling = job.next();
+    const Word allowed_errors = job.next();
+    probe.tracing = job.next();
+    Memory memory(job.list());
+
+    const std::unique_ptr<System> system = boot(threads);
+    const Word errors_in_reset = errors();
+
+    struct Read {
+        uint64_t due;
+        Word address;
+    };
+    std::deque<Read> reads;
+    SystemInputs inputs{};
+    SystemOutputs outputs{};
+    Ending ending = FINISHED;
+    // A thread can end before its last loads, stores and results have left the pipeline.
+    while (ending == FINISHED && (probe.running || !reads.empty() || probe.cycle < probe.last_activity + settling)) {
+        probe.cycle++;
+        inputs.response_valid = !reads.empty() && reads.front().due <= probe.cycle;
+        if (inputs.response_valid) {
+            inputs.response_address = reads.front().address;
+            inputs.response = memory.read(reads.front().address);
+            reads.pop_front();
+        }
+        system->cycle(inputs, outputs);
+        if (outputs.write) memory.write(outputs.address, outputs.byte_mask, outputs.data);
+        if (outputs.read)
+            reads.push_back({probe.cycle + least_delay + random() % (most_delay - least_delay + 1), outputs.address});
+        if (outputs.write || inputs.response_valid) probe.last_activity = probe.cycle;
+
+        if (probe.cycle > probe.last_issue + patience) ending = STUCK;
+        if (probe.running && probe.cycle >= cycle_limit) ending = OUT_OF_CYCLES;
+        if (errors() - errors_in_reset > allowed_errors) ending = DESIGN_ERROR;
+    }
+
+    Words result{ending, errors() - errors_in_reset, probe.stopped_cycles, probe.full_cycles};
+    for (const uint64_t count : {probe.last_issue, probe.cycle, probe.instructions})
+        result.insert(result.end(), {Word(count), Word(count >> 32)});
+    Words lines;
+    for (const auto& [number, line] : memory.written) {
+        lines.push_back(number * sizeof(Line));
+        lines.insert(lines.end(), line.begin(), line.end());
+    }
+    append(result, lines);
+    append(result, probe.issues);
+    append(result, probe.writes);
+    return result;
+}
+
+}  // namespace bench
+
+using bench::probe;
+
+extern "C" void misoforge_issued(int thread, int pc, uint8_t ends_thread) {
+    if (!(probe.running >> thread & 1)) return;
+    probe.instructions++;
+    probe.last_issue = probe.last_activity = probe.cycle;
+    if (ends_thread) probe.running &= ~(1u << thread);
+    if (probe.tracing) probe.issues.insert(probe.issues.end(), {uint32_t(probe.cycle), uint32_t(thread), uint32_t(pc)});
+}
+
+extern "C" void misoforge_written(int thread, int pc, int target, int mask, int bits, const uint32_t* data) {
+    probe.last_activity = probe.cycle;
+    if (!probe.tracing) return;
+    for (const int word : {int(probe.cycle), thread, pc, target, mask, bits}) probe.writes.push_back(word);
+    probe.writes.insert(probe.writes.end(), data, data + bench::Line().size());
+}
+
+extern "C" void misoforge_unit_stopped() { probe.stopped_cycles++; }
+
+extern "C" void misoforge_fifo_full() { probe.full_cycles++; }
