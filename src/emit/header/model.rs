@@ -1,0 +1,128 @@
+//! An instruction's graph as C statements without undefined behaviour.
+
+use std::collections::BTreeSet;
+
+use crate::dfg::{Graph, Node, NodeId, Op, Width, mask};
+use crate::emit::tablegen::INPUTS;
+use crate::extension::Instruction;
+
+/// An operator that C lacks or leaves undefined, and the width of its function's type.
+pub type Helper = (Op, Width);
+
+/// One lane's result, or its term of a sum.
+pub struct Model {
+    pub statements: Vec<String>,
+    pub result: String,
+}
+
+/// The width of the C type that holds a value, whose other bits are kept at zero.
+fn holder(width: Width) -> Width {
+    if width <= 32 { 32 } else { 64 }
+}
+
+fn literal(value: u64, width: Width) -> String {
+    match holder(width) {
+        32 if value <= 64 && value != 2 && value != 10 => format!("{value}u"),
+        // Compilers take `2 ^ n` and `10 ^ n` in decimal for a mistaken power.
+        32 => format!("{value:#x}u"),
+        _ => format!("UINT64_C({value:#x})"),
+    }
+}
+
+pub fn input_name(instruction: &Instruction, input: usize) -> &'static str {
+    if instruction.immediate && input == 1 { "imm" } else { INPUTS[input] }
+}
+
+impl Model {
+    pub fn new(instruction: &Instruction, helpers: &mut BTreeSet<Helper>) -> Self {
+        let graph = &instruction.graph;
+        let reads = |input: u8| graph.nodes().any(|(_, node)| [Op::Input(input), Op::Gather(input)].contains(&node.op));
+        let unused = (0..instruction.inputs()).filter(|&input| !reads(input as u8));
+        let mut statements: Vec<_> = unused.map(|input| format!("(void){};", input_name(instruction, input))).collect();
+        let mut printer = Printer { instruction, graph, across: graph.crosses_lanes(), values: vec![], helpers };
+        if printer.across {
+            statements.push("(void)lane;".to_owned());
+        }
+        for (id, node) in graph.nodes() {
+            let mut value = printer.expression(node);
+            if !node.operands.is_empty() && node.op != Op::Sum {
+                let name = format!("t{}", id.index());
+                let comment = graph.name(id).map(|own| format!(" // {own}")).unwrap_or_default();
+                statements.push(format!("uint{}_t {name} = {value};{comment}", holder(node.width)));
+                value = name;
+            }
+            printer.values.push(value);
+        }
+        Self { statements, result: printer.values.swap_remove(graph.root().index()) }
+    }
+}
+
+struct Printer<'a> {
+    instruction: &'a Instruction,
+    graph: &'a Graph,
+    across: bool,
+    /// By node: a variable or a literal.
+    values: Vec<String>,
+    helpers: &'a mut BTreeSet<Helper>,
+}
+
+impl Printer<'_> {
+    /// The value with its sign copied into the spare bits of its type.
+    fn extended(&mut self, id: NodeId, to: Width) -> String {
+        let (value, width) = (self.values[id.index()].clone(), self.graph[id].width);
+        if width == to { value } else { self.call(Op::SExt, to, &[value, format!("{width}u")]) }
+    }
+
+    fn call(&mut self, op: Op, bits: Width, arguments: &[String]) -> String {
+        self.helpers.insert((op, bits));
+        format!("misoforge_{}{bits}({})", op.name(), arguments.join(", "))
+    }
+
+    fn expression(&mut self, node: &Node) -> String {
+        use Op::*;
+        let from = self.graph.operand_width(node);
+        let (op, bits) = (node.op, holder(from));
+        let x: Vec<String> = node.operands.iter().map(|id| self.values[id.index()].clone()).collect();
+        let cut = |text: String| match node.width {
+            32 | 64 => text,
+            width => format!("({text}) & {}", literal(mask(width), width)),
+        };
+        let fixed_count = node.operands.get(1).and_then(|&count| self.graph[count].constant());
+        let fixed_count = fixed_count.filter(|&count| count < u64::from(from));
+        match op {
+            Input(1) if self.instruction.immediate => "(uint32_t)imm".to_owned(),
+            Input(input) => format!("{}{}", INPUTS[usize::from(input)], if self.across { "[lane]" } else { "" }),
+            Const(value) => literal(value, node.width),
+            Lane if node.width == 32 => "lane".to_owned(),
+            Lane => format!("((uint{bits}_t)lane & {})", literal(mask(node.width), node.width)),
+            Gather(input) => {
+                let index = if from > 32 { self.extended(node.operands[0], 64) } else { x[0].clone() };
+                format!("{}[{}]", INPUTS[usize::from(input)], self.call(Gather(0), bits, &[index]))
+            }
+            Sum => x[0].clone(),
+            Add | Sub | Mul => cut(format!("{} {} {}", x[0], op.token(), x[1])),
+            And | Or | Xor => format!("{} {} {}", x[0], op.token(), x[1]),
+            Neg => cut(format!("0u - {}", x[0])),
+            Not => cut(format!("~{}", x[0])),
+            Select => format!("{} != 0u ? {} : {}", x[0], x[1], x[2]),
+            ZExt => x[0].clone(),
+            Trunc if bits == holder(node.width) => cut(x[0].clone()),
+            Trunc => cut(format!("(uint32_t){}", x[0])),
+            SExt => cut(self.extended(node.operands[0], holder(node.width))),
+            Shl if let Some(count) = fixed_count => cut(format!("{} << {count}", x[0])),
+            LShr if let Some(count) = fixed_count => format!("{} >> {count}", x[0]),
+            Shl | UDiv => cut(self.call(op, bits, &x)),
+            LShr | URem | Eq | Ne | ULt | ULe | UMin | UMax | Popcount => self.call(op, bits, &x),
+            AShr => {
+                let value = self.extended(node.operands[0], bits);
+                cut(self.call(op, bits, &[value, x[1].clone()]))
+            }
+            SDiv | SRem | SLt | SLe | SMin | SMax | Abs => {
+                let operands: Vec<_> = node.operands.iter().map(|&id| self.extended(id, bits)).collect();
+                let call = self.call(op, bits, &operands);
+                if op.is_comparison() { call } else { cut(call) }
+            }
+            RotL | RotR | Clz | Ctz | BSwap | BitRev => cut(self.call(op, bits, &[x, vec![format!("{from}u")]].concat())),
+        }
+    }
+}
