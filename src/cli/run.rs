@@ -1,11 +1,128 @@
-use super::console::Outcome;
+//! `run`.
+
+use std::path::PathBuf;
+
+use super::console::{Outcome, table};
+use super::generate::TreeOptions;
+use crate::codegen::DEFAULT_STEP_LIMIT;
+use crate::flow::generate::{self, Options};
+use crate::flow::run::{self, Comparison, Figures, Job};
 use crate::host::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Compile a program without and with the extension, and compare both on the RTL
+    Run {
+        /// A TOML file, or a .miso.txt file of postfix lines
+        config: PathBuf,
+        /// The program's .c, .ll or .bc files; one defines `int main`
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        tree: TreeOptions,
+        /// Use the instruction-set simulator alone, which counts instructions but no cycles
+        #[arg(long)]
+        no_rtl: bool,
+        /// Stop a program that has not ended after this many instructions
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
+        max_steps: u64,
+        /// A folder of headers
+        #[arg(short = 'I', value_name = "DIR")]
+        includes: Vec<String>,
+        /// A macro
+        #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+        defines: Vec<String>,
+        /// More flags for clang
+        #[arg(last = true, value_name = "CLANG FLAG")]
+        flags: Vec<String>,
+    },
+}
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        match self {}
+        let Self::Run {
+            config,
+            files,
+            tree,
+            no_rtl,
+            max_steps,
+            includes,
+            defines,
+            flags,
+        } = self;
+        let clang_args = includes
+            .iter()
+            .map(|x| format!("-I{x}"))
+            .chain(defines.iter().map(|x| format!("-D{x}")))
+            .chain(flags)
+            .collect();
+        let options = Options::from(tree);
+        let generated = generate::generate(&generate::read_config(Some(&config))?, &options)?;
+        let comparison = run::measure(
+            &generated,
+            &Job {
+                files,
+                clang_args,
+                step_limit: max_steps,
+                on_rtl: !no_rtl,
+            },
+        )?;
+        generated.write(options.force)?;
+        comparison.write(&generated, options.force)?;
+        let text = describe(&comparison)
+            + &format!(
+                "Listings and memory images are in {}.",
+                generated.folder.path().join("run").display()
+            );
+        Ok(Outcome::new(text, &comparison).passed(comparison.mismatches.is_empty()))
     }
+}
+
+fn describe(comparison: &Comparison) -> String {
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
+    let row = |name: &str, figures: &Figures| {
+        [
+            name.into(),
+            figures.result.to_string(),
+            or_dash(figures.cycles.map(|cycles| cycles.to_string())),
+            figures.instructions.to_string(),
+            figures.code_bytes.to_string(),
+        ]
+    };
+    let times = |ratio: f64| format!("{ratio:.2}x");
+    let gain = [
+        "gain".into(),
+        String::new(),
+        or_dash(comparison.cycle_ratio.map(times)),
+        times(comparison.instruction_ratio),
+        String::new(),
+    ];
+    let usage = comparison.custom.iter().map(|usage| {
+        [
+            usage.name.clone(),
+            usage.uses.to_string(),
+            usage.executions.to_string(),
+        ]
+    });
+    let verdict = match (&comparison.mismatches[..], comparison.cycle_ratio) {
+        ([], Some(_)) => "Both builds agree with each other and with the simulator.\n".into(),
+        ([], None) => "Both builds agree on the simulator; the RTL was not run.\n".into(),
+        (mismatches, _) => mismatches
+            .iter()
+            .map(|mismatch| format!("FAILED: {mismatch}\n"))
+            .collect(),
+    };
+    [
+        table(["instruction", "uses", "executions"], usage),
+        table(
+            ["build", "result", "cycles", "instructions", "code bytes"],
+            [
+                row("base", &comparison.base),
+                row("extended", &comparison.extended),
+                gain,
+            ],
+        ),
+        verdict,
+    ]
+    .join("\n")
 }

@@ -1,1 +1,212 @@
+//! A nu+ code generator for integer C, so that an extension's gain can be measured.
+//!
+//! [`options`] says how LLVM loads and optimises the program, [`prepare`] makes the IR fit the
+//! core, and [`compile`] covers it with the custom instructions and makes a memory image. The build
+//! without an extension differs in nothing but the covering.
 
+mod alias;
+mod allocate;
+mod cfg;
+mod data;
+mod execute;
+mod expand;
+mod frame;
+mod layout;
+mod legalize;
+mod line;
+mod link;
+mod lower;
+mod mir;
+mod reach;
+mod runtime;
+mod schedule;
+mod tidy;
+
+use rayon::prelude::*;
+
+use crate::datapath::CostModel;
+use crate::emit::Design;
+use crate::explore::{self, Pattern};
+use crate::host::{Error, Result};
+use crate::isa::{Custom, Form, Isa};
+use crate::llvm::Options;
+use crate::llvm::ir::{Function, Module, Op, Symbol};
+pub use execute::{DEFAULT_STEP_LIMIT, Execution, Profile, profile};
+pub use link::{Executable, Placed};
+use runtime::Runtime;
+
+/// How the inline assembly of the header's intrinsics starts.
+const INTRINSIC_PREFIX: &str = "misoforge ";
+const INTEGER_CODE_ONLY: &str =
+    "the code generator takes integer C of up to 64 bits, and vectors of it";
+
+/// The core to compile for.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub isa: Isa,
+    /// The latency of each custom instruction's unit.
+    pub latencies: Vec<u32>,
+    pub lanes: usize,
+}
+
+impl Target {
+    pub fn of(design: &Design) -> Target {
+        let latencies = design
+            .each_instruction()
+            .map(|(_, _, built)| built.latency)
+            .collect();
+        Target {
+            isa: design.extension.isa(),
+            latencies,
+            lanes: design.core.lanes,
+        }
+    }
+
+    pub fn stock(lanes: usize) -> Target {
+        Target {
+            isa: Isa::default(),
+            latencies: Vec::new(),
+            lanes,
+        }
+    }
+}
+
+/// A construct that cannot be compiled, and its source line or 0.
+struct Refusal {
+    construct: String,
+    line: u32,
+}
+
+impl Refusal {
+    fn within(self, function: &Function) -> Error {
+        let line = if self.line == 0 {
+            String::new()
+        } else {
+            format!(", line {}", self.line)
+        };
+        Error::new(format!(
+            "cannot compile `{}`{line}: {}",
+            function.name, self.construct
+        ))
+        .help(INTEGER_CODE_ONLY)
+    }
+}
+
+/// How to load a program for [`prepare`]. `clang_args` are the user's.
+pub fn options(clang_args: Vec<String>) -> Options {
+    Options {
+        clang_args,
+        optimisation: Vec::new(),
+        passes: Some(std::env::var("CG_PASSES").unwrap_or("function(loop-unroll<O2;partial;no-runtime>,early-cse<memssa>,instcombine,simplifycfg,loop(loop-reduce),early-cse,simplifycfg)".into())),
+        internalize: false,
+        runtime: Some(runtime::SOURCE),
+    }
+}
+
+/// Splits the values of a program until they fit the registers, and empties the functions that
+/// `main` does not need.
+pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
+    if module.pointer_bits != 32 {
+        return Err(Error::new(format!(
+            "the IR has pointers of {} bits, and nu+ has 32",
+            module.pointer_bits
+        ))
+        .help("pass the C file, or make the IR with `clang --target=riscv32`"));
+    }
+    let runtime = Runtime::find(module)?;
+    let mut context = legalize::Context {
+        lanes: lanes as u32,
+        runtime: runtime.clone(),
+        aggregates: std::mem::take(&mut module.aggregates),
+        named_parameters: module
+            .functions
+            .iter()
+            .map(|function| function.variadic.then_some(function.params.len()))
+            .collect(),
+    };
+    let needed = reach::reach(module, &runtime, |module, index| {
+        let function = &module.functions[index];
+        module.functions[index] = legalize::legalize(module, &mut context, function)
+            .map_err(|refusal| refusal.within(function))?;
+        Ok(())
+    });
+    module.aggregates = context.aggregates;
+    let needed: rustc_hash::FxHashSet<Symbol> = needed?.into_iter().collect();
+    for (index, function) in module.functions.iter_mut().enumerate() {
+        if !needed.contains(&Symbol::Function(index)) {
+            function.blocks.clear();
+        }
+    }
+    Ok(())
+}
+
+/// Compiles a prepared module, with the target's custom instructions wherever they gain.
+pub fn compile(module: &Module, target: &Target) -> Result<Executable> {
+    build(module, target, false)
+}
+
+fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> {
+    // Covering may swallow the address arithmetic that shows what a load or store accesses.
+    let objects: Vec<_> = module
+        .functions
+        .iter()
+        .map(|function| alias::accessed_objects(module, function))
+        .collect();
+    let mut module = module.clone();
+    let patterns: Vec<Pattern> = target.isa.customs.iter().map(pattern).collect();
+    explore::cover(&mut module, &patterns, CostModel::built_in());
+
+    let runtime = Runtime::find(&module)?;
+    let symbols = reach::reach(&mut module, &runtime, |_, _| Ok(()))?;
+    let mut data = data::Data::new(&module, &symbols)?;
+    let mut lowered = Vec::new();
+    for &symbol in &symbols {
+        if let (Symbol::Function(index), None) = (symbol, data.address(symbol)) {
+            let function = &module.functions[index];
+            let job = lower::Job {
+                module: &module,
+                target,
+                runtime: &runtime,
+                function,
+                objects: &objects[index],
+                counted,
+            };
+            lowered.push((
+                index,
+                lower::lower(&job, &mut data).map_err(|refusal| refusal.within(function))?,
+            ));
+        }
+    }
+    let finish = |(index, mut function): (usize, mir::Function)| {
+        let cfg = function.cfg();
+        tidy::tidy(&mut function, &cfg);
+        schedule::schedule_virtual(&mut function, &cfg, target);
+        let allocation = allocate::allocate(&function, &cfg).map_err(|cause| {
+            Error::new(format!(
+                "cannot allocate the registers of `{}`: {cause}",
+                module.functions[index].name
+            ))
+        })?;
+        Ok((
+            index,
+            layout::lay_out(expand::expand(&function, &allocation, target), &cfg),
+        ))
+    };
+    let functions = lowered.into_par_iter().map(finish).collect::<Result<_>>()?;
+    link::link(&module, &symbols, data, functions)
+}
+
+fn pattern(custom: &Custom) -> Pattern<'_> {
+    Pattern {
+        graph: &custom.graph,
+        scalar: custom.forms.contains(&Form::SSS),
+        vector: custom.forms.contains(&Form::VVS),
+        immediate: custom.immediate,
+    }
+}
+
+/// Whether a program calls the intrinsics of a generated header.
+pub fn calls_intrinsics(module: &Module) -> bool {
+    let mut insts = module.functions.iter().flat_map(|function| &function.insts);
+    insts.any(|inst| matches!(&inst.op, Op::Intrinsic(name) if name.starts_with(INTRINSIC_PREFIX)))
+}

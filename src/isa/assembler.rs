@@ -10,6 +10,13 @@ use super::{
     STAGE_MNEMONIC, fits_immediate, fits_jump,
 };
 
+const OTHER_MNEMONICS: &str = "li nop movei moveil moveih jmp jmpsr jsys jret jeret beqz bnez flush \
+    read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv fadd fsub fmul fdiv \
+    cmpfeq cmpfne cmpfgt cmpfge cmpflt cmpfle itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
+    crt_mask_i32 barrier lea leah leal";
+/// Loads and stores add a size and a place to these.
+const MEMORY_PREFIXES: &str =
+    "load32 load64 loadg32 load_v16 load_v8 store32 store64 stores32 store_v16 store_v8";
 const MAX_IMAGE_BYTES: i64 = 1 << 28;
 
 /// The contents of memory from address 0.
@@ -60,6 +67,26 @@ pub fn assemble(text: &str, isa: &Isa) -> Result<Image, AssemblyError> {
         }
     }
     Ok(assembler.image)
+}
+
+/// Whether this assembler or the stock toolchain's has an instruction `name`, in any letter case.
+pub fn is_mnemonic(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_alu = |name: &str| AluOp::ALL.iter().any(|op| op.mnemonic() == name);
+    let numbered = |prefix| {
+        name.strip_prefix(prefix)
+            .is_some_and(|rest: &str| rest.parse::<u8>().is_ok())
+    };
+    is_alu(&name)
+        || name.strip_suffix('i').is_some_and(is_alu)
+        || numbered("custom")
+        || name == STAGE_MNEMONIC
+        || OTHER_MNEMONICS
+            .split_whitespace()
+            .any(|other| other == name)
+        || MEMORY_PREFIXES
+            .split_whitespace()
+            .any(|prefix| name.starts_with(prefix))
 }
 
 struct Assembler<'a> {

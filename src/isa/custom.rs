@@ -106,10 +106,15 @@ impl Custom {
 impl Isa {
     /// The instruction that `opcode` means with this second source.
     pub fn custom(&self, opcode: u8, b: Operand) -> Option<&Custom> {
+        self.position(opcode, b).map(|index| &self.customs[index])
+    }
+
+    /// The index of [`Isa::custom`].
+    pub fn position(&self, opcode: u8, b: Operand) -> Option<usize> {
         let immediate = b.register().is_none();
         self.customs
             .iter()
-            .find(|custom| custom.opcode == opcode && custom.immediate == immediate)
+            .position(|custom| custom.opcode == opcode && custom.immediate == immediate)
     }
 
     pub fn is_staging(&self, opcode: u8, b: Operand) -> bool {

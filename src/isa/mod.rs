@@ -7,7 +7,7 @@ mod instruction;
 mod machine;
 
 pub use alu::AluOp;
-pub use assembler::{AssemblyError, Image, assemble};
+pub use assembler::{AssemblyError, Image, assemble, is_mnemonic};
 pub use custom::{Custom, Form, Isa, STAGE_MNEMONIC};
 pub use instruction::{Access, Half, Instruction, Operand, Reg, fits_immediate, fits_jump};
 pub use machine::{Cause, Fault, Machine, Observer, Shape, Thread};

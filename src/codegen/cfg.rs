@@ -1,0 +1,118 @@
+//! The shape of a function's control flow: order, dominators, loops and likely frequencies.
+
+use petgraph::algo::dominators;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
+
+/// How often a loop is taken to repeat.
+const TRIP_COUNT: f32 = 8.0;
+
+/// Block 0 is the entry. The tables are by block, and mean nothing for an unreachable one.
+pub struct Cfg {
+    /// The reachable blocks, each after its dominators.
+    pub order: Vec<usize>,
+    pub predecessors: Vec<Vec<usize>>,
+    pub dominator: Vec<usize>,
+    /// The header of the innermost loop around a block; a header is in its own loop.
+    pub header: Vec<Option<usize>>,
+    /// Executions for each call of the function, guessed from the shape alone.
+    pub frequency: Vec<f32>,
+    position: Vec<Option<usize>>,
+}
+
+impl Cfg {
+    pub fn new(successors: &[Vec<usize>]) -> Cfg {
+        let count = successors.len();
+        let mut graph = DiGraph::<(), ()>::new();
+        let nodes: Vec<NodeIndex> = (0..count).map(|_| graph.add_node(())).collect();
+        for (from, targets) in successors.iter().enumerate() {
+            graph.extend_with_edges(targets.iter().map(|&to| (nodes[from], nodes[to])));
+        }
+        let mut order: Vec<usize> = DfsPostOrder::new(&graph, nodes[0])
+            .iter(&graph)
+            .map(NodeIndex::index)
+            .collect();
+        order.reverse();
+        let dominators = dominators::simple_fast(&graph, nodes[0]);
+        let dominator = |&node| {
+            dominators
+                .immediate_dominator(node)
+                .map_or(0, NodeIndex::index)
+        };
+
+        let mut cfg = Cfg {
+            order,
+            predecessors: vec![Vec::new(); count],
+            dominator: nodes.iter().map(dominator).collect(),
+            header: vec![None; count],
+            frequency: vec![0.0; count],
+            position: vec![None; count],
+        };
+        for (position, &block) in cfg.order.iter().enumerate() {
+            cfg.position[block] = Some(position);
+            successors[block]
+                .iter()
+                .for_each(|&next| cfg.predecessors[next].push(block));
+        }
+        cfg.find_loops();
+        cfg.guess_frequencies(successors);
+        cfg
+    }
+
+    /// The place of a block in [`Cfg::order`], if it is reachable.
+    pub fn position(&self, block: usize) -> Option<usize> {
+        self.position[block]
+    }
+
+    pub fn dominates(&self, above: usize, mut block: usize) -> bool {
+        while self.position[block] > self.position[above] {
+            block = self.dominator[block];
+        }
+        block == above
+    }
+
+    fn find_loops(&mut self) {
+        // Inner loops come later in the order, and claim their blocks first.
+        let mut seen_by = vec![None; self.header.len()];
+        for &header in self.order.iter().rev() {
+            let entering = self.predecessors[header].iter().copied();
+            let mut pending: Vec<usize> = entering
+                .filter(|&from| self.dominates(header, from))
+                .collect();
+            while let Some(block) = pending.pop() {
+                if seen_by[block].replace(header) != Some(header) {
+                    self.header[block].get_or_insert(header);
+                    if block != header {
+                        pending.extend(&self.predecessors[block]);
+                    }
+                }
+            }
+        }
+    }
+
+    fn guess_frequencies(&mut self, successors: &[Vec<usize>]) {
+        self.frequency[0] = 1.0;
+        for &block in &self.order {
+            if self.header[block] == Some(block) {
+                self.frequency[block] *= TRIP_COUNT;
+            }
+            let (frequency, header) = (self.frequency[block], self.header[block]);
+            let leaves = |next: usize| {
+                header.filter(|_| self.header[next] != header && self.header[next] != Some(next))
+            };
+            let staying = successors[block]
+                .iter()
+                .filter(|&&next| leaves(next).is_none())
+                .count();
+            for &next in &successors[block] {
+                let share = match leaves(next) {
+                    Some(header) => frequency.min(self.frequency[header] / TRIP_COUNT),
+                    None => frequency / staying as f32,
+                };
+                if self.position[next] > self.position[block] {
+                    self.frequency[next] += share;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Loads and stores, in the aligned pieces that the core can access.
+
+use smallvec::smallvec;
+
+use super::{Legalizer, Number, Parts, WORD};
+use crate::llvm::ir::{Op, Type, Value};
+
+/// Copies and fills of more accesses than this call the runtime.
+const MOST_INLINE_ACCESSES: u64 = 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub base: Value,
+    pub offset: u64,
+    /// Of `base`.
+    pub align: u32,
+    pub volatile: bool,
+}
+
+impl Pointer {
+    pub fn plus(self, bytes: u64) -> Pointer {
+        Pointer {
+            offset: self.offset + bytes,
+            ..self
+        }
+    }
+
+    fn alignment(self) -> u32 {
+        1 << (self.offset | u64::from(self.align.max(1))).trailing_zeros()
+    }
+
+    /// The offset and the width of each access that covers `bytes` from here.
+    fn pieces(self, bytes: u64) -> impl Iterator<Item = (u64, u32)> {
+        let piece = move |offset: u64| {
+            let size = 1 << bytes.checked_sub(offset)?.min(4).checked_ilog2()?;
+            Some((offset, 8 * self.plus(offset).alignment().min(size)))
+        };
+        std::iter::successors(piece(0), move |&(offset, bits)| {
+            piece(offset + u64::from(bits / 8))
+        })
+    }
+}
+
+impl Legalizer<'_> {
+    pub(super) fn load(&mut self, ty: Type, pointer: Pointer) -> Result<Parts, String> {
+        if self.is_one_access(ty, pointer) {
+            return Ok(smallvec![self.load_register(ty, pointer)]);
+        }
+        if let Type::Int(bits) = ty {
+            let mut value = self.constant(ty, 0);
+            for (offset, width) in pointer.pieces(bits.div_ceil(8).into()) {
+                let piece = self.load_register(Type::Int(width), pointer.plus(offset));
+                let piece =
+                    self.resize(Number::from_parts(Type::Int(width), &[piece]), bits, false);
+                let piece = self.with_constant(Op::Shl, piece, 8 * offset);
+                value = self.compute(Op::Or, &[value, piece]);
+            }
+            return Ok(value.parts());
+        }
+        let mut members = Vec::new();
+        for (offset, member) in self.members(ty)? {
+            members.push((member, self.load(member, pointer.plus(offset))?));
+        }
+        Ok(if self.is_vector_register(ty) {
+            let elements: Vec<Number> = members
+                .iter()
+                .map(|(ty, parts)| Number::from_parts(*ty, parts))
+                .collect();
+            self.gather(ty, &elements)
+        } else {
+            members.into_iter().flat_map(|(_, parts)| parts).collect()
+        })
+    }
+
+    pub(super) fn store(
+        &mut self,
+        ty: Type,
+        parts: &[Value],
+        pointer: Pointer,
+    ) -> Result<(), String> {
+        if self.is_one_access(ty, pointer) {
+            self.store_register(parts[0], pointer);
+        } else if let Type::Int(bits) = ty {
+            for (offset, width) in pointer.pieces(bits.div_ceil(8).into()) {
+                let piece = self.with_constant(Op::LShr, Number::from_parts(ty, parts), 8 * offset);
+                let piece = self.resize(piece, width, false);
+                self.store_register(piece.low, pointer.plus(offset));
+            }
+        } else {
+            let parts: Vec<Value> = if self.is_vector_register(ty) {
+                self.scatter(ty, parts)
+                    .iter()
+                    .map(|element| element.low)
+                    .collect()
+            } else {
+                parts.into()
+            };
+            let mut rest = &parts[..];
+            for (offset, member) in self.members(ty)? {
+                let (own, others) = rest.split_at(self.part_types(member).len());
+                self.store(member, own, pointer.plus(offset))?;
+                rest = others;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn load_register(&mut self, ty: Type, pointer: Pointer) -> Value {
+        let address = self.address(pointer);
+        self.push(
+            Op::Load {
+                align: pointer.alignment(),
+                volatile: pointer.volatile,
+            },
+            ty,
+            &[address],
+        )
+    }
+
+    pub(super) fn store_register(&mut self, value: Value, pointer: Pointer) {
+        let address = self.address(pointer);
+        self.push(
+            Op::Store {
+                align: pointer.alignment(),
+                volatile: pointer.volatile,
+            },
+            Type::Void,
+            &[value, address],
+        );
+    }
+
+    /// A short `memcpy` or `memmove` as loads and stores; `None` for a long one.
+    pub(super) fn copy_inline(
+        &mut self,
+        to: Value,
+        from: Value,
+        bytes: u64,
+        align: u32,
+    ) -> Option<()> {
+        let [to, from] = [to, from].map(|base| Pointer {
+            base,
+            offset: 0,
+            align,
+            volatile: false,
+        });
+        // All loads come first, because the two ranges may overlap.
+        let loaded: Vec<_> = inline_pieces(to, bytes)?
+            .map(|(offset, bits)| {
+                (
+                    offset,
+                    self.load_register(Type::Int(bits), from.plus(offset)),
+                )
+            })
+            .collect();
+        loaded
+            .into_iter()
+            .for_each(|(offset, value)| self.store_register(value, to.plus(offset)));
+        Some(())
+    }
+
+    /// A short `memset` as stores; `None` for a long one.
+    pub(super) fn fill_inline(
+        &mut self,
+        base: Value,
+        byte: Number,
+        bytes: u64,
+        align: u32,
+    ) -> Option<()> {
+        let to = Pointer {
+            base,
+            offset: 0,
+            align,
+            volatile: false,
+        };
+        for (offset, bits) in inline_pieces(to, bytes)? {
+            let piece = self.resize(byte, bits, false);
+            let piece = self.with_constant(Op::Mul, piece, 0x0101_0101);
+            self.store_register(piece.low, to.plus(offset));
+        }
+        Some(())
+    }
+
+    fn address(&mut self, pointer: Pointer) -> Value {
+        self.emit(
+            Op::PtrAdd,
+            WORD,
+            &[pointer.base, Value::int(32, pointer.offset)],
+        )
+    }
+
+    fn is_one_access(&self, ty: Type, pointer: Pointer) -> bool {
+        match ty {
+            Type::Int(bits @ (8 | 16 | 32)) => pointer.alignment() >= bits / 8,
+            Type::Vector { lanes, bits: 32 } => {
+                self.is_vector_register(ty) && pointer.alignment() >= 4 * lanes
+            }
+            _ => false,
+        }
+    }
+
+    /// The offset and type of each element or field.
+    fn members(&self, ty: Type) -> Result<Vec<(u64, Type)>, String> {
+        match ty {
+            Type::Aggregate(index) => Ok(self.context.aggregates[index]
+                .iter()
+                .map(|field| (field.offset, field.ty))
+                .collect()),
+            Type::Vector { lanes, bits } if bits % 8 == 0 => Ok((0..lanes)
+                .map(|lane| (u64::from(lane * bits / 8), Type::Int(bits)))
+                .collect()),
+            _ => Err("a vector of bits in memory".into()),
+        }
+    }
+}
+
+fn inline_pieces(pointer: Pointer, bytes: u64) -> Option<impl Iterator<Item = (u64, u32)>> {
+    (bytes <= MOST_INLINE_ACCESSES * u64::from(pointer.alignment().min(4)))
+        .then(|| pointer.pieces(bytes))
+}
