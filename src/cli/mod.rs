@@ -5,6 +5,7 @@ mod explore;
 mod generate;
 mod hardware;
 mod run;
+mod setup;
 mod sim;
 
 use std::ffi::OsString;
@@ -38,6 +39,8 @@ enum Command {
     Explore(explore::Command),
     #[command(flatten)]
     Run(run::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 impl Command {
@@ -48,6 +51,7 @@ impl Command {
             Self::Hardware(command) => command.run(),
             Self::Explore(command) => command.run(),
             Self::Run(command) => command.run(),
+            Self::Setup(command) => command.run(),
         }
     }
 }

@@ -6,4 +6,5 @@ pub mod generate;
 pub mod hardware;
 pub mod report;
 pub mod run;
+pub mod setup;
 pub mod sim;

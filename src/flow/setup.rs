@@ -1,0 +1,60 @@
+//! `init` and `doctor`: getting started.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::extension::Config;
+use crate::host::{self, Error, Result, Tool};
+use crate::llvm::Installation;
+
+pub fn init(file: &Path) -> Result<()> {
+    if file.symlink_metadata().is_ok() {
+        return Err(
+            Error::new(format!("{} already exists", file.display())).help("name another file")
+        );
+    }
+    host::write_file(file, Config::example_text().as_bytes())
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub found: bool,
+    pub needed_by: &'static str,
+    /// The version, or what is wrong and how to mend it.
+    pub detail: String,
+}
+
+pub fn doctor() -> Vec<Finding> {
+    let reads_ir = "enum, explore, apply, run";
+    let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS]
+        .map(|tool| (tool.program, tool.needed_by, tool.version()));
+    let llvm = [
+        (
+            "libLLVM",
+            reads_ir,
+            Installation::get().map(|llvm| format!("version {}", llvm.version)),
+        ),
+        (
+            "clang",
+            reads_ir,
+            Installation::get()
+                .and_then(Installation::clang)
+                .map(|path| path.display().to_string()),
+        ),
+    ];
+    let finding = |(name, needed_by, outcome): (_, _, Result<String>)| Finding {
+        name,
+        found: outcome.is_ok(),
+        needed_by,
+        detail: outcome.unwrap_or_else(|error| {
+            error
+                .to_string()
+                .trim()
+                .replace("\n  help:", ";")
+                .replace('\n', " ")
+        }),
+    };
+    programs.into_iter().chain(llvm).map(finding).collect()
+}

@@ -1,0 +1,163 @@
+//! A folder to run the binary in, as a user would.
+
+// Each test binary uses its own part of this.
+#![allow(dead_code)]
+
+pub mod expr;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use misoforge::host::FileSet;
+use misoforge::target::Core;
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The example configs, by their paths.
+pub fn examples() -> Vec<PathBuf> {
+    let entries = fs::read_dir(repository("configs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut configs: Vec<_> = entries
+        .filter(|path| path.extension().is_some_and(|own| own == "toml"))
+        .collect();
+    configs.sort();
+    configs
+}
+
+pub fn reference_files() -> FileSet {
+    Core::reference().unwrap().files
+}
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command
+            .output()
+            .unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Exit status 2, with each of `parts` in the message.
+    #[track_caller]
+    pub fn refuses(self, parts: &[&str]) -> Self {
+        assert_eq!(self.status, 2, "{}{}", self.stdout, self.stderr);
+        for part in parts {
+            assert!(
+                self.stderr.contains(part),
+                "no {part:?} in:\n{}",
+                self.stderr
+            );
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|cause| panic!("{cause}:\n{}{}", self.stdout, self.stderr))
+    }
+}
+
+/// An empty folder with a space in its path.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(
+            tempfile::Builder::new()
+                .prefix("misoforge test ")
+                .tempdir()
+                .unwrap(),
+        )
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn write_tree(&self, folder: &str, files: &FileSet) {
+        files
+            .iter()
+            .for_each(|(name, content)| self.write(&format!("{folder}/{name}"), content));
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into_owned()
+    }
+
+    pub fn read_tree(&self, folder: &str) -> FileSet {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        files
+            .map(|file| {
+                (
+                    file.path()
+                        .strip_prefix(&root)
+                        .unwrap()
+                        .display()
+                        .to_string(),
+                    fs::read(file.path()).unwrap(),
+                )
+            })
+            .collect()
+    }
+
+    /// Another program, run in this folder.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
+        command
+    }
+
+    /// misoforge with these arguments, split as a shell would. All tests share one build cache.
+    pub fn misoforge(&self, arguments: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_misoforge"));
+        command.env(
+            "MISOFORGE_CACHE",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+        );
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        Run::of(&mut self.misoforge(arguments))
+    }
+}
+
+/// A config of one instruction for each name and expression.
+pub fn config_of<'a>(instructions: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    instructions
+        .into_iter()
+        .map(|(name, expr)| format!("[[instruction]]\nname = \"{name}\"\nexpr = \"{expr}\"\n"))
+        .collect()
+}

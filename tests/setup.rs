@@ -1,0 +1,90 @@
+//! The first steps of a new user.
+
+mod common;
+
+use common::{Run, Sandbox, examples};
+
+#[test]
+fn init_writes_a_config_that_generates_and_never_overwrites() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init").succeeds();
+    sandbox.run("gen misoforge.toml").succeeds();
+    sandbox.write("misoforge.toml", "mine");
+    sandbox.run("init").refuses(&["already exists"]);
+    assert_eq!(sandbox.read("misoforge.toml"), "mine");
+}
+
+#[test]
+fn missing_tools_are_named_and_gen_needs_none() {
+    let sandbox = Sandbox::new();
+    let without_tools = |arguments| {
+        Run::of(
+            sandbox
+                .misoforge(arguments)
+                .env("PATH", "")
+                .env_remove("MISOFORGE_VERILATOR")
+                .env_remove("MISOFORGE_YOSYS"),
+        )
+    };
+    let verilator = |run: Run| run.succeeds().json()["tools"][0].clone();
+    assert_eq!(verilator(sandbox.run("doctor --json"))["found"], true);
+    let missing = verilator(without_tools("doctor --json"));
+    assert_eq!(missing["found"], false);
+    assert!(
+        missing["detail"]
+            .as_str()
+            .unwrap()
+            .contains("apt-get install verilator")
+    );
+    without_tools("gen").succeeds();
+    without_tools("sim").refuses(&["is not installed", "apt-get install"]);
+}
+
+#[test]
+fn completions_are_a_script_that_bash_loads() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "completions",
+        sandbox.run("completions bash").succeeds().stdout,
+    );
+    let script = "source ./completions; COMP_WORDS=(misoforge gen --ch); COMP_CWORD=2; _misoforge misoforge --ch gen; echo $COMPREPLY";
+    assert_eq!(
+        Run::of(sandbox.command("bash").args(["-c", script]))
+            .succeeds()
+            .stdout,
+        "--check\n"
+    );
+}
+
+#[test]
+fn the_schema_describes_every_key_of_the_examples() {
+    let schema = Sandbox::new().run("schema").succeeds().json();
+    assert_eq!(
+        schema["definitions"]["InstructionTable"]["required"],
+        serde_json::json!(["name"])
+    );
+    let knows = |table: &str, keys: &toml::Value| {
+        for key in keys.as_table().unwrap().keys() {
+            assert!(
+                schema["definitions"][table]["properties"][key].is_object(),
+                "{table}.{key}"
+            );
+        }
+    };
+    for path in examples() {
+        let config: toml::Table = std::fs::read_to_string(path).unwrap().parse().unwrap();
+        for instruction in config["instruction"].as_array().unwrap() {
+            knows("InstructionTable", instruction);
+            instruction
+                .get("tests")
+                .into_iter()
+                .flat_map(|tests| tests.as_array().unwrap())
+                .for_each(|test| knows("TestTable", test));
+        }
+        config
+            .get("unit")
+            .into_iter()
+            .flat_map(|units| units.as_table().unwrap().values())
+            .for_each(|unit| knows("UnitTable", unit));
+    }
+}
