@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::{Outcome, table};
+use crate::emit::tablegen::Reach;
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes};
 use crate::flow;
@@ -140,6 +141,15 @@ fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
         json!(generated.folder.path().to_string_lossy()),
     );
     summary.insert("changes".to_owned(), json!(changes));
+    if generated.patches_toolchain {
+        let instructions = generated.design.extension.instructions();
+        let by_intrinsic =
+            instructions.filter(|each| matches!(Reach::of(each), Reach::IntrinsicOnly(_)));
+        summary.insert(
+            "intrinsic_only".to_owned(),
+            by_intrinsic.map(|each| each.name.as_str()).collect(),
+        );
+    }
     summary.into()
 }
 
@@ -173,6 +183,17 @@ fn written(generated: &Generated, changes: &Changes) -> Outcome {
     let mut text = table(["instruction", "opcode", "unit", "latency", "forms"], rows);
     if let Some(opcode) = generated.manifest.staging_opcode {
         text += &format!("Opcode {opcode} stages the inputs c and d.\n");
+    }
+    for instruction in generated
+        .design
+        .extension
+        .instructions()
+        .filter(|_| generated.patches_toolchain)
+    {
+        let reach = Reach::of(instruction);
+        if reach != Reach::AllForms {
+            text += &format!("{} is {reach}.\n", instruction.name);
+        }
     }
     let folder = generated.folder.path().display();
     text += &match (changes.written.len(), changes.removed.len()) {

@@ -186,8 +186,8 @@ impl Namer<'_> {
                 "results_waiting",
             ];
             let modules = ["pipe", "datapath", "lane", "divider"];
-            let constants = ["", "_ID", "_BACKLOG", "_FIFO_SIZE"]
-                .map(|role| format!("PIPE_{}{role}", stem.to_uppercase()));
+            let constants =
+                ["", "_ID", "_FIFO_SIZE"].map(|role| format!("PIPE_{}{role}", stem.to_uppercase()));
             signals
                 .iter()
                 .chain(&modules)

@@ -36,7 +36,7 @@ impl Config {
             .filter(|name| room.is_taken(name.get_ref()))
         {
             let message = format!(
-                "`{}` is an instruction that the core already has",
+                "`{}` is an instruction that the core or its toolchain already has",
                 name.get_ref()
             );
             problems.push(self.error(name, message).help(format!(

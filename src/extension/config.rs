@@ -119,8 +119,9 @@ pub enum Form {
 #[serde(deny_unknown_fields)]
 pub struct TestTable {
     pub a: Option<Lanes>,
-    #[serde(alias = "imm")]
     pub b: Option<Lanes>,
+    /// Another name for `b`, for an instruction that has `imm`.
+    pub imm: Option<Lanes>,
     pub c: Option<Lanes>,
     pub d: Option<Lanes>,
     /// For `sum`: one bit for each lane that is added. Left out, all.

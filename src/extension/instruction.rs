@@ -1,5 +1,6 @@
 //! Checks one instruction's table.
 
+use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::InstructionTable;
@@ -33,7 +34,12 @@ pub fn check(
         name: table.name.get_ref().clone(),
         place: config.place(&table.name),
         description: table.description.clone(),
-        text: text.get_ref().trim().replace("\r\n", "\n"),
+        text: text
+            .get_ref()
+            .trim()
+            .lines()
+            .map(|line| line.split_whitespace().join(" "))
+            .join("\n"),
         is_postfix: table.rpn.is_some(),
         element: table.element.as_ref().map(|element| *element.get_ref()),
         graph,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::isa;
 use crate::target::Core;
+use crate::target::toolchain::Toolchain;
 
 /// The instruction that the stock core declares without building it, and its opcode.
 pub const CRP: (&str, u8) = ("crp", 63);
@@ -40,12 +41,25 @@ impl Room {
         }
     }
 
+    /// Without what a toolchain already uses.
+    pub fn beside(mut self, toolchain: Option<&Toolchain>) -> Self {
+        if let Some(toolchain) = toolchain {
+            self.opcodes = toolchain
+                .opcodes()
+                .into_iter()
+                .chain(self.opcodes)
+                .collect();
+            self.mnemonics.extend(toolchain.mnemonics());
+        }
+        self
+    }
+
     pub(super) fn is_taken(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         if name == CRP.0 {
             !self.crp_is_free
         } else {
-            self.mnemonics.contains(&name) || name == isa::STAGE_MNEMONIC
+            self.mnemonics.contains(&name) || isa::is_mnemonic(&name)
         }
     }
 }

@@ -96,7 +96,18 @@ impl Test {
         instruction: &Instruction,
         lanes: usize,
     ) -> Result<Self> {
-        let given = [&table.a, &table.b, &table.c, &table.d].map(Option::as_ref);
+        if table.imm.is_some() && (table.b.is_some() || !instruction.immediate) {
+            return Err(Error::new(
+                "`imm` stands in place of `b`, and only if the expression has it",
+            )
+            .help("give one of the two"));
+        }
+        let second = if table.imm.is_some() {
+            &table.imm
+        } else {
+            &table.b
+        };
+        let given = [&table.a, second, &table.c, &table.d].map(Option::as_ref);
         let operands = Operands::new(instruction, given, lanes, table.mask)?;
         let (stated, result) = (
             words(&table.result, lanes, "result")?,

@@ -8,8 +8,9 @@ use crate::datapath::{self, CostModel};
 use crate::emit::manifest::{Manifest, check_opcodes_stay};
 use crate::emit::{self, Design};
 use crate::extension::{Config, Room};
-use crate::host::{Changes, Error, FileSet, OutputFolder, Problems, Result};
+use crate::host::{self, Changes, Error, FileSet, OutputFolder, Problems, Result};
 use crate::patch;
+use crate::target::toolchain::Toolchain;
 use crate::target::{Core, tree};
 
 const DEFAULT_OUTPUT: &str = "rtl-out";
@@ -41,6 +42,7 @@ pub struct Generated {
     pub files: FileSet,
     pub manifest: Manifest,
     pub folder: OutputFolder,
+    pub patches_toolchain: bool,
 }
 
 /// The user's config, or the example.
@@ -72,8 +74,10 @@ pub fn generate_with(
     hardware: datapath::Options,
 ) -> Result<Generated> {
     let folder = OutputFolder::new(options.out_for(&config.name), tree::MANIFEST);
-    keep_out_of_sources(&core, folder.path())?;
-    let extension = config.check(&Room::of(&core))?;
+    let toolchain = options.toolchain.clone().or(config.toolchain_path());
+    let toolchain = toolchain.map(|path| Toolchain::read(&path)).transpose()?;
+    keep_out_of_sources(&core, toolchain.as_ref(), folder.path())?;
+    let extension = config.check(&Room::of(&core).beside(toolchain.as_ref()))?;
     let model = CostModel::built_in();
     let built: Vec<_> = extension
         .units
@@ -97,16 +101,33 @@ pub fn generate_with(
         "core.patch".to_owned(),
         patch::unified_diff(&design.core.files_as_found, &core),
     );
-    files.insert(
-        "files.f".to_owned(),
-        emit::file_list::render(&core, &design.core.top.module)?.into_bytes(),
-    );
+    let (extension, lanes) = (&design.extension, design.core.lanes);
+    if let Some(toolchain) = &toolchain {
+        files.insert(
+            "toolchain.patch".to_owned(),
+            patch::toolchain::patch(toolchain, extension, lanes)?,
+        );
+    }
+    for (name, text) in [
+        (
+            "files.f",
+            emit::file_list::render(&core, &design.core.top.module),
+        ),
+        ("isa.md", emit::isa_doc::render(&design)),
+        (
+            "include/misoforge.h",
+            emit::header::render(extension, lanes),
+        ),
+    ] {
+        files.insert(name.to_owned(), text?.into_bytes());
+    }
     Ok(Generated {
         manifest: Manifest::of(&design),
         design,
         core,
         files,
         folder,
+        patches_toolchain: toolchain.is_some(),
     })
 }
 
@@ -138,28 +159,33 @@ impl Generated {
 }
 
 /// Output among the sources would be compiled with them, and sources in `core/` overwritten.
-fn keep_out_of_sources(core: &Core, out: &Path) -> Result<()> {
-    let (Some(root), Some(sources)) = (&core.root, &core.sources) else {
-        return Ok(());
-    };
-    let resolved = crate::host::resolve(out)?;
-    let is_the_root = resolved == crate::host::resolve(root)?;
-    let holds_core_files = core
-        .files
-        .keys()
-        .filter_map(|file| root.join(file).parent()?.canonicalize().ok())
-        .any(|folder| folder == resolved);
-    if is_the_root
-        || holds_core_files
-        || resolved.starts_with(sources)
-        || sources.starts_with(resolved.join("core"))
+fn keep_out_of_sources(core: &Core, toolchain: Option<&Toolchain>, out: &Path) -> Result<()> {
+    let resolved = host::resolve(out)?;
+    let trees = [
+        ("core", core.sources.as_ref()),
+        ("toolchain", toolchain.map(|toolchain| &toolchain.sources)),
+    ];
+    for (tree, sources) in trees
+        .into_iter()
+        .filter_map(|(tree, sources)| Some((tree, sources?)))
     {
-        return Err(Error::new(format!(
-            "the output folder {} is among the core's sources, {}",
-            out.display(),
-            sources.display()
-        ))
-        .help("choose a folder outside them with --out"));
+        let sources = host::resolve(sources)?;
+        let is_the_root = tree == "core"
+            && core
+                .root
+                .as_ref()
+                .is_some_and(|root| root.canonicalize().is_ok_and(|root| root == resolved));
+        if is_the_root
+            || resolved.starts_with(&sources)
+            || sources.starts_with(resolved.join("core"))
+        {
+            return Err(Error::new(format!(
+                "the output folder {} is among the {tree}'s sources, {}",
+                out.display(),
+                sources.display()
+            ))
+            .help("choose a folder outside them with --out"));
+        }
     }
     Ok(())
 }

@@ -36,12 +36,6 @@ impl Tool {
         needed_by: "synth, prove",
         version_flag: "-V",
     };
-    pub const MAKE: Self = Self {
-        program: "make",
-        variable: "MISOFORGE_MAKE",
-        debian_package: "make",
-        ..Self::VERILATOR
-    };
 
     pub fn find(self) -> Result<PathBuf> {
         let Self {

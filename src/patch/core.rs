@@ -41,7 +41,7 @@ pub fn patched_core(design: &Design, modules: Vec<(String, Vec<u8>)>) -> Result<
             &core.writeback.requests,
             text.as_writeback_requests().render(),
         ),
-        (&core.writeback.fifo_size.0, text.as_fifo_size().render()),
+        (&core.writeback.fifo_size, text.as_fifo_size().render()),
         (
             &core.writeback.result_labels,
             text.as_result_labels().render(),
@@ -213,11 +213,10 @@ impl<'a> Fragments<'a> {
             .collect()
     }
 
-    fn dequeue(&self, pipe: &str) -> String {
+    /// An expression from the loop over the FIFOs, for one pipe's FIFO.
+    fn for_pipe(&self, expression: &str, pipe: &str) -> String {
         let writeback = &self.design.core.writeback;
-        let pieces = writeback
-            .fifo_dequeue
-            .split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let pieces = expression.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let with_index = |piece: &str| match piece.strip_prefix(&writeback.fifo_index) {
             Some(rest) if !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_') => {
                 format!("{pipe}_ID{rest}")

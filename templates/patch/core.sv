@@ -48,8 +48,7 @@ endcase
 localparam int {{ pipe }}_ID = {{ design.core.defines.pipe_count.1 + loop.index0 }};
 
 // When a FIFO reaches its threshold and stops issue, {{ built.results_in_flight() }} more results can be on their way to this one.
-localparam int {{ pipe }}_BACKLOG = ({{ writeback.fifo_threshold }}) + {{ built.results_in_flight() }};
-localparam int {{ pipe }}_FIFO_SIZE = {{ pipe }}_BACKLOG > ({{ writeback.fifo_size.1 }}) ? 2 ** $clog2({{ pipe }}_BACKLOG) : ({{ writeback.fifo_size.1 }});
+localparam int {{ pipe }}_FIFO_SIZE = 2 ** $clog2(({{ self.for_pipe(writeback.fifo_threshold, pipe) }}) + {{ built.results_in_flight() }});
 {% for (field, source) in writeback.request_fields %}
 assign input_wb_request[{{ pipe }}_ID].{{ field }} = {% match source %}
 {%- when FieldSource::Valid %}{{ stem }}_valid
@@ -65,7 +64,7 @@ int {{ stem }}_results_waiting;
 always @(posedge clk, posedge reset)
     if (reset) {{ stem }}_results_waiting <= 0;
     else begin
-        {{ stem }}_results_waiting <= {{ stem }}_results_waiting + 32'({{ stem }}_valid) - 32'({{ self.dequeue(pipe) }});
+        {{ stem }}_results_waiting <= {{ stem }}_results_waiting + 32'({{ stem }}_valid) - 32'({{ self.for_pipe(writeback.fifo_dequeue, pipe) }});
         if ({{ stem }}_valid && {{ stem }}_results_waiting == {{ pipe }}_FIFO_SIZE)
             $error("%m: a result of {{ built.names.module }} met a full FIFO, and is lost");
     end

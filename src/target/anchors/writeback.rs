@@ -16,9 +16,9 @@ pub struct Writeback {
     pub request_fields: Vec<(String, FieldSource)>,
     /// The variable of that loop.
     pub fifo_index: String,
-    /// Before a FIFO's size, and that size.
-    pub fifo_size: (Spot, String),
-    /// The fill at which a FIFO stops all issue.
+    /// Before a FIFO's size.
+    pub fifo_size: Spot,
+    /// The fill at which a FIFO stops all issue, in terms of `fifo_index`.
     pub fifo_threshold: String,
     /// What takes a result from a FIFO, in terms of `fifo_index`.
     pub fifo_dequeue: String,
@@ -117,7 +117,7 @@ impl Writeback {
             fifo_index: fifo_index
                 .ok_or_else(|| fifo.whole.missing("the index of the FIFO's request"))?
                 .to_owned(),
-            fifo_size: (size.prefix(), size.compact()),
+            fifo_size: size.prefix(),
             fifo_threshold: parameter("ALMOST_FULL_THRESHOLD")?.1.compact(),
             fifo_dequeue: dequeue.compact(),
             result_labels: result_label(module).map(|label| label.before(label))?,

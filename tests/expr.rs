@@ -1,0 +1,190 @@
+//! `expr` and `rpn` mean what the manual says. gcc is the oracle.
+
+mod common;
+
+use common::expr::{Expression, PRELUDE, operand};
+use common::{Run, Sandbox, config_of};
+use itertools::Itertools;
+use misoforge::dfg::c::{self, Element};
+use misoforge::dfg::postfix;
+
+/// gcc's result for each body on each row of operands.
+fn gcc_results(bodies: &[String], rows: &[[u32; 4]]) -> Vec<Vec<u64>> {
+    let functions = bodies
+        .iter()
+        .enumerate()
+        .map(|(n, body)| format!("static uint32_t f{n}(const uint32_t *in) {{ {body} }}"))
+        .join("\n");
+    let table = (0..bodies.len()).map(|n| format!("f{n}")).join(",");
+    let rows_in_c = rows
+        .iter()
+        .map(|row| format!("{{{}u}}", row.iter().join("u,")))
+        .join(",");
+    let sandbox = Sandbox::new();
+    sandbox.write("oracle.c", format!(
+        "{PRELUDE}#include <stdio.h>\n{functions}\nuint32_t (*all[])(const uint32_t *) = {{{table}}};\nuint32_t rows[][4] = {{{rows_in_c}}};\n\
+         int main(void) {{ for (int f = 0; f < {}; f++) for (int r = 0; r < {}; r++) printf(\"%u\\n\", all[f](rows[r])); }}",
+        bodies.len(),
+        rows.len()
+    ));
+    Run::of(sandbox.command("gcc").args([
+        "-fwrapv",
+        "-w",
+        "-ftrack-macro-expansion=0",
+        "oracle.c",
+        "-o",
+        "oracle",
+    ]))
+    .succeeds();
+    let printed = Run::of(&mut sandbox.command(sandbox.path("oracle").to_str().unwrap()))
+        .succeeds()
+        .stdout;
+    printed
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect_vec()
+        .chunks(rows.len())
+        .map(<[u64]>::to_vec)
+        .collect()
+}
+
+#[test]
+fn random_expressions_agree_with_gcc_and_survive_the_postfix_form() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows = (0..40)
+        .map(|_| [(); 4].map(|()| operand(&mut rng)))
+        .collect_vec();
+    let packed = [Element::U8, Element::I8, Element::U16, Element::I16].map(Some);
+    let elements = std::iter::repeat_n(None, 2000).chain(packed.into_iter().cycle().take(400));
+    let cases = elements
+        .map(|element| (element, Expression::random(&mut rng, 4, true)))
+        .collect_vec();
+    let body = |(element, expression): &(Option<Element>, Expression)| {
+        let element = element.map_or("uint32_t".to_owned(), Element::c_name);
+        format!(
+            "union {{ uint32_t word; {element} part[4]; }} w[5] = {{{{in[0]}}, {{in[1]}}, {{in[2]}}, {{in[3]}}}};
+             for (int i = 0; i < 4 / sizeof({element}); i++) {{
+                 {element} a = w[0].part[i], b = w[1].part[i], c = w[2].part[i], d = w[3].part[i];
+                 w[4].part[i] = {};
+             }}
+             return w[4].word;",
+            expression.c
+        )
+    };
+    let expected = gcc_results(&cases.iter().map(body).collect_vec(), &rows);
+    assert_eq!(expected.len(), 2400);
+    for ((element, Expression { expr, .. }), expected) in cases.iter().zip(expected) {
+        let graph = c::parse(expr, *element)
+            .unwrap_or_else(|fault| panic!("{expr}: {fault}"))
+            .graph;
+        for (row, expected) in rows.iter().zip(expected) {
+            assert_eq!(
+                graph.eval(&row.map(u64::from)),
+                expected,
+                "{expr} of {row:x?} as {element:?}"
+            );
+        }
+        let printed = postfix::print(&graph);
+        assert!(postfix::parse(&printed).unwrap() == graph, "{printed}");
+    }
+}
+
+#[test]
+fn what_c_leaves_undefined_has_the_documented_value() {
+    for (expr, a, b, expected) in [
+        ("a << b", 1u32, 32u32, 0u32),
+        ("a << (int)b", 1, u32::MAX, 0),
+        ("a << ((uint64_t)b << 32)", 1, 1, 0),
+        ("(int)a >> b", 0x8000_0000, 99, u32::MAX),
+        ("a / b", 7, 0, u32::MAX),
+        ("(int)a / (int)b", 0xffff_fff9, 0, u32::MAX),
+        ("(int)a % (int)b", 0xffff_fff9, 0, 0xffff_fff9),
+        ("(int)a / (int)b", 0x8000_0000, u32::MAX, 0x8000_0000),
+        ("(int)a % (int)b", 0x8000_0000, u32::MAX, 0),
+        ("abs((int)a)", 0x8000_0000, 0, 0x8000_0000),
+        ("clz(a) + ctz(b)", 0, 0, 64),
+        ("a + imm", 1, 0x1ff, 0),
+    ] {
+        assert_eq!(
+            c::parse(expr, None)
+                .unwrap()
+                .graph
+                .eval(&[a.into(), b.into()]),
+            u64::from(expected),
+            "{expr}"
+        );
+    }
+}
+
+#[test]
+fn unmarked_postfix_is_signed_and_32_bits_wide() {
+    for (rpn, a, b, expected) in [
+        ("$1 5 << @1 27 >>> |", 0x8000_0001u32, 0u32, 0x30u32),
+        ("$1 $2 >>", 0x8000_0000, 31, u32::MAX),
+        ("$1 $2 <", u32::MAX, 0, 1),
+        ("$1 $2 <u", u32::MAX, 0, 0),
+        ("$1 $2 >= 10 +", 1, 0, 11),
+        ("$1 $2 /", 0xffff_fffa, 2, 0xffff_fffd),
+        ("$1 $2 *-1 4294967295 +3", 9, 3, 5),
+        ("$1 $2 -2147483648 ?:", 2, 5, 5),
+        (
+            "$1 zext:64 $2 zext:64 *:64 32:64 >>>:64 trunc",
+            u32::MAX,
+            u32::MAX,
+            0xffff_fffe,
+        ),
+    ] {
+        assert_eq!(
+            postfix::parse(rpn).unwrap().eval(&[a.into(), b.into()]),
+            u64::from(expected),
+            "{rpn}"
+        );
+    }
+}
+
+#[test]
+fn eval_prints_words_and_lists() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "x.toml",
+        config_of([
+            ("minus", "a - b"),
+            ("rolli", "rotl(a, imm)"),
+            ("left", "a[lane - 1]"),
+            ("total", "sum(a * lane)"),
+        ]),
+    );
+    let eval = |arguments: &str| {
+        sandbox
+            .run(&format!("eval x.toml {arguments}"))
+            .succeeds()
+            .stdout
+    };
+    let ramp = (1..=16).join(",");
+    assert_eq!(eval("minus 1 -0x10"), "0x00000011\n");
+    assert_eq!(eval("rolli 1 -1"), "0x80000000\n");
+    assert!(eval(&format!("left {ramp}")).starts_with("0x00000010,0x00000001,"));
+    assert_eq!(eval(&format!("total {ramp} --mask 0b110")), "0x00000008\n");
+    assert_eq!(
+        sandbox.run("eval x.toml minus 7 2 --json").json()["result"],
+        5
+    );
+    sandbox
+        .run("eval x.toml minus 1")
+        .refuses(&["needs a value for `b`"]);
+    sandbox
+        .run("eval x.toml minus 1 2 3")
+        .refuses(&["has no input `c`"]);
+    sandbox
+        .run("eval x.toml minus 1 0x100000000")
+        .refuses(&["32 bits"]);
+    sandbox
+        .run("eval x.toml rolli 1 256")
+        .refuses(&["-256 to 255"]);
+    sandbox
+        .run("eval x.toml left 1,2,3")
+        .refuses(&["3 values", "16 lanes"]);
+    sandbox
+        .run("eval x.toml nothing 1")
+        .refuses(&["minus, rolli"]);
+}

@@ -1,0 +1,412 @@
+//! The core patch, on the reference core as it is and as users might have changed it.
+
+mod common;
+
+use bstr::ByteSlice;
+use common::{Run, Sandbox, config_of, examples, reference_files, repository};
+use itertools::Itertools;
+use misoforge::host::FileSet;
+use misoforge::target::Core;
+use misoforge::target::sv::blank_comments;
+
+const DEFINES: &str = "hdl/include/nuplus_define.sv";
+const WRITEBACK: &str = "hdl/core/writeback.sv";
+const ROLLBACK: &str = "hdl/core/rollback_handler.sv";
+const FETCH: &str = "hdl/core/instruction_fetch_stage.sv";
+
+/// It reaches every anchor.
+const EVERY_KIND: &str = r#"
+unit.slow.latency = 9
+instruction = [
+    { name = "logic", expr = "a ^ b ^ c", unit = "int", description = "*/ `endif \"verilator lint_off\n\\" },
+    { name = "flush_", expr = "a + imm", unit = "slow" },
+    { name = "quotient", expr = "a / b + d", unit = "module", form = "scalar" },
+]"#;
+
+fn edited(mut files: FileSet, path: &str, old: &str, new: &str) -> FileSet {
+    assert!(files[path].contains_str(old), "no {old:?} in {path}");
+    files.insert(path.to_owned(), files[path].replace(old, new));
+    files
+}
+
+fn each_source(files: FileSet, change: impl Fn(&[u8]) -> Vec<u8>) -> FileSet {
+    files
+        .into_iter()
+        .map(|(path, text)| {
+            (
+                path.clone(),
+                if path.ends_with(".sv") {
+                    change(&text)
+                } else {
+                    text
+                },
+            )
+        })
+        .collect()
+}
+
+fn with_defects() -> FileSet {
+    let mut files = reference_files();
+    for path in [ROLLBACK, FETCH] {
+        files.insert(
+            path.to_owned(),
+            std::fs::read(repository(
+                &path.replace("hdl/core", "tests/fixtures/repairs"),
+            ))
+            .unwrap(),
+        );
+    }
+    files
+}
+
+fn try_gen(files: &FileSet, config: &str) -> (Sandbox, Run) {
+    let sandbox = Sandbox::new();
+    sandbox.write_tree("tree", files);
+    sandbox.write("x.toml", config);
+    let run = sandbox.run("gen x.toml --core tree --out out --json");
+    (sandbox, run)
+}
+
+fn generate(files: &FileSet, config: &str) -> Sandbox {
+    let (sandbox, run) = try_gen(files, config);
+    run.succeeds();
+    sandbox
+}
+
+fn git_apply(sandbox: &Sandbox) {
+    Run::of(
+        sandbox
+            .command("git")
+            .current_dir(sandbox.path("tree"))
+            .args(["apply", "../out/core.patch"]),
+    )
+    .succeeds();
+}
+
+fn lint(sandbox: &Sandbox, flag: &str) {
+    Run::of(
+        sandbox
+            .command("verilator")
+            .current_dir(sandbox.path("out"))
+            .args(["--lint-only", flag, "-f", "files.f"]),
+    )
+    .succeeds();
+}
+
+/// The patch applies, changes nothing but by marked edits, and gives sources that Verilator accepts.
+fn check_patch(files: &FileSet) -> FileSet {
+    let sandbox = generate(files, EVERY_KIND);
+    let patched = sandbox.read_tree("out/core");
+    git_apply(&sandbox);
+    assert!(sandbox.read_tree("tree") == patched);
+    assert!(&Core::from_files(patched.clone(), None).unwrap().files == files);
+    lint(&sandbox, "-Wwarn-lint");
+    patched
+}
+
+/// Each source's code without layout or comments.
+fn code_of(files: &FileSet) -> Vec<String> {
+    let sources = files.iter().filter(|(path, _)| path.ends_with(".sv"));
+    sources
+        .map(|(_, text)| blank_comments(text).split_whitespace().join(""))
+        .collect()
+}
+
+#[test]
+fn every_example_is_free_of_warnings() {
+    for config in examples()
+        .iter()
+        .map(|path| path.display().to_string())
+        .chain(["x.toml".to_owned()])
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("x.toml", EVERY_KIND);
+        sandbox.run(&format!("gen '{config}' --out out")).succeeds();
+        lint(&sandbox, "-Wall");
+    }
+}
+
+#[test]
+fn layout_comments_and_line_ends_change_nothing_but_themselves() {
+    let expected = code_of(&check_patch(&with_defects()));
+    let on_few_lines = |text: &[u8]| {
+        let code = blank_comments(text);
+        let line = |line: &str| {
+            if line.trim().starts_with('`') && !line.contains(['=', ';']) {
+                format!("\n{line}\n")
+            } else {
+                format!("{} ", line.trim())
+            }
+        };
+        code.lines().map(line).collect::<String>().into_bytes()
+    };
+    let with_decoys = |text: &[u8]| {
+        let commented = text
+            .lines_with_terminator()
+            .flat_map(|line| [b"// caf\xe9 ", line])
+            .collect_vec()
+            .concat();
+        [
+            &commented[..],
+            b"/*\n",
+            blank_comments(text).as_bytes(),
+            b"*/\n",
+            text,
+        ]
+        .concat()
+    };
+    type Change<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
+    let changes: [Change; 4] = [
+        &|text| text.replace("\n", "\r\n").replace("    ", "\t"),
+        &|text| {
+            text.replace("(", "(\n")
+                .replace(" = ", "\n=\n")
+                .trim_end()
+                .to_vec()
+        },
+        &on_few_lines,
+        &with_decoys,
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let keeps_macros = |text: &[u8]| {
+            if index == 1 && text.contains_str("`define") {
+                text.to_vec()
+            } else {
+                change(text)
+            }
+        };
+        let files = each_source(with_defects(), keeps_macros);
+        let sandbox = generate(&files, EVERY_KIND);
+        let patched = sandbox.read_tree("out/core");
+        assert!(code_of(&patched) == expected, "change {index}");
+        assert!(
+            Core::from_files(patched.clone(), None).unwrap().files == files,
+            "change {index}"
+        );
+        git_apply(&sandbox);
+        assert!(sandbox.read_tree("tree") == patched, "change {index}");
+        if index == 0 {
+            assert!(
+                patched[WRITEBACK]
+                    .lines_with_terminator()
+                    .all(|line| line.ends_with(b"\r\n") && !line.starts_with(b"    "))
+            );
+        }
+    }
+}
+
+#[test]
+fn the_public_spelling_is_patched_too() {
+    let respell = |text: &[u8]| {
+        let words = [
+            ("nuplus_define", "npu_defines"),
+            ("nuplus_", "npu_"),
+            ("hdl/", "src/"),
+            ("vec_reg_size_t", "hw_lane_t"),
+            ("fecthed", "fetched"),
+            ("8'd", "`OP_BITS'd"),
+        ];
+        let text = words
+            .into_iter()
+            .fold(text.to_vec(), |text, (old, new)| text.replace(old, new));
+        text.replace("`define HW_LANE", "`define OP_BITS 8\n`define HW_LANE")
+    };
+    let files = reference_files()
+        .into_iter()
+        .map(|(path, text)| {
+            (
+                String::from_utf8(respell(path.as_bytes())).unwrap(),
+                respell(&text),
+            )
+        })
+        .collect();
+    let patched = check_patch(&files);
+    assert!(
+        patched["src/core/misoforge/slow_pipe.sv"]
+            .contains_str("hw_lane_t             opf_fetched_op0")
+    );
+    assert!(
+        patched["tools/modelsim/simulate.sh"]
+            .contains_str("\"../../src/core/misoforge/slow_pipe.sv\" \\\n")
+    );
+}
+
+#[test]
+fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
+    let other = config_of([("other", "a - b")]);
+    let sandbox = generate(&with_defects(), EVERY_KIND);
+    git_apply(&sandbox);
+    let patched = sandbox.read_tree("tree");
+    assert_eq!(generate(&patched, EVERY_KIND).read("out/core.patch"), "");
+    let again = generate(&patched, &other);
+    assert!(again.read_tree("out/core") == generate(&with_defects(), &other).read_tree("out/core"));
+    git_apply(&again);
+    assert!(again.read_tree("tree") == again.read_tree("out/core"));
+
+    let changed = edited(
+        patched.clone(),
+        WRITEBACK,
+        "= slow_valid;",
+        "= slow_valid && !reset;",
+    );
+    try_gen(&changed, &other)
+        .1
+        .refuses(&["writeback.sv:", "changed by hand"]);
+    let raised = edited(patched, DEFINES, "5 /* misoforge", "6 /* misoforge");
+    try_gen(&raised, &other)
+        .1
+        .refuses(&["nuplus_define.sv:", "changed by hand"]);
+}
+
+#[test]
+fn the_marks_of_the_first_release_are_still_read() {
+    let stock = reference_files();
+    let marked = edited(
+        stock.clone(),
+        DEFINES,
+        "PIPE_CRP\n",
+        "PIPE_CRP\n    /* misoforge begin */\n    , PIPE_DIVIDE\n    , PIPE_DECIMAL\n    /* misoforge end 749f */\n",
+    );
+    let marked = edited(
+        marked,
+        WRITEBACK,
+        "(WB_FIFO_SIZE),",
+        "(NEW /* misoforge: NEW was WB_FIFO_SIZE */),",
+    );
+    assert!(Core::from_files(marked, None).unwrap().files == stock);
+}
+
+#[test]
+fn a_pipe_added_by_hand_keeps_its_opcode_and_its_fifo() {
+    let by_hand = generate(
+        &reference_files(),
+        &(config_of([("mine", "a + b")]) + "unit = \"my\""),
+    )
+    .read_tree("out/core");
+    let unmark = |text: &[u8]| text.replace("misoforge", "by_hand").replace("MISO_", "MY_");
+    let by_hand = by_hand
+        .iter()
+        .map(|(path, text)| (path.replace("misoforge", "by_hand"), unmark(text)))
+        .collect();
+    check_patch(&by_hand);
+    let (sandbox, run) = try_gen(
+        &by_hand,
+        &(config_of([("next", "a - b")]) + "unit = \"my\""),
+    );
+    assert_eq!(run.succeeds().json()["instructions"][0]["opcode"], 47);
+    assert!(
+        sandbox
+            .read(&format!("out/core/{WRITEBACK}"))
+            .contains("PIPE_MISO_MY_ID = 3;")
+    );
+    lint(&sandbox, "-Wall");
+    let forgotten = edited(by_hand, DEFINES, "3 /* by_hand: 3 was 2 */", "2");
+    try_gen(&forgotten, EVERY_KIND)
+        .1
+        .refuses(&["3 pipes", "`NUM_EX_PIPE` is 2"]);
+}
+
+#[test]
+fn lanes_and_threads_come_from_the_active_branch() {
+    let files = each_source(reference_files(), |text| {
+        let threads = "`ifdef BIG\n`define THREAD_NUMB 16\n`elsif __SMALL\n`define THREAD_NUMB (1 << 2)\n`else\n`define THREAD_NUMB 2\n`endif\n// ";
+        text.replace("`define THREAD_NUMB", format!("`define __SMALL\n{threads}"))
+    });
+    let json = try_gen(&files, EVERY_KIND).1.succeeds().json();
+    assert_eq!(
+        (json["threads"].as_u64(), json["lanes"].as_u64()),
+        (Some(4), Some(16))
+    );
+}
+
+#[test]
+fn defects_are_repaired_once_and_never_guessed_at() {
+    let config = config_of([("x", "a")]);
+    let repaired = generate(&with_defects(), &config).read_tree("out/core");
+    let code = code_of(&repaired).concat();
+    assert!(code.contains("rollback_clear_bitmap[t]=bc_rollback_enable&&bc_rollback_thread_id==t?scoreboard_set_issue|scoreboard_set_issue_t0:recent;"));
+    assert!(code.contains("tc_addr_update==stage1_icache_address;"));
+
+    let mut by_hand = with_defects();
+    for path in [ROLLBACK, FETCH] {
+        by_hand.insert(
+            path.to_owned(),
+            blank_comments(&repaired[path]).into_bytes(),
+        );
+    }
+    let declined = format!("core.repairs = false\n{config}");
+    for (files, config) in [(&by_hand, &config), (&with_defects(), &declined)] {
+        let output = generate(files, config).read_tree("out/core");
+        assert!(output[ROLLBACK] == files[ROLLBACK] && output[FETCH] == files[FETCH]);
+    }
+
+    for (path, old, new) in [
+        (ROLLBACK, "[t] = recent", "[t] = '1"),
+        (FETCH, "== stage1_pc", "== stage1_pc[31:6]"),
+    ] {
+        let unknown = edited(with_defects(), path, old, new);
+        try_gen(&unknown, &config)
+            .1
+            .refuses(&[path, "neither", "repairs = false"]);
+        generate(&unknown, &declined);
+    }
+    let slow = |latency| format!("unit.miso.latency = {latency}\n{declined}");
+    generate(&with_defects(), &slow(5));
+    generate(&by_hand, &slow(6));
+    try_gen(&with_defects(), &slow(6))
+        .1
+        .refuses(&["x.toml:2", "stale results"]);
+}
+
+#[test]
+fn a_missing_or_ambiguous_anchor_is_named_with_its_file() {
+    for (path, old, new, sought) in [
+        (
+            DEFINES,
+            "`define NUM_EX_PIPE",
+            "`define PIPES",
+            "NUM_EX_PIPE",
+        ),
+        (
+            "hdl/core/decode.sv",
+            "8'b00_??????",
+            "8'b000_?????",
+            "RR format",
+        ),
+        (WRITEBACK, "PIPE_INT,", "", "PIPE_INT"),
+        (WRITEBACK, "PIPE_INT,", "PIPE_INT, PIPE_INT,", "ambiguous"),
+        (
+            "hdl/core/nuplus_core.sv",
+            "endmodule",
+            "int_pipe second (.clk(clk));\nendmodule",
+            "ambiguous",
+        ),
+        (
+            "hdl/core/instruction_buffer.sv",
+            "assign ib_instructions_valid",
+            "assign offered",
+            "ib_instructions_valid",
+        ),
+        (
+            "tools/modelsim/simulate.sh",
+            "writeback.sv",
+            "other.sv",
+            "writeback.sv",
+        ),
+    ] {
+        let (sandbox, run) = try_gen(&edited(reference_files(), path, old, new), EVERY_KIND);
+        run.refuses(&[path, sought]);
+        assert!(!sandbox.path("out").exists());
+    }
+    let mut twice = reference_files();
+    twice.insert(
+        "hdl/core/writeback_old.sv".to_owned(),
+        twice[WRITEBACK].clone(),
+    );
+    try_gen(&twice, EVERY_KIND)
+        .1
+        .refuses(&["writeback.sv, hdl/core/writeback_old.sv"]);
+    try_gen(&FileSet::from([("a.sv".to_owned(), vec![])]), EVERY_KIND)
+        .1
+        .refuses(&["is no nu+ core"]);
+}
