@@ -285,17 +285,31 @@ impl Builder {
             return self.funnel(&data.above(1 << top), &amount.unsigned(top), width);
         }
         let reach = (1 << amount.len()) - 1;
-        let data = data.unsigned(width + reach);
+        self.window(
+            &data.unsigned(width + reach),
+            reach,
+            |builder, data, width| match amount.len() {
+                1 => builder.mux(amount[0], &data.above(1), &data.unsigned(width)),
+                _ => builder.cell(Cell::Funnel, width, vec![data, amount.clone()]),
+            },
+        )
+    }
+
+    /// A cell in which each bit reads `data` from its own position up to `reach` above. `make`
+    /// gets the data and the width without the bits that can only be zero or the sign.
+    pub fn window(
+        &mut self,
+        data: &Bits,
+        reach: usize,
+        make: impl FnOnce(&mut Self, Bits, usize) -> Bits,
+    ) -> Bits {
+        let width = data.len() - reach;
         let start = data.trailing(Bit::ZERO).saturating_sub(reach);
-        let end = width.min(data.signed_width() - usize::from(data.sign() == Bit::ZERO));
-        if start >= end {
-            return Bits::zeros(width);
-        }
-        let window = data.slice(start..end + reach);
-        let moved = if amount.len() == 1 {
-            self.mux(amount[0], &window.above(1), &window.unsigned(end - start))
+        let end = width.min(data.signed_width() - 1);
+        let moved = if start < end {
+            make(self, data.slice(start..end + reach), end - start)
         } else {
-            self.cell(Cell::Funnel, end - start, vec![window, amount])
+            Bits::default()
         };
         Bits::zeros(start).below(&moved).resized(width, data.sign())
     }

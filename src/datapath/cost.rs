@@ -35,6 +35,20 @@ pub struct Machine {
     pub register_width: u8,
     /// How many opcodes are free; left out, there is no limit.
     pub opcodes: Option<usize>,
+    /// How many of them an instruction with an immediate can use.
+    #[serde(default)]
+    pub immediate_opcodes: usize,
+    /// The lanes of a vector register, if the core has any.
+    pub lanes: Option<Bounded<1, 64>>,
+    /// What a unit with a scalar result adds to the core beyond its datapath.
+    #[serde(default)]
+    pub unit_area: u32,
+    /// The same for a unit with a vector result.
+    #[serde(default)]
+    pub vector_unit_area: u32,
+    /// The staging registers of one lane.
+    #[serde(default)]
+    pub staging_area: u32,
     /// The width of a signed constant that costs no instruction; left out, all are free.
     pub immediate_bits: Option<u8>,
     /// How many bits of a longer constant one instruction loads; left out, all of them.

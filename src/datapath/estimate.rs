@@ -90,7 +90,7 @@ impl CostModel {
             budget: 1.0,
             lanes: LANES,
         };
-        let (netlist, schedule) = target.unshared(&[Operation {
+        let netlist = target.unshared(&[Operation {
             graph,
             scalar: false,
         }]);
@@ -112,6 +112,7 @@ impl CostModel {
                 .enumerate()
                 .for_each(|(rank, block)| block.rank = rank);
         }
+        let (netlist, schedule) = target.finish(netlist);
         let last = schedule.loads.last().copied().unwrap_or(0.0);
         Estimate {
             delay: (f64::from(schedule.latency - 1) + last) * self.cycle.0,

@@ -6,6 +6,7 @@ use super::netlist::Netlist;
 use super::pipeline::{Schedule, Target};
 use super::rewrite::split;
 use super::share::share;
+use super::shifter::with_rows;
 use crate::extension::MAX_LATENCY;
 
 /// A stalling unit has no pipeline, and may take longer than `MAX_LATENCY`.
@@ -58,7 +59,9 @@ impl Hardware {
             budget,
             lanes,
         };
-        let (netlist, earliest) = target.unshared(operations);
+        let plain = target.unshared(operations);
+        let alone = target.finish(plain.clone());
+        let (netlist, earliest) = &alone;
         if !target.fits(earliest.worst_load()) {
             return Err(Refusal::Budget(earliest.worst_load()));
         }
@@ -73,9 +76,9 @@ impl Hardware {
         }
         let least = demands.latency.unwrap_or(1);
         let (netlist, earliest) = match fixed {
-            _ if !demands.share => (netlist, earliest),
-            Some(stated) => share(&netlist, &earliest, target, stated),
-            None => share_for_throughput(&netlist, &earliest, target, limit),
+            _ if !demands.share => alone,
+            Some(stated) => share(&plain, &alone, target, stated),
+            None => share_for_throughput(&plain, &alone, target, limit),
         };
         let schedule = target.spread(&netlist, &earliest, earliest.latency.max(least));
         Ok(Self {
@@ -92,11 +95,16 @@ impl Hardware {
 }
 
 impl Target<'_> {
-    /// One datapath for each instruction, in the fewest stages.
-    pub(super) fn unshared(self, operations: &[Operation]) -> (Netlist, Schedule) {
+    /// One datapath for each instruction, of cells that fit a stage where they can.
+    pub(super) fn unshared(self, operations: &[Operation]) -> Netlist {
         let netlist = lower(operations, self.lanes);
         let too_slow = self.too_slow(&netlist);
-        let netlist = split(netlist, too_slow);
+        split(netlist, too_slow)
+    }
+
+    /// The netlist as it is built, in the fewest stages.
+    pub(super) fn finish(self, netlist: Netlist) -> (Netlist, Schedule) {
+        let netlist = with_rows(netlist);
         let schedule = self.earliest(&netlist);
         (netlist, schedule)
     }
@@ -106,7 +114,7 @@ impl Target<'_> {
 /// the area and the time of an instruction.
 fn share_for_throughput(
     netlist: &Netlist,
-    alone: &Schedule,
+    alone: &(Netlist, Schedule),
     target: Target,
     limit: u32,
 ) -> (Netlist, Schedule) {
@@ -114,7 +122,7 @@ fn share_for_throughput(
         schedule.area(target.lanes) * target.cost.custom_time(schedule.latency, 2) as f64
     };
     let free = share(netlist, alone, target, limit);
-    let shorter = (alone.latency..free.1.latency)
+    let shorter = (alone.1.latency..free.1.latency)
         .take(2)
         .map(|limit| share(netlist, alone, target, limit));
     shorter.fold(free, |best, next| {

@@ -12,6 +12,11 @@ use super::netlist::{Cell, Net, Netlist, Scope};
 /// A wider divisor is subtracted in two halves, side by side, to keep a step within a cycle.
 pub const WHOLE_DIVISOR_BITS: usize = 40;
 
+// How a multiplier's area differs from the table's.
+const CONSTANT_ROW: f64 = 0.78;
+const SIGNED_PRODUCT: f64 = 1.13;
+const SQUARE: f64 = 0.78;
+
 /// When a signal settles, by both measures of the clock budget.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arrival {
@@ -53,7 +58,7 @@ type Leaves = SmallVec<[Bit; 6]>;
 #[derive(Clone)]
 struct Cone {
     leaves: Leaves,
-    /// Select lines decoded from the opcode.
+    /// Inputs that are no bit of a net, such as select lines decoded from the opcode.
     controls: usize,
     luts: f32,
     leaves_ready: Arrival,
@@ -297,6 +302,14 @@ impl<'a> Mapper<'a> {
             ),
             Cell::Table(_) => vec![logic(&mut all()); net.width],
             Cell::Add => self.adder(net, stage, &mut mapped),
+            Cell::Row { .. } => {
+                mapped.hard_inputs.extend(all());
+                mapped.hard_luts = net.width as f32;
+                let ready = self
+                    .ready(&mapped.hard_inputs, stage)
+                    .after(Arrival::new(1.0, self.fpga.lut_ps.0));
+                each(&|_| (ready, Driver::Hard))
+            }
             Cell::Less { .. } | Cell::Equal
                 if self.signals(all(), stage).len() <= self.fpga.lut_inputs.0 =>
             {
@@ -318,6 +331,18 @@ impl<'a> Mapper<'a> {
                         self.block_delay(net, 0)
                     };
                     each(&|_| (Arrival::default(), Driver::Hard))
+                } else if net.cell == Cell::Funnel {
+                    // Its last row has room for a little of the logic after it.
+                    mapped.hard_luts = (mapped.hard_luts - net.width as f32).max(0.0);
+                    let ready = ready.after(self.block_delay(net, 0));
+                    let leaves_ready = ready.after(self.levels(-1.0));
+                    let cone = Cone {
+                        leaves: Leaves::new(),
+                        controls: self.fpga.lut_inputs.0 - 2,
+                        luts: 1.0,
+                        leaves_ready,
+                    };
+                    vec![(ready, Driver::Logic(cone)); net.width]
                 } else {
                     each(&|index| (ready.after(self.block_delay(net, index)), Driver::Hard))
                 }
@@ -432,20 +457,22 @@ pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
             muxes as f64 * cost.area_at(Operator::Shift, 32.0) / (32.0 * 5.0)
         }
         Cell::Multiply { signed } => {
-            // A square multiplier of n bits, cut to n, has n * n / 2 partial products.
-            let [x, y] = [x, y].map(|factor| factor.extended(net.width, signed));
-            let row = |(shift, &bit): (usize, &Bit)| match bit {
-                Bit::ZERO => 0.0,
-                _ => {
-                    let products = x[..net.width - shift]
-                        .iter()
-                        .filter(|&&bit| bit != Bit::ZERO)
-                        .count();
-                    products as f64 * if bit == Bit::ONE { 0.85 } else { 1.0 }
-                }
+            let row = |(shift, &bit): (usize, &Bit)| {
+                let products = x
+                    .iter()
+                    .take(net.width.saturating_sub(shift))
+                    .filter(|&&bit| bit != Bit::ZERO)
+                    .count() as f64;
+                products
+                    * bit
+                        .value()
+                        .map_or(1.0, |set| if set { CONSTANT_ROW } else { 0.0 })
             };
             let products: f64 = y.iter().enumerate().map(row).sum();
-            cost.area_at(Operator::Multiply, (2.0 * products).sqrt())
+            let factor =
+                if signed { SIGNED_PRODUCT } else { 1.0 } * if x == y { SQUARE } else { 1.0 };
+            // The table's multiplier of n bits, cut to n, has n * n / 2 partial products.
+            factor * cost.area_at(Operator::Multiply, (2.0 * products).sqrt())
         }
         _ => net.width as f64,
     }

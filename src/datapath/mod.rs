@@ -13,6 +13,7 @@ pub mod netlist;
 mod pipeline;
 mod rewrite;
 mod share;
+mod shifter;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +23,7 @@ pub use hardware::Hardware;
 pub use lower::Operation;
 pub use mapping::WHOLE_DIVISOR_BITS;
 pub use pipeline::Schedule;
+pub use shifter::PlainShift;
 
 use self::hardware::{Demands, Refusal};
 use crate::extension::{Form, Unit};

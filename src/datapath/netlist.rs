@@ -84,6 +84,10 @@ pub enum Cell {
     /// The first operand shifted right by the second. It has a bit for every position that can be
     /// reached, so one cell serves for all shifts and rotations.
     Funnel,
+    /// A funnel that moves by `step` times a two-bit operand, built as one LUT a bit.
+    Row {
+        step: usize,
+    },
     Table(Table),
     /// Iterative unsigned division: the quotient, as wide as the dividend, and above it the
     /// remainder, as wide as the divisor. By zero they are all ones and the dividend.

@@ -99,6 +99,13 @@ impl<'a> Target<'a> {
         let mapper = self.mapper(netlist);
         let delays = nets.iter().map(|net| mapper.alone(net)).collect_vec();
         let readers = Readers::new(netlist, self.lanes);
+        // Lane 0 chooses last, or its own result would pass through two sets of registers.
+        let is_last_choice = |id: usize| {
+            netlist.lane_result.is_some()
+                && nets[id].scope == Scope::Once
+                && readers.is_result[id]
+                && matches!(nets[id].cell, Cell::Choose(_))
+        };
         let mut stages = vec![latency - 1; nets.len()];
         for stage in (1..latency).rev() {
             let mut to_end = vec![Arrival::default(); nets.len()];
@@ -109,7 +116,7 @@ impl<'a> Target<'a> {
                     .map(|&user| to_end[user])
                     .fold(Arrival::default(), Arrival::max);
                 to_end[id] = rest.after(delays[id]);
-                sides[id] = match earliest[id] < stage {
+                sides[id] = match earliest[id] < stage && !is_last_choice(id) {
                     true if nets[id].cell.is_port() || !self.fits(mapper.load(to_end[id])) => {
                         Side::Before
                     }

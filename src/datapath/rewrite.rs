@@ -134,9 +134,12 @@ fn wanted_bits(netlist: &Netlist) -> Vec<Range<usize>> {
             continue;
         }
         wanted[id] = match net.cell {
-            Cell::Gate(_) | Cell::Mux | Cell::Choose(_) | Cell::Funnel | Cell::FromLane(_) => {
-                wanted[id].clone()
-            }
+            Cell::Gate(_)
+            | Cell::Mux
+            | Cell::Choose(_)
+            | Cell::Funnel
+            | Cell::Row { .. }
+            | Cell::FromLane(_) => wanted[id].clone(),
             Cell::Add | Cell::Multiply { .. } => 0..wanted[id].end,
             _ => 0..net.width,
         };
@@ -150,8 +153,10 @@ fn wanted_bits(netlist: &Netlist) -> Vec<Range<usize>> {
 /// The operands of a cell that computes only `range` of `net`.
 fn operands_for(net: &Net, range: &Range<usize>) -> Vec<Bits> {
     let operand = |(position, bits): (usize, &Bits)| match (&net.cell, position) {
-        (Cell::Mux, 0) | (Cell::Add, 2) | (Cell::Funnel, 1) => bits.clone(),
-        (Cell::Funnel, _) => bits.slice(range.start..range.end + bits.len() - net.width),
+        (Cell::Mux, 0) | (Cell::Add, 2) | (Cell::Funnel | Cell::Row { .. }, 1) => bits.clone(),
+        (Cell::Funnel | Cell::Row { .. }, _) => {
+            bits.slice(range.start..range.end + bits.len() - net.width)
+        }
         (Cell::Multiply { .. }, _) => bits.unsigned(bits.len().min(range.end)),
         (Cell::Gate(_) | Cell::Mux | Cell::Choose(_) | Cell::Add | Cell::FromLane(_), _) => {
             bits.slice(range.clone())
@@ -231,15 +236,7 @@ fn halve(builder: &mut Builder, net: &Net, operands: &[Bits]) -> Bits {
             let parts = [low.unsigned(net.width), high].map(|part| builder.multiply(&part, &other));
             builder.add(&parts[0], &parts[1])
         }
-        Cell::Funnel => {
-            let coarse = net.width + (1 << y_low.len()) - 1;
-            let mut data = operands[0].clone();
-            for (position, &bit) in y_high.iter().enumerate().rev() {
-                let step = 1 << (y_low.len() + position);
-                data = builder.mux(bit, &data.above(step), &data.unsigned(data.len() - step));
-            }
-            builder.funnel(&data.unsigned(coarse), &y_low, net.width)
-        }
+        Cell::Funnel => builder.rows(&operands[0], &operands[1]),
         Cell::Gate(gate) => {
             let parts =
                 [&operands[..middle], &operands[middle..]].map(|part| builder.gate(*gate, part));

@@ -44,15 +44,16 @@ impl Kind {
 }
 
 /// `netlist` with the merges that save area and keep the latency at most `latency_limit`.
+/// `alone` is what it comes to without any.
 pub fn share(
     netlist: &Netlist,
-    alone: &Schedule,
+    alone: &(Netlist, Schedule),
     target: Target,
     latency_limit: u32,
 ) -> (Netlist, Schedule) {
     let nets = &netlist.nets;
     let users = netlist.users();
-    let mut best = (netlist.clone(), alone.clone());
+    let mut best = alone.clone();
     let mut groups: Vec<Vec<NetId>> = Vec::new();
     let mut leader = (0..nets.len()).collect_vec();
     let mut trials = (EFFORT / nets.len().max(1)).max(16);
@@ -95,7 +96,7 @@ pub fn share(
             trials -= 1;
             groups[at].push(id);
             if let Some(merged) = merge(netlist, &groups, &users) {
-                let schedule = target.earliest(&merged);
+                let (merged, schedule) = target.finish(merged);
                 let in_time =
                     schedule.latency <= latency_limit && target.fits(schedule.worst_load());
                 if in_time && schedule.area(target.lanes) < limit {

@@ -95,6 +95,7 @@ fn run(netlist: &Netlist, op: usize, inputs: &[[u32; LANES]; 4], mask: u64) -> V
                     extended(0, *signed).wrapping_mul(extended(1, *signed))
                 }
                 (Cell::Funnel, [data, amount]) => data >> amount,
+                (Cell::Row { step }, [data, steps]) => data >> (*step as u128 * steps),
                 (Cell::Table(table), &[index]) => table.look_up(index),
                 (Cell::Divide, &[x, y]) => {
                     let steps = net.operands[0].len();

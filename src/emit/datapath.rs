@@ -1,4 +1,4 @@
-//! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and the divider.
+//! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and their helpers.
 
 mod module;
 mod statement;
@@ -7,6 +7,7 @@ mod wires;
 
 use askama::Template;
 
+use crate::datapath::netlist::Cell;
 use crate::datapath::{Datapath, Hardware, WHOLE_DIVISOR_BITS};
 use crate::extension::Unit;
 use crate::host::Result;
@@ -39,6 +40,18 @@ pub fn modules(stem: &str, unit: &Unit, datapath: &Datapath) -> Result<Vec<Modul
         .render()?;
         modules.push(Module { name, text });
     }
+    if hardware
+        .netlist
+        .nets
+        .iter()
+        .any(|net| matches!(net.cell, Cell::Row { .. }))
+    {
+        let name = design.module_name("shift_row");
+        modules.push(Module {
+            text: ShiftRow { name: &name }.render()?,
+            name,
+        });
+    }
     for layout in top::layouts(&design) {
         modules.push(Module {
             text: layout.render()?,
@@ -68,4 +81,10 @@ impl Design<'_> {
 struct Divider<'a> {
     name: &'a str,
     whole_bits: usize,
+}
+
+#[derive(Template)]
+#[template(path = "datapath/shift_row.sv", escape = "none")]
+struct ShiftRow<'a> {
+    name: &'a str,
 }

@@ -1,1 +1,93 @@
+//! vivado.tcl: puts the output folder into a Vivado project.
 
+use askama::Template;
+use itertools::Itertools;
+
+use crate::host::{FileSet, Result};
+use crate::target::hierarchy::Hierarchy;
+use crate::target::{Core, tree};
+
+#[derive(Template)]
+#[template(path = "vivado.tcl", escape = "none")]
+struct Script<'a> {
+    top: &'a str,
+    /// The last two names in the path of the generated modules.
+    generated_folder: &'a str,
+    /// What each list is, its variable, and its paths in the core.
+    lists: [(&'static str, &'static str, Vec<&'a String>); 5],
+}
+
+/// The script for `patched`, the sources of `core` with the extension in them.
+pub fn script(patched: &FileSet, core: &Core) -> Result<String> {
+    let hierarchy = Hierarchy::new(patched);
+    let system = hierarchy.system().map(|(top, _)| top);
+    let top = system.or_else(|error| hierarchy.module(&core.top.module, "").ok_or(error))?;
+    let selection = hierarchy.select(top, &[]);
+    let is_vhdl = |path: &&String| {
+        [".vhd", ".vhdl"]
+            .iter()
+            .any(|ending| path.to_lowercase().ends_with(ending))
+    };
+    let sources = patched
+        .keys()
+        .filter(|path| tree::is_systemverilog(path) || is_vhdl(path));
+    let has_module = |path: &String| declares_module(&patched[path]);
+    let folder = core.generated_folder();
+    let folder = folder.trim_end_matches('/');
+    let in_system = sources
+        .clone()
+        .filter(|path| selection.files.contains_key(*path) || is_vhdl(path));
+    let is_changed = |path: &&String| core.files.get(*path) != Some(&patched[*path]);
+    let headers = in_system
+        .clone()
+        .filter(|path| !is_vhdl(path) && !has_module(path));
+    let script = Script {
+        top: &top.name,
+        generated_folder: folder
+            .rmatch_indices('/')
+            .nth(1)
+            .map_or(folder, |(at, _)| &folder[at + 1..]),
+        lists: [
+            (
+                "Every source in core/.",
+                "sources",
+                sources.clone().collect(),
+            ),
+            (
+                "The sources that misoforge changed or added.",
+                "patched",
+                sources.filter(is_changed).collect(),
+            ),
+            ("What a new project needs.", "system", in_system.collect()),
+            (
+                "The files that are only included.",
+                "headers",
+                headers.collect(),
+            ),
+            (
+                "Where includes are sought.",
+                "include_folders",
+                selection.include_folders.iter().collect_vec(),
+            ),
+        ],
+    };
+    Ok(script.render()? + "\n")
+}
+
+fn declares_module(text: &[u8]) -> bool {
+    let code = crate::target::sv::blank_comments(text);
+    crate::target::declared_modules(&code).next().is_some() || code.contains("endpackage")
+}
+
+/// `text` as one Tcl word, in ASCII, in which nothing is substituted.
+fn word(text: &str) -> String {
+    let unit = |unit: u16| match char::from_u32(unit.into()) {
+        Some(c) if c.is_ascii_alphanumeric() || "_-./".contains(c) => c.to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    if text.is_empty() {
+        "{}".to_owned()
+    } else {
+        text.encode_utf16().map(unit).collect()
+    }
+}

@@ -1,1 +1,78 @@
+//! `synth` and `prove`: generate, then hand the units to Yosys.
 
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::generate::{self, Options};
+use crate::datapath;
+use crate::emit::Design;
+use crate::extension::Config;
+use crate::host::{Result, Tool};
+use crate::synth::{self, UnitFigures, Verdict};
+
+pub struct Synthesis {
+    pub yosys: String,
+    pub units: Vec<UnitFigures>,
+}
+
+#[derive(Serialize)]
+pub struct Judged {
+    pub name: String,
+    pub unit: String,
+    #[serde(skip)]
+    pub inputs: usize,
+    #[serde(skip)]
+    pub crosses_lanes: bool,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+/// The baseline without sharing is only for comparison, so it never replaces the output folder.
+fn design(config: &Config, options: &Options, hardware: datapath::Options) -> Result<Design> {
+    let generated = generate::generate_with(
+        config,
+        generate::read_core(config, options)?,
+        options,
+        hardware,
+    )?;
+    Tool::YOSYS.find()?;
+    if hardware.share {
+        generated.write(options.force)?;
+    }
+    Ok(generated.design)
+}
+
+pub fn synth(
+    config: &Config,
+    options: &Options,
+    hardware: datapath::Options,
+    dsps: bool,
+) -> Result<Synthesis> {
+    let units = synth::measure_design(&design(config, options, hardware)?, dsps)?;
+    Ok(Synthesis {
+        yosys: Tool::YOSYS.version()?,
+        units,
+    })
+}
+
+pub fn prove(config: &Config, options: &Options, time_limit: Duration) -> Result<Vec<Judged>> {
+    let design = design(config, options, datapath::Options::default())?;
+    let mut judged = Vec::new();
+    for (unit, built) in design.each_unit() {
+        let verdicts = synth::prove_unit(&design, unit, built, time_limit)?;
+        judged.extend(
+            unit.instructions
+                .iter()
+                .zip(verdicts)
+                .map(|(instruction, verdict)| Judged {
+                    name: instruction.name.clone(),
+                    unit: unit.name.clone(),
+                    inputs: instruction.inputs(),
+                    crosses_lanes: instruction.graph.crosses_lanes(),
+                    verdict,
+                }),
+        );
+    }
+    Ok(judged)
+}

@@ -28,30 +28,14 @@ pub struct Figures {
 impl Figures {
     /// Two circuits side by side.
     pub fn beside(self, other: Self) -> Self {
-        let (depth, delay_ns) = (
-            self.depth.max(other.depth),
-            self.delay_ns.max(other.delay_ns),
-        );
         Self {
-            depth,
-            delay_ns,
-            ..self.counted_with(other, u64::saturating_add)
-        }
-    }
-
-    /// What is left of the counts without a part.
-    pub fn without(self, part: Self) -> Self {
-        self.counted_with(part, u64::saturating_sub)
-    }
-
-    fn counted_with(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
-        Self {
-            luts: join(self.luts, other.luts),
-            memory_luts: join(self.memory_luts, other.memory_luts),
-            ffs: join(self.ffs, other.ffs),
-            dsps: join(self.dsps, other.dsps),
-            brams: join(self.brams, other.brams),
-            ..Self::default()
+            luts: self.luts + other.luts,
+            memory_luts: self.memory_luts + other.memory_luts,
+            ffs: self.ffs + other.ffs,
+            dsps: self.dsps + other.dsps,
+            brams: self.brams + other.brams,
+            depth: self.depth.max(other.depth),
+            delay_ns: self.delay_ns.max(other.delay_ns),
         }
     }
 }

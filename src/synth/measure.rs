@@ -1,7 +1,6 @@
 //! Area, depth and delay under `synth_xilinx`, for many modules in one run.
 
 use askama::Template;
-use itertools::Itertools;
 
 use super::cells::{Figures, Netlist};
 use super::yosys::{Sources, Workspace};
@@ -10,6 +9,8 @@ use crate::host::{Error, Result};
 /// A module to measure.
 pub struct Subject {
     pub top: String,
+    /// Its parameter `LANES`, if it has one.
+    pub lanes: Option<usize>,
     /// A module below it that is mapped once, however often it is instantiated.
     pub repeated: Option<String>,
 }
@@ -32,7 +33,8 @@ struct Subjects<'a> {
 #[template(path = "synth/measure.ys", escape = "none")]
 struct Script<'a> {
     files: &'a [String],
-    kept: Vec<&'a String>,
+    subjects: &'a [Subject],
+    repeated: Vec<&'a String>,
     mapping: Mapping,
 }
 
@@ -40,15 +42,15 @@ struct Script<'a> {
 pub fn measure(sources: &Sources, subjects: &[Subject], mapping: Mapping) -> Result<Vec<Figures>> {
     let mut workspace = Workspace::new(sources)?;
     workspace.add("subjects", Subjects { subjects }.render()?.as_bytes())?;
-    let kept = subjects
+    let repeated = subjects
         .iter()
-        .flat_map(|subject| subject.repeated.iter().chain([&subject.top]))
-        .unique()
+        .filter_map(|subject| subject.repeated.as_ref())
         .collect();
     workspace.run(
         &Script {
             files: &workspace.files,
-            kept,
+            subjects,
+            repeated,
             mapping,
         }
         .render()?,

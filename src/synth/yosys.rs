@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::host::{Error, FileSet, Result, Tool, run_checked};
+use crate::host::{Error, Result, Tool, run_checked};
 
 /// SystemVerilog to read.
 #[derive(Clone, Default)]
 pub struct Sources {
     /// The text of each file with modules, and the name to show for it in errors.
     pub modules: Vec<(String, Vec<u8>)>,
-    /// Files that those may include, by the name that they use.
-    pub headers: FileSet,
 }
 
 pub struct Workspace {
@@ -32,9 +30,7 @@ impl Workspace {
             yosys,
             files: Vec::new(),
         };
-        for (name, content) in &sources.headers {
-            workspace.write(name, content)?;
-        }
+
         for (name, content) in &sources.modules {
             workspace.add(name, content)?;
         }

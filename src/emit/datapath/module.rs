@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Design;
 use super::statement::{Block, Function, Statement, aligned, quoted};
 use super::wires::{Tap, WireId, Wires, literal};
+use crate::datapath::PlainShift;
 use crate::datapath::bits::{Bit, Bits, NetId, index_width};
 use crate::datapath::netlist::{Cell, Gate, Instructions, Label, Net, Scope, Table};
 
@@ -249,7 +250,8 @@ impl<'a> Body<'a> {
             let names = members(owners)
                 .map(|index| &instructions[index].name)
                 .join(", ");
-            return vec![format!("Shared by {names}")];
+            let quotes = members(owners & !self.quoted).flat_map(|index| self.heading(1 << index));
+            return quotes.chain([format!("Shared by {names}")]).collect();
         }
         let instruction = &instructions[owners.trailing_zeros() as usize];
         if self.quoted & owners != 0 {
@@ -398,10 +400,19 @@ impl<'a> Body<'a> {
             Cell::Less { .. } => "less",
             Cell::Equal => "equal",
             Cell::Multiply { .. } => "product",
-            Cell::Funnel => "shifted",
+            Cell::Funnel | Cell::Row { .. } => "shifted",
             Cell::Table(Table::CountOnes) => "count",
             Cell::Table(Table::DivideBy(_)) => "step",
             Cell::Divide => "division",
+            _ if net.sources().any(|source| {
+                matches!(
+                    self.design.hardware.netlist.nets[source].cell,
+                    Cell::Enabled(_)
+                )
+            }) =>
+            {
+                "masked"
+            }
             _ => "mux",
         };
         match (self.cell_label(id), members(self.users[id]).exactly_one()) {
@@ -440,10 +451,21 @@ impl<'a> Body<'a> {
                     format!("{x} * {y}")
                 }
             }
-            (Cell::Funnel, [data, amount]) => match shift(data, amount, width, text) {
-                Some(value) => value,
-                None => self.funnel(id, net, &target),
-            },
+            (Cell::Funnel, [data, amount]) => shift(data, amount, width, text),
+            (Cell::Row { step }, [data, steps]) => {
+                let connections = vec![
+                    ("data", text(data)),
+                    ("steps", text(steps)),
+                    ("shifted", target),
+                ];
+                return self.instance(
+                    id,
+                    wire,
+                    "shift_row",
+                    [("WIDTH", width), ("STEP", *step)],
+                    connections,
+                );
+            }
             (Cell::Table(table), [index]) => {
                 let index = text(index);
                 self.tables.insert(*table);
@@ -457,39 +479,6 @@ impl<'a> Body<'a> {
         self.connect(id, wire, 0);
     }
 
-    /// A general funnel as rows of multiplexers. With the longest step first, each row is as narrow
-    /// as it can be; synthesis does not find that order from `>>`.
-    fn funnel(&mut self, id: NetId, net: &Net, target: &str) -> String {
-        let (stage, users) = (self.design.stage(id), self.users[id]);
-        let (data, amount) = (&net.operands[0], &net.operands[1]);
-        let mut row = None;
-        let mut value = String::new();
-        for position in (0..amount.len()).rev() {
-            let (step, width) = (1 << position, net.width + (1 << position) - 1);
-            let [moved, kept] = [step..step + width, 0..width].map(|bits| match row {
-                Some(row) => self.wires.slice(row, bits),
-                None => self.plain(&data.slice(bits), stage),
-            });
-            value = format!(
-                "{} ? {moved} : {kept}",
-                self.plain(&amount[position].into(), stage)
-            );
-            if position > 0 {
-                let wire = self.wires.add(&format!("{target}_by{step}"), 0..width);
-                self.put(
-                    users,
-                    &[wire],
-                    vec![Statement::Assign {
-                        target: self.wires.name(wire),
-                        value: value.clone(),
-                    }],
-                );
-                row = Some(wire);
-            }
-        }
-        value
-    }
-
     fn case(&mut self, id: NetId, wire: WireId, sets: &[Instructions], values: &[Bits]) {
         let stage = self.design.stage(id);
         let mut arms = Vec::new();
@@ -498,7 +487,10 @@ impl<'a> Body<'a> {
                 true => "default".to_owned(),
                 false => members(set).map(|index| self.op_name(index)).join(", "),
             };
-            arms.push((labels + ":", self.operand(value, stage, set)));
+            arms.push((
+                labels + ":",
+                self.operand(value, stage, if set.count_ones() == 1 { set } else { 0 }),
+            ));
         }
         let selector = self.wires.whole(self.op[&stage]);
         let case = Statement::Case {
@@ -536,18 +528,33 @@ impl<'a> Body<'a> {
                 format!("{name}[{}:{}]", x.len() + y.len() - 1, x.len()),
             ),
         ];
-        let divider = Statement::Divider {
-            module: self.design.module_name("divider"),
-            instance: self.wires.fresh_name(&format!("u_{name}")),
-            dividend_bits: x.len(),
-            divisor_bits: y.len(),
+        let sizes = [("DIVIDEND_BITS", x.len()), ("DIVISOR_BITS", y.len())];
+        self.instance(id, wire, "divider", sizes, connections.into());
+    }
+
+    /// The cell `id` as an instance of one of the unit's helper modules.
+    fn instance(
+        &mut self,
+        id: NetId,
+        wire: WireId,
+        part: &str,
+        parameters: [(&'static str, usize); 2],
+        connections: Vec<(&str, String)>,
+    ) {
+        let instance = Statement::Instance {
+            module: self.design.module_name(part),
+            name: self
+                .wires
+                .fresh_name(&format!("u_{}", self.wires.name(wire))),
+            parameters,
             connections: aligned(
                 connections
+                    .into_iter()
                     .map(|(port, value)| (port.to_owned(), value))
-                    .into(),
+                    .collect(),
             ),
         };
-        self.put(users, &[wire], vec![divider]);
+        self.put(self.users[id], &[wire], vec![instance]);
         self.connect(id, wire, 0);
     }
 }
@@ -591,8 +598,8 @@ impl Design<'_> {
             Some((Cell::Multiply { .. }, _)) => "factor",
             Some((Cell::Add, _)) => "addend",
             Some((Cell::Less { .. }, _)) => "compared",
-            Some((Cell::Funnel, true)) => "window",
-            Some((Cell::Funnel, false)) => "amount",
+            Some((Cell::Row { .. }, true)) => "window",
+            Some((Cell::Row { .. }, false)) => "amount",
             Some((Cell::Divide, true)) => "dividend",
             Some((Cell::Divide, false)) => "divisor",
             _ => "chosen",
@@ -652,27 +659,26 @@ fn sum(x: &Bits, y: &Bits, carry: Bit, mut text: impl FnMut(&Bits) -> String) ->
     }
 }
 
-/// A funnel that is a plain shift or rotation.
 fn shift(
     data: &Bits,
     amount: &Bits,
     width: usize,
     mut text: impl FnMut(&Bits) -> String,
-) -> Option<String> {
-    let (reach, low, high) = (data.len() - width, data.unsigned(width), data.above(width));
-    Some(if data.trailing(Bit::ZERO) >= reach {
-        format!(
+) -> String {
+    match PlainShift::of(data, width) {
+        Some(PlainShift::Left) => format!(
             "{} << {}",
-            text(&data.above(reach)),
+            text(&data.above(data.len() - width)),
             text(&amount.inverted())
-        )
-    } else if high.is_zero() {
-        format!("{} >> {}", text(&low), text(amount))
-    } else if data.signed_width() <= width {
-        format!("$signed({}) >>> {}", text(&low), text(amount))
-    } else if low.starts_with(&high) {
-        format!("{width}'({} >> {})", text(data), text(amount))
-    } else {
-        return None;
-    })
+        ),
+        Some(PlainShift::Right) => format!("{} >> {}", text(&data.unsigned(width)), text(amount)),
+        Some(PlainShift::Arithmetic) => format!(
+            "$signed({}) >>> {}",
+            text(&data.unsigned(width)),
+            text(amount)
+        ),
+        Some(PlainShift::Rotation) | None => {
+            format!("{width}'({} >> {})", text(data), text(amount))
+        }
+    }
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use itertools::Itertools;
 
 use crate::datapath::netlist::Table;
+use crate::emit::comment;
 
 /// Lines are broken to about this many characters, indentation aside.
 const LINE: usize = 104;
@@ -61,11 +62,10 @@ pub enum Statement {
         width: usize,
         last: u32,
     },
-    Divider {
+    Instance {
         module: String,
-        instance: String,
-        dividend_bits: usize,
-        divisor_bits: usize,
+        name: String,
+        parameters: [(&'static str, usize); 2],
         connections: Vec<(String, String)>,
     },
     Lanes {
@@ -164,13 +164,12 @@ pub fn folded(start: &str, code: &str) -> String {
 }
 
 /// An instruction's expression as comment lines. None begins with the user's text, which tools
-/// would take for a directive if it began with their name, and none ends in a backslash.
+/// would take for a directive if it began with their name.
 pub fn quoted(name: &str, text: &str) -> Vec<String> {
-    let text = text.replace('\\', "/");
     let quote = text
         .lines()
         .flat_map(|line| lines(line, LINE - 8))
-        .map(|line| format!("| {line}"))
+        .map(|line| format!("| {}", comment(&line)))
         .collect_vec();
     match quote.as_slice() {
         [only] if only.len() + name.len() < LINE - 16 => {

@@ -1,0 +1,88 @@
+//! Builds shifters from rows of four-way multiplexers where an operator would synthesise badly.
+
+use super::bits::Bits;
+use super::builder::Builder;
+use super::netlist::{Cell, Net, Netlist};
+use super::rewrite::{Rewrite, narrow};
+
+/// A funnel that one SystemVerilog operator describes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PlainShift {
+    Left,
+    Right,
+    Arithmetic,
+    Rotation,
+}
+
+impl PlainShift {
+    pub fn of(data: &Bits, width: usize) -> Option<Self> {
+        let high = data.above(width);
+        if data.unsigned(high.len()).is_zero() {
+            Some(Self::Left)
+        } else if high.is_zero() {
+            Some(Self::Right)
+        } else if data.signed_width() <= width {
+            Some(Self::Arithmetic)
+        } else {
+            data.starts_with(&high).then_some(Self::Rotation)
+        }
+    }
+}
+
+/// `netlist` with rows in place of each funnel that is shared, or no plain shift.
+pub fn with_rows(mut netlist: Netlist) -> Netlist {
+    loop {
+        let is_shared = |net: &Net| {
+            net.sources()
+                .any(|source| matches!(netlist.nets[source].cell, Cell::Choose(_)))
+        };
+        let needs_rows = |net: &Net| {
+            net.cell == Cell::Funnel
+                && (is_shared(net) || PlainShift::of(&net.operands[0], net.width).is_none())
+        };
+        if !netlist.nets.iter().any(needs_rows) {
+            return netlist;
+        }
+        let mut rewrite = Rewrite::new(&netlist);
+        for (id, net) in netlist.nets.iter().enumerate() {
+            if needs_rows(net) {
+                let operands = rewrite.enter(net);
+                let shifted = rewrite.builder.rows(&operands[0], &operands[1]);
+                rewrite.set(id, shifted);
+            } else {
+                rewrite.keep(id);
+            }
+        }
+        netlist = narrow(rewrite.finish());
+    }
+}
+
+impl Builder {
+    /// A funnel, the longest steps first, so that each row is as narrow as it can be. An odd last
+    /// step is a plain multiplexer, which shares its LUTs with the logic after it.
+    pub fn rows(&mut self, data: &Bits, amount: &Bits) -> Bits {
+        let mut data = data.clone();
+        let mut left = amount.len();
+        while left > 0 {
+            let is_pair = left > 1 && amount[left - 2..left].iter().all(|bit| !bit.is_constant());
+            let steps = amount.slice(left - 1 - usize::from(is_pair)..left);
+            left -= steps.len();
+            let (step, reach) = (1 << left, ((1 << steps.len()) - 1) << left);
+            let width = data.len() - reach;
+            // A rotation repeats itself, and one period of it is enough.
+            let period = (8..width)
+                .find(|&period| data.starts_with(&data[period..]))
+                .unwrap_or(width);
+            let row = self.window(
+                &data.unsigned(period + reach),
+                reach,
+                |builder, data, width| match is_pair {
+                    true => builder.cell(Cell::Row { step }, width, vec![data, steps.clone()]),
+                    false => builder.mux(steps[0], &data.above(step), &data.unsigned(width)),
+                },
+            );
+            data = row.iter().copied().cycle().take(width).collect();
+        }
+        data
+    }
+}

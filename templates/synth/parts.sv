@@ -1,0 +1,41 @@
+// What stands around each datapath, part by part, so that each gets its own figures.
+{%- for part in parts %}
+
+module {{ part.module }} (
+    input  logic clk, reset, push, pop,
+    input  logic [{{ part.depth.next_power_of_two().ilog2().max(1) - 1 }}:0] select,
+    input  logic [{{ part.width - 1 }}:0] value_i,
+    output logic [{{ part.width - 1 }}:0] value_o,
+    output logic [2:0] flags
+);
+{%- match part.kind %}
+{%- when Kind::Staging %}
+    {{ crate::emit::unit::STAGING }} #(.THREADS({{ part.depth }}), .WIDTH({{ part.width }})) u_part (
+        .clk(clk), .thread(select), .write(push), .value_i(value_i), .value_o(value_o));
+{%- when Kind::Queue %}
+    {{ crate::emit::unit::QUEUE }} #(.WIDTH({{ part.width }}), .CYCLES({{ part.depth }})) u_part (
+        .clk(clk), .reset(reset), .push(push), .job_i(value_i), .job_o(value_o),
+        .busy(flags[0]), .start(flags[1]), .finish(flags[2]));
+{%- when Kind::Delay %}
+    {{ crate::emit::unit::DELAY }} #(.WIDTH({{ part.width }}), .CYCLES({{ part.depth }})) u_part (
+        .clk(clk), .reset(reset), .valid_i(push), .value_i(value_i), .valid_o(flags[0]), .value_o(value_o));
+{%- when Kind::Output %}
+    always_ff @(posedge clk) value_o <= value_i;
+{%- when Kind::Fifo %}
+    // The FIFO is the core's own module; this one has its size.
+    (* ram_style = "distributed" *) logic [{{ part.width - 1 }}:0] entries[{{ part.depth }}];
+    logic [$clog2({{ part.depth }})-1:0] head, tail;
+    logic [$clog2({{ part.depth }}):0] count;
+    assign value_o = entries[head];
+    assign flags = {1'b0, count == 0, count >= {{ part.depth / 2 }}};
+    always_ff @(posedge clk) if (push) entries[tail] <= value_i;
+    always_ff @(posedge clk, posedge reset)
+        if (reset) {head, tail, count} <= 0;
+        else begin
+            head  <= head + pop;
+            tail  <= tail + push;
+            count <= count + push - pop;
+        end
+{%- endmatch %}
+endmodule
+{%- endfor %}
