@@ -185,7 +185,7 @@ impl Namer<'_> {
                 "stop",
                 "results_waiting",
             ];
-            let modules = ["pipe", "datapath", "lane", "divider"];
+            let modules = ["pipe", "datapath", "lane", "divider", "shift_row"];
             let constants =
                 ["", "_ID", "_FIFO_SIZE"].map(|role| format!("PIPE_{}{role}", stem.to_uppercase()));
             signals

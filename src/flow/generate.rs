@@ -113,6 +113,7 @@ pub fn generate_with(
             "files.f",
             emit::file_list::render(&core, &design.core.top.module),
         ),
+        ("vivado.tcl", emit::vivado::script(&core, &design.core)),
         ("isa.md", emit::isa_doc::render(&design)),
         (
             "include/misoforge.h",
