@@ -33,37 +33,72 @@ pub fn render(extension: &Extension, lanes: usize) -> Result<String> {
         model: Model::new(instruction, &mut helpers),
     };
     let entries = extension.instructions().map(entry).collect();
-    Ok(Header { extension, lanes, fingerprint: fingerprint(extension), helpers, entries }.render()? + "\n")
+    Ok(Header {
+        extension,
+        lanes,
+        fingerprint: fingerprint(extension),
+        helpers,
+        entries,
+    }
+    .render()?
+        + "\n")
 }
 
 /// The name of the intrinsic for one mix of operands.
 pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String {
-    let tier = if instruction.is_staged() { "misoc" } else { "misoi" };
+    let tier = if instruction.is_staged() {
+        "misoc"
+    } else {
+        "misoi"
+    };
     format!("{tier}_{}_{}", instruction.name, signature.letters())
 }
 
 pub fn prototype(instruction: &Instruction, signature: &Signature) -> String {
     let name = specific_name(instruction, signature);
-    format!("{} {name}({})", signature.result.c_type(), parameters(instruction, signature))
+    format!(
+        "{} {name}({})",
+        signature.result.c_type(),
+        parameters(instruction, signature)
+    )
 }
 
 pub fn input_names(instruction: &Instruction) -> Vec<&'static str> {
-    (0..instruction.inputs()).map(|input| input_name(instruction, input)).collect()
+    (0..instruction.inputs())
+        .map(|input| input_name(instruction, input))
+        .collect()
 }
 
 fn parameters(instruction: &Instruction, signature: &Signature) -> String {
     let names = input_names(instruction);
-    signature.sources.iter().zip(names).map(|(kind, name)| format!("{} {name}", kind.c_type())).join(", ")
+    signature
+        .sources
+        .iter()
+        .zip(names)
+        .map(|(kind, name)| format!("{} {name}", kind.c_type()))
+        .join(", ")
 }
 
 /// Bit `n` is set if source `n` is a vector.
 fn vector_bits(signature: &Signature) -> usize {
-    signature.sources.iter().positions(|kind| kind.is_vector()).map(|input| 1 << input).sum()
+    signature
+        .sources
+        .iter()
+        .positions(|kind| kind.is_vector())
+        .map(|input| 1 << input)
+        .sum()
 }
 
 /// A macro's argument as the form on vectors alone takes it.
 fn widened(input: &str) -> String {
-    format!("{}({input})", if input == "imm" { "MISOFORGE_IMM" } else { "misoforge_widen" })
+    format!(
+        "{}({input})",
+        if input == "imm" {
+            "MISOFORGE_IMM"
+        } else {
+            "misoforge_widen"
+        }
+    )
 }
 
 struct Entry<'a> {
@@ -86,12 +121,16 @@ impl Group<'_> {
 
 impl Entry<'_> {
     fn groups(&self) -> Vec<Group<'_>> {
-        let groups = self.signatures.chunk_by(|x, y| x.on_vectors() == y.on_vectors());
+        let groups = self
+            .signatures
+            .chunk_by(|x, y| x.on_vectors() == y.on_vectors());
         groups.map(|signatures| Group { signatures }).collect()
     }
 
     fn scalar(&self) -> Option<&Signature> {
-        self.signatures.iter().find(|signature| !signature.on_vectors())
+        self.signatures
+            .iter()
+            .find(|signature| !signature.on_vectors())
     }
 
     fn specific(&self, signature: &Signature) -> String {
@@ -115,7 +154,11 @@ impl Entry<'_> {
             Kind::Scalar if signature.on_vectors() => format!("misovec_splat({name})"),
             _ => name.to_owned(),
         };
-        self.inputs().into_iter().zip(&signature.sources).map(argument).join(", ")
+        self.inputs()
+            .into_iter()
+            .zip(&signature.sources)
+            .map(argument)
+            .join(", ")
     }
 
     /// A model that works across lanes takes whole vectors, and the lane to compute.
@@ -125,22 +168,43 @@ impl Entry<'_> {
             return self.parameters(widest) + ", uint32_t lane";
         }
         let lane = |&kind: &Kind| if kind.is_vector() { Kind::Scalar } else { kind };
-        self.parameters(&Signature { result: Kind::Scalar, sources: widest.sources.iter().map(lane).collect() })
+        self.parameters(&Signature {
+            result: Kind::Scalar,
+            sources: widest.sources.iter().map(lane).collect(),
+        })
     }
 
     fn lane_arguments(&self) -> String {
         if self.instruction.graph.crosses_lanes() {
             return self.arguments() + ", lane";
         }
-        self.inputs().iter().map(|&name| if name == "imm" { name.to_owned() } else { format!("{name}[lane]") }).join(", ")
+        self.inputs()
+            .iter()
+            .map(|&name| {
+                if name == "imm" {
+                    name.to_owned()
+                } else {
+                    format!("{name}[lane]")
+                }
+            })
+            .join(", ")
     }
 
     /// The body of a C string, with the result as `%0` and the sources from `%3`.
     fn sum_assembly(&self) -> String {
-        let sources = (3..3 + self.instruction.inputs()).map(|operand| format!("%{operand}")).collect_vec();
-        let own = format!("{} %0, {}", self.instruction.name.to_lowercase(), sources.iter().take(2).join(", "));
+        let sources = (3..3 + self.instruction.inputs())
+            .map(|operand| format!("%{operand}"))
+            .collect_vec();
+        let own = format!(
+            "{} %0, {}",
+            self.instruction.name.to_lowercase(),
+            sources.iter().take(2).join(", ")
+        );
         match &sources[..] {
-            [_, _, c, ..] => format!("{STAGE_MNEMONIC} {c}, {}\\n\\t{own}", sources[sources.len() - 1]),
+            [_, _, c, ..] => format!(
+                "{STAGE_MNEMONIC} {c}, {}\\n\\t{own}",
+                sources[sources.len() - 1]
+            ),
             _ => own,
         }
     }

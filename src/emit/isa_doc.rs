@@ -37,7 +37,11 @@ struct Example {
 
 impl Example {
     fn new(isa: &Isa, form: String, instruction: isa::Instruction) -> Self {
-        Self { form, assembly: isa.disassemble(instruction), word: hex(instruction.encode()) }
+        Self {
+            form,
+            assembly: isa.disassemble(instruction),
+            word: hex(instruction.encode()),
+        }
     }
 }
 
@@ -54,19 +58,43 @@ pub fn render(design: &Design) -> Result<String> {
             _ => Operand::Reg(register(form.b, 3)),
         };
         let (dst, a) = (register(form.dst, 1), register(form.a, 2));
-        let word = isa::Instruction::Custom { opcode: instruction.opcode, dst, a, b };
+        let word = isa::Instruction::Custom {
+            opcode: instruction.opcode,
+            dst,
+            a,
+            b,
+        };
         Example::new(&isa, Signature::encoded(instruction, form).letters(), word)
     };
-    let entries = design.each_instruction().map(|(instruction, unit, built)| Entry {
-        examples: instruction.register_forms().into_iter().map(|form| example(instruction, form)).collect(),
-        instruction,
-        unit,
-        built,
-    });
-    let staging = [false, true].into_iter().cartesian_product([false, true]).filter_map(|(c, d)| {
-        Some(Example::new(&isa, String::new(), isa.stage(register(c, 4), register(d, 5))?))
-    });
-    Ok(Page { design, entries: entries.collect(), staging: staging.collect() }.render()? + "\n")
+    let entries = design
+        .each_instruction()
+        .map(|(instruction, unit, built)| Entry {
+            examples: instruction
+                .register_forms()
+                .into_iter()
+                .map(|form| example(instruction, form))
+                .collect(),
+            instruction,
+            unit,
+            built,
+        });
+    let staging = [false, true]
+        .into_iter()
+        .cartesian_product([false, true])
+        .filter_map(|(c, d)| {
+            Some(Example::new(
+                &isa,
+                String::new(),
+                isa.stage(register(c, 4), register(d, 5))?,
+            ))
+        });
+    Ok(Page {
+        design,
+        entries: entries.collect(),
+        staging: staging.collect(),
+    }
+    .render()?
+        + "\n")
 }
 
 /// A user's text as one line of Markdown without markup.
@@ -87,11 +115,16 @@ impl Entry<'_> {
     }
 
     fn prototypes(&self) -> Vec<String> {
-        Signature::all(self.instruction).iter().map(|signature| prototype(self.instruction, signature)).collect()
+        Signature::all(self.instruction)
+            .iter()
+            .map(|signature| prototype(self.instruction, signature))
+            .collect()
     }
 
     fn has_vectors(&self) -> bool {
-        Signature::all(self.instruction).iter().any(Signature::on_vectors)
+        Signature::all(self.instruction)
+            .iter()
+            .any(Signature::on_vectors)
     }
 
     fn reach(&self) -> Reach {

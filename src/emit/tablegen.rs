@@ -41,8 +41,14 @@ impl Reach {
         let builtins = Signature::uniform(instruction);
         match Pattern::new(&instruction.graph, instruction.immediate) {
             Err(obstacle) => Self::IntrinsicOnly(obstacle),
-            Ok(pattern) if pattern.suits_vectors() || !builtins.iter().any(Signature::on_vectors) => Self::AllForms,
-            Ok(_) if builtins.iter().all(Signature::on_vectors) => Self::IntrinsicOnly(Obstacle::VectorCompare),
+            Ok(pattern)
+                if pattern.suits_vectors() || !builtins.iter().any(Signature::on_vectors) =>
+            {
+                Self::AllForms
+            }
+            Ok(_) if builtins.iter().all(Signature::on_vectors) => {
+                Self::IntrinsicOnly(Obstacle::VectorCompare)
+            }
             Ok(_) => Self::ScalarForm(Obstacle::VectorCompare),
         }
     }
@@ -52,7 +58,10 @@ impl std::fmt::Display for Reach {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::AllForms => write!(f, "selected from plain C"),
-            Self::ScalarForm(obstacle) => write!(f, "selected from plain C on scalars, and on vectors reached only by intrinsic: {obstacle}"),
+            Self::ScalarForm(obstacle) => write!(
+                f,
+                "selected from plain C on scalars, and on vectors reached only by intrinsic: {obstacle}"
+            ),
             Self::IntrinsicOnly(obstacle) => write!(f, "reached only by intrinsic: {obstacle}"),
         }
     }
@@ -61,11 +70,24 @@ impl std::fmt::Display for Reach {
 /// Eight hex digits that change with anything that the header and the compiler must agree on.
 pub fn fingerprint(extension: &Extension) -> String {
     let describe = |instruction: &Instruction| {
-        let forms = Signature::uniform(instruction).iter().map(Signature::letters).join(" ");
-        format!("{} {} {forms} {}", instruction.name, instruction.opcode, postfix::print(&instruction.graph))
+        let forms = Signature::uniform(instruction)
+            .iter()
+            .map(Signature::letters)
+            .join(" ");
+        format!(
+            "{} {} {forms} {}",
+            instruction.name,
+            instruction.opcode,
+            postfix::print(&instruction.graph)
+        )
     };
     let staging = extension.staging_opcode().map(|opcode| opcode.to_string());
-    let text = extension.instructions().map(describe).sorted().chain(staging).join("\n");
+    let text = extension
+        .instructions()
+        .map(describe)
+        .sorted()
+        .chain(staging)
+        .join("\n");
     digest(text.as_bytes())[..8].to_owned()
 }
 
@@ -91,7 +113,16 @@ impl Builtin {
     }
 
     fn llvm_types(&self, kinds: &[Kind]) -> String {
-        kinds.iter().map(|kind| if kind.is_vector() { "llvm_v16i32_ty" } else { "llvm_i32_ty" }).join(", ")
+        kinds
+            .iter()
+            .map(|kind| {
+                if kind.is_vector() {
+                    "llvm_v16i32_ty"
+                } else {
+                    "llvm_i32_ty"
+                }
+            })
+            .join(", ")
     }
 }
 
@@ -111,7 +142,10 @@ pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Res
         toolchain,
         fingerprint: fingerprint(extension),
         builtins: vec![],
-        staging: extension.staging_opcode().map(Definition::staging).unwrap_or_default(),
+        staging: extension
+            .staging_opcode()
+            .map(Definition::staging)
+            .unwrap_or_default(),
         records: vec![],
     };
     let mut problems = Problems::default();
@@ -121,11 +155,19 @@ pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Res
         let mut intrinsics = [String::new(), String::new()];
         for signature in Signature::uniform(instruction) {
             let name = signature.builtin(instruction);
-            let own = reused.filter(|_| signature.on_vectors()).and_then(|record| record.intrinsic.as_ref()?.strip_prefix("int_"));
+            let own = reused
+                .filter(|_| signature.on_vectors())
+                .and_then(|record| record.intrinsic.as_ref()?.strip_prefix("int_"));
             let intrinsic = own.map_or_else(|| format!("{prefix}_{name}"), str::to_owned);
             intrinsics[usize::from(signature.on_vectors())] = format!("int_{intrinsic}");
             let pure = !instruction.graph.is_sum();
-            additions.builtins.push(Builtin { name, intrinsic, reused: own.is_some(), signature, pure });
+            additions.builtins.push(Builtin {
+                name,
+                intrinsic,
+                reused: own.is_some(),
+                signature,
+                pure,
+            });
         }
         additions.records.push(Records {
             instruction,
@@ -149,39 +191,73 @@ fn check_room(toolchain: &Toolchain, instruction: &Instruction, lanes: usize) ->
     let name = &instruction.name;
     let builtins = Signature::uniform(instruction);
     if lanes != LANES && builtins.iter().any(Signature::on_vectors) {
-        let message = format!("`{name}` works on the core's {lanes} lanes, and the toolchain's vectors have {LANES}");
-        return Err(instruction.place.error(message).help("give it `form = \"scalar\"`, or leave the toolchain out"));
+        let message = format!(
+            "`{name}` works on the core's {lanes} lanes, and the toolchain's vectors have {LANES}"
+        );
+        return Err(instruction
+            .place
+            .error(message)
+            .help("give it `form = \"scalar\"`, or leave the toolchain out"));
     }
     if instruction.is_staged() && toolchain.mnemonics().contains(STAGE_MNEMONIC) {
-        let message = format!("`{name}` needs the mnemonic `{STAGE_MNEMONIC}`, which the toolchain already has");
-        return Err(instruction.place.error(message).help("rename the toolchain's instruction"));
+        let message = format!(
+            "`{name}` needs the mnemonic `{STAGE_MNEMONIC}`, which the toolchain already has"
+        );
+        return Err(instruction
+            .place
+            .error(message)
+            .help("rename the toolchain's instruction"));
     }
-    match builtins.iter().map(|signature| signature.builtin(instruction)).find(|builtin| toolchain.builtins.contains(builtin)) {
-        Some(builtin) => Err(rename(instruction, format!("the toolchain already has `__builtin_{}_{builtin}`", toolchain.prefix))),
+    match builtins
+        .iter()
+        .map(|signature| signature.builtin(instruction))
+        .find(|builtin| toolchain.builtins.contains(builtin))
+    {
+        Some(builtin) => Err(rename(
+            instruction,
+            format!(
+                "the toolchain already has `__builtin_{}_{builtin}`",
+                toolchain.prefix
+            ),
+        )),
         None => Ok(()),
     }
 }
 
 fn rename(instruction: &Instruction, message: String) -> Error {
-    instruction.place.error(message).help(format!("choose another name, such as `my_{}`", instruction.name))
+    instruction.place.error(message).help(format!(
+        "choose another name, such as `my_{}`",
+        instruction.name
+    ))
 }
 
 /// The toolchain's definition of `crp`, which stands for the form on two vectors.
 fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<Option<&'a Record>> {
     let (name, opcode) = (instruction.name.to_lowercase(), instruction.opcode);
-    let clashes = |record: &&Record| record.mnemonic.as_ref() == Some(&name) || record.opcode == Some(opcode);
+    let clashes =
+        |record: &&Record| record.mnemonic.as_ref() == Some(&name) || record.opcode == Some(opcode);
     match toolchain.instructions.iter().filter(clashes).collect_vec()[..] {
         [] => Ok(None),
-        [own] if own.mnemonic.as_ref() == Some(&name) && own.opcode == Some(opcode) && own.intrinsic.is_some() => {
+        [own]
+            if own.mnemonic.as_ref() == Some(&name)
+                && own.opcode == Some(opcode)
+                && own.intrinsic.is_some() =>
+        {
             if instruction.inputs() == 2 && !instruction.graph.is_sum() {
                 Ok(Some(own))
             } else {
-                Err(rename(instruction, format!("the toolchain's `{name}` takes two vectors and gives one")))
+                Err(rename(
+                    instruction,
+                    format!("the toolchain's `{name}` takes two vectors and gives one"),
+                ))
             }
         }
         [.., other] => Err(rename(
             instruction,
-            format!("`{name}` at opcode {opcode} clashes with the toolchain's `{}`", other.name),
+            format!(
+                "`{name}` at opcode {opcode} clashes with the toolchain's `{}`",
+                other.name
+            ),
         )),
     }
 }

@@ -30,16 +30,32 @@ fn literal(value: u64, width: Width) -> String {
 }
 
 pub fn input_name(instruction: &Instruction, input: usize) -> &'static str {
-    if instruction.immediate && input == 1 { "imm" } else { INPUTS[input] }
+    if instruction.immediate && input == 1 {
+        "imm"
+    } else {
+        INPUTS[input]
+    }
 }
 
 impl Model {
     pub fn new(instruction: &Instruction, helpers: &mut BTreeSet<Helper>) -> Self {
         let graph = &instruction.graph;
-        let reads = |input: u8| graph.nodes().any(|(_, node)| [Op::Input(input), Op::Gather(input)].contains(&node.op));
+        let reads = |input: u8| {
+            graph
+                .nodes()
+                .any(|(_, node)| [Op::Input(input), Op::Gather(input)].contains(&node.op))
+        };
         let unused = (0..instruction.inputs()).filter(|&input| !reads(input as u8));
-        let mut statements: Vec<_> = unused.map(|input| format!("(void){};", input_name(instruction, input))).collect();
-        let mut printer = Printer { instruction, graph, across: graph.crosses_lanes(), values: vec![], helpers };
+        let mut statements: Vec<_> = unused
+            .map(|input| format!("(void){};", input_name(instruction, input)))
+            .collect();
+        let mut printer = Printer {
+            instruction,
+            graph,
+            across: graph.crosses_lanes(),
+            values: vec![],
+            helpers,
+        };
         if printer.across {
             statements.push("(void)lane;".to_owned());
         }
@@ -47,13 +63,22 @@ impl Model {
             let mut value = printer.expression(node);
             if !node.operands.is_empty() && node.op != Op::Sum {
                 let name = format!("t{}", id.index());
-                let comment = graph.name(id).map(|own| format!(" // {own}")).unwrap_or_default();
-                statements.push(format!("uint{}_t {name} = {value};{comment}", holder(node.width)));
+                let comment = graph
+                    .name(id)
+                    .map(|own| format!(" // {own}"))
+                    .unwrap_or_default();
+                statements.push(format!(
+                    "uint{}_t {name} = {value};{comment}",
+                    holder(node.width)
+                ));
                 value = name;
             }
             printer.values.push(value);
         }
-        Self { statements, result: printer.values.swap_remove(graph.root().index()) }
+        Self {
+            statements,
+            result: printer.values.swap_remove(graph.root().index()),
+        }
     }
 }
 
@@ -70,7 +95,11 @@ impl Printer<'_> {
     /// The value with its sign copied into the spare bits of its type.
     fn extended(&mut self, id: NodeId, to: Width) -> String {
         let (value, width) = (self.values[id.index()].clone(), self.graph[id].width);
-        if width == to { value } else { self.call(Op::SExt, to, &[value, format!("{width}u")]) }
+        if width == to {
+            value
+        } else {
+            self.call(Op::SExt, to, &[value, format!("{width}u")])
+        }
     }
 
     fn call(&mut self, op: Op, bits: Width, arguments: &[String]) -> String {
@@ -82,22 +111,44 @@ impl Printer<'_> {
         use Op::*;
         let from = self.graph.operand_width(node);
         let (op, bits) = (node.op, holder(from));
-        let x: Vec<String> = node.operands.iter().map(|id| self.values[id.index()].clone()).collect();
+        let x: Vec<String> = node
+            .operands
+            .iter()
+            .map(|id| self.values[id.index()].clone())
+            .collect();
         let cut = |text: String| match node.width {
             32 | 64 => text,
             width => format!("({text}) & {}", literal(mask(width), width)),
         };
-        let fixed_count = node.operands.get(1).and_then(|&count| self.graph[count].constant());
+        let fixed_count = node
+            .operands
+            .get(1)
+            .and_then(|&count| self.graph[count].constant());
         let fixed_count = fixed_count.filter(|&count| count < u64::from(from));
         match op {
             Input(1) if self.instruction.immediate => "(uint32_t)imm".to_owned(),
-            Input(input) => format!("{}{}", INPUTS[usize::from(input)], if self.across { "[lane]" } else { "" }),
+            Input(input) => format!(
+                "{}{}",
+                INPUTS[usize::from(input)],
+                if self.across { "[lane]" } else { "" }
+            ),
             Const(value) => literal(value, node.width),
             Lane if node.width == 32 => "lane".to_owned(),
-            Lane => format!("((uint{bits}_t)lane & {})", literal(mask(node.width), node.width)),
+            Lane => format!(
+                "((uint{bits}_t)lane & {})",
+                literal(mask(node.width), node.width)
+            ),
             Gather(input) => {
-                let index = if from > 32 { self.extended(node.operands[0], 64) } else { x[0].clone() };
-                format!("{}[{}]", INPUTS[usize::from(input)], self.call(Gather(0), bits, &[index]))
+                let index = if from > 32 {
+                    self.extended(node.operands[0], 64)
+                } else {
+                    x[0].clone()
+                };
+                format!(
+                    "{}[{}]",
+                    INPUTS[usize::from(input)],
+                    self.call(Gather(0), bits, &[index])
+                )
             }
             Sum => x[0].clone(),
             Add | Sub | Mul => cut(format!("{} {} {}", x[0], op.token(), x[1])),
@@ -118,11 +169,17 @@ impl Printer<'_> {
                 cut(self.call(op, bits, &[value, x[1].clone()]))
             }
             SDiv | SRem | SLt | SLe | SMin | SMax | Abs => {
-                let operands: Vec<_> = node.operands.iter().map(|&id| self.extended(id, bits)).collect();
+                let operands: Vec<_> = node
+                    .operands
+                    .iter()
+                    .map(|&id| self.extended(id, bits))
+                    .collect();
                 let call = self.call(op, bits, &operands);
                 if op.is_comparison() { call } else { cut(call) }
             }
-            RotL | RotR | Clz | Ctz | BSwap | BitRev => cut(self.call(op, bits, &[x, vec![format!("{from}u")]].concat())),
+            RotL | RotR | Clz | Ctz | BSwap | BitRev => {
+                cut(self.call(op, bits, &[x, vec![format!("{from}u")]].concat()))
+            }
         }
     }
 }

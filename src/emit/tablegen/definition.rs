@@ -41,7 +41,11 @@ fn register_class(kind: Kind) -> &'static str {
 }
 
 fn record_name(mnemonic: &str, letters: &str, masked: bool) -> String {
-    format!("MISO_{mnemonic}_{letters}{}", if masked { "_M" } else { "" }).to_uppercase()
+    format!(
+        "MISO_{mnemonic}_{letters}{}",
+        if masked { "_M" } else { "" }
+    )
+    .to_uppercase()
 }
 
 impl Definition {
@@ -50,19 +54,37 @@ impl Definition {
         let (operands, classes): (&[&str], _) = match signature.sources[..] {
             [_] => (&["$src0"], ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"]),
             [_, Kind::Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
-            _ => (&["$src0", "$src1"], ["FR_TwoOp_Unmasked_32", "FR_TwoOp_Masked_32"]),
+            _ => (
+                &["$src0", "$src1"],
+                ["FR_TwoOp_Unmasked_32", "FR_TwoOp_Masked_32"],
+            ),
         };
-        let ins = signature.sources.iter().zip(operands).map(|(&kind, name)| format!("{}:{name}", register_class(kind)));
+        let ins = signature
+            .sources
+            .iter()
+            .zip(operands)
+            .map(|(&kind, name)| format!("{}:{name}", register_class(kind)));
         let registers = signature.kinds().filter(|&kind| kind != Kind::Immediate);
         Self {
             name: record_name(mnemonic, &signature.letters(), masked),
             class: classes[usize::from(masked)],
             outs: format!(" {}:$dst", register_class(signature.result)),
-            ins: ins.chain(masked.then(|| "VR512W:$oldvalue".to_owned())).join(", "),
-            assembly: format!("{}{} $dst, {}", mnemonic.to_lowercase(), if masked { ".m" } else { "" }, operands.join(", ")),
+            ins: ins
+                .chain(masked.then(|| "VR512W:$oldvalue".to_owned()))
+                .join(", "),
+            assembly: format!(
+                "{}{} $dst, {}",
+                mnemonic.to_lowercase(),
+                if masked { ".m" } else { "" },
+                operands.join(", ")
+            ),
             opcode,
-            formats: registers.map(|kind| format!("Fmt_{}", kind.letter().to_ascii_uppercase())).join(", "),
-            settings: Vec::from_iter(masked.then(|| "Constraints = \"$dst = $oldvalue\"".to_owned())),
+            formats: registers
+                .map(|kind| format!("Fmt_{}", kind.letter().to_ascii_uppercase()))
+                .join(", "),
+            settings: Vec::from_iter(
+                masked.then(|| "Constraints = \"$dst = $oldvalue\"".to_owned()),
+            ),
         }
     }
 
@@ -74,15 +96,33 @@ impl Definition {
             outs: String::new(),
             assembly: format!("{STAGE_MNEMONIC} $src0, $src1"),
             // The side effect stops LLVM from merging or hoisting it.
-            settings: ["dst = 0", "Defs = [MISO_STAGED]", "hasSideEffects = 1"].map(str::to_owned).into(),
-            ..Self::new(STAGE_MNEMONIC, opcode, &Signature { result: Kind::Scalar, sources: vec![c, d] }, false)
+            settings: ["dst = 0", "Defs = [MISO_STAGED]", "hasSideEffects = 1"]
+                .map(str::to_owned)
+                .into(),
+            ..Self::new(
+                STAGE_MNEMONIC,
+                opcode,
+                &Signature {
+                    result: Kind::Scalar,
+                    sources: vec![c, d],
+                },
+                false,
+            )
         };
-        kinds.into_iter().cartesian_product(kinds).map(definition).collect()
+        kinds
+            .into_iter()
+            .cartesian_product(kinds)
+            .map(definition)
+            .collect()
     }
 }
 
 fn staging_name(c: Kind, d: Kind) -> String {
-    record_name(STAGE_MNEMONIC, &format!("{}{}", c.letter(), d.letter()), false)
+    record_name(
+        STAGE_MNEMONIC,
+        &format!("{}{}", c.letter(), d.letter()),
+        false,
+    )
 }
 
 pub struct Records<'a> {
@@ -99,53 +139,89 @@ pub struct Records<'a> {
 impl Records<'_> {
     fn encodings(&self) -> Vec<Signature> {
         let forms = self.instruction.register_forms().into_iter();
-        forms.map(|form| Signature::encoded(self.instruction, form)).collect()
+        forms
+            .map(|form| Signature::encoded(self.instruction, form))
+            .collect()
     }
 
     fn reuses(&self, encoding: &Signature, masked: bool) -> Option<&str> {
-        self.reused.filter(|_| !masked && encoding.kinds().all(Kind::is_vector))
+        self.reused
+            .filter(|_| !masked && encoding.kinds().all(Kind::is_vector))
     }
 
     pub fn definitions(&self) -> Vec<Definition> {
         let instruction = self.instruction;
         let is_sum = instruction.graph.is_sum();
         let definition = |(encoding, masked): (Signature, bool)| {
-            let mut definition = Definition::new(&instruction.name, instruction.opcode, &encoding, masked);
-            let uses = [("MR_REG", masked || is_sum), ("MISO_STAGED", instruction.is_staged())];
-            let uses = uses.iter().filter(|(_, used)| *used).map(|(register, _)| register).join(", ");
-            definition.settings.extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
+            let mut definition =
+                Definition::new(&instruction.name, instruction.opcode, &encoding, masked);
+            let uses = [
+                ("MR_REG", masked || is_sum),
+                ("MISO_STAGED", instruction.is_staged()),
+            ];
+            let uses = uses
+                .iter()
+                .filter(|(_, used)| *used)
+                .map(|(register, _)| register)
+                .join(", ");
+            definition
+                .settings
+                .extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
             // A sum must stay between the writes of the mask around it.
-            definition.settings.push(format!("hasSideEffects = {}", u8::from(is_sum)));
+            definition
+                .settings
+                .push(format!("hasSideEffects = {}", u8::from(is_sum)));
             if instruction.is_staged() {
                 definition.ins += ", variable_ops";
             }
             definition
         };
-        (self.encodings().into_iter().cartesian_product([false, true]))
-            .filter(|(encoding, masked)| (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none())
-            .map(definition)
-            .collect()
+        (self
+            .encodings()
+            .into_iter()
+            .cartesian_product([false, true]))
+        .filter(|(encoding, masked)| {
+            (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none()
+        })
+        .map(definition)
+        .collect()
     }
 
     fn fragment(&self, vector: bool) -> Option<Fragment> {
-        let pattern = self.pattern.as_ref().filter(|pattern| !vector || pattern.suits_vectors())?;
+        let pattern = self
+            .pattern
+            .as_ref()
+            .filter(|pattern| !vector || pattern.suits_vectors())?;
         let operands = (0..INPUTS.len()).filter(|&input| pattern.reads(input));
         Some(Fragment {
-            name: format!("miso_{}_{}", self.instruction.name, if vector { "vector" } else { "scalar" }),
-            operands: operands.map(|input| format!("node:${}", INPUTS[input])).join(", "),
+            name: format!(
+                "miso_{}_{}",
+                self.instruction.name,
+                if vector { "vector" } else { "scalar" }
+            ),
+            operands: operands
+                .map(|input| format!("node:${}", INPUTS[input]))
+                .join(", "),
             trees: pattern.dags(vector),
         })
     }
 
     pub fn fragments(&self) -> Vec<Fragment> {
-        Signature::uniform(self.instruction).iter().filter_map(|signature| self.fragment(signature.on_vectors())).collect()
+        Signature::uniform(self.instruction)
+            .iter()
+            .filter_map(|signature| self.fragment(signature.on_vectors()))
+            .collect()
     }
 
     /// The instruction, behind its staging instruction if it has one.
     fn output(&self, call: &Signature, masked: bool, reads: impl Fn(usize) -> bool) -> String {
-        let encoding = Signature { result: call.result, sources: call.sources.iter().copied().take(2).collect() };
+        let encoding = Signature {
+            result: call.result,
+            sources: call.sources.iter().copied().take(2).collect(),
+        };
         let name = self.reuses(&encoding, masked).map(str::to_owned);
-        let name = name.unwrap_or_else(|| record_name(&self.instruction.name, &encoding.letters(), masked));
+        let name = name
+            .unwrap_or_else(|| record_name(&self.instruction.name, &encoding.letters(), masked));
         let operand = |input: usize| match call.sources[input] {
             Kind::Immediate if reads(input) => format!("imm:${}", INPUTS[input]),
             Kind::Immediate => "0".to_owned(),
@@ -157,7 +233,11 @@ impl Records<'_> {
         if self.instruction.is_staged() {
             let last = call.sources.len() - 1;
             let stage = staging_name(call.sources[2], call.sources[last]);
-            operands.push(format!("(MisoGlue ({stage} {}, {}))", operand(2), operand(last)));
+            operands.push(format!(
+                "(MisoGlue ({stage} {}, {}))",
+                operand(2),
+                operand(last)
+            ));
         }
         format!("({name} {})", operands.join(", "))
     }
@@ -165,17 +245,37 @@ impl Records<'_> {
     pub fn selections(&self) -> Vec<Selection> {
         let mut selections = Vec::new();
         // No register form takes two scalars to a vector, so LLVM broadcasts one of them first.
-        let encodable = |call: &Signature| !call.on_vectors() || call.sources.iter().take(2).any(|kind| kind.is_vector());
-        for call in Signature::all(self.instruction).into_iter().filter(encodable) {
+        let encodable = |call: &Signature| {
+            !call.on_vectors() || call.sources.iter().take(2).any(|kind| kind.is_vector())
+        };
+        for call in Signature::all(self.instruction)
+            .into_iter()
+            .filter(encodable)
+        {
             let vector = call.on_vectors();
             let argument = |input: usize, splat_immediate: bool| {
                 let (kind, name) = (call.sources[input], INPUTS[input]);
-                let leaf = format!("{}:${name}", if kind == Kind::Immediate { "simm9" } else { value_type(kind) });
-                let splat = vector && (kind == Kind::Scalar || kind == Kind::Immediate && splat_immediate);
-                if splat { format!("(v16i32 (splat {leaf}))") } else { leaf }
+                let leaf = format!(
+                    "{}:${name}",
+                    if kind == Kind::Immediate {
+                        "simm9"
+                    } else {
+                        value_type(kind)
+                    }
+                );
+                let splat =
+                    vector && (kind == Kind::Scalar || kind == Kind::Immediate && splat_immediate);
+                if splat {
+                    format!("(v16i32 (splat {leaf}))")
+                } else {
+                    leaf
+                }
             };
             let inputs = 0..call.sources.len();
-            let arguments = inputs.clone().map(|input| argument(input, false)).join(", ");
+            let arguments = inputs
+                .clone()
+                .map(|input| argument(input, false))
+                .join(", ");
             let intrinsic = format!("({} {arguments})", self.intrinsics[usize::from(vector)]);
             if call.result.is_vector() {
                 selections.push(Selection {
@@ -184,16 +284,32 @@ impl Records<'_> {
                 });
             }
             if self.reuses(&call, false).is_none() {
-                selections.push(Selection { from: intrinsic, to: self.output(&call, false, |_| true) });
+                selections.push(Selection {
+                    from: intrinsic,
+                    to: self.output(&call, false, |_| true),
+                });
             }
             // Each mix multiplies TableGen's work, so plain C stages vectors only.
             if let (Some(pattern), Some(fragment)) = (&self.pattern, self.fragment(vector))
-                && call.sources.iter().skip(2).all(|kind| kind.is_vector() == vector)
-                && inputs.clone().all(|input| pattern.reads(input) || call.sources[input] != Kind::of(!vector))
+                && call
+                    .sources
+                    .iter()
+                    .skip(2)
+                    .all(|kind| kind.is_vector() == vector)
+                && inputs
+                    .clone()
+                    .all(|input| pattern.reads(input) || call.sources[input] != Kind::of(!vector))
             {
-                let arguments = inputs.filter(|&input| pattern.reads(input)).map(|input| argument(input, true)).join(", ");
+                let arguments = inputs
+                    .filter(|&input| pattern.reads(input))
+                    .map(|input| argument(input, true))
+                    .join(", ");
                 selections.push(Selection {
-                    from: format!("({} ({} {arguments}))", value_type(call.result), fragment.name),
+                    from: format!(
+                        "({} ({} {arguments}))",
+                        value_type(call.result),
+                        fragment.name
+                    ),
                     to: self.output(&call, false, |input| pattern.reads(input)),
                 });
             }

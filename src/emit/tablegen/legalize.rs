@@ -51,16 +51,26 @@ pub fn legalize(graph: &Graph, immediate: bool) -> Result<Term> {
                 Op::Input(1) if immediate => Term::Immediate,
                 _ => narrow(node, from, operands)?,
             };
-            Value { low, high: Err(Obstacle::Wide) }
+            Value {
+                low,
+                high: Err(Obstacle::Wide),
+            }
         };
-        if value.high.iter().chain([&value.low]).any(|half| half.operators() > MAX_OPERATORS) {
+        if value
+            .high
+            .iter()
+            .chain([&value.low])
+            .any(|half| half.operators() > MAX_OPERATORS)
+        {
             return Err(Obstacle::TooLarge);
         }
         values.push(value);
     }
     let term = values.swap_remove(graph.root().index()).low;
     match term {
-        _ if term.any(&|part| matches!(part, Term::Apply(op, _) if op.is_division())) => Err(Obstacle::Division),
+        _ if term.any(&|part| matches!(part, Term::Apply(op, _) if op.is_division())) => {
+            Err(Obstacle::Division)
+        }
         _ if term.any(&folds_immediate) => Err(Obstacle::FoldedImmediate),
         _ if term.operators() < 2 => Err(Obstacle::Trivial),
         _ => Ok(term),
@@ -87,10 +97,15 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
     use Op::*;
     let op = node.op;
     let raw = |index: usize| operands[index].clone();
-    let signed = matches!(op, SExt | AShr | SLt | SLe | SMin | SMax | SDiv | SRem | Abs);
+    let signed = matches!(
+        op,
+        SExt | AShr | SLt | SLe | SMin | SMax | SDiv | SRem | Abs
+    );
     let whole = |index: usize| extend(raw(index), from, signed);
     let count = || extend(raw(1), from, false);
-    let choose = |condition, then, otherwise| select(condition, then, otherwise).ok_or(Obstacle::Operator(op));
+    let choose = |condition, then, otherwise| {
+        select(condition, then, otherwise).ok_or(Obstacle::Operator(op))
+    };
     let less = if signed { SLt } else { ULt };
     Ok(match op {
         Input(index) => Term::Input(index),
@@ -103,7 +118,9 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
         Not => by_constant(Xor, raw(0), u32::MAX),
         Shl => binary(op, raw(0), count()),
         LShr | AShr => binary(op, whole(0), count()),
-        UDiv | SDiv | URem | SRem | Eq | Ne | ULt | ULe | SLt | SLe => binary(op, whole(0), whole(1)),
+        UDiv | SDiv | URem | SRem | Eq | Ne | ULt | ULe | SLt | SLe => {
+            binary(op, whole(0), whole(1))
+        }
         Select => choose(raw(0), raw(1), raw(2))?,
         UMin | SMin => choose(binary(less, whole(0), whole(1)), whole(0), whole(1))?,
         UMax | SMax => choose(binary(less, whole(1), whole(0)), whole(0), whole(1))?,
@@ -116,13 +133,21 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
         RotL | RotR => {
             let (forth, back) = if op == RotL { (Shl, LShr) } else { (LShr, Shl) };
             let shift = |op, count| binary(op, raw(0), by_constant(And, count, 31));
-            binary(Or, shift(forth, raw(1)), shift(back, binary(Sub, Term::Const(0), raw(1))))
+            binary(
+                Or,
+                shift(forth, raw(1)),
+                shift(back, binary(Sub, Term::Const(0), raw(1))),
+            )
         }
         Clz | Ctz => unary(op, raw(0)),
         BSwap => {
             let byte = |op, count, bits| by_constant(And, by_constant(op, raw(0), count), bits);
             let upper = binary(Or, byte(Shl, 24, 0xff00_0000), byte(Shl, 8, 0xff_0000));
-            binary(Or, upper, binary(Or, byte(LShr, 8, 0xff00), byte(LShr, 24, 0xff)))
+            binary(
+                Or,
+                upper,
+                binary(Or, byte(LShr, 8, 0xff00), byte(LShr, 24, 0xff)),
+            )
         }
         BitRev => return Err(Obstacle::Operator(op)),
     })
@@ -132,8 +157,16 @@ fn popcount(x: Term) -> Term {
     use Op::*;
     let field = |x: &Term, count, bits| by_constant(And, by_constant(LShr, x.clone(), count), bits);
     let pairs = binary(Sub, x.clone(), field(&x, 1, 0x5555_5555));
-    let nibbles = binary(Add, field(&pairs, 0, 0x3333_3333), field(&pairs, 2, 0x3333_3333));
-    let bytes = by_constant(And, binary(Add, nibbles.clone(), by_constant(LShr, nibbles, 4)), 0x0f0f_0f0f);
+    let nibbles = binary(
+        Add,
+        field(&pairs, 0, 0x3333_3333),
+        field(&pairs, 2, 0x3333_3333),
+    );
+    let bytes = by_constant(
+        And,
+        binary(Add, nibbles.clone(), by_constant(LShr, nibbles, 4)),
+        0x0f0f_0f0f,
+    );
     by_constant(LShr, by_constant(Mul, bytes, 0x0101_0101), 24)
 }
 
@@ -148,10 +181,19 @@ fn wide(node: &Node, from: Width, operands: &[&Value]) -> Result<Value> {
         Trunc if node.width <= 32 => (low(0), Err(Obstacle::Wide)),
         _ if op.is_division() => return Err(Obstacle::Division),
         _ if node.width != 64 => return Err(Obstacle::Wide),
-        Const(value) => (Term::Const(value as u32), Ok(Term::Const((value >> 32) as u32))),
+        Const(value) => (
+            Term::Const(value as u32),
+            Ok(Term::Const((value >> 32) as u32)),
+        ),
         ZExt if from <= 32 => (extend(low(0), from, false), Ok(Term::Const(0))),
-        SExt if from <= 32 => (extend(low(0), from, true), Ok(sign(extend(low(0), from, true)))),
-        And | Or | Xor => (binary(op, low(0), low(1)), high(0).and_then(|x| Ok(binary(op, x, high(1)?)))),
+        SExt if from <= 32 => (
+            extend(low(0), from, true),
+            Ok(sign(extend(low(0), from, true))),
+        ),
+        And | Or | Xor => (
+            binary(op, low(0), low(1)),
+            high(0).and_then(|x| Ok(binary(op, x, high(1)?))),
+        ),
         Add | Sub => (binary(op, low(0), low(1)), Err(Obstacle::Wide)),
         Mul => {
             let mut factors = vec![low(0), low(1)];
@@ -168,7 +210,11 @@ fn wide(node: &Node, from: Width, operands: &[&Value]) -> Result<Value> {
         LShr | AShr if let (Term::Const(count @ 1..64), Ok(Term::Const(0))) = (low(1), high(1)) => {
             let lower = match count {
                 32.. => by_constant(op, high(0)?, count - 32),
-                _ => binary(Or, by_constant(LShr, low(0), count), by_constant(Shl, high(0)?, 32 - count)),
+                _ => binary(
+                    Or,
+                    by_constant(LShr, low(0), count),
+                    by_constant(Shl, high(0)?, 32 - count),
+                ),
             };
             (lower, Ok(by_constant(op, high(0)?, count)))
         }

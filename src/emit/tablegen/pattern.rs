@@ -21,14 +21,17 @@ impl Pattern {
         [true, false]
             .into_iter()
             .filter_map(|reorder| shapes(&term, reorder))
-            .find(|shapes| shapes.iter().map(variants).fold(0, usize::saturating_add) <= MAX_VARIANTS)
+            .find(|shapes| {
+                shapes.iter().map(variants).fold(0, usize::saturating_add) <= MAX_VARIANTS
+            })
             .map(|shapes| Self { shapes })
             .ok_or(Obstacle::TooLarge)
     }
 
     /// The toolchain turns a vector comparison into a branch on all lanes at once.
     pub fn suits_vectors(&self) -> bool {
-        !self.shapes[0].any(&|term| matches!(term, Apply(op, _) | Term::Mirrored(op, _) if op.is_comparison()))
+        !self.shapes[0]
+            .any(&|term| matches!(term, Apply(op, _) | Term::Mirrored(op, _) if op.is_comparison()))
     }
 
     pub fn reads(&self, input: usize) -> bool {
@@ -52,7 +55,10 @@ fn input_of(term: &Term) -> Option<usize> {
 /// The operands of a chain of one associative operator.
 fn chain(op: Op, term: &Term) -> Vec<&Term> {
     match term.applying(op) {
-        Some(operands) => operands.iter().flat_map(|operand| chain(op, operand)).collect(),
+        Some(operands) => operands
+            .iter()
+            .flat_map(|operand| chain(op, operand))
+            .collect(),
         None => vec![term],
     }
 }
@@ -61,13 +67,26 @@ fn chain(op: Op, term: &Term) -> Vec<&Term> {
 /// order of a chain of exactly three.
 fn variants(term: &Term) -> usize {
     let (own, operands) = match term {
-        Apply(op, _) if op.is_associative() && chain(*op, term).len() == 3 => (12, chain(*op, term)),
+        Apply(op, _) if op.is_associative() && chain(*op, term).len() == 3 => {
+            (12, chain(*op, term))
+        }
         _ => {
-            let commutes = matches!(term, Term::MulHigh(..)) || matches!(term, Apply(op, _) if op.is_associative());
-            (if commutes && term.with_constant().is_none() { 2 } else { 1 }, term.operands().iter().collect())
+            let commutes = matches!(term, Term::MulHigh(..))
+                || matches!(term, Apply(op, _) if op.is_associative());
+            (
+                if commutes && term.with_constant().is_none() {
+                    2
+                } else {
+                    1
+                },
+                term.operands().iter().collect(),
+            )
         }
     };
-    operands.into_iter().map(variants).fold(own, usize::saturating_mul)
+    operands
+        .into_iter()
+        .map(variants)
+        .fold(own, usize::saturating_mul)
 }
 
 /// The shapes that TableGen does not find itself; `None` if there are too many.
@@ -76,12 +95,20 @@ fn shapes(term: &Term, reorder: bool) -> Option<Vec<Term>> {
         return Some(vec![term.clone()]);
     }
     let (parts, long_chain) = match term {
-        Apply(op, _) if reorder && op.is_associative() && term.with_constant().is_none() && chain(*op, term).len() > 3 => {
+        Apply(op, _)
+            if reorder
+                && op.is_associative()
+                && term.with_constant().is_none()
+                && chain(*op, term).len() > 3 =>
+        {
             (chain(*op, term), Some(*op))
         }
         _ => (term.operands().iter().collect(), None),
     };
-    let choices: Vec<_> = parts.iter().map(|part| shapes(part, reorder)).collect::<Option<_>>()?;
+    let choices: Vec<_> = parts
+        .iter()
+        .map(|part| shapes(part, reorder))
+        .collect::<Option<_>>()?;
     let mut found = Vec::new();
     for operands in choices.into_iter().multi_cartesian_product() {
         match long_chain {
@@ -92,7 +119,13 @@ fn shapes(term: &Term, reorder: bool) -> Option<Vec<Term>> {
             return None;
         }
     }
-    if long_chain.is_some() && !found.contains(term) && term.operands().iter().all(|part| !part.operands().is_empty()) {
+    if long_chain.is_some()
+        && !found.contains(term)
+        && term
+            .operands()
+            .iter()
+            .all(|part| !part.operands().is_empty())
+    {
         // LLVM's own expansions are balanced trees, which it does not reorder.
         found.extend(shapes(term, false)?);
     }
@@ -101,10 +134,15 @@ fn shapes(term: &Term, reorder: bool) -> Option<Vec<Term>> {
 
 /// LLVM strings a chain out to the left, in an order that depends on the surrounding code.
 fn orders(op: Op, operands: &[Term]) -> impl Iterator<Item = Term> {
-    (0..operands.len()).permutations(operands.len() - 3).filter_map(move |last| {
-        let first = (0..operands.len()).filter(|index| !last.contains(index));
-        first.chain(last.clone()).map(|index| operands[index].clone()).reduce(|x, y| Apply(op, vec![x, y]))
-    })
+    (0..operands.len())
+        .permutations(operands.len() - 3)
+        .filter_map(move |last| {
+            let first = (0..operands.len()).filter(|index| !last.contains(index));
+            first
+                .chain(last.clone())
+                .map(|index| operands[index].clone())
+                .reduce(|x, y| Apply(op, vec![x, y]))
+        })
 }
 
 /// A comparison reads both ways, with a constant always on the right.
@@ -113,11 +151,13 @@ fn spellings(term: Term) -> Vec<Term> {
         (Apply(op, _), [x, y]) if op.is_comparison() => {
             let mirrored = Term::Mirrored(*op, vec![y.clone(), x.clone()]);
             let both = [term.clone(), mirrored].into_iter();
-            both.filter(|way| !way.operands()[0].is_constant() || way.operands()[1].is_constant()).collect()
+            both.filter(|way| !way.operands()[0].is_constant() || way.operands()[1].is_constant())
+                .collect()
         }
         // In a minimum or maximum a tie may go either way.
         (Apply(Op::Select, _), [condition, then, otherwise])
-            if let Apply(op @ (Op::ULt | Op::SLt), compared) | Term::Mirrored(op @ (Op::ULt | Op::SLt), compared) = condition
+            if let Apply(op @ (Op::ULt | Op::SLt), compared)
+            | Term::Mirrored(op @ (Op::ULt | Op::SLt), compared) = condition
                 && then != otherwise
                 && compared.contains(then)
                 && compared.contains(otherwise) =>
@@ -126,7 +166,10 @@ fn spellings(term: Term) -> Vec<Term> {
                 Apply(..) => Term::Mirrored(*op, compared.clone()),
                 _ => Apply(*op, compared.clone()),
             };
-            vec![term.clone(), Apply(Op::Select, vec![opposite, otherwise.clone(), then.clone()])]
+            vec![
+                term.clone(),
+                Apply(Op::Select, vec![opposite, otherwise.clone(), then.clone()]),
+            ]
         }
         _ => vec![term],
     }
@@ -153,10 +196,16 @@ fn dag(term: &Term, vector: bool) -> String {
         Apply(op, _) => node_name(*op).to_owned(),
         Term::Input(_) | Term::Immediate => unreachable!("inputs are printed above"),
     };
-    let operands = term.operands().iter().map(|operand| dag(operand, vector)).join(", ");
+    let operands = term
+        .operands()
+        .iter()
+        .map(|operand| dag(operand, vector))
+        .join(", ");
     // These have types of their own, which TableGen cannot infer.
     match term {
-        Apply(op, _) | Term::Mirrored(op, _) if op.is_comparison() => format!("({kind} ({operator} {operands}))"),
+        Apply(op, _) | Term::Mirrored(op, _) if op.is_comparison() => {
+            format!("({kind} ({operator} {operands}))")
+        }
         _ => format!("({operator} {operands})"),
     }
 }

@@ -49,9 +49,18 @@ pub struct Signature {
 impl Signature {
     /// What the instruction word holds in one register form.
     pub fn encoded(instruction: &Instruction, form: Form) -> Self {
-        let second = if instruction.immediate { Kind::Immediate } else { Kind::of(form.b) };
-        let sources = [Kind::of(form.a), second].into_iter().take(instruction.inputs());
-        Self { result: Kind::of(form.dst), sources: sources.collect() }
+        let second = if instruction.immediate {
+            Kind::Immediate
+        } else {
+            Kind::of(form.b)
+        };
+        let sources = [Kind::of(form.a), second]
+            .into_iter()
+            .take(instruction.inputs());
+        Self {
+            result: Kind::of(form.dst),
+            sources: sources.collect(),
+        }
     }
 
     /// Every mix of operands that C can pass, all scalars first and all vectors last.
@@ -68,7 +77,11 @@ impl Signature {
                 result: Kind::of(sources.contains(&Kind::Vector) && !instruction.graph.is_sum()),
                 sources,
             })
-            .filter(|signature| forms.iter().any(|form| (form.a || form.b) == signature.on_vectors()))
+            .filter(|signature| {
+                forms
+                    .iter()
+                    .any(|form| (form.a || form.b) == signature.on_vectors())
+            })
             .collect()
     }
 
@@ -98,6 +111,10 @@ impl Signature {
 
     /// The builtin's name without the toolchain's prefix.
     pub fn builtin(&self, instruction: &Instruction) -> String {
-        format!("{}_{}", instruction.name, if self.on_vectors() { "v16i32" } else { "i32" })
+        format!(
+            "{}_{}",
+            instruction.name,
+            if self.on_vectors() { "v16i32" } else { "i32" }
+        )
     }
 }

@@ -23,7 +23,9 @@ use Term::{Apply, Const};
 impl Term {
     pub fn operands(&self) -> &[Term] {
         match self {
-            Apply(_, operands) | Term::Mirrored(_, operands) | Term::MulHigh(_, operands) => operands,
+            Apply(_, operands) | Term::Mirrored(_, operands) | Term::MulHigh(_, operands) => {
+                operands
+            }
             Term::Input(_) | Term::Immediate | Const(_) => &[],
         }
     }
@@ -42,7 +44,8 @@ impl Term {
     }
 
     pub fn operators(&self) -> usize {
-        usize::from(!self.operands().is_empty()) + self.operands().iter().map(Term::operators).sum::<usize>()
+        usize::from(!self.operands().is_empty())
+            + self.operands().iter().map(Term::operators).sum::<usize>()
     }
 
     /// Known when the user's program is compiled.
@@ -87,7 +90,9 @@ impl Term {
     }
 
     fn complemented(&self) -> Option<Term> {
-        self.with_constant().filter(|&(op, _, bits)| op == Xor && bits == u32::MAX).map(|(_, x, _)| x.clone())
+        self.with_constant()
+            .filter(|&(op, _, bits)| op == Xor && bits == u32::MAX)
+            .map(|(_, x, _)| x.clone())
     }
 }
 
@@ -109,12 +114,18 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
         (_, _, Const(y)) => by_constant(op, x, *y),
         (ULe, Const(low @ 1..), _) => Apply(ULt, vec![Const(low - 1), y]),
         (SLe, Const(low), _) if *low != 1 << 31 => Apply(SLt, vec![Const(low.wrapping_sub(1)), y]),
-        (Add | Sub, ..) if x.scaled().0 == y.scaled().0 => {
-            by_constant(Mul, x.scaled().0.clone(), fold(op, x.scaled().1, y.scaled().1))
-        }
+        (Add | Sub, ..) if x.scaled().0 == y.scaled().0 => by_constant(
+            Mul,
+            x.scaled().0.clone(),
+            fold(op, x.scaled().1, y.scaled().1),
+        ),
         (Add | Xor, ..) if x.possible_bits() & y.possible_bits() == 0 => binary(Or, x, y),
         (And | Or, ..) if let (Some(x), Some(y)) = (x.complemented(), y.complemented()) => {
-            by_constant(Xor, binary(if op == And { Or } else { And }, x, y), u32::MAX)
+            by_constant(
+                Xor,
+                binary(if op == And { Or } else { And }, x, y),
+                u32::MAX,
+            )
         }
         // A constant moves to the outside of its chain.
         _ if let Some((inner, rest, constant)) = x.with_constant()
@@ -123,7 +134,9 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
         {
             by_constant(op, binary(op, rest.clone(), y), constant)
         }
-        _ if op.is_associative() && y.with_constant().is_some_and(|(inner, ..)| inner == op) => binary(op, y, x),
+        _ if op.is_associative() && y.with_constant().is_some_and(|(inner, ..)| inner == op) => {
+            binary(op, y, x)
+        }
         _ => Apply(op, vec![x, y]),
     }
 }
@@ -158,16 +171,30 @@ fn merge_constants(outer: Op, operand: &Term, second: u32) -> Option<Term> {
     let (inner, x, first) = operand.with_constant()?;
     let x = x.clone();
     Some(match (inner, outer) {
-        _ if inner == outer && outer.is_associative() => by_constant(outer, x, fold(outer, first, second)),
+        _ if inner == outer && outer.is_associative() => {
+            by_constant(outer, x, fold(outer, first, second))
+        }
         (Shl, Shl) | (LShr, LShr) | (AShr, AShr) => by_constant(outer, x, first + second),
         (Shl, LShr) | (LShr, Shl) => {
-            let shifted = by_constant(if first > second { inner } else { outer }, x, first.abs_diff(second));
-            by_constant(And, shifted, fold(outer, fold(inner, u32::MAX, first), second))
+            let shifted = by_constant(
+                if first > second { inner } else { outer },
+                x,
+                first.abs_diff(second),
+            );
+            by_constant(
+                And,
+                shifted,
+                fold(outer, fold(inner, u32::MAX, first), second),
+            )
         }
-        (And | Or | Xor, Shl | LShr) | (Add, Shl | Mul) => {
-            by_constant(inner, by_constant(outer, x, second), fold(outer, first, second))
+        (And | Or | Xor, Shl | LShr) | (Add, Shl | Mul) => by_constant(
+            inner,
+            by_constant(outer, x, second),
+            fold(outer, first, second),
+        ),
+        (AShr, And) if second & !(u32::MAX >> first) == 0 => {
+            by_constant(And, by_constant(LShr, x, first), second)
         }
-        (AShr, And) if second & !(u32::MAX >> first) == 0 => by_constant(And, by_constant(LShr, x, first), second),
         _ => return None,
     })
 }
@@ -180,7 +207,11 @@ pub fn select(condition: Term, then: Term, otherwise: Term) -> Option<Term> {
     let inverse = |op| Apply(op, vec![y.clone(), x.clone()]);
     let operands = match op {
         Op::Eq | ULt | SLt => vec![condition, then, otherwise],
-        Op::Ne => vec![Apply(Op::Eq, condition.operands().to_vec()), otherwise, then],
+        Op::Ne => vec![
+            Apply(Op::Eq, condition.operands().to_vec()),
+            otherwise,
+            then,
+        ],
         ULe => vec![inverse(ULt), otherwise, then],
         SLe => vec![inverse(SLt), otherwise, then],
         _ => return None,

@@ -8,9 +8,14 @@ fn pattern(text: &str) -> Result<Pattern, Obstacle> {
 
 /// As the compiler may compute it: above a comparison's lowest bit there is anything.
 fn evaluate(term: &Term, inputs: [u32; 4]) -> u32 {
-    let values = term.operands().iter().map(|operand| evaluate(operand, inputs)).collect_vec();
+    let values = term
+        .operands()
+        .iter()
+        .map(|operand| evaluate(operand, inputs))
+        .collect_vec();
     let apply = |op: Op, values: &[u32]| {
-        let operands = std::array::from_fn(|index| values.get(index).map_or(0, |&value| value.into()));
+        let operands =
+            std::array::from_fn(|index| values.get(index).map_or(0, |&value| value.into()));
         op.apply(32, 32, operands) as u32 | if op.is_comparison() { 0xa5a5_a5a4 } else { 0 }
     };
     match term {
@@ -31,7 +36,14 @@ fn random_graph(random: &mut fastrand::Rng) -> Graph {
     let mut builder = crate::dfg::Builder::new();
     let mut values = (0..3).map(|input| builder.input(input, 32)).collect_vec();
     for _ in 0..random.usize(2..7) {
-        let op = random.choice(Op::ARITHMETIC.into_iter().filter(|op| !op.is_cast()).collect_vec()).unwrap();
+        let op = random
+            .choice(
+                Op::ARITHMETIC
+                    .into_iter()
+                    .filter(|op| !op.is_cast())
+                    .collect_vec(),
+            )
+            .unwrap();
         let width = random.choice([32, 32, 32, 32, 32, 32, 64, 16, 8]).unwrap();
         let operand = |index: usize| {
             let value = match index {
@@ -39,7 +51,15 @@ fn random_graph(random: &mut fastrand::Rng) -> Graph {
                 _ if random.bool() => builder.constant(random.choice(CONSTANTS).unwrap(), width),
                 _ => values[random.usize(..values.len())],
             };
-            builder.resize(value, if op == Op::Select && index == 0 { 1 } else { width }, random.bool())
+            builder.resize(
+                value,
+                if op == Op::Select && index == 0 {
+                    1
+                } else {
+                    width
+                },
+                random.bool(),
+            )
         };
         let operands = (0..op.arity()).map(operand).collect_vec();
         values.push(builder.add(op, if op.is_comparison() { 1 } else { width }, &operands));
@@ -54,16 +74,25 @@ fn every_shape_computes_what_the_graph_does() {
     let mut patterns = 0;
     for _ in 0..6000 {
         let graph = random_graph(&mut random);
-        let Ok(pattern) = Pattern::new(&graph, false) else { continue };
+        let Ok(pattern) = Pattern::new(&graph, false) else {
+            continue;
+        };
         patterns += 1;
         for shape in pattern.shapes.iter().take(8).cycle().take(16) {
             let inputs = [(); 4].map(|()| match random.u8(..3) {
                 0 => random.u32(..),
                 1 => random.u32(..40),
-                _ => random.choice([0, 255, 256, 1 << 31, !(1 << 31), u32::MAX]).unwrap(),
+                _ => random
+                    .choice([0, 255, 256, 1 << 31, !(1 << 31), u32::MAX])
+                    .unwrap(),
             });
             let expected = graph.eval(&inputs.map(u64::from)) as u32;
-            assert_eq!(evaluate(shape, inputs), expected, "{} on {inputs:x?} as {shape:?}", crate::dfg::postfix::print(&graph));
+            assert_eq!(
+                evaluate(shape, inputs),
+                expected,
+                "{} on {inputs:x?} as {shape:?}",
+                crate::dfg::postfix::print(&graph)
+            );
         }
     }
     assert!(patterns > 1200, "only {patterns} graphs had a pattern");
@@ -72,12 +101,24 @@ fn every_shape_computes_what_the_graph_does() {
 #[test]
 fn trees_have_the_form_that_llvm_gives_them() {
     for (text, tree) in [
-        ("rotl(a, 5)", "(or (shl node:$a, (i32 5)), (srl node:$a, (i32 27)))"),
+        (
+            "rotl(a, 5)",
+            "(or (shl node:$a, (i32 5)), (srl node:$a, (i32 27)))",
+        ),
         ("(a - 3) ^ b", "(xor (add node:$a, (i32 -3)), node:$b)"),
         ("8 * a + b", "(add (shl node:$a, (i32 3)), node:$b)"),
-        ("(a & 0xff00) >> 8", "(and (srl node:$a, (i32 8)), (i32 255))"),
-        ("(int8_t)a * b", "(mul (i32 (sext_inreg node:$a, i8)), node:$b)"),
-        ("(((uint64_t)a * b) >> 32) + c", "(add (mulhu node:$a, node:$b), node:$c)"),
+        (
+            "(a & 0xff00) >> 8",
+            "(and (srl node:$a, (i32 8)), (i32 255))",
+        ),
+        (
+            "(int8_t)a * b",
+            "(mul (i32 (sext_inreg node:$a, i8)), node:$b)",
+        ),
+        (
+            "(((uint64_t)a * b) >> 32) + c",
+            "(add (mulhu node:$a, node:$b), node:$c)",
+        ),
         ("(a & imm) + a", "(add (and node:$a, node:$b), node:$a)"),
     ] {
         assert_eq!(pattern(text).unwrap().dags(false), [tree], "{text}");
