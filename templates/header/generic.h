@@ -17,7 +17,7 @@ MISOFORGE_INLINE {{ signature.result.c_type() }} miso_{{ name }}({{ entry.parame
 {%- for signature in entry.signatures %}
     MISOFORGE_MIX({{ self::vector_bits(signature) }}): {{ entry.specific(signature) }}, \
 {%- endfor %}
-    default: (struct misoforge_form_not_built *)0)({{ entry.arguments() }})
+    default: misoforge_form_not_built)({{ entry.arguments() }})
 {%- else if let Some(scalar) = entry.scalar() %}
 #define miso_{{ name }}(a, imm) MISOFORGE_IF_VECTOR(a, \
     {{ entry.specific(base) }}(MISOFORGE_IF_VECTOR(a, a, misovec_splat(0)), imm), \

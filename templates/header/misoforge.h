@@ -29,7 +29,10 @@
 #define MISOFORGE_OP(name) misoforge_op_##name
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(__clang__)
+// With the usual calling convention, gcc prints a note on wide vectors that no pragma turns off.
+#define MISOFORGE_INLINE static inline __attribute__((__always_inline__, __unused__, __ms_abi__))
+#elif defined(__GNUC__)
 #define MISOFORGE_INLINE static inline __attribute__((__always_inline__, __unused__))
 #else
 #define MISOFORGE_INLINE static inline
@@ -37,6 +40,7 @@
 
 // An immediate is a constant of nine bits.
 #ifdef __cplusplus
+extern "C++" {
 template <long long imm> struct misoforge_immediate {
     static_assert(imm >= -256 && imm <= 255, "imm is from -256 to 255");
     static constexpr int value = static_cast<int>(imm);
@@ -88,11 +92,15 @@ MISOFORGE_INLINE misovec misoforge_same(misovec value) { return value; }
 #define misoforge_widen(x) MISOFORGE_IF_VECTOR(x, misoforge_same, misovec_splat)(x)
 // A type for each mix of arguments, with one bit for each vector.
 #define MISOFORGE_MIX(bits) char (*)[1 + (bits)]
-struct misoforge_form_not_built;
+// Calling this is an error that names the cause.
+extern struct misoforge_form_not_built *misoforge_form_not_built;
 #endif
 #endif
 {% include "header/operators.h" %}
 {%- for entry in entries %}
 {% include "header/instruction.h" %}
 {% endfor %}
+#ifdef __cplusplus
+}
+#endif
 #endif

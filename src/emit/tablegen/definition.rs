@@ -233,8 +233,9 @@ impl Records<'_> {
         if self.instruction.is_staged() {
             let last = call.sources.len() - 1;
             let stage = staging_name(call.sources[2], call.sources[last]);
+            // Without the type, TableGen drops the pattern and says nothing.
             operands.push(format!(
-                "(MisoGlue ({stage} {}, {}))",
+                "(i32 (MisoGlue ({stage} {}, {})))",
                 operand(2),
                 operand(last)
             ));

@@ -1,0 +1,417 @@
+//! `misoforge.h` under gcc and clang, as C and as C++, against the evaluator.
+
+mod common;
+
+use std::fmt::Write;
+
+use common::{Run, Sandbox, config_of, examples, repository};
+use itertools::Itertools;
+use misoforge::dfg::{Builder, Op};
+use misoforge::emit::header::{self, specific_name};
+use misoforge::emit::tablegen::{Kind, Signature, fingerprint};
+use misoforge::extension::{Config, Extension, Form, Instruction, Room};
+use misoforge::host::Source;
+use misoforge::target::Core;
+
+const LANES: usize = 16;
+const ROUNDS: usize = 24;
+const COMPILERS: [&str; 4] = [
+    "gcc -std=c11 -O2",
+    "clang-16 -std=c11",
+    "g++ -std=c++17 -x c++",
+    "clang++-16 -std=c++17 -x c++",
+];
+const STRICT: &str = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Werror";
+const CORNERS: [u32; 12] = [
+    0,
+    1,
+    2,
+    7,
+    31,
+    32,
+    33,
+    0x80,
+    0xff,
+    0x7fff_ffff,
+    0x8000_0000,
+    u32::MAX,
+];
+const IMMEDIATES: [i32; 4] = [-256, -1, 5, 255];
+
+fn checked(config: Config) -> Extension {
+    config
+        .check(&Room::of(&Core::reference().unwrap()))
+        .unwrap()
+}
+
+fn extension_of(toml: &str) -> Extension {
+    checked(Config::from_toml("test", Source::new("test.toml", toml)).unwrap())
+}
+
+fn every_form() -> Extension {
+    checked(Config::read(&repository("tests/fixtures/toolchain/every_form.toml")).unwrap())
+}
+
+fn compile(extension: &Extension, program: &str, command: &str) -> (Sandbox, Run) {
+    let sandbox = Sandbox::new();
+    sandbox.write("misoforge.h", header::render(extension, LANES).unwrap());
+    sandbox.write("main.c", format!("#include \"misoforge.h\"\n{program}\n"));
+    let mut words = command.split_whitespace();
+    let run = Run::of(
+        sandbox
+            .command(words.next().unwrap())
+            .args(words)
+            .args(["main.c", "-o", "main"]),
+    );
+    (sandbox, run)
+}
+
+/// One call in C, and what the evaluator needs to follow it.
+struct Call<'a> {
+    text: String,
+    instruction: &'a Instruction,
+    signature: Signature,
+    immediate: i32,
+    masked: bool,
+}
+
+/// Every intrinsic of every tier. Row `n` of `in` is input `n`; row 4 has the old value and the mask.
+fn calls(extension: &Extension) -> Vec<Call<'_>> {
+    let mut calls = Vec::new();
+    for instruction in extension.instructions() {
+        let immediates = &IMMEDIATES[..if instruction.immediate {
+            IMMEDIATES.len()
+        } else {
+            1
+        }];
+        for (signature, &immediate) in Signature::all(instruction)
+            .into_iter()
+            .cartesian_product(immediates)
+        {
+            let argument = |(input, kind): (usize, &Kind)| match kind {
+                Kind::Scalar => format!("in[{input}][0]"),
+                Kind::Vector => format!("in[{input}]"),
+                Kind::Immediate => immediate.to_string(),
+            };
+            let arguments = signature
+                .sources
+                .iter()
+                .enumerate()
+                .map(argument)
+                .join(", ");
+            let (name, old) = (
+                &instruction.name,
+                if instruction.graph.is_sum() {
+                    ""
+                } else {
+                    "in[4], "
+                },
+            );
+            let tiers = [
+                (
+                    format!("{}({arguments})", specific_name(instruction, &signature)),
+                    false,
+                ),
+                (format!("miso_{name}({arguments})"), false),
+                (format!("misom_{name}(in[4][0], {old}{arguments})"), true),
+            ];
+            for (text, masked) in tiers
+                .into_iter()
+                .filter(|(_, masked)| !masked || signature.on_vectors())
+            {
+                calls.push(Call {
+                    text,
+                    instruction,
+                    signature: signature.clone(),
+                    immediate,
+                    masked,
+                });
+            }
+        }
+    }
+    calls
+}
+
+impl Call<'_> {
+    fn expected(&self, rows: &[Vec<u32>]) -> Vec<u32> {
+        let operand = |(kind, row): (&Kind, &Vec<u32>)| match kind {
+            Kind::Scalar => vec![row[0]; LANES],
+            Kind::Vector => row.clone(),
+            Kind::Immediate => vec![self.immediate as u32; LANES],
+        };
+        let inputs = self
+            .signature
+            .sources
+            .iter()
+            .zip(rows)
+            .map(operand)
+            .collect_vec();
+        let mask = if self.masked {
+            rows[4][0].into()
+        } else {
+            u64::MAX
+        };
+        let fresh = self.instruction.graph.eval_lanes(&inputs, LANES, mask);
+        match self.signature.result {
+            Kind::Vector => (0..LANES)
+                .map(|lane| {
+                    if mask >> lane & 1 == 1 {
+                        fresh[lane]
+                    } else {
+                        rows[4][lane]
+                    }
+                })
+                .collect(),
+            _ => vec![fresh[0]],
+        }
+    }
+}
+
+fn agrees_with_eval(extension: &Extension, compilers: &[&str], rounds: usize) {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut value = || {
+        if random.bool() {
+            random.u32(..)
+        } else {
+            random.choice(CORNERS).unwrap()
+        }
+    };
+    let data = (0..rounds)
+        .map(|_| {
+            (0..5)
+                .map(|_| (0..LANES).map(|_| value()).collect_vec())
+                .collect_vec()
+        })
+        .collect_vec();
+    let calls = calls(extension);
+
+    let rows = data
+        .iter()
+        .flatten()
+        .map(|row| format!("{{{}u}}", row.iter().join("u, ")))
+        .join(",\n");
+    let mut program = format!(
+        "#include <stdio.h>
+        static const misovec data[] = {{{rows}}};
+        void scalar(uint32_t x) {{ printf(\"%u\\n\", x); }}
+        void vector(const misovec *x) {{ for (int i = 0; i < {LANES}; i++) printf(i < {LANES} - 1 ? \"%u \" : \"%u\\n\", (*x)[i]); }}\n"
+    );
+    for (index, call) in calls.iter().enumerate() {
+        let (text, result) = (&call.text, call.signature.result);
+        let show = if result.is_vector() {
+            "vector(&result)"
+        } else {
+            "scalar(result)"
+        };
+        writeln!(
+            program,
+            "void call{index}(const misovec *in) {{ {} result = {text}; {show}; }}",
+            result.c_type()
+        )
+        .unwrap();
+    }
+    let all = (0..calls.len())
+        .map(|index| format!("call{index}(data + 5 * round);"))
+        .join("\n");
+    write!(
+        program,
+        "int main(void) {{ for (int round = 0; round < {rounds}; round++) {{ {all} }} }}"
+    )
+    .unwrap();
+
+    let expected = data
+        .iter()
+        .cartesian_product(&calls)
+        .map(|(rows, call)| (call.expected(rows).iter().join(" "), call, rows))
+        .collect_vec();
+    for compiler in compilers {
+        let (sandbox, run) = compile(
+            extension,
+            &program,
+            &format!("{compiler} {STRICT} -fsanitize=undefined -fno-sanitize-recover=all"),
+        );
+        assert_eq!(
+            run.succeeds().stderr,
+            "",
+            "{compiler} on {}",
+            extension.name
+        );
+        let output = Run::of(&mut sandbox.command(sandbox.path("main").to_str().unwrap()))
+            .succeeds()
+            .stdout;
+        for (line, (expected, call, rows)) in output.lines().zip_eq(&expected) {
+            assert_eq!(line, expected, "{compiler}: {} on {rows:x?}", call.text);
+        }
+    }
+}
+
+#[test]
+fn every_example_agrees_with_eval() {
+    for path in examples() {
+        agrees_with_eval(&checked(Config::read(&path).unwrap()), &COMPILERS, ROUNDS);
+    }
+}
+
+#[test]
+fn every_form_and_tier_agrees_with_eval() {
+    agrees_with_eval(&every_form(), &COMPILERS, ROUNDS);
+}
+
+#[test]
+fn every_operator_agrees_with_eval_at_every_kind_of_width() {
+    let mut extension = extension_of(&config_of([("seed", "a + b")]));
+    let seed = extension.units[0].instructions.remove(0);
+    let operators = Op::ARITHMETIC.into_iter().filter(|op| !op.is_cast());
+    for (op, width) in operators.cartesian_product([1u8, 5, 16, 32, 40, 64]) {
+        if op == Op::BSwap && !width.is_multiple_of(8) {
+            continue;
+        }
+        let mut builder = Builder::new();
+        // The upper bits of the first operand come from `b`, and the second is `b` with its sign.
+        let [a, b] = [0, 1].map(|input| builder.input(input, 32));
+        let [low, second] =
+            [(a, false), (b, true)].map(|(input, signed)| builder.resize(input, width, signed));
+        let high = builder.with_constant(Op::Shl, second, 32);
+        let first = if width > 32 {
+            builder.binary(Op::Or, high, low)
+        } else {
+            low
+        };
+        let value = match op.arity() {
+            1 => builder.unary(op, first),
+            2 => builder.binary(op, first, second),
+            _ => {
+                let condition = builder.resize(a, 1, false);
+                builder.select(condition, first, second)
+            }
+        };
+        let wide = builder.resize(value, 64, true);
+        let upper = builder.with_constant(Op::LShr, wide, 31);
+        let folded = builder.binary(Op::Add, wide, upper);
+        let root = builder.resize(folded, 32, false);
+        let (name, graph) = (format!("{}_{width}", op.name()), builder.finish(root));
+        extension.units[0].instructions.push(Instruction {
+            name,
+            graph,
+            form: Form::Scalar,
+            ..seed.clone()
+        });
+    }
+    agrees_with_eval(
+        &extension,
+        &["gcc -std=c11", "clang++-16 -std=c++17 -x c++"],
+        400,
+    );
+}
+
+#[test]
+fn expressions_that_compilers_would_warn_about_are_quiet() {
+    let expressions = [
+        ("same", "(a < a) + (a == a) + (a >= 0)"),
+        ("byzero", "a / 0 + a % 0"),
+        ("far", "(a << 40) ^ (a >> 32) ^ ((int)a >> 99)"),
+        ("fixed", "7"),
+        ("power", "a + (2 ^ 8)"),
+        ("skips", "d"),
+        ("int", "a ? 1 : 1"),
+        ("vec", "lane"),
+        ("vec_vv", "a[(int64_t)lane - 17]"),
+    ];
+    agrees_with_eval(&extension_of(&config_of(expressions)), &COMPILERS, 4);
+}
+
+#[test]
+fn an_argument_is_evaluated_once_and_calls_nest() {
+    let program = "int main(void) {
+        uint32_t n = 0;
+        miso_MixTwo(n++, 1u);
+        miso_maskxor(n++, 1);
+        misom_dot(1u, misovec_splat(1), n++);
+        uint32_t nested = miso_maskxor(miso_maskxor(miso_sigma0(1u), -1), -1);
+        return n == 3 && nested == 0x02004000 ? 0 : 1;
+    }";
+    for compiler in COMPILERS {
+        let (sandbox, run) = compile(&every_form(), program, &format!("{compiler} {STRICT}"));
+        run.succeeds();
+        Run::of(&mut sandbox.command(sandbox.path("main").to_str().unwrap())).succeeds();
+    }
+}
+
+#[test]
+fn a_form_or_immediate_that_the_hardware_lacks_does_not_compile() {
+    let extension = every_form();
+    for compiler in COMPILERS {
+        for (call, cause) in [
+            ("miso_maskxor(1u, 256)", "imm is from -256 to 255"),
+            ("misoi_maskxor_ssi(1u, -257)", "imm is from -256 to 255"),
+            ("misoi_maskxor_ssi(1u, n)", "constant"),
+            (
+                "miso_dot(1u, 2u)",
+                if compiler.contains("++") {
+                    "miso_dot"
+                } else {
+                    "misoforge_form_not_built"
+                },
+            ),
+            ("miso_q15(misovec_splat(1), 2u)", "misovec"),
+        ] {
+            let (_, run) = compile(
+                &extension,
+                &format!("void f(int n) {{ {call}; }}"),
+                &format!("{compiler} -fsyntax-only"),
+            );
+            assert!(
+                run.status != 0 && run.stderr.contains(cause),
+                "{compiler}, {call}: {}",
+                run.stderr
+            );
+        }
+    }
+}
+
+#[test]
+fn a_compiler_without_gnu_extensions_gets_the_scalar_forms() {
+    let extension = extension_of(&config_of([
+        ("bits", "clz(a) * 64 + ctz(a)"),
+        ("total", "sum(a)"),
+    ]));
+    let program = "int main(void) { return miso_bits(0x100u) == 23 * 64 + 8 && miso_bits(0) == 32 * 64 + 32 ? 0 : 1; }";
+    let (sandbox, run) = compile(
+        &extension,
+        program,
+        &format!("gcc -std=c11 -U__GNUC__ -ffreestanding {STRICT}"),
+    );
+    run.succeeds();
+    Run::of(&mut sandbox.command(sandbox.path("main").to_str().unwrap())).succeeds();
+}
+
+/// Preprocesses as a compiler whose only builtins are those of a patch for `patched_for`.
+fn preprocess(header_for: &Extension, patched_for: &Extension, prefix: &str) -> (Sandbox, Run) {
+    let marker = format!("__builtin_{prefix}_misoforge");
+    let flags = format!(
+        "-w -D__has_builtin(name)=has##name -Dhas{marker} -Dhas{marker}_{}",
+        fingerprint(patched_for)
+    );
+    compile(header_for, "", &format!("gcc -E {flags}"))
+}
+
+#[test]
+fn the_patched_compiler_gets_builtins_and_a_stale_one_an_error() {
+    let config = config_of([("mix", "a + b * 3")]);
+    let extension = extension_of(&config);
+    for prefix in ["npu", "nuplus"] {
+        let (sandbox, run) = preprocess(&extension, &extension, prefix);
+        run.succeeds();
+        assert!(sandbox.read("main").contains(&format!(
+            "return __builtin_{prefix}_mix_v16i32(a, misovec_splat(b));"
+        )));
+        for other in [config.replace('3', "5"), config.clone() + "opcode = 60"] {
+            let (_, run) = preprocess(&extension, &extension_of(&other), prefix);
+            assert!(
+                run.stderr.contains("patched for other instructions"),
+                "{}",
+                run.stderr
+            );
+        }
+    }
+}
