@@ -1,11 +1,263 @@
-use super::console::Outcome;
-use crate::host::Result;
+//! `enum`, `explore` and `apply`.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::{Outcome, table};
+use super::generate::TreeOptions;
+use crate::explore::{Budget, Limits};
+use crate::extension::Config;
+use crate::flow::explore::{self, Candidates, Exploration, Input, Request};
+use crate::host::{Progress, Result};
+
+/// A longer expression is cut short on the terminal.
+const LONGEST_EXPRESSION: usize = 72;
+
+#[derive(clap::Args)]
+pub struct ProgramOptions {
+    /// The program: .c, .ll or .bc files, which are linked together
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A folder of headers for clang
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<String>,
+    /// A macro for clang
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// More flags for clang
+    #[arg(last = true)]
+    clang_args: Vec<String>,
+}
+
+impl From<ProgramOptions> for Input {
+    fn from(options: ProgramOptions) -> Self {
+        let includes = options.include.iter().map(|folder| format!("-I{folder}"));
+        let defines = options
+            .define
+            .iter()
+            .map(|definition| format!("-D{definition}"));
+        Self {
+            files: options.files,
+            clang_args: includes.chain(defines).chain(options.clang_args).collect(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct CandidateOptions {
+    /// The most inputs of an instruction
+    #[arg(long, value_name = "K", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=6))]
+    max_input: u8,
+    /// The most operators on a path below the root [default: as many as a latency of 64 allows]
+    #[arg(long, value_name = "D")]
+    max_depth: Option<u32>,
+    /// Look only at this function, also where it was inlined; may be repeated
+    #[arg(long = "function", value_name = "F", value_delimiter = ',')]
+    functions: Vec<String>,
+    /// The cost model [default: nu+ on a 7-series FPGA]
+    #[arg(long, value_name = "FILE")]
+    cost: Option<PathBuf>,
+}
+
+impl From<CandidateOptions> for Candidates {
+    fn from(options: CandidateOptions) -> Self {
+        let limits = Limits {
+            max_inputs: options.max_input.into(),
+            max_depth: options.max_depth,
+        };
+        Self {
+            limits,
+            functions: options.functions,
+            cost: options.cost,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ExploreOptions {
+    #[command(flatten)]
+    program: ProgramOptions,
+    #[command(flatten)]
+    candidates: CandidateOptions,
+    /// A `label = count` line for each basic block [default: the IR's profile, a run, or loop depth]
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
+    /// Do not run the program to weight its blocks
+    #[arg(long)]
+    no_profile: bool,
+    /// Stop a program that has not ended after this many instructions
+    #[arg(long, value_name = "N", default_value_t = crate::codegen::DEFAULT_STEP_LIMIT)]
+    max_steps: u64,
+    /// Select the fastest set of at most N instructions [default: the knee, of at most 16]
+    #[arg(long, value_name = "N")]
+    max_instructions: Option<usize>,
+    /// Select the fastest set within this area, in the cost model's unit
+    #[arg(long, value_name = "A")]
+    max_area: Option<u64>,
+    /// The seed of the search
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Also generate and verify the selection, and measure its gain on the RTL
+    #[arg(long)]
+    measure: bool,
+    #[command(flatten)]
+    tree: TreeOptions,
+}
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// List a program's candidate instructions, one canonical postfix line each
+    Enum {
+        #[command(flatten)]
+        program: ProgramOptions,
+        #[command(flatten)]
+        candidates: CandidateOptions,
+    },
+    /// Select instructions for a program, and write selected.toml and report.html
+    Explore(ExploreOptions),
+    /// Rewrite a program's LLVM IR to call the instructions
+    Apply {
+        /// A TOML file, or a .miso.txt file of postfix lines
+        config: PathBuf,
+        #[command(flatten)]
+        program: ProgramOptions,
+        /// The file to write: bitcode if it ends in .bc, and otherwise text
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+    },
+}
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Enum {
+                program,
+                candidates,
+            } => {
+                let found = explore::enumerate(&program.into(), &candidates.into())?;
+                let caps = found.caps.iter().map(ToString::to_string).collect_vec();
+                caps.iter().for_each(Progress::note);
+                Ok(Outcome::new(
+                    found.forms.join("\n"),
+                    json!({ "candidates": found.forms, "notes": caps }),
+                ))
+            }
+            Self::Explore(options) => {
+                let run = explore::explore(&Request {
+                    input: options.program.into(),
+                    candidates: options.candidates.into(),
+                    weights: options.weights,
+                    no_profile: options.no_profile,
+                    step_limit: options.max_steps,
+                    budget: Budget {
+                        instructions: options.max_instructions,
+                        area: options.max_area,
+                    },
+                    seed: options.seed,
+                    measure: options.measure,
+                    tree: options.tree.into(),
+                })?;
+                run.notes.iter().for_each(Progress::note);
+                let passed = run.measured.as_ref().is_none_or(explore::Measured::holds);
+                Ok(Outcome::new(summary(&run), &run).passed(passed))
+            }
+            Self::Apply {
+                config,
+                program,
+                output,
+            } => {
+                let uses = explore::apply(&Config::read(&config)?, &program.into(), &output)?.uses;
+                let total: usize = uses.iter().map(|(_, count)| count).sum();
+                let text = table(
+                    ["instruction", "uses"],
+                    uses.iter()
+                        .map(|(name, count)| [name.clone(), count.to_string()]),
+                );
+                let each = uses
+                    .iter()
+                    .map(|(name, count)| json!({ "name": name, "uses": count }))
+                    .collect_vec();
+                Ok(Outcome::new(
+                    format!("{text}Wrote {}.", output.display()),
+                    json!({ "uses": total, "instructions": each }),
+                ))
+            }
+        }
+    }
+}
+
+fn summary(run: &Exploration) -> String {
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let hot = run
+        .hot_functions
+        .iter()
+        .take(5)
+        .map(|function| format!("{} {}", function.name, percent(function.share)));
+    let mut text = format!(
+        "Hot functions, by {}: {}\n\n",
+        run.weights,
+        hot.format(", ")
+    );
+    let selected = &run.selected;
+    if !selected.instructions.is_empty() {
+        let rows = selected.instructions.iter().map(|each| {
+            let whole = each.expr.as_ref().unwrap_or(&each.rpn);
+            let shown = whole
+                .get(..LONGEST_EXPRESSION)
+                .map_or_else(|| whole.clone(), |start| format!("{start} ..."));
+            [
+                each.name.clone(),
+                each.latency.to_string(),
+                percent(each.gain as f64 / run.base_cost as f64),
+                shown,
+            ]
+        });
+        text += &table(["instruction", "latency", "saves", "expression"], rows);
+        text += &format!(
+            "\nSelected {} of {} points: {} {}, cost {} of {}.\nEstimated gain: {:.2}x in instructions retired.\n",
+            run.selected_by,
+            run.front.len(),
+            selected.area,
+            run.area_unit,
+            selected.cost,
+            run.base_cost,
+            run.estimated_gain,
+        );
+    }
+    if let Some(explore::Measured {
+        passed,
+        failed,
+        run,
+    }) = &run.measured
+    {
+        let cycles = run
+            .cycle_ratio
+            .map(|ratio| format!(", {ratio:.2}x in cycles"))
+            .unwrap_or_default();
+        text += &format!(
+            "Measured gain:  {:.2}x in instructions retired{cycles}.\nRegression: {passed} passed, {failed} failed.\n",
+            run.instruction_ratio
+        );
+        text.extend(
+            run.mismatches
+                .iter()
+                .map(|mismatch| format!("FAILED: {mismatch}\n")),
+        );
+    }
+    let file = |name: &str| Path::new(&run.out).join(name).display().to_string();
+    text + &match &run.not_built {
+        Some(why) => format!(
+            "There is no {}: {why}.\nWrote {} and {}.",
+            explore::SELECTED,
+            file(explore::FRONT),
+            file(explore::REPORT)
+        ),
+        None => format!(
+            "Wrote {} and {}.",
+            file(explore::SELECTED),
+            file(explore::REPORT)
+        ),
     }
 }

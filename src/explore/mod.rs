@@ -1,19 +1,33 @@
 //! Finding instructions in a program: enumerate cones, select a set, and cover the program with it.
+//!
+//! A block becomes a `dataflow` graph, whose `cones` a `scan` turns into graphs for one of three
+//! visitors: `enumerate` lists them, `cover` matches them against given instructions, and `survey`
+//! gathers them into the `problem` that `search` solves.
 
 mod cones;
 mod cover;
 mod dataflow;
 mod enumerate;
+mod front;
 mod lift;
 mod limits;
 pub mod normal;
+mod problem;
 mod scan;
 mod scope;
+mod search;
+mod selection;
 mod stock;
+mod survey;
 mod tiling;
 pub mod weights;
 
 pub use cover::{Pattern, cover, find_uses};
 pub use enumerate::{Enumeration, enumerate};
+pub use front::Front;
 pub use limits::{Cap, Caps, Limits};
+pub use problem::{Budget, Candidate, Evaluator, Point, Problem};
 pub use scope::Scope;
+pub use search::{Outcome, search};
+pub use selection::{Selected, Selection, Use};
+pub use survey::Survey;

@@ -25,6 +25,8 @@ pub struct Variant {
     /// On whole registers, and in the cone's own order.
     pub graph: Graph,
     pub operators: usize,
+    /// Whether the second of its two inputs is a constant in the instruction word.
+    pub immediate: bool,
 }
 
 /// A variant at one place.
@@ -34,7 +36,6 @@ pub struct Occurrence<'a> {
     pub operators: &'a [NodeIndex],
     /// What each input of the variant's graph reads.
     pub inputs: &'a [NodeIndex],
-    /// Whether the second of its two inputs is a constant in the instruction word.
     pub immediate: bool,
 }
 
@@ -295,6 +296,7 @@ impl Occurrence<'_> {
         Variant {
             graph: builder.finish(root),
             operators: self.operators.len(),
+            immediate: self.immediate,
         }
     }
 

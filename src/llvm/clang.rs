@@ -7,7 +7,7 @@ use include_dir::{Dir, include_dir};
 use tempfile::TempDir;
 
 use super::Installation;
-use crate::host::{Error, Result, run};
+use crate::host::{Error, Result, cache_dir, digest, run, write_file};
 
 /// The host's own headers describe the host, not a 32-bit target.
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
@@ -72,9 +72,33 @@ impl Clang {
         Ok(output.stdout)
     }
 
-    pub fn compile_text(&self, text: &str, flags: &[String]) -> Result<Vec<u8>> {
+    /// Compiles our own C, or takes what an earlier run made of it.
+    pub fn compile_runtime(&self, text: &str, flags: &[String]) -> Result<Vec<u8>> {
+        let installed = std::fs::metadata(&self.program)
+            .and_then(|clang| clang.modified())
+            .ok();
+        let recipe = format!(
+            "{:?}",
+            (
+                env!("CARGO_PKG_VERSION"),
+                &self.program,
+                installed,
+                FLAGS,
+                flags,
+                text
+            )
+        );
+        let cached = cache_dir()
+            .ok()
+            .map(|folder| folder.join(format!("runtime-{}.bc", digest(recipe.as_bytes()))));
+        if let Some(bitcode) = cached.as_ref().and_then(|file| std::fs::read(file).ok()) {
+            return Ok(bitcode);
+        }
         let file = self.folder.path().join("runtime.c");
         std::fs::write(&file, text).map_err(Error::io("write", &file))?;
-        self.compile(&file, flags)
+        let bitcode = self.compile(&file, flags)?;
+        // Without a cache that can be written, the next run is only slower.
+        let _ = cached.map(|file| write_file(&file, &bitcode));
+        Ok(bitcode)
     }
 }

@@ -16,5 +16,5 @@ mod read;
 mod rewrite;
 
 pub use install::{Installation, SUPPORTED_VERSIONS};
-pub use program::{Options, Program};
+pub use program::{Options, Program, is_c};
 pub use rewrite::Replacement;

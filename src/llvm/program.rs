@@ -329,12 +329,12 @@ fn compile(clang: &Clang, files: &[PathBuf], options: &Options) -> (Vec<Content>
         || {
             options
                 .runtime
-                .map(|text| clang.compile_text(text, &runtime_flags))
+                .map(|text| clang.compile_runtime(text, &runtime_flags))
         },
     )
 }
 
-fn is_c(file: &Path) -> bool {
+pub fn is_c(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "c")
 }
 

@@ -1,6 +1,12 @@
 //! Finding, selecting and applying instructions.
 
+#[path = "../common/mod.rs"]
+mod common;
+
+mod applying;
+mod commands;
 mod covering;
 mod enumeration;
 mod forms;
+mod selection;
 mod support;

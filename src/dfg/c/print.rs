@@ -207,10 +207,20 @@ impl Printer<'_> {
                     &literal(small.unsigned_abs(), from, true),
                     first(None).signed,
                 ),
+                Some(small @ 0..=65536) => {
+                    first(None).join("+", &literal(small as u64, from, true), first(None).signed)
+                }
                 _ => self.infix(node, "+", None),
             },
             Op::Sub => self.infix(node, "-", None),
-            Op::Mul => self.infix(node, "*", None),
+            Op::Mul => {
+                match constant.filter(|&value| (-65536..=65536).contains(&signed(value, from))) {
+                    Some(small) => {
+                        first(None).join("*", &literal(small, from, true), first(None).signed)
+                    }
+                    None => self.infix(node, "*", None),
+                }
+            }
             Op::And => self.infix(node, "&", None),
             Op::Or => self.infix(node, "|", None),
             Op::Xor => self.infix(node, "^", None),

@@ -1,0 +1,391 @@
+//! The choice to make: the candidates, and the area and time of any set of them.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::limits::{Cap, MAX_LATENCY};
+use super::survey::{Form, Match, Survey};
+use super::tiling::{Tile, Tiler};
+use crate::datapath::{CostModel, Estimate};
+use crate::dfg::{Graph, postfix};
+
+/// With more forms than this, the search gets a shortlist.
+const ALL_CANDIDATES: usize = 2000;
+/// How many forms the shortlist takes by each measure of the whole program, and at each root.
+const BEST_OVERALL: usize = 500;
+const BEST_AT_ROOT: usize = 3;
+
+/// Indices into [`Problem::candidates`], rising.
+pub type Set = SmallVec<[u32; 16]>;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub instructions: Option<usize>,
+    pub area: Option<u64>,
+}
+
+pub struct Candidate {
+    pub graph: Graph,
+    pub inputs: usize,
+    pub immediate: bool,
+    /// Built in every lane; it then serves scalar code too.
+    pub is_vector: bool,
+    pub estimate: Estimate,
+    pub matches: Vec<Match>,
+}
+
+impl Candidate {
+    /// Instructions of one class share a unit, in which none waits more than twice its own latency.
+    pub fn class(&self, model: &CostModel) -> u32 {
+        match self.estimate {
+            Estimate { latency, .. } if model.fpga.is_none() => latency,
+            Estimate { stalls: true, .. } => u32::MAX,
+            Estimate { latency, .. } => latency.next_power_of_two().max(2),
+        }
+    }
+}
+
+/// A set in which every instruction is used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Point {
+    pub area: u64,
+    pub cost: u64,
+    pub set: Set,
+}
+
+pub struct Problem<'a> {
+    pub model: &'a CostModel,
+    pub survey: Survey,
+    pub candidates: Vec<Candidate>,
+    pub base_cost: u64,
+    pub budget: Budget,
+    /// What all forms together would use: nothing is faster, and it is a start where limits allow.
+    pub(super) ideal: Set,
+}
+
+/// The memory of one thread's evaluations.
+#[derive(Default)]
+pub struct Evaluator {
+    tiler: Tiler,
+    /// Root, place in the set, and index of the match.
+    tiles: Vec<(u32, u32, u32)>,
+    /// A measure of the time spent that is the same on every machine.
+    pub work: u64,
+}
+
+impl<'a> Problem<'a> {
+    /// `instructions` is what the program retires, if that was measured.
+    pub fn new(
+        model: &'a CostModel,
+        mut survey: Survey,
+        instructions: Option<u64>,
+        budget: Budget,
+    ) -> Self {
+        let forms = std::mem::take(&mut survey.forms);
+        let (ideal_gain, ideal) = best_of_all(model, &survey, &forms);
+        let kept = shortlist(model, &survey, &forms, &ideal);
+        if kept.len() < forms.len() {
+            survey.caps.insert(Cap::Shortlist {
+                kept: kept.len(),
+                of: forms.len(),
+            });
+        }
+        let built: Vec<_> = kept
+            .par_iter()
+            .map(|&form| (form, candidates_of(model, &forms[form])))
+            .collect();
+        let (origins, candidates): (Vec<usize>, Vec<Candidate>) = built
+            .into_iter()
+            .flat_map(|(form, built)| built.into_iter().map(move |candidate| (form, candidate)))
+            .unzip();
+        let ideal = origins
+            .iter()
+            .positions(|form| ideal.binary_search(form).is_ok())
+            .map(|index| index as u32)
+            .collect();
+
+        let time = |instructions: u64| instructions * u64::from(model.time.instruction);
+        let modelled = time(survey.instructions.values().sum());
+        let base_cost = instructions
+            .map(time)
+            .filter(|&measured| measured > ideal_gain)
+            .unwrap_or(modelled);
+        Problem {
+            model,
+            survey,
+            candidates,
+            base_cost,
+            budget,
+            ideal,
+        }
+    }
+
+    pub fn candidate(&self, index: u32) -> &Candidate {
+        &self.candidates[index as usize]
+    }
+
+    /// The units of a set, fastest first, as places in the set.
+    pub fn units(&self, set: &[u32]) -> Vec<Vec<usize>> {
+        let class = |&place: &usize| self.candidate(set[place]).class(self.model);
+        let places = (0..set.len()).sorted_by_key(class).collect_vec();
+        places
+            .chunk_by(|x, y| class(x) == class(y))
+            .map(Vec::from)
+            .collect()
+    }
+
+    pub fn latency(&self, set: &[u32], unit: &[usize]) -> u32 {
+        self.model.shared_latency(
+            unit.iter()
+                .map(|&place| &self.candidate(set[place]).estimate),
+        )
+    }
+
+    pub fn area(&self, set: &[u32]) -> u64 {
+        self.area_of(set, &self.units(set))
+    }
+
+    fn area_of(&self, set: &[u32], units: &[Vec<usize>]) -> u64 {
+        let (model, machine) = (self.model, &self.model.machine);
+        let further_lanes = machine.lanes.map_or(0, |lanes| lanes.0 - 1) as f64;
+        let mut area = 0.0;
+        for unit in units {
+            let all = unit.iter().map(|&place| self.candidate(set[place]));
+            let vector = all.clone().filter(|candidate| candidate.is_vector);
+            let has_vector = vector.clone().next().is_some();
+            area += model.shared_area(all.map(|candidate| &candidate.estimate));
+            area += match has_vector {
+                true => {
+                    further_lanes * model.shared_area(vector.map(|candidate| &candidate.estimate))
+                        + f64::from(machine.vector_unit_area)
+                }
+                false => f64::from(machine.unit_area),
+            };
+        }
+        let staged = set
+            .iter()
+            .map(|&index| self.candidate(index))
+            .filter(|candidate| candidate.inputs > 2);
+        area += match staged.map(|candidate| candidate.is_vector).max() {
+            None => 0.0,
+            Some(is_vector) => {
+                f64::from(machine.staging_area) * if is_vector { 1.0 + further_lanes } else { 1.0 }
+            }
+        };
+        area.round() as u64
+    }
+
+    /// Whether the user's limits and the machine's opcodes allow it.
+    pub fn allows(&self, point: &Point) -> bool {
+        let chosen = point.set.iter().map(|&index| self.candidate(index));
+        let stages =
+            self.model.time.staging > 0 && chosen.clone().any(|candidate| candidate.inputs > 2);
+        let within = |count: usize, limit: Option<usize>| limit.is_none_or(|limit| count <= limit);
+        self.budget.area.is_none_or(|most| point.area <= most)
+            && within(point.set.len(), self.budget.instructions)
+            && within(
+                point.set.len() + usize::from(stages),
+                self.model.machine.opcodes,
+            )
+            && within(
+                chosen.filter(|candidate| candidate.immediate).count(),
+                Some(self.model.machine.immediate_opcodes),
+            )
+    }
+
+    /// Leaves out the instructions that the best covering does not use.
+    pub fn evaluate(&self, evaluator: &mut Evaluator, set: &[u32]) -> Point {
+        let mut set = Set::from(set);
+        loop {
+            let units = self.units(&set);
+            let mut is_used: SmallVec<[bool; 32]> = smallvec::smallvec![false; set.len()];
+            let gain = self.cover(evaluator, &set, &units, |place, _, _| is_used[place] = true);
+            if is_used.iter().all(|&is_used| is_used) {
+                return Point {
+                    area: self.area_of(&set, &units),
+                    cost: self.base_cost.saturating_sub(gain),
+                    set,
+                };
+            }
+            // Their units may get faster, so the rest is covered again.
+            set = set
+                .into_iter()
+                .zip(is_used)
+                .filter_map(|(index, is_used)| is_used.then_some(index))
+                .collect();
+        }
+    }
+
+    /// Visits each use: the instruction's place in the set, the match and its gain.
+    pub(super) fn cover(
+        &self,
+        evaluator: &mut Evaluator,
+        set: &[u32],
+        units: &[Vec<usize>],
+        mut used: impl FnMut(usize, &Match, u64),
+    ) -> u64 {
+        let mut times: SmallVec<[u64; 32]> = smallvec::smallvec![0; set.len()];
+        let Evaluator { tiler, tiles, work } = evaluator;
+        tiles.clear();
+        for unit in units {
+            let latency = self.latency(set, unit);
+            for &place in unit {
+                let Candidate {
+                    inputs, matches, ..
+                } = self.candidate(set[place]);
+                times[place] = self.model.custom_time(latency, *inputs);
+                tiles.extend(
+                    matches
+                        .iter()
+                        .zip(0..)
+                        .map(|(found, index)| (found.root, place as u32, index)),
+                );
+                *work += 4 + matches.len() as u64 * (2 + matches[0].inner.len() as u64 / 8);
+            }
+        }
+        tiles.sort();
+        let at = |index: usize| {
+            let (_, place, index) = tiles[index];
+            let found = &self.candidate(set[place as usize]).matches[index as usize];
+            (
+                place as usize,
+                found,
+                found.gain(self.model, times[place as usize]),
+            )
+        };
+        let tile = |index| {
+            let (_, found, gain) = at(index);
+            Tile {
+                root: found.root,
+                inner: self.survey.inner(found),
+                gain,
+            }
+        };
+        tiler.tile(tiles.len(), tile, |index| {
+            let (place, found, gain) = at(index);
+            used(place, found, gain as u64);
+        }) as u64
+    }
+}
+
+/// A form makes a scalar candidate, a vector one, or both.
+fn candidates_of(model: &CostModel, form: &Form) -> Vec<Candidate> {
+    let graph = postfix::parse(&form.postfix).expect("every graph prints and parses back");
+    let estimate = model.estimate(&graph);
+    // The result multiplexer of a shared unit may add a cycle.
+    if estimate.latency >= MAX_LATENCY {
+        return Vec::new();
+    }
+    let scalar: Vec<Match> = form
+        .matches
+        .iter()
+        .filter(|found| !found.is_vector)
+        .cloned()
+        .collect();
+    let vector = (scalar.len() < form.matches.len()).then(|| (true, form.matches.clone()));
+    let kinds = (!scalar.is_empty())
+        .then_some((false, scalar))
+        .into_iter()
+        .chain(vector);
+    let Form {
+        inputs, immediate, ..
+    } = *form;
+    kinds
+        .map(|(is_vector, matches)| Candidate {
+            graph: graph.clone(),
+            inputs,
+            immediate,
+            is_vector,
+            estimate: estimate.clone(),
+            matches,
+        })
+        .collect()
+}
+
+fn table_tile<'a>(model: &CostModel, survey: &'a Survey, form: &Form, found: &Match) -> Tile<'a> {
+    Tile {
+        root: found.root,
+        inner: survey.inner(found),
+        gain: found.gain(model, model.custom_time(form.latency, form.inputs)),
+    }
+}
+
+/// The gain that no set exceeds, whatever its latencies, and the forms of the best covering by the table.
+fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Form]) -> (u64, Vec<usize>) {
+    // Of equal gains the first stays, so the common and the small come first.
+    let order = (0..forms.len())
+        .sorted_by_key(|&form| (Reverse(forms[form].matches.len()), forms[form].area as u64));
+    let all = order.flat_map(|form| forms[form].matches.iter().map(move |found| (form, found)));
+    let all = all.sorted_by_key(|(_, found)| found.root).collect_vec();
+    let tile = |index: usize| table_tile(model, survey, &forms[all[index].0], all[index].1);
+    let at_once = |index: usize| Tile {
+        gain: all[index]
+            .1
+            .gain(model, model.custom_time(1, forms[all[index].0].inputs)),
+        ..tile(index)
+    };
+    let (mut tiler, mut used) = (Tiler::default(), Vec::new());
+    tiler.tile(all.len(), tile, |index| used.push(all[index].0));
+    (
+        tiler.tile(all.len(), at_once, |_| {}) as u64,
+        used.into_iter().sorted().dedup().collect(),
+    )
+}
+
+/// The best by gain and by gain per area. Those crowd into the hottest spot, so each root adds its own.
+fn shortlist(model: &CostModel, survey: &Survey, forms: &[Form], ideal: &[usize]) -> Vec<usize> {
+    if forms.len() <= ALL_CANDIDATES {
+        return (0..forms.len()).collect();
+    }
+    let mut tiler = Tiler::default();
+    let alone = |form: &Form| {
+        tiler.tile(
+            form.matches.len(),
+            |index| table_tile(model, survey, form, &form.matches[index]),
+            |_| {},
+        )
+    };
+    let gains = forms.iter().map(alone).collect_vec();
+    let by_gain = |&form: &usize| (Reverse(gains[form]), forms[form].area as u64, form);
+    let by_yield = |&form: &usize| {
+        (
+            Reverse((gains[form] as f64 / (forms[form].area + 8.0)).to_bits()),
+            form,
+        )
+    };
+    let mut takers = vec![0; survey.sites.len()];
+    let mut local = Vec::new();
+    for form in (0..forms.len()).sorted_by_key(by_gain) {
+        if forms[form]
+            .matches
+            .iter()
+            .any(|found| takers[found.root as usize] < BEST_AT_ROOT)
+        {
+            forms[form]
+                .matches
+                .iter()
+                .for_each(|found| takers[found.root as usize] += 1);
+            local.push(form);
+        }
+    }
+    let overall = [
+        (0..forms.len()).k_smallest_by_key(BEST_OVERALL, by_gain),
+        (0..forms.len()).k_smallest_by_key(BEST_OVERALL, by_yield),
+    ];
+    let ideal = ideal
+        .iter()
+        .copied()
+        .k_smallest_by_key(ALL_CANDIDATES, by_gain);
+    local.truncate(ALL_CANDIDATES - 2 * BEST_OVERALL);
+    overall
+        .into_iter()
+        .flatten()
+        .chain(local)
+        .chain(ideal)
+        .sorted()
+        .dedup()
+        .collect()
+}

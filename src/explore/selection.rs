@@ -1,0 +1,208 @@
+//! One point of the front, spelled out: its units, and each instruction's name, text and uses.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::normal::normal;
+use super::problem::{Evaluator, Point, Problem};
+use super::scope::Scope;
+use crate::dfg::{Graph, Op, c, postfix};
+
+/// An instruction's name has at most this many operators in it.
+const NAME_WORDS: usize = 3;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Selection {
+    pub area: u64,
+    pub cost: u64,
+    /// Fewer instructions retired, weighted.
+    pub saved_instructions: u64,
+    /// Those that gain most come first.
+    pub instructions: Vec<Selected>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Selected {
+    pub name: String,
+    pub unit: String,
+    pub latency: u32,
+    #[serde(skip)]
+    pub graph: Graph,
+    /// Missing if C cannot say it.
+    pub expr: Option<String>,
+    pub rpn: String,
+    pub inputs: usize,
+    pub immediate: bool,
+    /// `scalar`, `vector` or `both`.
+    pub form: &'static str,
+    /// Its own datapath in one lane, before sharing.
+    pub area: u64,
+    pub gain: u64,
+    pub uses: Vec<Use>,
+}
+
+/// The uses on one source line of one block.
+#[derive(Clone, Debug, Serialize)]
+pub struct Use {
+    /// Where it was written, and where it is after inlining.
+    pub source_function: String,
+    pub line: u32,
+    pub function: String,
+    pub block: String,
+    pub count: usize,
+    pub weight: u64,
+    pub gain: u64,
+}
+
+impl Selection {
+    pub fn new(problem: &Problem, scope: &Scope, point: &Point) -> Selection {
+        let (set, model) = (&point.set, problem.model);
+        let units = problem.units(set);
+        let mut found = vec![Vec::new(); set.len()];
+        problem.cover(&mut Evaluator::default(), set, &units, |place, at, gain| {
+            found[place].push((at.clone(), gain))
+        });
+
+        let mut instructions = Vec::new();
+        let mut saved_instructions = 0;
+        for unit in &units {
+            let latency = problem.latency(set, unit);
+            for &place in unit {
+                let (candidate, found) = (problem.candidate(set[place]), &found[place]);
+                let slots = model.custom_time(1, candidate.inputs) / model.stock_time(1).max(1);
+                saved_instructions += found
+                    .iter()
+                    .map(|(at, _)| at.weight * (u64::from(at.instructions) - slots))
+                    .sum::<u64>();
+                let uses = found.iter().rev().map(|(at, gain)| {
+                    let site = problem.survey.sites[at.root as usize];
+                    let function = &scope.module.functions[site.function];
+                    let label = &function.blocks[site.block].name;
+                    Use {
+                        source_function: scope.source_function(site.function, site.inst).to_owned(),
+                        line: function.insts[site.inst].line,
+                        function: function.name.clone(),
+                        block: if label.is_empty() {
+                            format!("#{}", site.block)
+                        } else {
+                            label.clone()
+                        },
+                        count: 1,
+                        weight: at.weight,
+                        gain: *gain,
+                    }
+                });
+                instructions.push(Selected {
+                    name: name(&candidate.graph),
+                    unit: unit_name(candidate.class(model)),
+                    latency,
+                    graph: candidate.graph.clone(),
+                    expr: expression(&candidate.graph, candidate.immediate),
+                    rpn: postfix::print(&candidate.graph),
+                    inputs: candidate.inputs,
+                    immediate: candidate.immediate,
+                    form: match candidate.is_vector {
+                        false => "scalar",
+                        true if found.iter().all(|(at, _)| at.is_vector) => "vector",
+                        true => "both",
+                    },
+                    area: candidate.estimate.area.round() as u64,
+                    gain: found.iter().map(|(_, gain)| gain).sum(),
+                    uses: by_line(uses),
+                });
+            }
+        }
+        instructions.sort_by_key(|instruction| Reverse(instruction.gain));
+        let mut counts = rustc_hash::FxHashMap::<String, usize>::default();
+        for Selected { name, .. } in &mut instructions {
+            let count = counts.entry(name.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                *name = format!("{name}_{count}");
+            }
+        }
+        Selection {
+            area: point.area,
+            cost: point.cost,
+            saved_instructions,
+            instructions,
+        }
+    }
+}
+
+fn by_line(uses: impl Iterator<Item = Use>) -> Vec<Use> {
+    let mut lines = indexmap::IndexMap::<_, Use>::new();
+    for at in uses {
+        let place = (
+            at.function.clone(),
+            at.block.clone(),
+            at.source_function.clone(),
+            at.line,
+        );
+        let gain = at.gain;
+        let line = lines.entry(place).or_insert(Use {
+            count: 0,
+            gain: 0,
+            ..at
+        });
+        (line.count, line.gain) = (line.count + 1, line.gain + gain);
+    }
+    lines
+        .into_values()
+        .sorted_by_key(|at| Reverse(at.gain))
+        .collect()
+}
+
+/// C that is sure to be recognised as this graph again.
+fn expression(graph: &Graph, immediate: bool) -> Option<String> {
+    let text = c::print::print(graph, immediate)?;
+    let read = c::parse(&text, None).ok()?;
+    (normal(&read.graph).graph == normal(graph).graph).then_some(text)
+}
+
+fn unit_name(class: u32) -> String {
+    match class {
+        u32::MAX => "divider".into(),
+        ..=2 => "fast".into(),
+        longest => format!("slow{longest}"),
+    }
+}
+
+/// The kinds of operator in the order that they run, with counts: `rot3_xor2_add`.
+fn name(graph: &Graph) -> String {
+    let word = |op: Op| match op {
+        Op::Input(_) | Op::Const(_) | Op::ZExt | Op::Trunc => None,
+        Op::RotL | Op::RotR => Some("rot"),
+        Op::LShr | Op::AShr => Some("shr"),
+        Op::Select => Some("sel"),
+        Op::UMin | Op::SMin => Some("min"),
+        Op::UMax | Op::SMax => Some("max"),
+        op if op.is_comparison() => Some("cmp"),
+        op => Some(op.name()),
+    };
+    let mut counts = indexmap::IndexMap::<&str, usize>::new();
+    graph
+        .nodes()
+        .filter_map(|(_, node)| word(node.op))
+        .for_each(|word| *counts.entry(word).or_default() += 1);
+    let spell = |(word, count): (&&str, &usize)| {
+        if *count > 1 {
+            format!("{word}{count}")
+        } else {
+            (*word).to_owned()
+        }
+    };
+    let words = counts
+        .iter()
+        .skip(counts.len().saturating_sub(NAME_WORDS))
+        .map(spell)
+        .collect_vec();
+    match &words[..] {
+        [] => "copy_op".into(),
+        // A bare `mul` or `clz` is a stock mnemonic.
+        [only] => format!("{only}_op"),
+        _ => words.join("_"),
+    }
+}

@@ -1,0 +1,227 @@
+//! Every form that would gain anything in a weighted program, and every place where it would.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::dataflow::Dataflow;
+use super::limits::{Caps, Limits};
+use super::normal::normal;
+use super::scan::{Occurrence, Scan, Variant, Visitor};
+use super::scope::Scope;
+use super::stock::Stock;
+use super::weights::Weights;
+use crate::datapath::CostModel;
+use crate::dfg::canonical::canonical;
+use crate::dfg::{Builder, Graph, Op, postfix};
+use crate::host::{Error, Result};
+use crate::llvm::ir::{BlockId, InstId};
+
+/// The width for which instructions are written in C, and so kept in their normal form.
+const C_WORD: u8 = 32;
+
+pub struct Form {
+    /// Far smaller than its graph, and there can be a million.
+    pub postfix: String,
+    pub inputs: usize,
+    pub immediate: bool,
+    /// By the table alone.
+    pub latency: u32,
+    pub area: f64,
+    /// Their roots rise.
+    pub matches: Vec<Match>,
+}
+
+/// A form at one place. Nodes are numbered through the whole program.
+#[derive(Clone, Debug)]
+pub struct Match {
+    pub root: u32,
+    /// In [`Survey::inner`].
+    pub inner: Range<u32>,
+    /// The stock instructions that it does away with each time.
+    pub instructions: u32,
+    pub is_vector: bool,
+    pub weight: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    pub function: usize,
+    pub block: BlockId,
+    pub inst: InstId,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub forms: Vec<Form>,
+    /// The inner nodes of all matches.
+    pub inner: Vec<u32>,
+    /// For each node that is an operator.
+    pub sites: Vec<Site>,
+    /// The weighted instructions of each source function, as the model counts them.
+    pub instructions: indexmap::IndexMap<String, u64>,
+    pub caps: Caps,
+}
+
+impl Survey {
+    pub fn new(
+        scope: &Scope,
+        weights: &Weights,
+        model: &CostModel,
+        limits: Limits,
+    ) -> Result<Survey> {
+        let gatherer = Gatherer {
+            model,
+            survey: Survey::default(),
+            known: FxHashMap::default(),
+            weight: 0,
+            first: 0,
+            last_inner: 0..0,
+        };
+        let mut scan = Scan::new(model, limits, gatherer);
+        let mut instructions = indexmap::IndexMap::<&str, u128>::new();
+        for (index, function) in scope.functions() {
+            let stock = Stock::new(scope.module, function, model);
+            for (block, &weight) in weights[index]
+                .iter()
+                .enumerate()
+                .filter(|(_, weight)| **weight > 0)
+            {
+                for &id in function.blocks[block]
+                    .insts
+                    .iter()
+                    .filter(|&&id| scope.contains(index, id))
+                {
+                    *instructions
+                        .entry(scope.source_function(index, id))
+                        .or_default() +=
+                        u128::from(weight) * u128::from(stock.instructions(block, id));
+                }
+                let flow = Dataflow::new(&stock, block);
+                let sites = &mut scan.visitor.survey.sites;
+                (scan.visitor.weight, scan.visitor.first) = (weight, sites.len() as u32);
+                sites.extend((0..flow.nodes.len() as u32).map(|node| Site {
+                    function: index,
+                    block,
+                    inst: flow.inst(node).unwrap_or(0),
+                }));
+                scan.block(&stock, &flow, scope.roots(index, &flow));
+            }
+        }
+        if instructions.values().sum::<u128>() * u128::from(model.time.instruction.max(1))
+            >= 1 << 62
+        {
+            return Err(
+                Error::new("the weighted time of the program is too large to count")
+                    .help("scale the weights down"),
+            );
+        }
+        let mut survey = scan.visitor.survey;
+        survey.forms.retain(|form| !form.matches.is_empty());
+        survey.instructions = instructions
+            .into_iter()
+            .map(|(name, count)| (name.to_owned(), count as u64))
+            .collect();
+        Ok(Survey {
+            caps: scan.caps,
+            ..survey
+        })
+    }
+
+    pub fn inner(&self, place: &Match) -> &[u32] {
+        &self.inner[place.inner.start as usize..place.inner.end as usize]
+    }
+}
+
+impl Match {
+    /// The weighted time saved by an instruction that takes `time`, or 0.
+    pub fn gain(&self, model: &CostModel, time: u64) -> i64 {
+        (model.stock_time(self.instructions).saturating_sub(time)).saturating_mul(self.weight)
+            as i64
+    }
+}
+
+struct Gatherer<'a> {
+    model: &'a CostModel,
+    survey: Survey,
+    known: FxHashMap<u128, usize>,
+    /// Of the block at hand: its weight, and the number of its first node.
+    weight: u64,
+    first: u32,
+    /// The variants of a cone come in a row, and share this.
+    last_inner: Range<u32>,
+}
+
+impl Visitor for Gatherer<'_> {
+    /// An index into the forms.
+    type Note = usize;
+
+    fn describe(&mut self, variant: &Variant) -> Option<usize> {
+        let is_c = self.model.machine.register_width == C_WORD;
+        let form = if is_c {
+            normal(&variant.graph)
+        } else {
+            canonical(&variant.graph)
+        };
+        if form.inputs.len() < variant.graph.input_count() {
+            return None;
+        }
+        // The instruction word's constant is always the second input.
+        let graph = if variant.immediate && form.inputs[0] == 1 {
+            with_inputs_swapped(&form.graph)
+        } else {
+            form.graph
+        };
+        let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
+        (&graph, variant.immediate).hash(&mut digest);
+        let forms = &mut self.survey.forms;
+        Some(*self.known.entry(digest.digest128()).or_insert_with(|| {
+            let price = self.model.table_price(&graph);
+            forms.push(Form {
+                postfix: postfix::print(&graph),
+                inputs: form.inputs.len(),
+                immediate: variant.immediate,
+                latency: self.model.cycles(price.delay),
+                area: price.area,
+                matches: Vec::new(),
+            });
+            forms.len() - 1
+        }))
+    }
+
+    fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, &form: &usize) {
+        let Survey { forms, inner, .. } = &mut self.survey;
+        let instructions = occurrence.instructions(stock).clamp(0, u32::MAX.into()) as u32;
+        if self.model.stock_time(instructions) <= self.model.custom_time(1, forms[form].inputs) {
+            return;
+        }
+        let nodes = occurrence.operators[1..]
+            .iter()
+            .map(|node| node + self.first);
+        if !nodes
+            .clone()
+            .eq(inner[self.last_inner.start as usize..].iter().copied())
+        {
+            let start = inner.len() as u32;
+            inner.extend(nodes);
+            self.last_inner = start..inner.len() as u32;
+        }
+        forms[form].matches.push(Match {
+            root: occurrence.root() + self.first,
+            inner: self.last_inner.clone(),
+            instructions,
+            is_vector: occurrence.flow[occurrence.root()].is_vector,
+            weight: self.weight,
+        });
+    }
+}
+
+fn with_inputs_swapped(graph: &Graph) -> Graph {
+    let mut builder = Builder::new();
+    let root = builder.import(graph, |builder, node| match node.op {
+        Op::Input(index) => Some(builder.input(1 - index, node.width)),
+        _ => None,
+    });
+    builder.finish(root)
+}

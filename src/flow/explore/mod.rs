@@ -1,0 +1,277 @@
+//! `enum`, `explore` and `apply`: from a program to instructions, and back into the program.
+
+mod apply;
+mod config;
+mod program;
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{generate, report, run, sim};
+use crate::datapath::CostModel;
+use crate::dfg::postfix;
+use crate::explore::{self, Budget, Enumeration, Limits, Problem, Scope, Selection, Survey};
+use crate::extension::Config;
+use crate::host::{FileSet, OutputFolder, Progress, Result};
+use crate::target::Core;
+pub use apply::{Applied, apply};
+pub use program::{Input, WeightSource};
+
+pub const SELECTED: &str = "selected.toml";
+pub const FRONT: &str = "front.json";
+pub const REPORT: &str = "report.html";
+/// Lists the files that `explore` made, apart from those of `gen` in the same folder.
+const RECORD: &str = "explore.json";
+const DEFAULT_INSTRUCTIONS: usize = 16;
+const MOST_HOT_FUNCTIONS: usize = 10;
+
+/// What a candidate may be.
+#[derive(Clone, Debug, Default)]
+pub struct Candidates {
+    pub limits: Limits,
+    /// Empty for the whole program.
+    pub functions: Vec<String>,
+    pub cost: Option<PathBuf>,
+}
+
+impl Candidates {
+    fn model(&self) -> Result<CostModel> {
+        self.cost
+            .as_deref()
+            .map_or_else(|| Ok(CostModel::default()), CostModel::load)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub input: Input,
+    pub candidates: Candidates,
+    pub weights: Option<PathBuf>,
+    /// Leaves a program with a `main` unrun.
+    pub no_profile: bool,
+    /// A program that has not ended after this many instructions is stopped.
+    pub step_limit: u64,
+    /// With any limit, the fastest point is selected, and otherwise the knee.
+    pub budget: Budget,
+    pub seed: u64,
+    pub measure: bool,
+    pub tree: generate::Options,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Exploration {
+    pub name: String,
+    pub out: String,
+    pub area_unit: String,
+    pub weights: WeightSource,
+    pub hot_functions: Vec<HotFunction>,
+    pub candidates: usize,
+    pub evaluations: usize,
+    pub base_cost: u64,
+    pub front: Vec<FrontPoint>,
+    pub selected: Selection,
+    pub selected_by: &'static str,
+    /// The weighted instructions without the selection, over those with it.
+    pub estimated_gain: f64,
+    /// Why there is no `selected.toml`.
+    pub not_built: Option<String>,
+    pub measured: Option<Measured>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct HotFunction {
+    pub name: String,
+    /// Of the weighted instructions.
+    pub share: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FrontPoint {
+    pub area: u64,
+    pub cost: u64,
+    pub instructions: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Measured {
+    /// The cases of the regression.
+    pub passed: usize,
+    pub failed: usize,
+    #[serde(flatten)]
+    pub run: run::Comparison,
+}
+
+impl Measured {
+    /// Generates the selection into the same folder, verifies it, and runs the program.
+    fn take(config: &Path, request: &Request) -> Result<Measured> {
+        let tree = generate::Options {
+            out: config.parent().map(Path::to_owned),
+            ..request.tree.clone()
+        };
+        let sim::Simulated {
+            generated, report, ..
+        } = sim::simulate(&Config::read(config)?, &tree, &Default::default(), false)?;
+        let job = run::Job {
+            step_limit: request.step_limit,
+            ..run::Job::new(&request.input.files, &request.input.clang_args)
+        };
+        let run = run::measure(&generated, &job)?;
+        run.write(&generated, tree.force)?;
+        let failed = report
+            .cases
+            .iter()
+            .filter(|case| case.failure.is_some())
+            .count();
+        Ok(Measured {
+            passed: report.cases.len() - failed,
+            failed,
+            run,
+        })
+    }
+
+    pub fn holds(&self) -> bool {
+        self.failed == 0 && self.run.mismatches.is_empty()
+    }
+}
+
+pub fn enumerate(input: &Input, candidates: &Candidates) -> Result<Enumeration> {
+    let model = candidates.model()?;
+    let module = input.as_written()?;
+    Ok(explore::enumerate(
+        &Scope::new(&module, &candidates.functions)?,
+        &model,
+        candidates.limits,
+    ))
+}
+
+pub fn explore(request: &Request) -> Result<Exploration> {
+    if request.measure {
+        crate::sim::require_tools()?;
+    }
+    let mut model = request.candidates.model()?;
+    let core = request
+        .tree
+        .core
+        .as_deref()
+        .map_or_else(Core::reference, Core::read)?;
+    if request.candidates.cost.is_none() {
+        config::fit_to_core(&mut model.machine, &core);
+    }
+    let program = program::Weighted::load(request, &model, core.lanes)?;
+    let scope = Scope::new(&program.module, &request.candidates.functions)?;
+
+    let step = Progress::step("enumerating");
+    let survey = Survey::new(&scope, &program.weights, &model, request.candidates.limits)?;
+    let budget = Budget {
+        instructions: request.budget.instructions.or(Some(DEFAULT_INSTRUCTIONS)),
+        ..request.budget
+    };
+    let problem = Problem::new(&model, survey, program.retired, budget);
+    drop(step);
+    let step = Progress::step("selecting");
+    let explore::Outcome { front, evaluations } = explore::search(&problem, request.seed);
+    drop(step);
+
+    let is_limited = request.budget.instructions.is_some() || request.budget.area.is_some();
+    let (point, selected_by) = if is_limited {
+        (front.fastest(), "the fastest")
+    } else {
+        (front.knee(), "the knee")
+    };
+    let selected = Selection::new(
+        &problem,
+        &scope,
+        point.expect("the empty set is on every front"),
+    );
+    let name = request.input.name();
+    let folder = OutputFolder::new(request.tree.out_for(&name), RECORD);
+    let config = config::write(&selected, &core, request, folder.path());
+    let saved = model.stock_time(1) * selected.saved_instructions;
+    let mut exploration = Exploration {
+        name,
+        out: folder.path().display().to_string(),
+        area_unit: model.area_unit.clone(),
+        weights: program.source,
+        hot_functions: hot_functions(&problem.survey),
+        candidates: problem.candidates.len(),
+        evaluations,
+        base_cost: problem.base_cost,
+        front: front
+            .points()
+            .map(|point| FrontPoint {
+                area: point.area,
+                cost: point.cost,
+                instructions: point.set.len(),
+            })
+            .collect(),
+        estimated_gain: ratio(problem.base_cost, problem.base_cost.saturating_sub(saved)),
+        selected,
+        selected_by,
+        not_built: config.as_ref().err().cloned(),
+        measured: None,
+        notes: program
+            .notes
+            .iter()
+            .cloned()
+            .chain(problem.survey.caps.iter().map(ToString::to_string))
+            .collect(),
+    };
+
+    let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front))]);
+    files.extend(
+        config
+            .ok()
+            .map(|text| (SELECTED.to_owned(), text.into_bytes())),
+    );
+    let mut write = |exploration: &Exploration| {
+        files.insert(REPORT.to_owned(), report::render(exploration)?.into_bytes());
+        folder.write(&files, Default::default(), request.tree.force)
+    };
+    write(&exploration)?;
+    if request.measure && exploration.not_built.is_none() {
+        exploration.measured = Some(Measured::take(&folder.path().join(SELECTED), request)?);
+        write(&exploration)?;
+    }
+    Ok(exploration)
+}
+
+/// How many times larger `before` is; nothing over nothing is no change.
+pub fn ratio(before: u64, after: u64) -> f64 {
+    before.max(1) as f64 / after.max(1) as f64
+}
+
+fn hot_functions(survey: &Survey) -> Vec<HotFunction> {
+    let total: u64 = survey.instructions.values().sum();
+    let running = survey.instructions.iter().filter(|(_, count)| **count > 0);
+    let hottest = running
+        .sorted_by_key(|(_, count)| std::cmp::Reverse(**count))
+        .take(MOST_HOT_FUNCTIONS);
+    hottest
+        .map(|(name, &count)| HotFunction {
+            name: name.clone(),
+            share: count as f64 / total as f64,
+        })
+        .collect()
+}
+
+/// Each point names its instructions by their place in one list of postfix forms.
+fn front_file(problem: &Problem, front: &explore::Front) -> Vec<u8> {
+    let mut used = indexmap::IndexSet::new();
+    let points = front.points().map(|point| {
+        let places = point
+            .set
+            .iter()
+            .map(|&index| used.insert_full(index).0)
+            .collect_vec();
+        serde_json::json!({ "area": point.area, "cost": point.cost, "instructions": places })
+    });
+    let points = points.collect_vec();
+    let forms = used
+        .iter()
+        .map(|&index| postfix::print(&problem.candidate(index).graph))
+        .collect_vec();
+    format!("{}\n", serde_json::json!({ "base_cost": problem.base_cost, "front": points, "instructions": forms })).into_bytes()
+}

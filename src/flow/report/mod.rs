@@ -1,0 +1,58 @@
+//! `report.html`: one page that needs no other file and no script.
+
+mod drawing;
+mod plot;
+
+use askama::Template;
+use indicatif::HumanCount;
+
+use super::explore::{Exploration, ratio};
+use crate::explore::Selected;
+use crate::host::Result;
+use drawing::Drawing;
+use plot::Plot;
+
+/// More places than this are summed up.
+const MOST_USES: usize = 8;
+
+#[derive(Template)]
+#[template(path = "report/report.html")]
+struct Report<'a> {
+    run: &'a Exploration,
+    plot: Plot,
+    instructions: Vec<(&'a Selected, Drawing)>,
+}
+
+impl Report<'_> {
+    fn share_of_time(&self, gain: &u64) -> String {
+        percent(&(*gain as f64 / self.run.base_cost.max(1) as f64))
+    }
+
+    fn speed_up(&self, cost: &u64) -> f64 {
+        ratio(self.run.base_cost, *cost)
+    }
+}
+
+fn percent(share: &f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn count(number: &u64) -> HumanCount {
+    HumanCount(*number)
+}
+
+pub fn render(run: &Exploration) -> Result<String> {
+    let instructions = run
+        .selected
+        .instructions
+        .iter()
+        .map(|each| (each, Drawing::of(&each.graph, each.immediate)))
+        .collect();
+    Ok(Report {
+        run,
+        plot: Plot::of(run),
+        instructions,
+    }
+    .render()?
+        + "\n")
+}

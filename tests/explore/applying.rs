@@ -1,0 +1,299 @@
+//! Rewritten programs against their originals, both compiled for this machine and run.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use fastrand::Rng;
+use itertools::Itertools;
+use misoforge::datapath::CostModel;
+use misoforge::dfg::{Graph, postfix};
+use misoforge::explore::{Limits, Pattern, Scope, enumerate, find_uses};
+use misoforge::llvm::Installation;
+use misoforge::llvm::ir::Type;
+
+use crate::common::{Run, Sandbox, repository};
+use crate::support::{interesting, program};
+
+/// What `main` returns, when the file is built without optimisation for this machine.
+fn run_natively(sandbox: &Sandbox, file: &str) -> String {
+    sandbox.write("caller.c", "int printf(const char *, ...), __real_main(void);\nint __wrap_main(void) { printf(\"%d\", __real_main()); return 0; }\n");
+    let clang = Installation::get().unwrap().clang().unwrap();
+    Run::of(sandbox.command(clang.to_str().unwrap()).args([
+        "-w",
+        "-Wl,--wrap=main",
+        file,
+        "caller.c",
+        "-o",
+        "program",
+    ]))
+    .succeeds();
+    let printed = Run::of(&mut Command::new(sandbox.path("program")))
+        .succeeds()
+        .stdout;
+    assert!(!printed.is_empty());
+    printed
+}
+
+#[test]
+fn every_rewritten_kernel_gives_the_result_of_the_original() {
+    let sandbox = Sandbox::new();
+    let files = std::fs::read_dir(repository("kernels"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let kernels = files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "c"))
+        .collect_vec();
+    assert!(kernels.len() >= 7);
+    for kernel in kernels {
+        sandbox.write("kernel.c", std::fs::read(&kernel).unwrap());
+        sandbox
+            .run("explore kernel.c --max-instructions 4 --out out")
+            .succeeds();
+        let applied = sandbox
+            .run("apply out/selected.toml kernel.c -o new.ll --json")
+            .succeeds()
+            .json();
+        let calls = sandbox
+            .read("new.ll")
+            .lines()
+            .filter(|line| line.contains("call") && line.contains("@misoforge."))
+            .count();
+        assert!(
+            calls > 0 && applied["uses"] == calls,
+            "{kernel:?}: {applied}"
+        );
+        assert_eq!(
+            run_natively(&sandbox, "new.ll"),
+            run_natively(&sandbox, "kernel.c"),
+            "{kernel:?}"
+        );
+    }
+}
+
+const BINARY: [&str; 6] = ["add", "sub", "mul", "and", "or", "xor"];
+const GUARDED: [&str; 7] = ["shl", "lshr", "ashr", "udiv", "sdiv", "urem", "srem"];
+const PREDICATES: [&str; 10] = [
+    "eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge",
+];
+const INTRINSICS: [(&str, usize); 16] = [
+    ("umin", 2),
+    ("umax", 2),
+    ("smin", 2),
+    ("smax", 2),
+    ("uadd.sat", 2),
+    ("sadd.sat", 2),
+    ("usub.sat", 2),
+    ("ssub.sat", 2),
+    ("fshl", 3),
+    ("fshr", 3),
+    ("abs", 1),
+    ("ctlz", 1),
+    ("cttz", 1),
+    ("ctpop", 1),
+    ("bswap", 1),
+    ("bitreverse", 1),
+];
+
+/// A function of three `i32`s, or of vectors of them, with no undefined case.
+fn random_function(
+    rng: &mut Rng,
+    name: &str,
+    is_vector: bool,
+    declarations: &mut Vec<String>,
+) -> String {
+    let bits = rng.choice([8, 16, 24, 32, 32, 64]).unwrap();
+    let ty = |bits: u32| {
+        if is_vector {
+            format!("<2 x i{bits}>")
+        } else {
+            format!("i{bits}")
+        }
+    };
+    let constant = |value: u64| {
+        let value = value & (u64::MAX >> (64 - bits));
+        if is_vector {
+            format!("<i{bits} {value}, i{bits} {value}>")
+        } else {
+            value.to_string()
+        }
+    };
+    let (t, word) = (ty(bits), ty(32));
+    let mut text = format!("define {word} @{name}({word} %p0, {word} %p1, {word} %p2) {{\n");
+    let cast = |rng: &mut Rng, from: u32, to: u32| match to.cmp(&from) {
+        std::cmp::Ordering::Less => "trunc",
+        std::cmp::Ordering::Equal => "bitcast",
+        std::cmp::Ordering::Greater => rng.choice(["zext", "sext"]).unwrap(),
+    };
+    for index in 0..3 {
+        writeln!(
+            text,
+            "%v{index} = {} {word} %p{index} to {t}",
+            cast(rng, 32, bits)
+        )
+        .unwrap();
+    }
+    for index in 3..7 {
+        let x = format!("%v{}", index - 1);
+        let [y, z] = [(); 2].map(|()| {
+            if rng.u8(..3) == 0 {
+                constant(interesting(rng))
+            } else {
+                format!("%v{}", rng.usize(..index))
+            }
+        });
+        let (intrinsic, arity) = rng.choice(INTRINSICS).unwrap();
+        let value = match rng.u8(..6) {
+            0 => {
+                writeln!(
+                    text,
+                    "%m{index} = and {t} {y}, {}\n%g{index} = or {t} %m{index}, {}",
+                    constant(6),
+                    constant(1)
+                )
+                .unwrap();
+                format!("{} {t} {x}, %g{index}", rng.choice(GUARDED).unwrap())
+            }
+            1 => {
+                writeln!(
+                    text,
+                    "%c{index} = icmp {} {t} {x}, {y}",
+                    rng.choice(PREDICATES).unwrap()
+                )
+                .unwrap();
+                format!(
+                    "select {} %c{index}, {t} {}, {t} {z}",
+                    ty(1),
+                    if rng.bool() { &x } else { &y }
+                )
+            }
+            2..5 if intrinsic != "bswap" || bits % 16 == 0 => {
+                let operands = [&x, if arity == 3 && rng.bool() { &x } else { &y }, &z];
+                let flag = matches!(intrinsic, "abs" | "ctlz" | "cttz").then_some(("i1", "false"));
+                let arguments = operands[..arity]
+                    .iter()
+                    .map(|operand| (t.as_str(), operand.as_str()))
+                    .chain(flag)
+                    .collect_vec();
+                let callee = format!(
+                    "{t} @llvm.{intrinsic}.{}i{bits}",
+                    if is_vector { "v2" } else { "" }
+                );
+                declarations.push(format!(
+                    "declare {callee}({})\n",
+                    arguments.iter().map(|argument| argument.0).join(", ")
+                ));
+                format!(
+                    "call {callee}({})",
+                    arguments
+                        .iter()
+                        .map(|(ty, value)| format!("{ty} {value}"))
+                        .join(", ")
+                )
+            }
+            _ => format!("{} {t} {x}, {y}", rng.choice(BINARY).unwrap()),
+        };
+        writeln!(text, "%v{index} = {value}").unwrap();
+    }
+    text + &format!(
+        "%r = {} {t} %v6 to {word}\nret {word} %r\n}}\n",
+        cast(rng, bits, 32)
+    )
+}
+
+/// Checks lifting, the normal form and the definitions against LLVM's own meaning of each operator.
+#[test]
+fn random_ir_of_every_operator_and_width_keeps_its_result() {
+    let mut rng = Rng::with_seed(1);
+    let (mut functions, mut declarations) = (String::new(), Vec::new());
+    let mut main = String::from("define i32 @main() {\n%h0 = add i32 0, 0\n");
+    let mut step = 0;
+    for index in 0..250 {
+        let is_vector = index % 5 == 0;
+        functions += &random_function(&mut rng, &format!("f{index}"), is_vector, &mut declarations);
+        for _ in 0..10 {
+            let mut number = || format!("i32 {}", interesting(&mut rng) as u32);
+            let arguments = (0..3)
+                .map(|_| {
+                    if is_vector {
+                        format!("<2 x i32> <{}, {}>", number(), number())
+                    } else {
+                        number()
+                    }
+                })
+                .join(", ");
+            main += &match is_vector {
+                true => format!(
+                    "%w{step} = call <2 x i32> @f{index}({arguments})\n%r{step} = extractelement <2 x i32> %w{step}, i32 1\n"
+                ),
+                false => format!("%r{step} = call i32 @f{index}({arguments})\n"),
+            };
+            writeln!(
+                main,
+                "%m{step} = mul i32 %h{step}, 16777619\n%h{} = add i32 %m{step}, %r{step}",
+                step + 1
+            )
+            .unwrap();
+            step += 1;
+        }
+    }
+    let original = format!(
+        "{functions}{main}ret i32 %h{step}\n}}\n{}",
+        declarations.iter().unique().join("")
+    );
+
+    let mut program = program(&original);
+    let mut module = program.module();
+    module
+        .functions
+        .pop_if(|function| function.name == "main")
+        .unwrap();
+    let forms = enumerate(
+        &Scope::new(&module, &[]).unwrap(),
+        CostModel::built_in(),
+        Limits {
+            max_inputs: 3,
+            max_depth: None,
+        },
+    )
+    .forms;
+    let graphs: Vec<Graph> = forms
+        .iter()
+        .map(|form| misoforge::explore::normal::normal(&postfix::parse(form).unwrap()).graph)
+        .collect();
+    let patterns = graphs
+        .iter()
+        .map(|graph| Pattern {
+            graph,
+            scalar: true,
+            vector: true,
+            immediate: false,
+        })
+        .collect_vec();
+    let uses = find_uses(&module, &patterns, CostModel::built_in());
+    let on_vectors = uses
+        .iter()
+        .filter(|found| matches!(module.functions[found.function].result, Type::Vector { .. }))
+        .count();
+    assert!(
+        uses.len() > 200 && on_vectors > 30,
+        "{} and {on_vectors}",
+        uses.len()
+    );
+    let names = (0..graphs.len())
+        .map(|index| format!("miso{index}"))
+        .collect_vec();
+    program
+        .replace(
+            &names.iter().map(String::as_str).zip(&graphs).collect_vec(),
+            &uses,
+        )
+        .unwrap();
+
+    let sandbox = Sandbox::new();
+    sandbox.write("before.ll", original);
+    sandbox.write("after.ll", program.text());
+    assert_eq!(
+        run_natively(&sandbox, "before.ll"),
+        run_natively(&sandbox, "after.ll")
+    );
+}

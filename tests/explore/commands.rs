@@ -1,0 +1,257 @@
+//! `enum`, `explore` and `apply` as a user runs them.
+
+use misoforge::explore::weights;
+use serde_json::{Value, json};
+
+use crate::common::{Run, Sandbox};
+use crate::support::{function, module};
+
+/// An entry, a loop of an `xor` after a `shl`, and an exit.
+const LOOP: &str = "entry: br label %loop; loop: %s = phi i32 [%a, %entry], [%y, %loop]; %x = shl i32 %s, 3; %y = xor i32 %x, %b; \
+                    %z = icmp eq i32 %y, %d; br i1 %z, label %loop, label %end; end: ret i32 %y";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("loop.ll", function(LOOP));
+    sandbox.write("aise.toml", include_str!("../../configs/cost/aise.toml"));
+    sandbox
+}
+
+#[track_caller]
+fn json(sandbox: &Sandbox, arguments: &str) -> Value {
+    sandbox
+        .run(&format!("--json {arguments}"))
+        .succeeds()
+        .json()
+}
+
+#[test]
+fn sha256_is_explored_verified_and_measured() {
+    let sandbox = sandbox();
+    sandbox.write("sha256.c", include_str!("../../kernels/sha256.c"));
+    let run = json(&sandbox, "explore sha256.c --measure");
+    let measured = &run["measured"];
+    let [estimated, gain] = [&run["estimated_gain"], &measured["instruction_ratio"]]
+        .map(|ratio| ratio.as_f64().unwrap());
+    assert!(
+        gain >= 2.0 && (estimated / gain - 1.0).abs() < 0.15,
+        "{estimated} against {gain}"
+    );
+    assert!(measured["passed"].as_u64() > Some(0) && measured["failed"] == 0);
+    assert_eq!(run["weights"], "simulator");
+
+    let (config, report) = (
+        sandbox.read("rtl-out/sha256/selected.toml"),
+        sandbox.read("rtl-out/sha256/report.html"),
+    );
+    let count = run["selected"]["instructions"].as_array().unwrap().len();
+    for line in ["form = \"scalar\"", "\nopcode = ", "\nexpr = "] {
+        assert_eq!(config.matches(line).count(), count, "{config}");
+    }
+    assert_eq!(report.matches("<svg").count(), count + 1);
+    assert!(
+        report.contains(&format!("{gain:.2}×"))
+            && !report.contains("<script")
+            && !report.contains("http")
+    );
+}
+
+#[test]
+fn files_are_linked_and_standard_headers_work() {
+    let sandbox = sandbox();
+    let headers = [
+        "assert", "ctype", "errno", "inttypes", "limits", "math", "stdarg", "stdbool", "stdio",
+        "stdlib", "string", "time",
+    ];
+    let includes: String = headers
+        .map(|name| format!("#include <{name}.h>\n"))
+        .concat();
+    sandbox.write("my headers/mix.h", "uint32_t mix(uint32_t);");
+    sandbox.write(
+        "mix.c",
+        format!("\u{feff}{includes}uint32_t mix(uint32_t x) {{ return x >> SHIFT ^ x; }}\r\n"),
+    );
+    let main = "#include <mix.h>\nint main(void) { uint32_t x = 9; for (int i = 0; i < 200; i++) x = mix(x) * 5 + i; return x; }";
+    sandbox.write("main.c", format!("{includes}{main}"));
+    let run = json(
+        &sandbox,
+        "explore main.c mix.c -I 'my headers' -DSHIFT=7 --function mix",
+    );
+    let [chosen] = &run["selected"]["instructions"].as_array().unwrap()[..] else {
+        panic!("{run}")
+    };
+    let places = chosen["uses"].as_array().unwrap().iter();
+    let executions: u64 = places
+        .map(|place| place["count"].as_u64().unwrap() * place["weight"].as_u64().unwrap())
+        .sum();
+    assert_eq!((&chosen["expr"], executions), (&json!("(a >> 7) ^ a"), 200));
+    sandbox
+        .run("enum mix.c mix.c -- -DSHIFT=1")
+        .refuses(&["multiply defined"]);
+}
+
+#[test]
+fn a_function_is_found_where_it_was_inlined() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "inlined.c",
+        "static unsigned hot(unsigned x) { return x >> 7 ^ x; }\nstatic unsigned cold(unsigned x) { return x * x - 77; }\n\
+         void both(unsigned *p) { p[0] = hot(p[0]); p[1] = cold(p[1]); }",
+    );
+    assert_eq!(
+        sandbox
+            .run("enum inlined.c --function hot --max-input 1")
+            .succeeds()
+            .stdout,
+        "$1 7 >>>\n$1 7 >>> @1 ^\n"
+    );
+    sandbox
+        .run("enum inlined.c --function hto")
+        .refuses(&["no function `hto`", "hot"]);
+}
+
+#[test]
+fn weights_come_from_a_file_or_from_loop_depth() {
+    let sandbox = sandbox();
+    let explore = |weights: &str| {
+        sandbox.write("w.conf", weights);
+        sandbox.run("explore loop.ll --cost aise.toml --weights w.conf --json")
+    };
+    let run = explore("\u{feff}entry = 1\r\n\r\nloop\t=\t7\r\nend = 1")
+        .succeeds()
+        .json();
+    assert_eq!(
+        (&run["base_cost"], &run["front"][0]),
+        (
+            &json!(2100),
+            &json!({ "area": 0, "cost": 2100, "instructions": 0 })
+        )
+    );
+    explore("entry = 1\nloop = 7\n").refuses(&["has 2 weights, but there are 3 basic blocks"]);
+    explore("entry = 1\nloop = -7\nend = 1").refuses(&["w.conf:2"]);
+    let run = json(&sandbox, "explore loop.ll");
+    assert_eq!(
+        (
+            &run["weights"],
+            &run["selected"]["instructions"][0]["uses"][0]["weight"]
+        ),
+        (&json!("loop_depth"), &json!(10))
+    );
+}
+
+#[test]
+fn profile_data_gives_the_counts_of_nested_loops() {
+    let ir = "define void @f(i1 %c) !prof !0 {\nentry:\n br label %outer\nouter:\n br label %inner\n\
+              inner:\n br i1 %c, label %inner, label %latch, !prof !1\nlatch:\n br i1 %c, label %outer, label %end, !prof !2\nend:\n ret void\n}\n\
+              !0 = !{!\"function_entry_count\", i64 3}\n!1 = !{!\"branch_weights\", i32 999, i32 1}\n!2 = !{!\"branch_weights\", i32 4, i32 1}";
+    let module = module(ir);
+    assert_eq!(
+        weights::from_metadata(&module),
+        Some(vec![vec![3, 15, 15000, 15, 3]])
+    );
+    assert_eq!(weights::loop_depths(&module.functions[0]), [0, 1, 2, 1, 0]);
+}
+
+#[test]
+fn a_selection_that_nu_plus_cannot_build_leaves_only_the_front() {
+    let sandbox = sandbox();
+    json(&sandbox, "explore loop.ll --out out");
+    assert!(sandbox.path("out/selected.toml").exists());
+    sandbox.write("loop.ll", function(LOOP).replace("i32", "i64"));
+    let said = sandbox
+        .run("explore loop.ll --cost aise.toml --out out")
+        .succeeds()
+        .stdout;
+    assert!(
+        said.contains("no selected.toml") && said.contains("64-bit registers"),
+        "{said}"
+    );
+    assert!(
+        !sandbox.path("out/selected.toml").exists()
+            && sandbox.read("out/front.json").contains("<<:64")
+    );
+}
+
+#[test]
+fn a_program_that_cannot_run_falls_back_and_one_that_never_ends_is_stopped() {
+    let sandbox = sandbox();
+    sandbox.write("floats.c", "volatile float x;\nvolatile int y;\nint main(void) { int z = y; x *= x; return z >> 3 ^ z; }");
+    let run = json(&sandbox, "explore floats.c");
+    assert!(
+        run["weights"] == "loop_depth" && run["notes"][0].as_str().unwrap().contains("main"),
+        "{run}"
+    );
+    sandbox.write(
+        "endless.c",
+        "volatile int x;\nint main(void) { for (;;) x++; }",
+    );
+    sandbox
+        .run("explore endless.c --max-steps 10000 --out none")
+        .refuses(&["has not ended"]);
+    assert!(!sandbox.path("none").exists());
+}
+
+#[test]
+fn names_in_the_program_stay_text() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "odd.ll",
+        function(LOOP).replace("@f", r#"@"<script>\22\0A[x]""#),
+    );
+    json(&sandbox, "explore odd.ll --out out");
+    assert!(!sandbox.read("out/report.html").contains("<script>"));
+    json(&sandbox, "gen out/selected.toml");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let sandbox = sandbox();
+    for (name, text, words) in [
+        ("text.ll", "hello", "text.ll:1:1"),
+        ("cut.bc", "BC\u{c0}", "cut.bc is not IR"),
+        (
+            "order.ll",
+            "define i32 @f() {\n%x = add i32 %y, 1\n%y = add i32 %x, 1\nret i32 %y\n}",
+            "not valid IR",
+        ),
+        ("broken.c", "int f( {", "broken.c:1:8"),
+        ("notes.txt", "", "not a .c, .ll or .bc file"),
+    ] {
+        sandbox.write(name, text);
+        sandbox.run(&format!("enum {name}")).refuses(&[words]);
+    }
+    sandbox
+        .run("enum missing.c")
+        .refuses(&["cannot read missing.c"]);
+    sandbox.write("good.c", "int f(int x) { return x; }");
+    for (variable, value, words) in [
+        ("MISOFORGE_CLANG", "no-such-clang", "not a program"),
+        ("MISOFORGE_CLANG", "gcc", "does not print a clang version"),
+        ("MISOFORGE_LIBLLVM", "libm.so.6", "is not a libLLVM"),
+        (
+            "MISOFORGE_LIBLLVM",
+            "no-such-library.so",
+            "cannot be loaded",
+        ),
+        ("PATH", "", "is not installed"),
+    ] {
+        Run::of(sandbox.misoforge("enum good.c").env(variable, value)).refuses(&[words]);
+    }
+    Run::of(sandbox.misoforge("explore loop.ll").env("PATH", "")).succeeds();
+}
+
+#[test]
+fn apply_writes_bitcode_and_spares_its_input() {
+    let sandbox = sandbox();
+    sandbox.write("one.miso.txt", "$2 $1 3 << ^\n");
+    assert_eq!(
+        json(&sandbox, "apply one.miso.txt loop.ll -o new.bc")["uses"],
+        1
+    );
+    assert!(sandbox.read("new.bc").starts_with("BC"));
+    json(&sandbox, "apply one.miso.txt new.bc -o twice.ll");
+    sandbox
+        .run("apply one.miso.txt loop.ll -o loop.ll")
+        .refuses(&["is an input too"]);
+    assert_eq!(sandbox.read("loop.ll"), function(LOOP));
+}
