@@ -305,7 +305,7 @@ impl Builder {
     ) -> Bits {
         let width = data.len() - reach;
         let start = data.trailing(Bit::ZERO).saturating_sub(reach);
-        let end = width.min(data.signed_width() - 1);
+        let end = width.min(data.signed_width() - usize::from(data.sign().is_constant()));
         let moved = if start < end {
             make(self, data.slice(start..end + reach), end - start)
         } else {

@@ -189,6 +189,8 @@ impl Operator {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Price {
     pub delay: f64,
+    /// The delay from the first operand.
+    pub first_delay: f64,
     pub area: f64,
     /// Instructions on the stock core.
     pub instructions: u32,
@@ -219,6 +221,8 @@ struct Row {
     /// Instructions on values wider than a register.
     wide: Option<u32>,
     delay: Curve,
+    /// The delay from the first operand, where that differs.
+    first_delay: Option<Curve>,
     area: Curve,
     fuse: Option<bool>,
     by_constant: Option<ByConstant>,
@@ -335,6 +339,7 @@ impl CostModel {
         };
         Price {
             delay: delay.at(width.into()),
+            first_delay: row.first_delay.as_ref().unwrap_or(delay).at(width.into()),
             area: area.at(width.into()),
             instructions,
         }

@@ -54,15 +54,16 @@ impl CostModel {
     /// instructions of all nodes. Far quicker than [`Self::estimate`], and blind to simplification.
     pub fn table_price(&self, graph: &Graph) -> Price {
         let mut total = Price::default();
-        let mut ready = Vec::with_capacity(graph.node_count());
+        let mut ready = Vec::<f64>::with_capacity(graph.node_count());
         for (_, node) in graph.nodes() {
             let price = self.node_price(graph, node);
-            total.delay = node
+            let delays = std::iter::once(price.first_delay).chain(std::iter::repeat(price.delay));
+            let paths = node
                 .operands
                 .iter()
-                .map(|operand| ready[operand.index()])
-                .fold(0.0, f64::max)
-                + price.delay;
+                .zip(delays)
+                .map(|(operand, delay)| ready[operand.index()] + delay);
+            total.delay = paths.reduce(f64::max).unwrap_or(price.delay);
             total.area += price.area;
             total.instructions = total.instructions.saturating_add(price.instructions);
             ready.push(total.delay);

@@ -6,7 +6,7 @@ use super::netlist::Netlist;
 use super::pipeline::{Schedule, Target};
 use super::rewrite::split;
 use super::share::share;
-use super::shifter::with_rows;
+use super::shifter::{with_one_fill, with_rows};
 use crate::extension::MAX_LATENCY;
 
 /// A stalling unit has no pipeline, and may take longer than `MAX_LATENCY`.
@@ -104,7 +104,7 @@ impl Target<'_> {
 
     /// The netlist as it is built, in the fewest stages.
     pub(super) fn finish(self, netlist: Netlist) -> (Netlist, Schedule) {
-        let netlist = with_rows(netlist);
+        let netlist = with_rows(with_one_fill(netlist));
         let schedule = self.earliest(&netlist);
         (netlist, schedule)
     }

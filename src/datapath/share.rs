@@ -15,6 +15,8 @@ use super::rewrite::{Rewrite, narrow};
 
 /// How many groups, the most alike first, a cell tries to join.
 const TRIES: usize = 2;
+/// How many groups it compares itself with to find them.
+const HOSTS: usize = 64;
 /// The cells that all trials together may map. Past it, the cheaper cells stay unshared.
 const EFFORT: usize = 40_000;
 /// A merge must save this many LUTs, since the prediction is no better.
@@ -52,69 +54,117 @@ pub fn share(
     latency_limit: u32,
 ) -> (Netlist, Schedule) {
     let nets = &netlist.nets;
-    let users = netlist.users();
-    let mut best = alone.clone();
-    let mut groups: Vec<Vec<NetId>> = Vec::new();
-    let mut leader = (0..nets.len()).collect_vec();
-    let mut trials = (EFFORT / nets.len().max(1)).max(16);
-    let candidates = (0..nets.len()).filter_map(|id| Some((id, Kind::of(&nets[id])?)));
     let area = |id: NetId| block_area(target.cost, &nets[id]) as u64;
-    for (id, kind) in candidates.sorted_by_cached_key(|&(id, kind)| (kind, Reverse(area(id)))) {
+    let candidates = (0..nets.len()).filter_map(|id| Some((id, Kind::of(&nets[id])?)));
+    let candidates = candidates.sorted_by_cached_key(|&(id, kind)| (kind, Reverse(area(id))));
+    let mut search = Search {
+        netlist,
+        users: netlist.users(),
+        target,
+        latency_limit,
+        groups: Vec::new(),
+        leader: (0..nets.len()).collect(),
+        trials: (EFFORT / nets.len().max(1)).max(16),
+        best: alone.clone(),
+    };
+    for (_, cells) in &candidates.chunk_by(|&(_, kind)| kind) {
+        let first = search.groups.len();
+        for (id, _) in cells {
+            search.groups.push(vec![id]);
+            search.join(search.groups.len() - 1, first);
+        }
+        // A cell that did not pay for the first multiplexers may join a group that has them by now.
+        if search.groups[first..].iter().any(|group| group.len() > 1) {
+            (first..search.groups.len()).for_each(|group| search.join(group, first));
+        }
+    }
+    search.best
+}
+
+struct Search<'a> {
+    netlist: &'a Netlist,
+    users: Vec<Instructions>,
+    target: Target<'a>,
+    latency_limit: u32,
+    /// The cells that are one. A group that joined another is left empty.
+    groups: Vec<Vec<NetId>>,
+    /// The first member of each cell's group.
+    leader: Vec<NetId>,
+    trials: usize,
+    best: (Netlist, Schedule),
+}
+
+impl Search<'_> {
+    /// Moves the group `guest` into the group from `first` on where it saves most, if any.
+    fn join(&mut self, guest: usize, first: usize) {
+        let Some(&id) = self.groups[guest].first().filter(|_| self.trials > 0) else {
+            return;
+        };
+        let (nets, lanes) = (&self.netlist.nets, self.target.lanes);
         let net = &nets[id];
+        let users = |group: &[NetId]| {
+            group
+                .iter()
+                .fold(0, |all, &member| all | self.users[member])
+        };
         let may_join = |group: &[NetId]| {
-            let first = &nets[group[0]];
-            Kind::of(first) == Some(kind)
-                && first.scope == net.scope
-                && group.iter().all(|&member| users[member] & users[id] == 0)
+            group
+                .first()
+                .is_some_and(|&host| nets[host].scope == net.scope)
+                && users(group) & users(&self.groups[guest]) == 0
         };
         let likeness = |group: &[NetId]| {
             group
                 .iter()
-                .map(|&member| common_bits(net, &nets[member], &leader))
+                .map(|&member| common_bits(net, &nets[member], &self.leader))
                 .max()
         };
-        let open = groups
+        let hosts = self
+            .groups
             .iter()
             .enumerate()
+            .skip(first)
             .filter(|(_, group)| may_join(group));
-        let open = open.map(|(at, group)| (at, likeness(group), group.len()));
+        let hosts = hosts
+            .take(HOSTS)
+            .map(|(at, group)| (at, likeness(group), group.len()));
         // Behind two multiplexers an adder or a comparator is larger than a second one.
-        let open = open.filter(|&(_, common, _)| {
-            kind < Kind::Adder || common >= Some(net.operands[0].len() / 2)
+        let hosts = hosts.filter(|&(_, common, _)| {
+            Kind::of(net) < Some(Kind::Adder) || common >= Some(net.operands[0].len() / 2)
         });
-        let open = open.k_largest_by_key(TRIES.min(trials), |&(at, common, size)| {
+        let hosts = hosts.k_largest_by_key(TRIES.min(self.trials), |&(at, common, size)| {
             (common, size, Reverse(at))
         });
         let copies = if net.scope == Scope::Once {
             1.0
         } else {
-            target.lanes as f64
+            lanes as f64
         };
-        let mut limit = best.1.area(target.lanes) - LEAST_SAVING * copies;
-        let mut joined = None;
-        for (at, ..) in open {
-            trials -= 1;
-            groups[at].push(id);
-            if let Some(merged) = merge(netlist, &groups, &users) {
-                let (merged, schedule) = target.finish(merged);
-                let in_time =
-                    schedule.latency <= latency_limit && target.fits(schedule.worst_load());
-                if in_time && schedule.area(target.lanes) < limit {
-                    limit = schedule.area(target.lanes);
-                    (best, joined) = ((merged, schedule), Some(at));
-                }
+        let mut limit = self.best.1.area(lanes) - LEAST_SAVING * copies;
+        let mut best_groups = None;
+        for (host, ..) in hosts {
+            self.trials -= 1;
+            let mut groups = self.groups.clone();
+            let members = std::mem::take(&mut groups[guest]);
+            groups[host].extend(members);
+            let Some(merged) = merge(self.netlist, &groups, &self.users) else {
+                continue;
+            };
+            let (merged, schedule) = self.target.finish(merged);
+            let in_time =
+                schedule.latency <= self.latency_limit && self.target.fits(schedule.worst_load());
+            if in_time && schedule.area(lanes) < limit {
+                limit = schedule.area(lanes);
+                (self.best, best_groups) = ((merged, schedule), Some((host, groups)));
             }
-            groups[at].pop();
         }
-        match joined {
-            Some(at) => {
-                leader[id] = groups[at][0];
-                groups[at].push(id);
-            }
-            None => groups.push(vec![id]),
+        if let Some((host, groups)) = best_groups {
+            groups[host]
+                .iter()
+                .for_each(|&member| self.leader[member] = groups[host][0]);
+            self.groups = groups;
         }
     }
-    best
 }
 
 /// How many operand bits of two cells are the same wires, once the groups so far are merged.
@@ -139,7 +189,7 @@ fn merge(netlist: &Netlist, groups: &[Vec<NetId>], users: &[Instructions]) -> Op
     let nets = &netlist.nets;
     let mut members = (0..nets.len()).map(|id| vec![id]).collect_vec();
     let mut leader = (0..nets.len()).collect_vec();
-    for group in groups {
+    for group in groups.iter().filter(|group| group.len() > 1) {
         for &member in group {
             members[member].clear();
             leader[member] = group[0];

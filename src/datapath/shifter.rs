@@ -1,6 +1,8 @@
 //! Builds shifters from rows of four-way multiplexers where an operator would synthesise badly.
 
-use super::bits::Bits;
+use itertools::Itertools;
+
+use super::bits::{Bit, Bits};
 use super::builder::Builder;
 use super::netlist::{Cell, Net, Netlist};
 use super::rewrite::{Rewrite, narrow};
@@ -55,6 +57,80 @@ pub fn with_rows(mut netlist: Netlist) -> Netlist {
         }
         netlist = narrow(rewrite.finish());
     }
+}
+
+/// Shifts that share a funnel differ only in whether, and with what, a count out of range replaces
+/// its output. Choosing those two bits takes less than choosing among whole results.
+pub fn with_one_fill(netlist: Netlist) -> Netlist {
+    // An arm as the shifter's output, the condition for taking it, and the fill.
+    let parts = |arm: &Bits| {
+        let (id, _) = arm[0].source()?;
+        let net = &netlist.nets[id];
+        let is_shifted = |bits: &Bits| {
+            bits.nets()
+                .exactly_one()
+                .is_ok_and(|source| netlist.nets[source].cell == Cell::Funnel)
+        };
+        match (&net.cell, net.operands.as_slice()) {
+            (Cell::Funnel, _) if is_shifted(arm) => Some((arm.clone(), Bit::ONE, Bits::default())),
+            (Cell::Mux, [in_range, shifted, fill])
+                if *arm == Bits::of_net(id, net.width)
+                    && is_shifted(shifted)
+                    && fill.signed_width() == 1 =>
+            {
+                Some((shifted.clone(), in_range[0], fill.unsigned(1)))
+            }
+            _ => None,
+        }
+    };
+    let is_choice = |net: &Net| matches!(net.cell, Cell::Choose(_));
+    let repeats = |net: &Net| {
+        is_choice(net)
+            && !net
+                .operands
+                .iter()
+                .filter_map(parts)
+                .map(|parts| parts.0)
+                .all_unique()
+    };
+    if !netlist.nets.iter().any(repeats) {
+        return netlist;
+    }
+    let mut rewrite = Rewrite::new(&netlist);
+    for (id, net) in netlist.nets.iter().enumerate() {
+        let (Cell::Choose(sets), true) = (&net.cell, repeats(net)) else {
+            rewrite.keep(id);
+            continue;
+        };
+        let mut values = rewrite.enter(net);
+        let arms = net
+            .operands
+            .iter()
+            .enumerate()
+            .filter_map(|(at, arm)| Some((at, parts(arm)?)))
+            .collect_vec();
+        for (at, (shifted, ..)) in &arms {
+            let alike = arms.iter().filter(|(_, parts)| parts.0 == *shifted);
+            let choices = alike.map(|(at, (_, in_range, fill))| {
+                [&Bits::from(*in_range), fill]
+                    .map(|bit| (sets[*at], rewrite.image(bit)))
+                    .into()
+            });
+            let (in_range, fill): (Vec<_>, Vec<_>) = choices.unzip();
+            let (in_range, fill) = (
+                rewrite.builder.choose(in_range),
+                rewrite.builder.choose(fill),
+            );
+            let shifted = rewrite.image(shifted);
+            values[*at] =
+                rewrite
+                    .builder
+                    .mux(in_range[0], &shifted, &Bits::repeat(fill.sign(), net.width));
+        }
+        let chosen = rewrite.builder.choose(sets.iter().copied().zip(values));
+        rewrite.set(id, chosen);
+    }
+    narrow(rewrite.finish())
 }
 
 impl Builder {

@@ -1,4 +1,8 @@
 //! Generated datapaths under Verilator's lint and Yosys, and the script for Vivado.
 
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
 mod rtl;
 mod units;
+mod vivado;

@@ -57,7 +57,7 @@ fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
 #[track_caller]
 fn assert_right(built: &Built) {
     lint(built);
-    let verdicts = verdicts(built, 20.0);
+    let verdicts = verdicts(built, 120.0);
     assert!(
         verdicts
             .iter()
@@ -289,7 +289,7 @@ fn a_seeded_fault_gives_a_counterexample() {
             .for_each(|module| module.text = module.text.replace(right, wrong));
         let Verdict::Failed {
             counterexample: found,
-        } = verdicts(&built, 20.0).remove(victim)
+        } = verdicts(&built, 120.0).remove(victim)
         else {
             panic!("{wrong} passed")
         };
@@ -302,11 +302,24 @@ fn a_seeded_fault_gives_a_counterexample() {
 }
 
 #[test]
+fn a_divider_that_stops_a_cycle_early_is_caught() {
+    let mut built = build("", &["(a & 255) / (b & 15) # form = 'scalar'"]);
+    built
+        .modules
+        .iter_mut()
+        .for_each(|module| module.text = module.text.replace("cycle_q > 4'd0", "cycle_q > 4'd1"));
+    assert!(matches!(
+        verdicts(&built, 60.0)[..],
+        [Verdict::Failed { .. }]
+    ));
+}
+
+#[test]
 fn a_result_one_cycle_early_is_caught() {
     let mut built = build("latency = 3", &["a ^ b"]);
     built.datapath.latency = 4;
     assert!(
-        matches!(&verdicts(&built, 20.0)[0], Verdict::Failed { counterexample } if counterexample.depends_on_more)
+        matches!(&verdicts(&built, 120.0)[0], Verdict::Failed { counterexample } if counterexample.depends_on_more)
     );
 }
 

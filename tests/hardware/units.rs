@@ -70,14 +70,15 @@ fn random_expression(rng: &mut Rng, operators: usize, inputs: usize) -> String {
     if operators == 0 {
         return ["a", "b", "c", "d"][rng.usize(..inputs)].to_owned();
     }
-    let left = rng.usize(..operators);
-    let mut operand = |operators| random_expression(rng, operators, inputs);
-    let (x, y, z, whole) = (
-        operand(left),
-        operand(operators - 1 - left),
-        operand(0),
-        operand(operators - 1),
-    );
+    let kind = rng.u8(..40);
+    let has_one_operand = matches!(kind, 16..28 | 32 | 33 | 39);
+    let left = if has_one_operand {
+        operators - 1
+    } else {
+        rng.usize(..operators)
+    };
+    let [x, y, z] =
+        [left, operators - 1 - left, 0].map(|operators| random_expression(rng, operators, inputs));
     let (count, constant) = (rng.u32(1..32), rng.u32(..) >> rng.u32(..28));
     let mut pick = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
     let (gate, sign, order) = (
@@ -94,25 +95,25 @@ fn random_expression(rng: &mut Rng, operators: usize, inputs: usize) -> String {
         pick(&["uint8_t", "int8_t", "uint16_t", "int16_t"]),
         pick(&["~", "-", "clz", "popcount", "bswap"]),
     );
-    match rng.u8(..40) {
+    match kind {
         0..8 => format!("({x} {gate} {y})"),
         8..16 => format!("({x} {sign} {y})"),
-        16..19 => format!("({whole} {shift} {count})"),
-        19 => format!("((int){whole} >> {count})"),
-        20..23 => format!("{rotate}({whole}, {count})"),
-        23..25 => format!("({whole} {gate} {constant:#x}u)"),
-        25 => format!("({whole} {sign} {constant:#x}u)"),
-        26..28 => format!("({cast}){whole}"),
+        16..19 => format!("({x} {shift} {count})"),
+        19 => format!("((int){x} >> {count})"),
+        20..23 => format!("{rotate}({x}, {count})"),
+        23..25 => format!("({x} {gate} {constant:#x}u)"),
+        25 => format!("({x} {sign} {constant:#x}u)"),
+        26..28 => format!("({cast}){x}"),
         28..30 => format!("({x} {order} {z} ? {y} : {z})"),
         30 => format!("{extreme}({x}, {y})"),
         31 => format!("{extreme}((int){x}, (int){y})"),
-        32 => format!("({unary}({whole}))"),
-        33 => format!("abs((int){whole})"),
+        32 => format!("({unary}({x}))"),
+        33 => format!("abs((int){x})"),
         34 => format!("({x} {shift} ({y} & 31))"),
         35 => format!("((uint32_t){x} {shift} {y})"),
         36 => format!("{rotate}({x}, {y})"),
         37 => format!("({x} * {y})"),
         38 => format!("(({cast}){x} * ({cast}){y})"),
-        _ => format!("({whole} * {})", constant % 1000),
+        _ => format!("({x} * {})", constant % 1000),
     }
 }

@@ -1,0 +1,167 @@
+//! `synth` and `prove`, and what `gen` says about latencies.
+
+use crate::common::{Run, Sandbox, repository};
+use crate::units::config;
+
+fn sandbox_with(settings: &str, instructions: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("u.toml", config(settings, instructions));
+    sandbox
+}
+
+#[test]
+fn synth_counts_every_lane_and_what_stands_around_the_datapath() {
+    let sandbox = sandbox_with("latency = 2", &["a + b ^ c"]);
+    let json = sandbox.run("synth u.toml --json").succeeds().json();
+    // Sixteen lanes of an adder, a row of gates, and a register for the result.
+    assert_eq!(
+        [&json["luts"], &json["ffs"], &json["dsps"], &json["depth"]],
+        [16 * 64, 16 * 32, 0, 10]
+    );
+    let unit = &json["units"][0];
+    assert_eq!(unit["predicted_luts"], 16 * 64);
+    assert!(
+        (1.0..4.0).contains(&unit["delay_ns"].as_f64().unwrap()),
+        "{unit}"
+    );
+    for part in ["staging", "writeback_fifo"] {
+        assert!(
+            unit["around"][part]["memory_luts"].as_u64().unwrap() >= 256,
+            "{unit}"
+        );
+    }
+    assert!(json["total"]["ffs"].as_u64().unwrap() > 2 * 16 * 32);
+    assert!(sandbox.path("rtl-out/u/vivado.tcl").exists());
+}
+
+#[test]
+fn sharing_saves_two_thirds_of_the_multipliers() {
+    let products = [
+        "a * b + c",
+        "(a ^ b) * c",
+        "a * c - b",
+        "(a + b) * (b | 1)",
+        "rotl(a * d, 5)",
+        "(a >> 3) * b ^ d",
+    ];
+    let products = products.map(|product| format!("{product} # form = 'scalar'"));
+    let sandbox = sandbox_with("", &products.each_ref().map(String::as_str));
+    let apart = sandbox
+        .run("synth u.toml --json --no-share")
+        .succeeds()
+        .json();
+    assert!(!sandbox.path("rtl-out").exists());
+    let shared = sandbox.run("synth u.toml --json").succeeds().json();
+    assert_eq!(shared["dsps"], 3);
+    assert!(
+        apart["dsps"].as_u64().unwrap() >= 9 && shared["depth"].as_u64().unwrap() <= 17,
+        "{apart} {shared}"
+    );
+}
+
+#[test]
+fn synth_shows_a_queue_and_builds_products_from_luts_if_told() {
+    let sandbox = sandbox_with("", &["(a & 255) * (b & 255) / c # form = 'scalar'"]);
+    let text = sandbox.run("synth u.toml --no-dsp").succeeds().stdout;
+    let row = |part: &str| {
+        text.lines()
+            .find_map(|line| line.split_once(part))
+            .unwrap()
+            .1
+            .split_whitespace()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(row("datapaths")[3], "0", "{text}");
+    assert!(row("queue")[1].parse::<u32>().unwrap() > 50, "{text}");
+}
+
+#[test]
+fn the_examples_without_products_or_quotients_are_proven() {
+    for name in ["example", "sha256", "chacha20", "crc32"] {
+        let sandbox = Sandbox::new();
+        let run = Run::of(
+            sandbox
+                .misoforge("prove --json --timeout 300")
+                .arg(repository(&format!("configs/{name}.toml"))),
+        );
+        let json = run.succeeds().json();
+        assert_eq!(
+            json["proven"],
+            json["instructions"].as_array().unwrap().len()
+        );
+    }
+}
+
+#[test]
+fn prove_finds_the_one_input_that_a_handwritten_datapath_gets_wrong() {
+    let sandbox = sandbox_with("latency = 1\ndatapath = 'my adder.sv'", &["a + b"]);
+    let datapath = |sum: &str| {
+        format!(
+            "\u{feff}module u_datapath #(parameter int LANES = 4) (input clk, reset, start, op, input [LANES-1:0] mask,\r\n\
+             input [LANES*32-1:0] a, b, c, d, output [LANES*32-1:0] result);\r\n\
+             for (genvar i = 0; i < LANES; i++) begin : g\r\n\
+             wire [31:0] x = a[32*i +: 32], y = b[32*i +: 32]; assign result[32*i +: 32] = {sum}; end\r\nendmodule\r\n"
+        )
+    };
+    sandbox.write("my adder.sv", datapath("x - ~y - 1"));
+    assert_eq!(
+        sandbox.run("prove u.toml --json").succeeds().json()["proven"],
+        1
+    );
+    sandbox.write(
+        "my adder.sv",
+        datapath("x + y + (i == 13 && x == 32'hdeadbeef && y == 1)"),
+    );
+    let run = sandbox.run("prove u.toml");
+    assert_eq!(run.status, 1);
+    assert!(run.stdout.contains("x0 gives 0xdeadbef1 in lane 13, and its expression 0xdeadbef0, for\n  a = 0xdeadbeef\n  b = 0x00000001"), "{}", run.stdout);
+    sandbox.write("my adder.sv", datapath("x +* y"));
+    sandbox
+        .run("prove u.toml")
+        .refuses(&["u_datapath.sv", "syntax error"]);
+}
+
+#[test]
+fn an_unproven_instruction_is_no_success() {
+    let run = sandbox_with("", &["a / 1000 # form = 'scalar'", "a ^ b"])
+        .run("prove u.toml --timeout 1 --json");
+    let json = run.json();
+    assert_eq!(
+        (
+            run.status,
+            [&json["proven"], &json["unproven"], &json["failed"]]
+                .map(|count| count.as_u64().unwrap())
+        ),
+        (1, [1, 1, 0])
+    );
+}
+
+#[test]
+fn a_missing_yosys_is_named_and_nothing_is_written() {
+    let sandbox = sandbox_with("", &["a + b"]);
+    for command in ["synth u.toml", "prove u.toml"] {
+        Run::of(
+            sandbox
+                .misoforge(command)
+                .env("PATH", "")
+                .env_remove("MISOFORGE_YOSYS"),
+        )
+        .refuses(&["yosys is not installed"]);
+    }
+    assert!(!sandbox.path("rtl-out").exists());
+}
+
+#[test]
+fn a_latency_or_a_budget_that_cannot_be_met_says_what_can() {
+    sandbox_with("latency = 1", &["a * b * c"])
+        .run("gen u.toml")
+        .refuses(&["u.toml:2", "needs a latency of 2", "set `latency = 2`"]);
+    sandbox_with("clock_budget = 0.25", &["a * b"])
+        .run("gen u.toml")
+        .refuses(&["u.toml:2", "set `clock_budget = 0."]);
+    let json = sandbox_with("latency = 2", &["a / b"])
+        .run("gen u.toml --json")
+        .succeeds()
+        .json();
+    assert_eq!(json["instructions"][0]["latency"], 35);
+}
