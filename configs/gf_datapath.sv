@@ -28,7 +28,7 @@ module gf_datapath #(
 
         always_comb begin
             reduced = product_q;
-            for (int j = 14; j >= 8; j--) reduced ^= {15{reduced[j]}} & POLYNOMIAL << j - 8;
+            for (int j = 14; j >= 8; j--) reduced ^= {15{reduced[j]}} & POLYNOMIAL << (j - 8);
         end
 
         assign result[8*i+:8] = reduced[7:0];

@@ -44,6 +44,8 @@ fn bad_input_refuses_with_its_line_and_a_hint_and_nothing_is_written() {
         ),
         (one("expr = \"a\"\nlatency = 2"), 4, "unknown key `latency`"),
         (one("expr = 5"), 3, "invalid type"),
+        (one("expr = “a”"), 3, "U+201C"),
+        (one("expr\u{a0}= \"a\""), 3, "U+00A0"),
         (one(""), 2, "has no `expr`"),
         (one("expr = \"a\"\nrpn = \"$1\""), 4, "both"),
         (expr("a +"), 3, "expected a value"),
@@ -215,6 +217,7 @@ fn files_as_people_save_them_give_the_same_output() {
             clean.to_owned(),
             format!("\u{feff}{clean}"),
             clean.replace('\n', "\r\n"),
+            clean.replace('\n', "\r"),
             clean
                 .replace(" = ", "\t=\t")
                 .replace(" <<", "\t<<")

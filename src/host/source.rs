@@ -21,12 +21,15 @@ impl Source {
         }
     }
 
-    /// Reads UTF-8 text of at most `limit` bytes, without its byte-order mark.
+    /// Reads UTF-8 text of at most `limit` bytes, without a byte-order mark and with `\n` line ends.
     pub fn read(path: &Path, limit: u64) -> Result<Self> {
         let bytes = read_limited(path, limit)?;
         let name = path.display().to_string();
         match str::from_utf8(&bytes) {
-            Ok(text) => Ok(Self::new(name, text)),
+            Ok(text) => Ok(Self::new(
+                name,
+                text.replace("\r\n", "\n").replace('\r', "\n"),
+            )),
             Err(error) => {
                 let line = bytes[..error.valid_up_to()]
                     .split(|&byte| byte == b'\n')
