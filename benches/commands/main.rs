@@ -1,1 +1,168 @@
-fn main() {}
+//! Times every command on a small and a large input: `cargo xtask bench [-- --core DIR]`.
+
+mod inputs;
+
+use std::error::Error;
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use clap::Parser;
+use misoforge::cli::console::table;
+use misoforge::host::Tool;
+use wait4::Wait4;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Parser)]
+struct Arguments {
+    /// A nu+ tree, for `gen` beside Verilator's lint and for `sim`
+    #[arg(long)]
+    core: Option<PathBuf>,
+    /// More arguments for that lint, such as a file of stand-ins for the tree's VHDL
+    #[arg(long, allow_hyphen_values = true)]
+    lint: Vec<String>,
+    /// Only the commands with these names
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+struct Bench {
+    folder: tempfile::TempDir,
+    only: Vec<String>,
+    rows: Vec<[String; 5]>,
+}
+
+impl Bench {
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        Ok(fs::write(self.folder.path().join(name), text)?)
+    }
+
+    fn wants(&self, command: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|name| name == command)
+    }
+
+    /// Adds a row for a run that must succeed. CPU time and peak memory include the children.
+    fn time(&mut self, name: &str, input: &str, command: &mut Command) -> Result<()> {
+        eprintln!("{name}: {input}");
+        let log = self.folder.path().join("stderr");
+        let start = Instant::now();
+        let used = command
+            .stdout(Stdio::null())
+            .stderr(fs::File::create(&log)?)
+            .spawn()?
+            .wait4()?;
+        if !used.status.success() {
+            return Err(format!("{command:?} failed:\n{}", fs::read_to_string(log)?).into());
+        }
+        let seconds = [start.elapsed(), used.rusage.utime + used.rusage.stime]
+            .map(|time| format!("{:.3}", time.as_secs_f64()));
+        let [wall, cpu] = seconds;
+        self.rows.push([
+            name.to_owned(),
+            input.to_owned(),
+            wall,
+            cpu,
+            (used.rusage.maxrss >> 20).to_string(),
+        ]);
+        Ok(())
+    }
+
+    fn misoforge(&mut self, input: &str, arguments: &[&str]) -> Result<()> {
+        if !self.wants(arguments[0]) {
+            return Ok(());
+        }
+        let mut command = Command::new(env!("CARGO_BIN_EXE_misoforge"));
+        command
+            .current_dir(&self.folder)
+            .env("MISOFORGE_CACHE", self.folder.path().join("cache"))
+            .args(arguments);
+        self.time(arguments[0], input, &mut command)
+    }
+
+    /// From an empty cache, again, and after a change to one expression.
+    fn regression(&mut self, input: &str, config: &str, flags: &[&str]) -> Result<()> {
+        let cache = self.folder.path().join("cache");
+        if cache.exists() {
+            fs::remove_dir_all(cache)?;
+        }
+        let edited = config.replacen("a ^ b +", "a + b ^", 1);
+        for (state, text) in [("cold", config), ("repeated", config), ("edited", &edited)] {
+            self.write("edited.toml", text)?;
+            self.misoforge(
+                &format!("{input}, {state}"),
+                &[&["sim", "edited.toml"], flags].concat(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn main() -> Result<()> {
+    let Arguments {
+        core,
+        lint: lint_arguments,
+        only,
+        ..
+    } = Arguments::parse();
+    let mut bench = Bench {
+        folder: tempfile::tempdir()?,
+        only,
+        rows: vec![],
+    };
+    let small = inputs::config(2, 4);
+    for (input, config) in [
+        ("2 x 4 operators", &small),
+        ("20 x 16 operators", &inputs::config(20, 16)),
+    ] {
+        bench.write("x.toml", config)?;
+        bench.misoforge(input, &["eval", "x.toml", "op0", "1", "2"])?;
+        for command in ["gen", "synth", "prove"] {
+            bench.misoforge(input, &[command, "x.toml"])?;
+        }
+        bench.regression(input, config, &[])?;
+    }
+    bench.write("x.toml", &inputs::config(20, 2000))?;
+    bench.misoforge("20 x 2,000 operators", &["gen", "x.toml"])?;
+
+    if let Some(core) = core {
+        let core = core.canonicalize()?.display().to_string();
+        bench.write("x.toml", &small)?;
+        bench.misoforge(
+            "the given core",
+            &["gen", "x.toml", "--core", &core, "--out", "given"],
+        )?;
+        if bench.wants("gen") {
+            let mut lint = Tool::VERILATOR.command()?;
+            lint.current_dir(bench.folder.path().join("given")).args([
+                "--lint-only",
+                "-Wno-fatal",
+                "-f",
+                "files.f",
+            ]);
+            bench.time("verilator --lint-only", "the given core", &mut lint)?;
+        }
+        bench.regression("the given core", &small, &["--core", &core])?;
+    }
+
+    for (input, functions) in [("1 loop", 1), ("100 loops", 100)] {
+        bench.write("p.c", &inputs::program(functions))?;
+        bench.misoforge(input, &["enum", "p.c"])?;
+        bench.misoforge(input, &["explore", "p.c", "--out", input])?;
+        let selected = format!("{input}/selected.toml");
+        bench.misoforge(input, &["apply", &selected, "p.c", "-o", "p.ll"])?;
+        bench.misoforge(input, &["run", &selected, "p.c", "--out", input])?;
+    }
+    print!(
+        "{}",
+        table(
+            ["command", "input", "wall s", "CPU s", "peak MiB"],
+            bench.rows
+        )
+    );
+    Ok(())
+}
