@@ -193,6 +193,9 @@ fn dag(term: &Term, vector: bool) -> String {
         Term::MulHigh(Op::SExt, _) => "mulhs".to_owned(),
         Term::MulHigh(..) => "mulhu".to_owned(),
         Term::Mirrored(op, _) => node_name(*op).replace('l', "g"),
+        Apply(op, _) if vector && op.is_associative() && term.with_constant().is_some() => {
+            format!("miso_{}_splat", op.name())
+        }
         Apply(op, _) => node_name(*op).to_owned(),
         Term::Input(_) | Term::Immediate => unreachable!("inputs are printed above"),
     };
