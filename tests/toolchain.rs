@@ -322,6 +322,32 @@ fn a_patched_tree_ends_up_like_a_fresh_one() {
 }
 
 #[test]
+fn the_registers_that_the_core_mistakes_are_not_allocated() {
+    let path = DEFINITIONS.replace("InstrInfo", "");
+    let mut stock = edited(&path, "0-7", "0-63");
+    stock.insert(
+        path.clone(),
+        stock[&path].replace("\"V%u\", 0, 7", "\"V%u\", 0, 63"),
+    );
+    let config = config_of([("mine", "a + 1")]);
+    let sandbox = patched(&stock, &config);
+    let registers = tablegen(&sandbox, "NaplesPU", "-gen-register-info");
+    let order = registers
+        .lines()
+        .find(|line| line.contains("AltOrder1[]"))
+        .unwrap();
+    assert!(
+        order.contains("V58, NaplesPU::V60") && order.contains("V62 }"),
+        "{order}"
+    );
+
+    sandbox.write("config.toml", format!("[core]\nrepairs = false\n{config}"));
+    sandbox.run(GEN).succeeds();
+    apply(&sandbox, &[]);
+    assert_eq!(sandbox.read_tree("tree")[&path], stock[&path]);
+}
+
+#[test]
 fn an_edit_inside_the_patch_is_not_lost() {
     let sandbox = patched(&fixture(), &every_form());
     let path = format!("tree/{DEFINITIONS}");

@@ -25,6 +25,7 @@ pub struct Fragments {
     pub cases: String,
     pub intrinsics: String,
     pub instructions: String,
+    pub register_repair: String,
 }
 
 /// How far plain C, without an intrinsic, reaches an instruction.
@@ -127,7 +128,7 @@ impl Builtin {
 }
 
 #[derive(Template)]
-#[template(path = "toolchain/fragments.txt", escape = "none", blocks = ["builtins", "cases", "intrinsics", "instructions"])]
+#[template(path = "toolchain/fragments.txt", escape = "none", blocks = ["builtins", "cases", "intrinsics", "instructions", "register_repair"])]
 struct Additions<'a> {
     toolchain: &'a Toolchain,
     fingerprint: String,
@@ -183,6 +184,7 @@ pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Res
         cases: additions.as_cases().render()?,
         intrinsics: additions.as_intrinsics().render()?,
         instructions: additions.as_instructions().render()?,
+        register_repair: additions.as_register_repair().render()?,
     })
 }
 

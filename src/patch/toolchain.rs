@@ -15,5 +15,8 @@ pub fn patch(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Resu
     edits.insert(&anchors.cases, &fragments.cases);
     edits.insert(&anchors.intrinsics, &fragments.intrinsics);
     edits.insert(&anchors.instructions, &fragments.instructions);
+    if let (Some(spot), None) = (&anchors.unguarded_vectors, &extension.repairs_declined) {
+        edits.insert(spot, &fragments.register_repair);
+    }
     Ok(unified_diff(&toolchain.found, &edits.apply()))
 }

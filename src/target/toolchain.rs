@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::{Spot, marks};
 use crate::host::{Error, FileSet, Problems, Result, Source, read_limited};
-use lexer::{Language, Token, closing, find_all, lex};
+use lexer::{Language, Token, closing, find_all, find_outside, lex};
 pub use records::Record;
 
 /// The width of the toolchain's only integer vector type.
@@ -45,7 +45,7 @@ pub struct Toolchain {
     pub target: &'static str,
     /// The target's name in builtins and intrinsics: `npu` or `nuplus`.
     pub prefix: String,
-    /// The four files as they are on disk.
+    /// The files that a patch can touch, as they are on disk.
     pub found: FileSet,
     /// The same without an earlier patch.
     pub stock: FileSet,
@@ -62,6 +62,8 @@ pub struct Anchors {
     pub callee: String,
     pub intrinsics: Spot,
     pub instructions: Spot,
+    /// The class of vector registers, if the allocator hands out all 64 of them.
+    pub unguarded_vectors: Option<Spot>,
 }
 
 impl Toolchain {
@@ -159,13 +161,16 @@ impl Toolchain {
                 callee,
                 intrinsics: end_of_block,
                 instructions: definitions.end()?,
+                unguarded_vectors: others.iter().find_map(File::unguarded_vectors),
             },
             found: patched
                 .iter()
+                .chain(&others)
                 .map(|file| (file.path.clone(), file.found.clone()))
                 .collect(),
             stock: patched
                 .into_iter()
+                .chain(others)
                 .map(|file| (file.path, file.stock))
                 .collect(),
         })
@@ -377,6 +382,18 @@ impl File {
             tokens[block.start + 1].start,
         );
         Ok((spot, prefix_at(at).unwrap_or_default().to_owned()))
+    }
+
+    fn unguarded_vectors(&self) -> Option<Spot> {
+        let tokens = self.tokens();
+        let record = &tokens[*find_all(&tokens, &["def", "VR512W", ":"]).first()?..];
+        let record = &record[..=find_outside(record, &[";", "{"])?];
+        let all = [
+            ",", "(", "sequence", "\"V%u\"", ",", "0", ",", "63", ")", ">", ";",
+        ];
+        let unguarded =
+            !find_all(record, &all).is_empty() && find_all(&tokens, &["AltOrders"]).is_empty();
+        unguarded.then(|| Spot::before(&self.path, &self.stock, record[0].start, record[0].start))
     }
 
     /// After the last record, where everything that a pattern names is defined.
