@@ -193,6 +193,7 @@ impl Lowering<'_> {
             self.labels.push(Label {
                 instruction,
                 name: name.to_owned(),
+                is_result: Some(name) == result,
                 bits: value.clone(),
                 scope,
             });

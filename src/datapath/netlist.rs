@@ -132,6 +132,7 @@ impl Net {
 pub struct Label {
     pub instruction: usize,
     pub name: String,
+    pub is_result: bool,
     pub bits: Bits,
     pub scope: Scope,
 }

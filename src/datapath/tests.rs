@@ -117,7 +117,7 @@ fn run(netlist: &Netlist, op: usize, inputs: &[[u32; LANES]; 4], mask: u64) -> V
 }
 
 fn awkward(rng: &mut Rng) -> u64 {
-    let power = 1u64 << rng.u32(..64) % [8, 32, 64][rng.usize(..3)];
+    let power = 1u64 << (rng.u32(..64) % [8, 32, 64][rng.usize(..3)]);
     [
         0,
         1,

@@ -1,14 +1,17 @@
 //! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and their helpers.
 
+mod design;
 mod module;
+mod operators;
 mod statement;
 mod top;
 mod wires;
 
 use askama::Template;
 
+use self::design::Design;
 use crate::datapath::netlist::Cell;
-use crate::datapath::{Datapath, Hardware, WHOLE_DIVISOR_BITS};
+use crate::datapath::{Datapath, WHOLE_DIVISOR_BITS};
 use crate::extension::Unit;
 use crate::host::Result;
 
@@ -60,20 +63,6 @@ pub fn modules(stem: &str, unit: &Unit, datapath: &Datapath) -> Result<Vec<Modul
     }
     modules.iter_mut().for_each(|module| module.text.push('\n'));
     Ok(modules)
-}
-
-/// What is being written.
-struct Design<'a> {
-    stem: &'a str,
-    unit: &'a Unit,
-    hardware: &'a Hardware,
-    stalls: bool,
-}
-
-impl Design<'_> {
-    fn module_name(&self, part: &str) -> String {
-        format!("{}_{part}", self.stem)
-    }
 }
 
 #[derive(Template)]

@@ -56,11 +56,11 @@ module {{ name }}
 {%- match statement %}
 {%- when Statement::Assign { target, value } %}
     {{ block.assignment(target, value) }};
-{%- when Statement::Case { selector, target, arms } %}
+{%- when Statement::Case { selector, target, arms, by_default } %}
     always_comb begin
         unique case ({{ selector }})
         {%- for (labels, value) in arms %}
-            {{ labels }} {{ target }} = {{ value }};
+            {{ labels }} {{ target }} = {{ value }};{% if loop.last %}  // for {{ by_default }}{% endif %}
         {%- endfor %}
         endcase
     end

@@ -7,11 +7,12 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Design;
+use super::design::{Design, members};
+use super::operators::{noun, shift, sum};
 use super::statement::{Block, Function, Statement, aligned, quoted};
-use super::wires::{Tap, WireId, Wires, literal};
-use crate::datapath::PlainShift;
-use crate::datapath::bits::{Bit, Bits, NetId, index_width};
+use super::wires::{Tap, WireId, Wires};
+
+use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Gate, Instructions, Label, Net, Scope, Table};
 
 /// A value that waits this many cycles or more, unread, goes through one shift register.
@@ -247,9 +248,7 @@ impl<'a> Body<'a> {
     fn heading(&mut self, owners: Instructions) -> Vec<String> {
         let instructions = &self.design.unit.instructions;
         if owners.count_ones() > 1 {
-            let names = members(owners)
-                .map(|index| &instructions[index].name)
-                .join(", ");
+            let names = self.design.names(owners);
             let quotes = members(owners & !self.quoted).flat_map(|index| self.heading(1 << index));
             return quotes.chain([format!("Shared by {names}")]).collect();
         }
@@ -311,20 +310,18 @@ impl<'a> Body<'a> {
     /// The label of one of `users` for a value that begins with `bits`.
     fn label(&self, bits: &Bits, users: Instructions) -> Option<&'a Label> {
         let fits = |label: &&Label| {
-            users >> label.instruction & 1 == 1
+            // What several instructions read is not the result of one of them.
+            let is_theirs = users >> label.instruction & 1 == 1
+                && (!label.is_result || users.count_ones() == 1);
+            is_theirs
                 && label.bits.starts_with(bits)
                 && 2 * bits.len() > label.bits.signed_width().min(16)
-        };
-        let exact = |label: &&Label| {
-            label.bits.len() == bits.len()
-                && label.bits == *bits
-                && users >> label.instruction & 1 == 1
         };
         self.labels
             .get(&bits.unsigned(1))?
             .iter()
             .copied()
-            .find(|label| exact(label) || fits(label))
+            .find(fits)
     }
 
     fn label_name(&self, label: &Label) -> String {
@@ -391,30 +388,10 @@ impl<'a> Body<'a> {
     }
 
     fn cell_name(&self, id: NetId, net: &Net) -> String {
-        let noun = match net.cell {
-            Cell::Gate(Gate::And) => "and",
-            Cell::Gate(Gate::Or) => "or",
-            Cell::Gate(Gate::Xor) => "xor",
-            Cell::Choose(_) => return self.design.choice_name(id).to_owned(),
-            Cell::Add => "sum",
-            Cell::Less { .. } => "less",
-            Cell::Equal => "equal",
-            Cell::Multiply { .. } => "product",
-            Cell::Funnel | Cell::Row { .. } => "shifted",
-            Cell::Table(Table::CountOnes) => "count",
-            Cell::Table(Table::DivideBy(_)) => "step",
-            Cell::Divide => "division",
-            _ if net.sources().any(|source| {
-                matches!(
-                    self.design.hardware.netlist.nets[source].cell,
-                    Cell::Enabled(_)
-                )
-            }) =>
-            {
-                "masked"
-            }
-            _ => "mux",
-        };
+        if matches!(net.cell, Cell::Choose(_)) {
+            return self.design.choice_name(id).to_owned();
+        }
+        let noun = noun(net, &self.design.hardware.netlist);
         match (self.cell_label(id), members(self.users[id]).exactly_one()) {
             (Some(label), _) => self.label_name(label),
             (None, Ok(index)) => format!("{}_{noun}", self.design.unit.instructions[index].name),
@@ -479,24 +456,31 @@ impl<'a> Body<'a> {
         self.connect(id, wire, 0);
     }
 
+    /// The arm of the most instructions is the default, which any other opcode takes too.
     fn case(&mut self, id: NetId, wire: WireId, sets: &[Instructions], values: &[Bits]) {
         let stage = self.design.stage(id);
+        let default = sets
+            .iter()
+            .copied()
+            .max_by_key(|set| set.count_ones())
+            .unwrap_or(0);
         let mut arms = Vec::new();
-        for (position, (&set, value)) in sets.iter().zip(values).enumerate() {
-            let labels = match position + 1 == sets.len() {
+        for (&set, value) in sets
+            .iter()
+            .zip(values)
+            .sorted_by_key(|(set, _)| **set == default)
+        {
+            let labels = match set == default {
                 true => "default".to_owned(),
                 false => members(set).map(|index| self.op_name(index)).join(", "),
             };
-            arms.push((
-                labels + ":",
-                self.operand(value, stage, if set.count_ones() == 1 { set } else { 0 }),
-            ));
+            arms.push((labels + ":", self.operand(value, stage, set)));
         }
-        let selector = self.wires.whole(self.op[&stage]);
         let case = Statement::Case {
-            selector,
+            selector: self.wires.whole(self.op[&stage]),
             target: self.wires.name(wire),
             arms: aligned(arms),
+            by_default: self.design.names(default),
         };
         self.put(self.users[id], &[wire], vec![case]);
         self.connect(id, wire, 0);
@@ -556,129 +540,5 @@ impl<'a> Body<'a> {
         };
         self.put(self.users[id], &[wire], vec![instance]);
         self.connect(id, wire, 0);
-    }
-}
-
-impl Design<'_> {
-    pub fn nets(&self, scope: Scope) -> impl Iterator<Item = (NetId, &Net)> + Clone {
-        self.hardware
-            .netlist
-            .nets
-            .iter()
-            .enumerate()
-            .filter(move |(_, net)| net.scope == scope)
-    }
-
-    pub fn latency(&self) -> u32 {
-        self.hardware.schedule.latency
-    }
-
-    pub fn op_width(&self) -> usize {
-        index_width(self.unit.instructions.len()).max(1)
-    }
-
-    pub fn stage(&self, net: NetId) -> u32 {
-        self.hardware.schedule.stages[net]
-    }
-
-    pub fn ready_stage(&self, net: NetId) -> u32 {
-        self.stage(net) + self.hardware.netlist.nets[net].cycles()
-    }
-
-    /// What a selection by opcode is for.
-    fn choice_name(&self, id: NetId) -> &'static str {
-        let netlist = &self.hardware.netlist;
-        let mut readers = netlist.nets[id..]
-            .iter()
-            .filter(|net| net.sources().contains(&id));
-        match readers
-            .next()
-            .map(|net| (&net.cell, net.operands[0].nets().contains(&id)))
-        {
-            Some((Cell::Multiply { .. }, _)) => "factor",
-            Some((Cell::Add, _)) => "addend",
-            Some((Cell::Less { .. }, _)) => "compared",
-            Some((Cell::Row { .. }, true)) => "window",
-            Some((Cell::Row { .. }, false)) => "amount",
-            Some((Cell::Divide, true)) => "dividend",
-            Some((Cell::Divide, false)) => "divisor",
-            _ => "chosen",
-        }
-    }
-
-    /// For each net and each stage that reads it, the bits that this or a later stage needs.
-    fn reads<'b>(
-        &self,
-        operands: impl Iterator<Item = (&'b Bits, u32)>,
-    ) -> BTreeMap<NetId, BTreeMap<u32, Range<usize>>> {
-        let hull = |x: &Range<usize>, y: &Range<usize>| x.start.min(y.start)..x.end.max(y.end);
-        let mut reads = BTreeMap::<NetId, BTreeMap<u32, Range<usize>>>::new();
-        for (bits, stage) in operands {
-            for (net, index) in bits.iter().filter_map(|bit| bit.source()) {
-                let known = reads
-                    .entry(net)
-                    .or_default()
-                    .entry(stage)
-                    .or_insert(index..index + 1);
-                *known = hull(known, &(index..index + 1));
-            }
-        }
-        for stages in reads.values_mut() {
-            stages.values_mut().rev().reduce(|later, bits| {
-                *bits = hull(bits, later);
-                bits
-            });
-        }
-        reads
-    }
-}
-
-pub fn members(set: Instructions) -> impl Iterator<Item = usize> {
-    (0..Instructions::BITS as usize).filter(move |index| set >> index & 1 == 1)
-}
-
-/// An adder, as a difference where it is one.
-fn sum(x: &Bits, y: &Bits, carry: Bit, mut text: impl FnMut(&Bits) -> String) -> String {
-    let small_negative = y
-        .inverted()
-        .value()
-        .filter(|&value| value < 1 << 16 && y.len() > 17);
-    match (carry, small_negative) {
-        (Bit::ONE, _) if x.is_zero() => format!("{} - {}", literal(x), text(&y.inverted())),
-        (Bit::ONE, _) => format!("{} - {}", text(x), text(&y.inverted())),
-        (Bit::ZERO, Some(size)) => format!(
-            "{} - {}",
-            text(x),
-            literal(&Bits::constant(size + 1, y.len()))
-        ),
-        _ => [x, y, &Bits::from(carry).unsigned(x.len())]
-            .into_iter()
-            .filter(|term| !term.is_zero())
-            .map(text)
-            .join(" + "),
-    }
-}
-
-fn shift(
-    data: &Bits,
-    amount: &Bits,
-    width: usize,
-    mut text: impl FnMut(&Bits) -> String,
-) -> String {
-    match PlainShift::of(data, width) {
-        Some(PlainShift::Left) => format!(
-            "{} << {}",
-            text(&data.above(data.len() - width)),
-            text(&amount.inverted())
-        ),
-        Some(PlainShift::Right) => format!("{} >> {}", text(&data.unsigned(width)), text(amount)),
-        Some(PlainShift::Arithmetic) => format!(
-            "$signed({}) >>> {}",
-            text(&data.unsigned(width)),
-            text(amount)
-        ),
-        Some(PlainShift::Rotation) | None => {
-            format!("{width}'({} >> {})", text(data), text(amount))
-        }
     }
 }

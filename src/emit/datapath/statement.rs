@@ -55,6 +55,8 @@ pub enum Statement {
         selector: String,
         target: String,
         arms: Vec<(String, String)>,
+        /// The instructions of the last arm.
+        by_default: String,
     },
     Registers(Vec<(String, String)>),
     /// `cycle_q`, which counts from `start` to `last` and then rests at zero.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::Design;
+use super::design::Design;
 use super::module::Body;
 use super::statement::{Block, Layout, Role, Statement, aligned, declarations, folded};
 use super::wires::{WireId, literal};
