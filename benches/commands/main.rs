@@ -138,12 +138,9 @@ fn main() -> Result<()> {
         )?;
         if bench.wants("gen") {
             let mut lint = Tool::VERILATOR.command()?;
-            lint.current_dir(bench.folder.path().join("given")).args([
-                "--lint-only",
-                "-Wno-fatal",
-                "-f",
-                "files.f",
-            ]);
+            lint.current_dir(bench.folder.path().join("given"))
+                .args(["--lint-only", "-Wno-fatal", "-f", "files.f"])
+                .args(lint_arguments);
             bench.time("verilator --lint-only", "the given core", &mut lint)?;
         }
         bench.regression("the given core", &small, &["--core", &core])?;
