@@ -1,1 +1,198 @@
-fn main() {}
+//! Seeds faults into generated units and into the patch, one at a time, and counts how many the
+//! regression catches.
+
+mod faults;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use itertools::Itertools;
+use misoforge::cli::console::table;
+use misoforge::extension::Config;
+use misoforge::flow::generate::{self, Generated};
+use misoforge::host::{Error, FileSet, Result, Source};
+use misoforge::sim::{self, Regression};
+use regex::Regex;
+
+use faults::Fault;
+
+const TARGET_PERCENT: f64 = 95.0;
+
+/// Why a change to a line that matches cannot show: it leaves the hardware's behaviour as it was.
+const EXPLANATIONS: &[(&str, &str)] = &[];
+
+#[derive(Parser)]
+struct Arguments {
+    /// The extension to seed faults into [default: one with an instruction of each kind]
+    config: Option<PathBuf>,
+    /// The nu+ tree [default: the reference core]
+    #[arg(long)]
+    core: Option<PathBuf>,
+    /// How many faults to draw, taking each kind in turn
+    #[arg(long, default_value_t = 160)]
+    faults: usize,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+enum Verdict {
+    /// Verilator refuses the changed text, so it tests nothing.
+    DoesNotCompile,
+    CaughtBy(&'static str),
+    Survived,
+}
+
+/// The groups of a default regression, cheapest first.
+const GROUPS: [&str; 3] = ["unit", "directed", "random"];
+
+fn judge(generated: &Generated, sources: &FileSet) -> Result<Verdict> {
+    for group in GROUPS {
+        let options = sim::Options {
+            only: Some(group.into()),
+            ..sim::Options::default()
+        };
+        match Regression::new(&generated.design, sources, &options)?.finds_a_failure() {
+            Ok(true) => return Ok(Verdict::CaughtBy(group)),
+            Ok(false) => {}
+            Err(error) if error.to_string().starts_with("Verilator cannot build") => {
+                return Ok(Verdict::DoesNotCompile);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Verdict::Survived)
+}
+
+/// A seeded draw in which a kind with few places is not crowded out by one with many.
+fn draw(mut faults: Vec<Fault>, count: usize, seed: u64) -> Vec<Fault> {
+    fastrand::Rng::with_seed(seed).shuffle(&mut faults);
+    let mut drawn = BTreeMap::<_, usize>::new();
+    let with_turn = faults.into_iter().map(|fault| {
+        (
+            *drawn
+                .entry(fault.kind)
+                .and_modify(|turn| *turn += 1)
+                .or_default(),
+            fault,
+        )
+    });
+    with_turn
+        .sorted_by_key(|&(turn, _)| turn)
+        .map(|(_, fault)| fault)
+        .take(count)
+        .collect()
+}
+
+fn explanation(fault: &Fault) -> Option<&'static str> {
+    let matches = |pattern: &str| {
+        Regex::new(pattern)
+            .expect("the patterns are fixed")
+            .is_match(&fault.after)
+    };
+    EXPLANATIONS
+        .iter()
+        .find(|(pattern, _)| matches(pattern))
+        .map(|&(_, why)| why)
+}
+
+fn measure(arguments: Arguments) -> Result<bool> {
+    let config = match &arguments.config {
+        Some(path) => Config::read(path)?,
+        None => Config::from_toml(
+            "subject",
+            Source::new("subject.toml", include_str!("subject.toml")),
+        )?,
+    };
+    let generated = generate::generate(
+        &config,
+        &generate::Options {
+            core: arguments.core,
+            ..Default::default()
+        },
+    )?;
+    if !matches!(judge(&generated, &generated.core)?, Verdict::Survived) {
+        return Err(
+            Error::new("the design fails the regression without any fault")
+                .help("run `misoforge sim` on it"),
+        );
+    }
+    let possible = faults::all(&generated.core);
+    println!("{} faults fit this design.", possible.len());
+
+    let mut counts = BTreeMap::<_, [usize; 5]>::new();
+    let mut survivors = vec![];
+    for fault in draw(possible, arguments.faults, arguments.seed) {
+        let (column, outcome) = match judge(&generated, &fault.seeded_into(&generated.core))? {
+            Verdict::CaughtBy(group) => (
+                GROUPS.iter().take_while(|&&other| other != group).count(),
+                group,
+            ),
+            Verdict::Survived => (3, "SURVIVED"),
+            Verdict::DoesNotCompile => (4, "does not compile"),
+        };
+        eprintln!(
+            "{outcome}: {}, {}:{}: {}",
+            fault.kind, fault.file, fault.line, fault.after
+        );
+        for row in [fault.kind, "total"] {
+            counts.entry(row).or_default()[column] += 1;
+        }
+        survivors.extend((column == 3).then_some(fault));
+    }
+
+    let total = counts.remove("total").unwrap_or_default();
+    let rows = counts
+        .into_iter()
+        .chain([("total", total)])
+        .map(|(kind, counts)| {
+            std::array::from_fn(|column| {
+                if column == 0 {
+                    kind.to_owned()
+                } else {
+                    counts[column - 1].to_string()
+                }
+            })
+        });
+    println!(
+        "\n{}",
+        table(
+            [
+                "fault",
+                "unit bench",
+                "directed",
+                "random",
+                "survived",
+                "does not compile"
+            ],
+            rows
+        )
+    );
+    for fault in &survivors {
+        let why = explanation(fault).unwrap_or("NOT EXPLAINED");
+        println!(
+            "{}:{}\n  was  {}\n  now  {}\n  {why}\n",
+            fault.file, fault.line, fault.before, fault.after
+        );
+    }
+    let caught: usize = total[..GROUPS.len()].iter().sum();
+    let percent = 100.0 * caught as f64 / (caught + survivors.len()) as f64;
+    println!(
+        "Caught {caught} of {}: {percent:.1}%",
+        caught + survivors.len()
+    );
+    Ok(percent >= TARGET_PERCENT && survivors.iter().all(|fault| explanation(fault).is_some()))
+}
+
+fn main() -> Result<ExitCode> {
+    misoforge::host::end_children_on_signal()?;
+    Ok(if measure(Arguments::parse())? {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}

@@ -17,7 +17,10 @@ use super::unit_bench::UnitBench;
 use super::verilator::{Model, Verilator, at_once};
 use crate::emit::{BuiltUnit, Design};
 use crate::host::{Error, FileSet, Result};
+use crate::target::Core;
 use crate::target::hierarchy::{Hierarchy, Module};
+
+const MOST_THREADS: usize = 32;
 
 /// What to build.
 pub struct Parts {
@@ -46,6 +49,23 @@ impl CoreBench {
     }
 }
 
+/// Refuses a core that the system top's ports cannot serve.
+pub fn check_shape(&Core { lanes, threads, .. }: &Core) -> Result<()> {
+    if lanes != LANES {
+        return Err(Error::new(format!(
+            "the core has {lanes} lanes, and only one of {LANES} can be simulated"
+        ))
+        .help("a vector register must be as wide as the system's 512-bit memory port"));
+    }
+    if threads > MOST_THREADS {
+        return Err(Error::new(format!(
+            "the core has {threads} threads, and at most {MOST_THREADS} can be simulated"
+        ))
+        .help("the host enables threads with one 32-bit item"));
+    }
+    Ok(())
+}
+
 enum Piece {
     Core,
     Runtime,
@@ -54,13 +74,7 @@ enum Piece {
 
 impl Benches {
     pub fn build(design: &Design, sources: &FileSet, parts: &Parts) -> Result<Self> {
-        if design.core.lanes != LANES {
-            let lanes = design.core.lanes;
-            return Err(Error::new(format!(
-                "the core has {lanes} lanes, and only one of {LANES} can be simulated"
-            ))
-            .help("a vector register must be as wide as the system's 512-bit memory port"));
-        }
+        check_shape(&design.core)?;
         let builder = Builder {
             design,
             hierarchy: Hierarchy::new(sources),

@@ -7,11 +7,14 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
+
 use crate::host::{self, Error, Result};
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// How long an entry is kept after its last use.
-const KEPT_FOR: Duration = DAY.saturating_mul(14);
+/// An entry used this recently may still be in use, or still be in the making.
+const SAFE_FOR: Duration = Duration::from_secs(6 * 60 * 60);
+/// Of the entries older than that, the most recently used stay: some hundred megabytes.
+const KEPT_ENTRIES: usize = 200;
 const UNFINISHED: &str = "unfinished-";
 
 pub struct Cache {
@@ -68,18 +71,20 @@ impl Cache {
 
     /// Housekeeping, which may fail without harm.
     fn forget_old_entries(&self) {
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let unfinished = name.starts_with(UNFINISHED);
-            let modified = entry.metadata().and_then(|metadata| metadata.modified());
-            let age = modified.ok().and_then(|time| time.elapsed().ok());
-            if age > Some(if unfinished { DAY } else { KEPT_FOR }) {
-                // Renamed first, so that a half-deleted entry is never found under its name.
-                let doomed = self.folder.join(format!("{UNFINISHED}{}", key([name])));
-                let _ = fs::rename(entry.path(), &doomed)
-                    .and_then(|()| fs::remove_dir_all(&doomed))
-                    .or_else(|_| fs::remove_file(&doomed));
-            }
+        let with_age = |entry: fs::DirEntry| {
+            let age = entry.metadata().ok()?.modified().ok()?.elapsed().ok()?;
+            (age > SAFE_FOR).then_some((age, entry.file_name().into_string().ok()?))
+        };
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let old = entries.filter_map(with_age).sorted().map(|(_, name)| name);
+        let (abandoned, finished): (Vec<_>, Vec<_>) =
+            old.partition(|name| name.starts_with(UNFINISHED));
+        for name in abandoned.iter().chain(finished.iter().skip(KEPT_ENTRIES)) {
+            // Renamed first, so that a half-deleted entry is never found under its name.
+            let doomed = self.folder.join(format!("{UNFINISHED}{}", key([name])));
+            let _ = fs::rename(self.folder.join(name), &doomed)
+                .and_then(|()| fs::remove_dir_all(&doomed))
+                .or_else(|_| fs::remove_file(&doomed));
         }
     }
 }
@@ -134,16 +139,22 @@ mod tests {
     }
 
     #[test]
-    fn only_entries_long_unused_are_forgotten() {
+    fn the_entries_longest_unused_are_forgotten() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::at(folder.path().into()).unwrap();
-        let [unused, used] = ["unused", "used"].map(|name| cache.entry(name, fill).unwrap());
-        for entry in [&unused, &used] {
-            let long_ago = SystemTime::now() - KEPT_FOR - DAY;
-            File::open(entry).unwrap().set_modified(long_ago).unwrap();
+        let names = (0..KEPT_ENTRIES + 2).map(|number| number.to_string());
+        let entries = names
+            .chain([format!("{UNFINISHED}killed")])
+            .map(|name| cache.entry(&name, fill).unwrap())
+            .collect_vec();
+        for (entry, age) in entries.iter().zip(2..) {
+            let used = SystemTime::now() - SAFE_FOR * age;
+            File::open(entry).unwrap().set_modified(used).unwrap();
         }
-        cache.entry("used", |_| unreachable!()).unwrap();
+        let oldest = (KEPT_ENTRIES + 1).to_string();
+        cache.entry(&oldest, |_| unreachable!()).unwrap();
         cache.entry("new", fill).unwrap();
-        assert!(used.exists() && !unused.exists());
+        let gone = entries.iter().positions(|entry| !entry.exists());
+        assert_eq!(gone.collect_vec(), [KEPT_ENTRIES, KEPT_ENTRIES + 2]);
     }
 }

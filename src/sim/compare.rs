@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::core_bench::{Run, Write};
 use super::failure::{Failure, WrongValue};
 use super::job::{LANES, Lanes};
-use super::programs::Source;
+use super::programs::{BYTES_BEHIND_IMAGE, Source};
 use crate::isa::{Custom, Instruction, Isa, Machine, Observer, Operand, Reg, Shape, Thread};
 
 /// Far more than any generated program runs.
@@ -96,7 +96,7 @@ impl<'a> Expected<'a> {
         let shape = Shape {
             threads,
             lanes: LANES,
-            memory_bytes: source.image.len(),
+            memory_bytes: source.image.len() + BYTES_BEHIND_IMAGE,
         };
         let mut machine = Machine::new(isa, shape, &source.image);
         let mut recorder = Recorder(isa, (0..threads).map(|_| vec![]).collect());
@@ -170,11 +170,21 @@ impl<'a> Expected<'a> {
                     (format!("this result never reached {register}"), None)
                 }
                 (_, Some(register), Some(write)) if write.pc != step.pc => {
-                    let reason = format!(
-                        "this result was due in {register}, but that of the instruction at {:#x} came",
-                        write.pc
+                    let (own_pc, reason) = (
+                        step.pc,
+                        format!(
+                            "this result was due in {register}, but that of the instruction at {:#x} came",
+                            write.pc
+                        ),
                     );
-                    (reason, step.written)
+                    let came_later = writes[place(register)]
+                        .iter()
+                        .any(|later| later.pc == own_pc);
+                    return Some(Failure {
+                        cycle: Some(write.cycle),
+                        hint: came_later.then(|| did_not_wait(write.pc, own_pc, register)),
+                        ..self.failure(thread, index, reason)
+                    });
                 }
                 (_, Some(register), Some(write))
                     if register.vector && write.lane_mask != step.lane_mask =>
@@ -230,20 +240,16 @@ impl<'a> Expected<'a> {
         }
     }
 
-    /// Finds the latest instruction, up to this one, that did not wait for a register.
+    /// Looks back from this instruction for one that ran while a register of its was still awaited.
     fn overtaken_write(&self, thread: usize, index: usize) -> Option<String> {
         let steps = &self.steps[thread][..=index];
         steps.iter().enumerate().rev().find_map(|(position, step)| {
-            let mut registers = step.instruction.sources().chain(step.destination);
-            registers.find_map(|register| {
-                let producer = steps[..position].iter().rfind(|earlier| earlier.destination == Some(register))?;
-                (producer.written? >= step.issued?).then(|| {
-                    format!(
-                        "the instruction at {:#x} did not wait for the one at {:#x} to write {register}. \
-                         A taken branch frees that register too early unless the core has `repairs = true` (defect A)",
-                        step.pc, producer.pc
-                    )
-                })
+            step.instruction.sources().find_map(|register| {
+                let producer = steps[..position]
+                    .iter()
+                    .rfind(|earlier| earlier.destination == Some(register))?;
+                (producer.written? >= step.issued?)
+                    .then(|| did_not_wait(step.pc, producer.pc, register))
             })
         })
     }
@@ -316,6 +322,13 @@ impl<'a> Expected<'a> {
             ))
         })
     }
+}
+
+fn did_not_wait(pc: u32, producer: u32, register: Reg) -> String {
+    format!(
+        "the instruction at {pc:#x} did not wait for the one at {producer:#x} to write {register}. \
+         With `repairs = false`, a taken branch between them has that effect (defect A)"
+    )
 }
 
 fn wrong_lane(step: &Step, register: Reg, write: &Write) -> Option<usize> {

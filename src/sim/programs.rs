@@ -25,7 +25,7 @@ const STORED_LINES: usize = 2;
 /// Few registers, so that neighbouring instructions often depend on each other.
 const WORKING_REGISTERS: u8 = 6;
 /// Enough registers to keep the longest pipeline full from two threads.
-const FLOOD_REGISTERS: u8 = 40;
+const FLOOD_REGISTERS: u8 = 34;
 const FIRST_FLOOD_REGISTER: u8 = 8;
 const OWN_DATA: Reg = Reg::s(50);
 const FAR_DATA: Reg = Reg::s(51);
@@ -33,6 +33,11 @@ const COUNTER: Reg = Reg::s(52);
 const CONDITION: Reg = Reg::s(53);
 const ZERO: Reg = Reg::s(54);
 const SCRATCH: Reg = Reg::s(55);
+/// Walks through the zeros behind the image, a new line at a time, alike in all threads.
+const SHARED_DATA: Reg = Reg::s(56);
+const SHARED_VALUE: Reg = Reg::s(57);
+/// How far [`SHARED_DATA`] can get.
+pub const BYTES_BEHIND_IMAGE: usize = 1 << 15;
 
 const PATTERNS_IN_A_RANDOM_PROGRAM: usize = 30;
 
@@ -55,7 +60,11 @@ pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> So
     }
     let subject = (custom, custom.forms[0]);
     writer.across_code_lines(subject);
-    writer.repeat(3, |writer| writer.flood(subject, FLOOD_REGISTERS));
+    // A FIFO is fullest if the line arrives just as the pipeline empties, so that is tried often.
+    for (times, in_flight) in [(16, 24), (8, 72)] {
+        let count = (in_flight / threads).clamp(2, FLOOD_REGISTERS.into());
+        writer.repeat(times, |writer| writer.flood(subject, count as u8));
+    }
     writer.finish()
 }
 
@@ -138,10 +147,14 @@ impl<'a> Writer<'a> {
     mull {OWN_DATA}, {OWN_DATA}, {SCRATCH}
     add {ZERO}, {ZERO}, {FAR_DATA}
     add {OWN_DATA}, {OWN_DATA}, {ZERO}
+    li {SHARED_DATA}, data
+    li {SCRATCH}, {}
+    add {SHARED_DATA}, {SHARED_DATA}, {SCRATCH}
     movei {ZERO}, 0
     movei {CONDITION}, 0
     movei {}, 0xffff\n",
             control::THREAD_ID,
+            threads * share,
             Reg::MASK
         );
         for index in 1..=WORKING_REGISTERS {
@@ -270,8 +283,13 @@ impl<'a> Writer<'a> {
         self.store(dst);
     }
 
-    /// A custom instruction a cycle, and then integer ones, whose results go first in writeback.
+    /// A custom instruction a cycle, while results that go first in writeback keep its own waiting:
+    /// integer ones, and those of a load for which all threads wait on one line of memory.
     fn flood(&mut self, subject: Subject, count: u8) {
+        self.emit(format_args!("load32 {SHARED_VALUE}, 0({SHARED_DATA})"));
+        self.emit(format_args!(
+            "addi {SHARED_DATA}, {SHARED_DATA}, {LINE_BYTES}"
+        ));
         let registers = FIRST_FLOOD_REGISTER..FIRST_FLOOD_REGISTER + count;
         for index in registers.clone() {
             self.unstaged(

@@ -1,12 +1,13 @@
 //! The cases of a regression, and running them.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::build::{Benches, Parts};
+use super::build::{Benches, Parts, check_shape};
 use super::compare::Expected;
 use super::core_bench::Program;
 use super::coverage::Coverage;
@@ -25,6 +26,8 @@ pub const MOST_PROGRAMS: usize = 1_000_000;
 
 /// The longest that memory takes to answer, drawn for each program.
 const MEMORY_DELAYS: [u32; 4] = [4, 12, 30, 80];
+/// Long enough that all threads queue behind one miss.
+const DIRECTED_MEMORY_DELAY: RangeInclusive<u32> = 20..=90;
 /// With the slowest unit's latency, more than any instruction takes.
 const CYCLES_AN_INSTRUCTION: u64 = 200;
 /// Waveforms are large, and the first failures tell the story.
@@ -110,6 +113,7 @@ pub struct Regression<'a> {
 impl<'a> Regression<'a> {
     /// `sources` is the patched tree, units included.
     pub fn new(design: &'a Design, sources: &'a FileSet, options: &Options) -> Result<Self> {
+        check_shape(&design.core)?;
         let (isa, all_threads) = (design.extension.isa(), design.core.threads);
         let mut cases = vec![];
         for (unit, described) in design.extension.units.iter().enumerate() {
@@ -229,6 +233,22 @@ impl<'a> Regression<'a> {
         })
     }
 
+    /// Runs cases only until one fails.
+    pub fn finds_a_failure(&self) -> Result<bool> {
+        let benches = self.build(&self.cases.iter().collect::<Vec<_>>(), false)?;
+        let failure = |(name, case): &(String, Case)| {
+            self.run_case(&benches, name, case, None)
+                .map(|(failure, ..)| failure)
+                .transpose()
+        };
+        Ok(self
+            .cases
+            .par_iter()
+            .find_map_any(failure)
+            .transpose()?
+            .is_some())
+    }
+
     /// Runs some cases again with tracing, and gives their waveforms and programs: the first that
     /// failed, or else the first of each bench.
     pub fn waves(&self, report: &Report) -> Result<FileSet> {
@@ -339,10 +359,14 @@ impl<'a> Regression<'a> {
             .map(|unit| u64::from(unit.latency))
             .max()
             .unwrap_or(0);
+        let memory_delay = match case {
+            Case::Random { .. } => 0..=pick(&mut rng, &MEMORY_DELAYS),
+            _ => DIRECTED_MEMORY_DELAY,
+        };
         let program = Program {
             image: &source.image,
             threads,
-            memory_delay: 0..=pick(&mut rng, &MEMORY_DELAYS),
+            memory_delay,
             seed: rng.u32(..),
             cycle_limit: expected.instructions() * (CYCLES_AN_INSTRUCTION + slowest)
                 + 2 * u64::from(super::core_bench::PATIENCE),

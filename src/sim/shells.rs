@@ -2,6 +2,7 @@
 //!
 //! Verilator itself says which those are, since only it knows which `ifdef branches count.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::verilator::{Model, Verilator, rejected};
 use crate::host::{self, Error, Progress, Result};
-use crate::target::hierarchy::{Hierarchy, Module};
+use crate::target::hierarchy::{Connections, Hierarchy, Module};
 
 const RECORD: &str = "shells.json";
 
@@ -51,13 +52,7 @@ impl fmt::Display for Shell {
 #[derive(Template)]
 #[template(path = "bench/shells.sv", escape = "none")]
 struct Declarations<'a> {
-    modules: Vec<&'a str>,
-}
-
-#[derive(Template)]
-#[template(path = "bench/shells.vlt", escape = "none")]
-struct Waivers<'a> {
-    files: Vec<&'a str>,
+    modules: BTreeMap<&'a str, Connections>,
 }
 
 /// The cache entry of the core's object files. `model` gives the core with some modules hollow.
@@ -130,19 +125,15 @@ fn with_shells<'a>(
         }
     }
     let mut reduced = model(&hollow)?;
-    let declarations = Declarations {
-        modules: missing.iter().map(|&(_, name)| name).unique().collect(),
+    let mut declarations = Declarations {
+        modules: BTreeMap::new(),
     };
-    let waivers = Waivers {
-        files: missing.iter().map(|(user, _)| user.file).unique().collect(),
-    };
+    for &(user, name) in &missing {
+        hierarchy.find_connections(user, name, declarations.modules.entry(name).or_default());
+    }
     reduced
         .selection
         .add("misoforge_shells.sv", declarations.render()?);
-    reduced
-        .selection
-        .add("misoforge_shells.vlt", waivers.render()? + "\n");
-    reduced.selection.compiled.rotate_right(1);
     shells.extend(missing.iter().map(|&(user, name)| Shell {
         module: name.into(),
         inside: user.name.clone(),

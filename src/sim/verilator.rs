@@ -31,9 +31,6 @@ const VERILATOR_FLAGS: &[&str] = &[
     "-Wno-style",
     "--x-assign",
     "0",
-    // Wide operations stay loops, which halves the C++.
-    "--expand-limit",
-    "4",
     "--output-split",
     "5000",
     "--output-split-cfuncs",
@@ -162,7 +159,14 @@ impl Verilator {
                     .iter()
                     .map(|folder| format!("-I./{folder}")),
             )
-            .args(&model.selection.compiled);
+            // A name that starts with - or + is then no option.
+            .args(
+                model
+                    .selection
+                    .compiled
+                    .iter()
+                    .map(|file| format!("./{file}")),
+            );
         let output = on_a_free_core(|| host::run(&mut command))?;
         Ok(
             (!output.status.success())

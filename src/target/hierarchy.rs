@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 use regex::bytes::{Captures, Regex};
 
-use super::sv::{Preprocessor, blank_comments};
+use super::sv::{Preprocessor, blank_comments, identifiers};
 use super::tree::is_systemverilog;
 use crate::host::{Error, FileSet, Result};
 
@@ -57,6 +57,13 @@ pub struct Selection {
     pub compiled: Vec<String>,
     /// Each ends in `/`, or is empty for the root.
     pub include_folders: BTreeSet<String>,
+}
+
+/// Names enough to declare a module from its instances. Those given by position are made up.
+#[derive(Default)]
+pub struct Connections {
+    pub parameters: IndexSet<String>,
+    pub ports: IndexSet<String>,
 }
 
 impl Selection {
@@ -155,6 +162,30 @@ impl<'a> Hierarchy<'a> {
 
     pub fn mentions(&self, module: &Module, word: &str) -> bool {
         self.code[module.file][module.span.clone()].contains_str(word)
+    }
+
+    /// Adds what `user` connects on its instances of the module `name`.
+    pub fn find_connections(&self, user: &Module, name: &str, found: &mut Connections) {
+        let parameters = r"(?:#\s*\((?<parameters>[^;]*)\))?";
+        let instance = pattern(&format!(
+            r"\b{name}\b\s*{parameters}\s*\w+\s*(?:\[[^\]]*\]\s*)*\((?<ports>[^;]*)\)\s*;"
+        ));
+        for instance in instance.captures_iter(&self.code[user.file][user.span.clone()]) {
+            for (part, names) in [
+                ("parameters", &mut found.parameters),
+                ("ports", &mut found.ports),
+            ] {
+                let list = instance
+                    .name(part)
+                    .map(|list| list.as_bytes().to_str_lossy());
+                for (place, item) in list.iter().flat_map(|list| list.split(',')).enumerate() {
+                    match item.trim_start().strip_prefix('.') {
+                        Some(named) => names.extend(identifiers(named).take(1).map(String::from)),
+                        None => names.extend([format!("{part}_{place}")]),
+                    }
+                }
+            }
+        }
     }
 
     /// From `module` to the end of its ports.

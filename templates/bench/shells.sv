@@ -1,5 +1,12 @@
-// Empty shells for modules whose sources Verilator cannot read. Their connections are ignored.
-{%- for module in modules %}
-module {{ module }};
+// Empty shells for modules whose sources Verilator cannot read. Every port is an input.
+{%- for (module, connections) in modules %}
+module {{ module }} (
+{%- for port in connections.ports %}
+    input {{ port }}{% if !loop.last %},{% endif %}
+{%- endfor %}
+);
+{%- for parameter in connections.parameters %}
+    parameter {{ parameter }} = 0;
+{%- endfor %}
 endmodule
 {%- endfor %}

@@ -1,0 +1,190 @@
+//! The faults that can be seeded into generated units and into the patch.
+
+use std::ops::Range;
+
+use misoforge::host::FileSet;
+use misoforge::target::marks;
+use misoforge::target::sv::blank_comments;
+use regex::Regex;
+
+/// The kinds of fault, each with the patterns that it replaces.
+const KINDS: &[(&str, &[(&str, &str)])] = &[
+    (
+        "swapped operator",
+        &[
+            (r" \^ ", " | "),
+            (r" & ", " | "),
+            (r" \+ ", " - "),
+            (r" - ", " + "),
+            (r" \* ", " + "),
+            (r" < ", " > "),
+            (r" >>> ", " >> "),
+            (r" == ", " != "),
+            (r" != ", " == "),
+            (r" && ", " || "),
+            (r" \|\| ", " && "),
+        ],
+    ),
+    ("dropped inversion", &[(r"([ {(])[~!](\w)", "$1$2")]),
+    (
+        "dropped sign",
+        &[
+            (r"\$signed\((\w+)\)", "$1"),
+            (r"\{(\d+)\{\w+\[\d+\]\}\}", "{$1{1'b0}}"),
+        ],
+    ),
+    (
+        "inverted condition",
+        &[
+            (r"= (\S+) \? ", "= !$1 ? "),
+            (r"if \((push|finish|write|load|run|busy)\)", "if (!$1)"),
+        ],
+    ),
+    (
+        "dropped mask",
+        &[
+            (r"(_hw_lane_mask <?=) [^;]+;", "$1 '1;"),
+            (r"(_hw_lane_mask|\.mask *)\([\w.]*mask\)", "$1('1)"),
+            (r", opf_hw_lane_mask,", ", hw_lane_mask_t'('1),"),
+            (r"<= mask\[(\d*[05])\];", "<= 1'b1;"),
+        ],
+    ),
+    (
+        "stall late or missing",
+        &[
+            (r"assign (\w+_stop) =", "always_ff @(posedge clk) $1 <="),
+            (r"assign (\w+_stop) = [^;]+;", "assign $1 = '0;"),
+            (r"\w+_stop\[\w+\] &&", "1'b0 &&"),
+            (r"(\.\w+_stop)\(\w+\)", "$1()"),
+        ],
+    ),
+    (
+        "one cycle off",
+        &[
+            (r"\.CYCLES\((\d+)\)", ".CYCLES($1 - 1)"),
+            (r"\.CYCLES\((\d+)\)", ".CYCLES($1 + 1)"),
+            (
+                r"assign (start|finish|finished|accept|stage|tag|busy) +=",
+                "always_ff @(posedge clk) $1 <=",
+            ),
+        ],
+    ),
+    (
+        "missing case label",
+        &[
+            (r"(?m)^\s*PIPE_\w+,$", ""),
+            (r"(?m)^(\s*)MISO_\w+(, |: begin)", "${1}8'd255$2"),
+            (r", MISO_\w+(, |: begin)", "$1"),
+            (r"(?m)^\s*OP_\w+: .*;$", ""),
+        ],
+    ),
+    (
+        "missing edit",
+        &[
+            (r"\w+\.(pipe_sel|is_fp|has_destination) = [\w']+;", ""),
+            (r"(`define NUM_EX_PIPE\s+)(\d+)", "$1($2 - 1)"),
+            (r"(_FIFO_SIZE =) .* \+ \d\d+\);", "$1 WB_FIFO_SIZE;"),
+        ],
+    ),
+    (
+        "wrong connection",
+        &[
+            (
+                r"(\]\.(?:writeback_valid|thread_id|destination|has_destination|is_destination_vectorial|writeback_result) =) [^;]+;",
+                "$1 '0;",
+            ),
+            (r"\((opf_\w+_op)1\)", "(${1}0)"),
+            (r"\.thread +\([\w.]+\)", ".thread('0)"),
+            (r"\.op +\([\w.]+\)", ".op('0)"),
+        ],
+    ),
+    (
+        "missing reset",
+        &[
+            (r"if \(reset\) (\w+) <=", "if (1'b0) $1 <="),
+            (r"(?m)^\s*(count_q|cycle_q|head_q) +<= [\w']+\(?0\)?;$", ""),
+        ],
+    ),
+];
+
+/// Text with no part in what the hardware computes, or in which a change does not compile.
+const INERT: &str = r"(?ms)`ifndef SYNTHESIS.*?`endif|(?-s)^.*(?:\bunused|\bgenvar\b|: g_).*$|_FIFO_SIZE[^;\n]*|\[[^\]\n]* [^\]\n]*\]";
+
+#[derive(Clone)]
+pub struct Fault {
+    pub kind: &'static str,
+    pub file: String,
+    pub line: usize,
+    span: Range<usize>,
+    replacement: String,
+    /// The line as it was, and with the fault.
+    pub before: String,
+    pub after: String,
+}
+
+impl Fault {
+    pub fn seeded_into(&self, sources: &FileSet) -> FileSet {
+        let mut sources = sources.clone();
+        let text = sources
+            .get_mut(&self.file)
+            .expect("the fault was found in this file");
+        text.splice(self.span.clone(), self.replacement.bytes());
+        sources
+    }
+}
+
+/// Every fault that fits somewhere in the generated files or in the text that the patch adds.
+pub fn all(sources: &FileSet) -> Vec<Fault> {
+    let pattern = |text: &str| Regex::new(text).expect("the patterns are fixed");
+    let (inert, patched) = (
+        pattern(INERT),
+        regex::bytes::Regex::new(
+            r"(?s-u)misoforge begin.*?misoforge end|`define NUM_EX_PIPE[^\n]*misoforge",
+        )
+        .expect("the pattern is fixed"),
+    );
+    let mut faults = vec![];
+    for (file, text) in sources.iter().filter(|(file, _)| file.ends_with(".sv")) {
+        let mut ours: Vec<_> = patched.find_iter(text).map(|found| found.range()).collect();
+        ours.extend(marks::is_generated(file, text).then_some(0..text.len()));
+        if ours.is_empty() {
+            continue;
+        }
+        let code = blank_comments(text).replace('\r', " ");
+        let inert: Vec<_> = inert.find_iter(&code).map(|found| found.range()).collect();
+        for &(kind, rules) in KINDS {
+            for &(from, to) in rules {
+                for found in pattern(from).captures_iter(&code) {
+                    let span = found.get_match().range();
+                    let last = span.end - 1;
+                    let holds =
+                        |spans: &[Range<usize>]| spans.iter().any(|within| within.contains(&last));
+                    if !holds(&ours) || holds(&inert) && !found[0].ends_with(']') {
+                        continue;
+                    }
+                    let mut replacement = String::new();
+                    found.expand(to, &mut replacement);
+                    let start = code[..span.start].rfind('\n').map_or(0, |end| end + 1);
+                    let end = code[last..]
+                        .find('\n')
+                        .map_or(code.len(), |length| last + length)
+                        .max(span.end);
+                    let tidy = |line: &str| itertools::join(line.split_whitespace(), " ");
+                    faults.push(Fault {
+                        kind,
+                        file: file.clone(),
+                        line: code[..last].matches('\n').count() + 1,
+                        before: tidy(&code[start..end]),
+                        after: tidy(
+                            &[&code[start..span.start], &replacement, &code[span.end..end]]
+                                .concat(),
+                        ),
+                        span,
+                        replacement,
+                    });
+                }
+            }
+        }
+    }
+    faults
+}

@@ -1,0 +1,61 @@
+//! Extensions that must pass the regression.
+
+use fastrand::Rng;
+use misoforge::extension::Config;
+use misoforge::sim::Hazard;
+
+use crate::common::expr::Expression;
+use crate::common::{Sandbox, examples, reference_files};
+use crate::support::{assert_passes, chosen_core, config, edited, generate, regression};
+
+#[test]
+fn every_example_passes_and_meets_every_hazard() {
+    for path in examples() {
+        let generated = generate(&Config::read(&path).unwrap(), chosen_core());
+        let report = regression(&generated, &generated.core, None);
+        assert_passes(&report);
+        for (&hazard, &count) in &report.coverage.hazards {
+            // A unit that stalls never gives results fast enough to fill a FIFO.
+            assert!(
+                count > 0 || hazard == Hazard::FifoFullCycles,
+                "{}: {hazard:?}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn random_expressions_pass_the_unit_bench() {
+    let mut rng = Rng::with_seed(7);
+    for divides in [false, false, true] {
+        let instruction = |number: usize| {
+            let expr = Expression::random(&mut rng, 1 + number % 4, divides).expr;
+            format!(
+                "[[instruction]]\nname = 'e{number}'\nunit = 'u{}'\nexpr = \"{expr}\"\n",
+                number % 2
+            )
+        };
+        let generated = generate(&config(&(0..16).map(instruction).collect::<String>()), None);
+        assert_passes(&regression(&generated, &generated.core, Some("unit")));
+    }
+}
+
+#[test]
+fn the_deepest_pipeline_loses_no_result_with_few_threads() {
+    let text = "[unit.miso]\nlatency = 64\n[[instruction]]\nname = 'mix'\nexpr = 'a ^ b + c'";
+    for threads in [2, 4] {
+        let sandbox = Sandbox::new();
+        let tree = edited(
+            &reference_files(),
+            "user_define.sv",
+            "THREAD_NUMB 8",
+            &format!("THREAD_NUMB {threads}"),
+        );
+        sandbox.write_tree("tree", &tree);
+        let generated = generate(&config(text), Some(sandbox.path("tree")));
+        let report = regression(&generated, &generated.core, None);
+        assert_passes(&report);
+        assert!(report.coverage.hazards[&Hazard::FifoFullCycles] > 0);
+    }
+}

@@ -1,0 +1,127 @@
+//! Running the regression and single programs.
+
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use misoforge::extension::Config;
+use misoforge::flow::generate::{self, Generated};
+use misoforge::host::{FileSet, Source};
+use misoforge::isa::{self, Isa, Machine, Shape};
+use misoforge::sim::{self, CoreBench, Program, Regression, Report};
+
+const CYCLE_LIMIT: u64 = 2_000_000;
+
+pub fn chosen_core() -> Option<PathBuf> {
+    std::env::var_os("MISOFORGE_TEST_CORE").map(PathBuf::from)
+}
+
+pub fn config(text: &str) -> Config {
+    Config::from_toml("test", Source::new("test.toml", text)).unwrap()
+}
+
+pub fn example(name: &str) -> Config {
+    Config::read(&crate::common::repository(&format!("configs/{name}.toml"))).unwrap()
+}
+
+pub fn generate(config: &Config, core: Option<PathBuf>) -> Generated {
+    generate::generate(
+        config,
+        &generate::Options {
+            core,
+            ..Default::default()
+        },
+    )
+    .unwrap()
+}
+
+pub fn regression(generated: &Generated, sources: &FileSet, only: Option<&str>) -> Report {
+    let options = sim::Options {
+        programs: 5,
+        only: only.map(String::from),
+        ..Default::default()
+    };
+    Regression::new(&generated.design, sources, &options)
+        .unwrap()
+        .run()
+        .unwrap()
+}
+
+#[track_caller]
+pub fn assert_passes(report: &Report) {
+    if let Some((case, failure)) = report.failures().next() {
+        panic!("{case}: {failure}");
+    }
+}
+
+/// The sources with one text replaced in the file whose name ends in `file`.
+#[track_caller]
+pub fn edited(sources: &FileSet, file: &str, from: &str, to: &str) -> FileSet {
+    let mut sources = sources.clone();
+    let (_, text) = sources
+        .iter_mut()
+        .find(|(name, _)| name.ends_with(file))
+        .unwrap();
+    assert!(text.contains_str(from), "no {from:?} in {file}");
+    *text = text.replace(from, to);
+    sources
+}
+
+/// A built core that runs hand-written programs.
+pub struct Board {
+    pub isa: Isa,
+    pub bench: CoreBench,
+}
+
+impl Board {
+    pub fn new(config: &Config) -> Self {
+        let generated = generate(config, chosen_core());
+        Self {
+            isa: generated.design.extension.isa(),
+            bench: CoreBench::build(&generated.design, &generated.core).unwrap(),
+        }
+    }
+
+    /// The image of `code` and then `data`, with all lanes enabled. It ends by flushing the line at
+    /// the label `out`, whose address is in s50.
+    pub fn assemble(&self, code: &str, data: &str) -> isa::Image {
+        let text = format!(
+            "movei s59, 0xffff\n li s50, out\n {code}\n flush s50\n movei s1, 2\n movei s2, 11\n write_cr s1, s2\n\
+             end: jmp end\n .zero 64\n .align 64\n out: .zero 64\n {data}"
+        );
+        isa::assemble(&text, &self.isa).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// The line at `out` after a run on the core, which the simulator must agree with.
+    pub fn run(&self, code: &str, data: &str) -> [u32; 16] {
+        let image = self.assemble(code, data);
+        let run = self
+            .bench
+            .run(&Program {
+                memory_delay: 4..=40,
+                ..Program::new(&image.bytes, CYCLE_LIMIT)
+            })
+            .unwrap();
+        assert_eq!(run.problem(), None);
+        let mut machine = Machine::new(&self.isa, Shape::default(), &image.bytes);
+        machine.run(1, CYCLE_LIMIT).unwrap();
+        assert_eq!(run.instructions, machine.retired());
+        std::array::from_fn(|index| {
+            let address = image.labels["out"] + 4 * index as u32;
+            assert_eq!(
+                run.word(address),
+                machine.word(address),
+                "word {index} on the core and in the simulator"
+            );
+            run.word(address)
+        })
+    }
+}
+
+/// Assembly for words that start a line of memory.
+pub fn table(label: &str, words: impl IntoIterator<Item = u32>) -> String {
+    let words: String = words
+        .into_iter()
+        .map(|word| format!(".word {word:#x}\n"))
+        .collect();
+    format!(".align 64\n{label}:\n{words}")
+}
