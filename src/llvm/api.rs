@@ -118,6 +118,7 @@ api! {
     fn GetNumArgOperands(Ref) -> c_uint;
     fn GetEnumAttributeKindForName(Text, usize) -> c_uint;
     fn GetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
+    fn RemoveStringAttributeAtIndex(Ref, c_uint, Text, c_uint);
     fn GetEnumAttributeValue(Ref) -> u64;
     fn GetNumMaskElements(Ref) -> c_uint;
     fn GetMaskValue(Ref, c_uint) -> c_int;

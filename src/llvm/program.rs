@@ -89,6 +89,25 @@ impl Program {
         unsafe { read::read(self.api, self.context, self.module).0 }
     }
 
+    /// Drops the names of the processor that stood in for the core, which other back ends reject.
+    pub fn forget_processor(&mut self) {
+        const FUNCTION: u32 = u32::MAX;
+        let api = self.api;
+        // SAFETY: the module is live.
+        unsafe {
+            for function in api.functions(self.module) {
+                for key in ["target-cpu", "target-features"] {
+                    (api.RemoveStringAttributeAtIndex)(
+                        function,
+                        FUNCTION,
+                        key.as_ptr().cast(),
+                        key.len() as u32,
+                    );
+                }
+            }
+        }
+    }
+
     /// As a `.ll` file.
     pub fn text(&self) -> String {
         // SAFETY: the module is live.

@@ -104,7 +104,7 @@ fn with_shared_area_the_front_is_that_of_every_subset() {
             instructions: Some(3),
             area: None,
         };
-        let problem = problem(&random_module(seed, 20), CostModel::built_in(), 2, budget);
+        let problem = problem(&random_module(seed, 36), CostModel::built_in(), 2, budget);
         assert!(problem.candidates.len() > 5);
         let mut exact = Front::default();
         for set in (0..=3).flat_map(|size| (0..problem.candidates.len() as u32).combinations(size))

@@ -43,6 +43,9 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Applied> {
         .map(|instruction| (instruction.name.as_str(), &instruction.graph))
         .collect();
     program.replace(&named, &uses)?;
+    if input.has_c() {
+        program.forget_processor();
+    }
 
     let is_bitcode = output
         .extension()

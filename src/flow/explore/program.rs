@@ -28,7 +28,7 @@ impl Input {
         stem.unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    fn has_c(&self) -> bool {
+    pub(super) fn has_c(&self) -> bool {
         self.files.iter().any(|file| llvm::is_c(file))
     }
 

@@ -187,7 +187,7 @@ fn label(graph: &Graph, node: &Node, immediate: bool) -> String {
         operand
             .constant()
             .map(|value| match signed(value, operand.width) {
-                small @ -255..=255 => small.to_string(),
+                small @ -65536..=65536 => small.to_string(),
                 _ => format!("{value:#x}"),
             })
     };
