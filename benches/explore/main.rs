@@ -43,7 +43,7 @@ struct Arguments {
         default_value = "BF_encrypt,sha_transform,dct32,get_block,jpeg_idct_islow,encode_mcu_huff"
     )]
     select: Vec<String>,
-    /// A shell command that runs aise's selection on sha_transform at 4 inputs
+    /// A shell command that runs aise's selection on sha_transform at 2 inputs
     #[arg(long, requires = "hotspot")]
     genetic: Option<String>,
     /// Cargo passes this
@@ -135,17 +135,24 @@ fn growth(scratch: &Path, hotspot: Option<&Path>) -> Result<()> {
         ("CRC steps", inputs::chain),
     ];
     let mut files = Vec::new();
-    for ((name, make), size) in shapes.into_iter().cartesian_product([64, 640, 6400]) {
+    for ((name, make), size) in shapes.into_iter().cartesian_product([64, 640]) {
         let file = scratch.join(format!("{}.ll", files.len()));
         fs::write(&file, make(size))?;
-        files.push((format!("{size} {name}"), file));
+        files.push((format!("{size} {name}"), file, &[][..]));
     }
-    files.extend(hotspot.map(|folder| ("III_imdct_l".into(), folder.join("III_imdct_l.bc"))));
+    if let Some(file) = hotspot.map(|folder| folder.join("III_imdct_l.bc")) {
+        files.push((stem(&file), file.clone(), &[]));
+        files.push((
+            stem(&file) + ", aise's model",
+            file,
+            &["--cost", AISE_MODEL],
+        ));
+    }
     let mut rows = Vec::new();
-    for (name, file) in files {
+    for (name, file, flags) in files {
         let (listed, selected) = (
-            Usage::of(&mut misoforge("enum", &file, scratch))?,
-            Usage::of(&mut misoforge("explore", &file, scratch))?,
+            Usage::of(misoforge("enum", &file, scratch).args(flags))?,
+            Usage::of(misoforge("explore", &file, scratch).args(flags))?,
         );
         let mebibytes = |usage: &Usage| (usage.bytes >> 20).to_string();
         rows.push([
@@ -290,7 +297,7 @@ fn main() -> Result<()> {
     }
     if let Some(genetic) = &arguments.genetic {
         let theirs = Usage::of(Command::new("sh").args(["-c", genetic]))?;
-        let ours = select(&hotspot.join("sha_transform.bc"), 4, scratch.path())?;
+        let ours = select(&hotspot.join("sha_transform.bc"), 2, scratch.path())?;
         println!(
             "Selection on sha_transform: aise {} ms, ours {} ms, {:.0}x faster",
             theirs.milliseconds(),

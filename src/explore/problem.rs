@@ -273,7 +273,10 @@ impl<'a> Problem<'a> {
 
 /// A form makes a scalar candidate, a vector one, or both.
 fn candidates_of(model: &CostModel, form: &Form) -> Vec<Candidate> {
-    let graph = postfix::parse(&form.postfix).expect("every graph prints and parses back");
+    // Only a graph with more operators than a config may hold does not parse.
+    let Ok(graph) = postfix::parse(&form.postfix) else {
+        return Vec::new();
+    };
     let estimate = model.estimate(&graph);
     // The result multiplexer of a shared unit may add a cycle.
     if estimate.latency >= MAX_LATENCY {

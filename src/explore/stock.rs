@@ -12,6 +12,8 @@ pub struct Stock<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
     pub model: &'a CostModel,
+    /// The instructions of a division by a variable, where a run has shown them.
+    pub division: Option<u32>,
     users: Vec<SmallVec<[InstId; 2]>>,
     loop_depths: Vec<u32>,
 }
@@ -30,6 +32,7 @@ impl<'a> Stock<'a> {
             module,
             function,
             model,
+            division: None,
             users,
             loop_depths: loop_depths(function),
         }
@@ -75,7 +78,7 @@ impl<'a> Stock<'a> {
             _ => 0,
         };
         let constants: u32 = inst.operands.iter().map(constant).sum();
-        self.in_context(id, immediate_bits).unwrap_or(listed) + constants
+        self.in_context(id, immediate_bits).unwrap_or(listed) + constants + self.extensions(inst)
     }
 
     /// Whether a constant's register is loaded before a loop, and so costs the block nothing.
@@ -83,7 +86,26 @@ impl<'a> Stock<'a> {
         self.loop_depths[block] > 0
     }
 
-    /// The cases in which a compiler does better than the table.
+    /// A narrow operand must be extended before an operator that reads its upper bits.
+    fn extensions(&self, inst: &Inst) -> u32 {
+        let reads_upper_bits = matches!(inst.op, Op::LShr | Op::AShr | Op::Compare(_))
+            || matches!(row(inst), Operator::Divide | Operator::MinMax);
+        let is_dirty = |operand: &&Value| match **operand {
+            Value::Inst(source) => {
+                let source = &self.function.insts[source];
+                source.ty.bits() < Some(self.model.machine.register_width.into())
+                    && matches!(source.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc)
+            }
+            _ => false,
+        };
+        if reads_upper_bits {
+            inst.operands.iter().filter(is_dirty).count() as u32
+        } else {
+            0
+        }
+    }
+
+    /// The cases that the table does not tell apart.
     fn in_context(&self, id: InstId, immediate_bits: u8) -> Option<u32> {
         let function = self.function;
         let inst = &function.insts[id];
@@ -104,6 +126,13 @@ impl<'a> Stock<'a> {
         };
         match inst.op {
             Op::Alloca { .. } => Some(0),
+            _ if is_long_division(function, inst) => Some(
+                self.division
+                    .unwrap_or(self.price(id).instructions)
+                    .saturating_mul(inst.ty.lanes().unwrap_or(1)),
+            ),
+            // The quotient, a product and a difference.
+            Op::URem | Op::SRem => Some(self.price(id).instructions + 2),
             Op::PtrAdd
                 if inst.operands[1]
                     .signed()
@@ -132,13 +161,14 @@ impl<'a> Stock<'a> {
             Op::Select => {
                 let updates = |arm: usize, other: usize| {
                     source(arm).is_some_and(|arm| {
-                        matches!(row(arm), Operator::Add | Operator::Logic)
+                        matches!(row(arm), Operator::Add | Operator::Logic | Operator::Shift)
                             && arm.op != Op::And
                             && arm.operands.contains(&inst.operands[other])
                     })
                 };
                 match (constant(1), constant(2)) {
                     (Some(0), _) | (_, Some(0)) => Some(1),
+                    (Some(1), _) if inst.ty.bits() == Some(1) => Some(1),
                     (Some(_), Some(_)) => Some(2),
                     _ if updates(1, 2) || updates(2, 1) => Some(1),
                     _ => None,
@@ -147,6 +177,11 @@ impl<'a> Stock<'a> {
             _ => None,
         }
     }
+}
+
+/// A division by a variable, which takes a loop.
+pub fn is_long_division(function: &Function, inst: &Inst) -> bool {
+    row(inst) == Operator::Divide && function.uniform_constant(inst.operands[1]).is_none()
 }
 
 /// Whether `value` is a signed number of `bits` bits.

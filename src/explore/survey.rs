@@ -11,7 +11,7 @@ use super::normal::normal;
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::scope::Scope;
 use super::stock::Stock;
-use super::weights::Weights;
+use super::weights::Workload;
 use crate::datapath::CostModel;
 use crate::dfg::canonical::canonical;
 use crate::dfg::{Builder, Graph, Op, postfix};
@@ -67,10 +67,12 @@ pub struct Survey {
 impl Survey {
     pub fn new(
         scope: &Scope,
-        weights: &Weights,
+        workload: &Workload,
         model: &CostModel,
         limits: Limits,
     ) -> Result<Survey> {
+        let weights = &workload.weights;
+        let division = workload.mean_division(scope.module);
         let gatherer = Gatherer {
             model,
             survey: Survey::default(),
@@ -82,7 +84,8 @@ impl Survey {
         let mut scan = Scan::new(model, limits, gatherer);
         let mut instructions = indexmap::IndexMap::<&str, u128>::new();
         for (index, function) in scope.functions() {
-            let stock = Stock::new(scope.module, function, model);
+            let mut stock = Stock::new(scope.module, function, model);
+            stock.division = division;
             for (block, &weight) in weights[index]
                 .iter()
                 .enumerate()

@@ -7,6 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 
 use super::scope::Scope;
+use super::stock::is_long_division;
 use crate::datapath::CostModel;
 use crate::host::{Error, Problems, Result, Source};
 use crate::llvm::ir::{Function, Module};
@@ -16,6 +17,45 @@ pub const MAX_WEIGHT: u64 = 1_000_000_000_000;
 
 /// A count for each block of each function of a module.
 pub type Weights = Vec<Vec<u64>>;
+
+/// How much of each part of a program runs.
+pub struct Workload {
+    pub weights: Weights,
+    /// From a run, the instructions spent in the routines that divide by a variable.
+    pub dividing: Option<u64>,
+}
+
+impl Workload {
+    /// A routine's time depends on the size of the quotient, which only a run can tell.
+    pub(super) fn mean_division(&self, module: &Module) -> Option<u32> {
+        /// Passing the operands, the call, and taking the result.
+        const CALL: u64 = 4;
+        let mut divisions = 0;
+        for (function, weights) in module.functions.iter().zip(&self.weights) {
+            for (block, weight) in function.blocks.iter().zip(weights) {
+                let long = block
+                    .insts
+                    .iter()
+                    .map(|&id| &function.insts[id])
+                    .filter(|inst| is_long_division(function, inst));
+                divisions += weight
+                    * long
+                        .map(|inst| u64::from(inst.ty.lanes().unwrap_or(1)))
+                        .sum::<u64>();
+            }
+        }
+        u32::try_from(self.dividing?.checked_div(divisions)? + CALL).ok()
+    }
+}
+
+impl From<Weights> for Workload {
+    fn from(weights: Weights) -> Self {
+        Self {
+            weights,
+            dividing: None,
+        }
+    }
+}
 
 /// aise's `.conf`: a `label = count` line for each block in the scope, matched by position.
 pub fn from_conf(source: &Source, scope: &Scope) -> Result<Weights> {

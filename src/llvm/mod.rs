@@ -6,6 +6,7 @@
 
 mod api;
 mod clang;
+mod crash;
 mod define;
 mod frames;
 mod install;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::api::{Api, Ref, linkage};
 use super::clang::Clang;
-use super::{Installation, ir, read};
+use super::{Installation, crash, ir, read};
 use crate::host::{Error, Problems, Result};
 
 /// The largest `.ll` or `.bc` file, in bytes.
@@ -59,11 +59,13 @@ impl Program {
         for (file, content) in files.iter().zip(contents) {
             let name = file.display().to_string();
             // SAFETY: the module was just made in this context.
-            problems.check(
-                content.and_then(|bytes| unsafe {
-                    program.link(program.parse(&bytes, &name)?, &name)
-                }),
-            );
+            problems.check(content.and_then(|bytes| unsafe {
+                let damaged =
+                    Error::new(format!("{name} is damaged: LLVM crashed while reading it"));
+                let module =
+                    crash::guarded(damaged.render(false), || program.parse(&bytes, &name))?;
+                program.link(module, &name)
+            }));
         }
         problems.into_result()?;
         if program.module.is_null() {

@@ -101,7 +101,7 @@ fn random_function(
     is_vector: bool,
     declarations: &mut Vec<String>,
 ) -> String {
-    let bits = rng.choice([8, 16, 24, 32, 32, 64]).unwrap();
+    let bits: u32 = rng.choice([8, 16, 24, 32, 32, 64]).unwrap();
     let ty = |bits: u32| {
         if is_vector {
             format!("<2 x i{bits}>")
@@ -166,7 +166,7 @@ fn random_function(
                     if rng.bool() { &x } else { &y }
                 )
             }
-            2..5 if intrinsic != "bswap" || bits % 16 == 0 => {
+            2..5 if intrinsic != "bswap" || bits.is_multiple_of(16) => {
                 let operands = [&x, if arity == 3 && rng.bool() { &x } else { &y }, &z];
                 let flag = matches!(intrinsic, "abs" | "ctlz" | "cttz").then_some(("i1", "false"));
                 let arguments = operands[..arity]

@@ -192,6 +192,23 @@ fn a_program_that_cannot_run_falls_back_and_one_that_never_ends_is_stopped() {
 }
 
 #[test]
+fn the_estimate_knows_what_the_programs_divisions_cost() {
+    let sandbox = sandbox();
+    sandbox.write("short.c", "volatile unsigned x = 9, y = 7;\nint main(void) { int sum = 0; for (int i = 0; i < 300; i++) sum += x / y; return sum; }");
+    let estimated =
+        json(&sandbox, "explore short.c --max-instructions 1 --out out")["estimated_gain"]
+            .as_f64()
+            .unwrap();
+    let measured = json(&sandbox, "run out/selected.toml short.c --no-rtl")["instruction_ratio"]
+        .as_f64()
+        .unwrap();
+    assert!(
+        measured > 2.0 && (estimated / measured - 1.0).abs() < 0.15,
+        "{estimated} against {measured}"
+    );
+}
+
+#[test]
 fn names_in_the_program_stay_text() {
     let sandbox = sandbox();
     sandbox.write(
@@ -238,6 +255,20 @@ fn bad_input_is_refused_with_its_cause() {
         Run::of(sandbox.misoforge("enum good.c").env(variable, value)).refuses(&[words]);
     }
     Run::of(sandbox.misoforge("explore loop.ll").env("PATH", "")).succeeds();
+}
+
+#[test]
+fn damaged_bitcode_never_crashes() {
+    let (sandbox, mut rng) = (sandbox(), fastrand::Rng::with_seed(1));
+    let whole = crate::support::program(&function(LOOP)).bitcode();
+    let mut statuses = std::collections::BTreeSet::new();
+    for _ in 0..60 {
+        let mut damaged = whole.clone();
+        damaged[rng.usize(..whole.len())] = rng.u8(..);
+        sandbox.write("damaged.bc", damaged);
+        statuses.insert(sandbox.run("enum damaged.bc").status);
+    }
+    assert_eq!(Vec::from_iter(statuses), [0, 2]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn problem<'a>(
     max_inputs: usize,
     budget: Budget,
 ) -> Problem<'a> {
-    let weights = module
+    let weights: Vec<_> = module
         .functions
         .iter()
         .map(|function| vec![1; function.blocks.len()])
@@ -31,7 +31,13 @@ fn problem<'a>(
     };
     Problem::new(
         model,
-        Survey::new(&Scope::new(module, &[]).unwrap(), &weights, model, limits).unwrap(),
+        Survey::new(
+            &Scope::new(module, &[]).unwrap(),
+            &weights.into(),
+            model,
+            limits,
+        )
+        .unwrap(),
         None,
         budget,
     )

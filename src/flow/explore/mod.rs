@@ -164,7 +164,7 @@ pub fn explore(request: &Request) -> Result<Exploration> {
     let scope = Scope::new(&program.module, &request.candidates.functions)?;
 
     let step = Progress::step("enumerating");
-    let survey = Survey::new(&scope, &program.weights, &model, request.candidates.limits)?;
+    let survey = Survey::new(&scope, &program.workload, &model, request.candidates.limits)?;
     let budget = Budget {
         instructions: request.budget.instructions.or(Some(DEFAULT_INSTRUCTIONS)),
         ..request.budget

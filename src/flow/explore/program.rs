@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Request;
 use crate::codegen;
 use crate::datapath::CostModel;
 use crate::explore::Scope;
-use crate::explore::weights::{self, Weights};
+use crate::explore::weights::{self, Workload};
 use crate::host::{Error, Progress, Result, Source};
 use crate::llvm::ir::{Function, Module};
 use crate::llvm::{self, Program};
@@ -70,7 +71,7 @@ impl fmt::Display for WeightSource {
 
 pub(super) struct Weighted {
     pub module: Module,
-    pub weights: Weights,
+    pub workload: Workload,
     pub source: WeightSource,
     /// The instructions that the explored code retires, if they were counted.
     pub retired: Option<u64>,
@@ -121,7 +122,7 @@ impl Weighted {
         };
         Ok(Weighted {
             module,
-            weights,
+            workload: weights.into(),
             source,
             retired: None,
             notes,
@@ -136,8 +137,11 @@ impl Weighted {
         }
         match codegen::profile(&module, lanes, request.step_limit) {
             Ok(profile) => Ok(Ok(Weighted {
+                workload: Workload {
+                    dividing: Some(dividing(&module, &profile)),
+                    weights: profile.blocks,
+                },
                 module,
-                weights: profile.blocks,
                 source: WeightSource::Simulator,
                 retired: request
                     .candidates
@@ -154,6 +158,21 @@ impl Weighted {
             )),
         }
     }
+}
+
+/// The profile leaves the blocks of the dividing routines at zero, as their work is their callers'.
+fn dividing(module: &Module, profile: &codegen::Profile) -> u64 {
+    let counted = module.functions.iter().zip(&profile.blocks);
+    let uncounted: FxHashSet<&str> = counted
+        .filter(|(_, counts)| counts.iter().all(|&count| count == 0))
+        .map(|(function, _)| function.name.as_str())
+        .collect();
+    profile
+        .functions
+        .iter()
+        .filter(|(name, _)| uncounted.contains(name.as_str()))
+        .map(|(_, retired)| retired)
+        .sum()
 }
 
 fn wants_a_run(module: &Module) -> bool {
