@@ -28,8 +28,8 @@ pub struct Workload {
 impl Workload {
     /// A routine's time depends on the size of the quotient, which only a run can tell.
     pub(super) fn mean_division(&self, module: &Module) -> Option<u32> {
-        /// Passing the operands, the call, and taking the result.
-        const CALL: u64 = 4;
+        /// The call and one move; the other operands mostly land in their registers anyway.
+        const CALL: u64 = 2;
         let mut divisions = 0;
         for (function, weights) in module.functions.iter().zip(&self.weights) {
             for (block, weight) in function.blocks.iter().zip(weights) {

@@ -105,13 +105,14 @@ fn the_front_is_within_one_percent_of_an_exact_solver() {
 
 #[test]
 fn with_shared_area_the_front_is_that_of_every_subset() {
-    for seed in 0..4 {
+    let mut candidates = 0;
+    for seed in 0..6 {
         let budget = Budget {
             instructions: Some(3),
             area: None,
         };
         let problem = problem(&random_module(seed, 36), CostModel::built_in(), 2, budget);
-        assert!(problem.candidates.len() > 5);
+        candidates += problem.candidates.len();
         let mut exact = Front::default();
         for set in (0..=3).flat_map(|size| (0..problem.candidates.len() as u32).combinations(size))
         {
@@ -125,6 +126,7 @@ fn with_shared_area_the_front_is_that_of_every_subset() {
             );
         }
     }
+    assert!(candidates > 50, "{candidates}");
 }
 
 #[test]

@@ -1,0 +1,278 @@
+//! One LLVM instruction as ours.
+
+use super::Reader;
+use crate::llvm::api::{Ref, opcode, value_kind};
+use crate::llvm::ir::{Op, Predicate, Type, Value};
+
+/// Intrinsics that compute nothing.
+const MARKERS: [&str; 9] = [
+    "lifetime.",
+    "dbg.",
+    "assume",
+    "experimental.noalias.scope.decl",
+    "invariant.",
+    "donothing",
+    "sideeffect",
+    "prefetch",
+    "pseudoprobe",
+];
+
+impl Reader<'_, '_> {
+    /// Takes an instruction or a constant expression.
+    pub(super) unsafe fn convert(&mut self, inst: Ref, code: u32) -> Value {
+        let api = self.api;
+        let ty = self.layout.type_of(inst);
+        match code {
+            opcode::PHI => return self.emit(inst, Op::Phi(Vec::new()), ty, &[]),
+            opcode::CALL => return self.call(inst, ty),
+            opcode::GEP if ty.lanes().is_none() => return self.address(inst),
+            _ => {}
+        }
+        let is_constant = (api.GetValueKind)(inst) == value_kind::CONSTANT_EXPR;
+        let mut operands = self.operand_values(inst);
+        let op = match code {
+            opcode::ADD => Op::Add,
+            opcode::SUB => Op::Sub,
+            opcode::MUL => Op::Mul,
+            opcode::UDIV => Op::UDiv,
+            opcode::SDIV => Op::SDiv,
+            opcode::UREM => Op::URem,
+            opcode::SREM => Op::SRem,
+            opcode::SHL => Op::Shl,
+            opcode::LSHR => Op::LShr,
+            opcode::ASHR => Op::AShr,
+            opcode::AND => Op::And,
+            opcode::OR => Op::Or,
+            opcode::XOR => Op::Xor,
+            opcode::TRUNC => Op::Trunc,
+            opcode::ZEXT => Op::ZExt,
+            opcode::SEXT => Op::SExt,
+            opcode::SELECT => Op::Select,
+            opcode::ICMP => Op::Compare(predicate((api.GetICmpPredicate)(inst))),
+            opcode::FREEZE => {
+                return match (operands[0], ty) {
+                    (Value::Undef(_), Type::Int(bits)) => Value::int(bits, 0),
+                    (value, _) => value,
+                };
+            }
+            opcode::PTR_TO_INT | opcode::INT_TO_PTR | opcode::BITCAST => {
+                let source = self.layout.type_of((api.GetOperand)(inst, 0));
+                match code {
+                    _ if source == ty => return operands[0],
+                    opcode::BITCAST => Op::Bitcast,
+                    _ if source.bits() < ty.bits() => Op::ZExt,
+                    _ => Op::Trunc,
+                }
+            }
+            opcode::EXTRACT_ELEMENT => Op::ExtractElement,
+            opcode::INSERT_ELEMENT => Op::InsertElement,
+            opcode::SHUFFLE if !is_constant => {
+                let lane = |index| u32::try_from((api.GetMaskValue)(inst, index)).ok();
+                Op::Shuffle((0..(api.GetNumMaskElements)(inst)).map(lane).collect())
+            }
+            opcode::EXTRACT_VALUE | opcode::INSERT_VALUE => {
+                let path = std::slice::from_raw_parts(
+                    (api.GetIndices)(inst),
+                    (api.GetNumIndices)(inst) as usize,
+                );
+                let index = self
+                    .layout
+                    .flat_index((api.TypeOf)((api.GetOperand)(inst, 0)), path);
+                if code == opcode::EXTRACT_VALUE {
+                    Op::ExtractValue(index)
+                } else {
+                    Op::InsertValue(index)
+                }
+            }
+            opcode::ALLOCA => {
+                let Value::Int { value: count, .. } = operands[0] else {
+                    return self.unsupported(inst, "a variable-length array", &operands);
+                };
+                operands.clear();
+                let size = self
+                    .layout
+                    .size((api.GetAllocatedType)(inst))
+                    .saturating_mul(count);
+                Op::Alloca {
+                    size,
+                    align: (api.GetAlignment)(inst),
+                }
+            }
+            opcode::LOAD => Op::Load {
+                align: (api.GetAlignment)(inst),
+                volatile: (api.GetVolatile)(inst) != 0,
+            },
+            opcode::STORE => Op::Store {
+                align: (api.GetAlignment)(inst),
+                volatile: (api.GetVolatile)(inst) != 0,
+            },
+            opcode::RET => Op::Return,
+            opcode::UNREACHABLE => Op::Unreachable,
+            opcode::BR => match self.successors(inst)[..] {
+                [then, otherwise] => Op::Branch { then, otherwise },
+                ref targets => Op::Jump(targets[0]),
+            },
+            opcode::SWITCH => {
+                let targets = self.successors(inst);
+                let keys = operands
+                    .split_off(1)
+                    .into_iter()
+                    .map(|key| self.function.uniform_constant(key));
+                let cases: Vec<_> = keys.flatten().zip(targets[1..].iter().copied()).collect();
+                if cases.len() + 1 != targets.len() {
+                    return self.unsupported(inst, "a switch on more than 64 bits", &operands);
+                }
+                Op::Switch {
+                    default: targets[0],
+                    cases,
+                }
+            }
+            opcode::GEP => return self.unsupported(inst, "a vector of addresses", &operands),
+            other => return self.unsupported(inst, opcode::name(other), &operands),
+        };
+        self.emit(inst, op, ty, &operands)
+    }
+
+    unsafe fn address(&mut self, gep: Ref) -> Value {
+        let bits = self.layout.pointer_bits;
+        let ty = Type::Int(bits);
+        let displacement = self.layout.displacement(gep);
+        let mut address = self.value((self.api.GetOperand)(gep, 0));
+        let indices: Vec<Value> = displacement
+            .terms
+            .iter()
+            .map(|term| self.value(term.0))
+            .collect();
+        let first = self.function.insts.len();
+        for (mut index, &(llvm, size)) in indices.into_iter().zip(&displacement.terms) {
+            match self.layout.type_of(llvm).bits() {
+                Some(width) if width == bits => {}
+                Some(width) if width < bits => index = self.emit(gep, Op::SExt, ty, &[index]),
+                _ => index = self.emit(gep, Op::Trunc, ty, &[index]),
+            }
+            if !size.is_power_of_two() {
+                index = self.emit(gep, Op::Mul, ty, &[index, Value::int(bits, size)]);
+            } else if size > 1 {
+                index = self.emit(
+                    gep,
+                    Op::Shl,
+                    ty,
+                    &[index, Value::int(bits, size.ilog2().into())],
+                );
+            }
+            address = self.emit(gep, Op::PtrAdd, ty, &[address, index]);
+        }
+        if displacement.offset != 0 {
+            address = self.emit(
+                gep,
+                Op::PtrAdd,
+                ty,
+                &[address, Value::int(bits, displacement.offset as u64)],
+            );
+        }
+        self.function.insts[first..]
+            .iter_mut()
+            .for_each(|inst| inst.address = true);
+        address
+    }
+
+    /// Null if the argument, counted from 1, does not have it.
+    unsafe fn attribute(&self, call: Ref, argument: u32, name: &str) -> Ref {
+        let kind = (self.api.GetEnumAttributeKindForName)(name.as_ptr().cast(), name.len());
+        (self.api.GetCallSiteEnumAttribute)(call, argument, kind)
+    }
+
+    unsafe fn alignment(&self, call: Ref, argument: u32) -> u64 {
+        let align = self.attribute(call, argument, "align");
+        if align.is_null() {
+            1
+        } else {
+            (self.api.GetEnumAttributeValue)(align)
+        }
+    }
+
+    unsafe fn call(&mut self, call: Ref, ty: Type) -> Value {
+        let api = self.api;
+        let callee = (api.GetCalledValue)(call);
+        let kind = (api.GetValueKind)(callee);
+        let name = if kind == value_kind::FUNCTION {
+            api.name(callee)
+        } else {
+            String::new()
+        };
+        let intrinsic = name.strip_prefix("llvm.").map(untyped);
+        if intrinsic.is_some_and(|name| MARKERS.iter().any(|marker| name.starts_with(marker))) {
+            return Value::Undef(ty);
+        }
+        let count = (api.GetNumArgOperands)(call);
+        let mut arguments: Vec<Value> = (0..count)
+            .map(|index| self.value((api.GetOperand)(call, index)))
+            .collect();
+        let Some(intrinsic) = intrinsic else {
+            if kind == value_kind::INLINE_ASM {
+                // Before LLVM 18 the C API gives the text only in print.
+                let printed = api.take_message((api.PrintValueToString)(callee));
+                return match printed.split('"').nth(1) {
+                    Some(text) if text.starts_with("misoforge ") => {
+                        self.emit(call, Op::Intrinsic(text.into()), ty, &arguments)
+                    }
+                    _ => self.unsupported(call, "inline assembly", &arguments),
+                };
+            }
+            arguments.insert(0, self.value(callee));
+            if (1..=count).any(|index| !self.attribute(call, index, "byval").is_null()) {
+                return self.unsupported(call, "a `byval` argument", &arguments);
+            }
+            return self.emit(call, Op::Call, ty, &arguments);
+        };
+        let (op, arity) = match intrinsic {
+            "expect" | "expect.with.probability" => return arguments[0],
+            "umin" => (Op::UMin, 2),
+            "umax" => (Op::UMax, 2),
+            "smin" => (Op::SMin, 2),
+            "smax" => (Op::SMax, 2),
+            "uadd.sat" => (Op::UAddSat, 2),
+            "sadd.sat" => (Op::SAddSat, 2),
+            "usub.sat" => (Op::USubSat, 2),
+            "ssub.sat" => (Op::SSubSat, 2),
+            "fshl" => (Op::FunnelLeft, 3),
+            "fshr" => (Op::FunnelRight, 3),
+            "abs" => (Op::Abs, 1),
+            "ctlz" => (Op::Clz, 1),
+            "cttz" => (Op::Ctz, 1),
+            "ctpop" => (Op::Popcount, 1),
+            "bswap" => (Op::BSwap, 1),
+            "bitreverse" => (Op::BitRev, 1),
+            copy @ ("memcpy" | "memmove" | "memset") => {
+                let pointers = if copy == "memset" { 1..2 } else { 1..3 };
+                let align = pointers
+                    .map(|argument| self.alignment(call, argument))
+                    .min();
+                arguments.push(Value::int(32, align.unwrap_or(1)));
+                (Op::Intrinsic(copy.into()), arguments.len())
+            }
+            other => (Op::Intrinsic(other.into()), arguments.len()),
+        };
+        self.emit(call, op, ty, &arguments[..arity])
+    }
+}
+
+/// An intrinsic's name without its type suffixes: `memcpy` for `memcpy.p0.p0.i32`.
+fn untyped(mut name: &str) -> &str {
+    while let Some((rest, suffix)) = name.rsplit_once('.') {
+        if !matches!(
+            suffix.as_bytes(),
+            [b'i' | b'p' | b'v' | b'f', b'0'..=b'9', ..]
+        ) {
+            break;
+        }
+        name = rest;
+    }
+    name
+}
+
+/// From `LLVMIntPredicate`.
+fn predicate(code: u32) -> Predicate {
+    use Predicate::*;
+    [Eq, Ne, UGt, UGe, ULt, ULe, SGt, SGe, SLt, SLe][code as usize - 32]
+}
