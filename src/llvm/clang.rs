@@ -55,7 +55,7 @@ impl Clang {
             .arg(self.folder.path());
         // Clang would take a name that starts with `-` or `@` for options.
         let is_odd = file.to_string_lossy().starts_with(['-', '@']);
-        command.args(["-o", "-"]).arg(if is_odd {
+        command.args(["-o", "-", "-x", "c"]).arg(if is_odd {
             Path::new(".").join(file)
         } else {
             file.into()

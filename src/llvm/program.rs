@@ -356,7 +356,12 @@ fn compile(clang: &Clang, files: &[PathBuf], options: &Options) -> (Vec<Content>
 }
 
 pub fn is_c(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "c")
+    has_extension(file, "c")
+}
+
+fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 fn read_ir(file: &Path) -> Content {
@@ -364,10 +369,7 @@ fn read_ir(file: &Path) -> Content {
     let size = std::fs::metadata(file)
         .map_err(Error::io("read", file))?
         .len();
-    if !file
-        .extension()
-        .is_some_and(|extension| extension == "ll" || extension == "bc")
-    {
+    if !has_extension(file, "ll") && !has_extension(file, "bc") {
         return Err(Error::new(format!("{name} is not a .c, .ll or .bc file")));
     }
     if size > MAX_FILE {
