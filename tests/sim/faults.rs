@@ -184,16 +184,18 @@ fn a_lost_result_and_a_full_queue_are_reported() {
 }
 
 #[test]
-fn a_hang_names_the_instruction_whose_result_never_came() {
+fn a_hang_and_the_coverage_name_the_instruction_whose_result_never_came() {
     let failures = failures_with(
         "writeback.sv",
         "writeback_valid = slow_valid",
         "writeback_valid = 1'b0",
-        "directed/slow_bump",
+        "coverage",
     );
     assert_reports(&failures, "time-out");
     assert_reports(&failures, "this result never reached");
     assert_reports(&failures, "instruction  slow_bump");
+    assert_reports(&failures, "never run on the core: ");
+    assert_reports(&failures, "slow_bump (sss), slow_bump (vvs)");
 }
 
 #[test]
