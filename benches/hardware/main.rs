@@ -5,6 +5,7 @@
 #[path = "../../tests/hardware/units.rs"]
 mod units;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
@@ -13,7 +14,7 @@ use itertools::Itertools;
 use misoforge::cli::console::table;
 use misoforge::datapath::{CostModel, operations};
 use misoforge::extension::{Config, Unit};
-use misoforge::host::{Result, Tool};
+use misoforge::host::{Result, Source, Tool};
 use misoforge::synth::{self, Figures, Mapping, Proof, Subject, Verdict};
 use units::{Built, ROOM, config, random_instruction, sources, unit};
 
@@ -55,6 +56,9 @@ struct Arguments {
     /// The first seed of the random instructions. The cost model was calibrated on seeds below 1000.
     #[arg(long, default_value_t = 1000)]
     seed: u64,
+    /// Draw the single instructions from this output of `misoforge enum`, not at random.
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
     /// Print every random instruction, not only the misses.
     #[arg(long)]
     all: bool,
@@ -75,9 +79,19 @@ enum Part {
 
 fn main() -> Result<()> {
     let Arguments {
-        parts, seed, all, ..
+        parts,
+        seed,
+        from,
+        all,
+        ..
     } = Arguments::parse();
     println!("{}", Tool::YOSYS.version()?);
+    let singles = || {
+        from.as_deref().map_or_else(
+            || Ok(random_singles(seed)),
+            |path| found_singles(path, seed),
+        )
+    };
     for part in if parts.is_empty() {
         Part::value_variants()
     } else {
@@ -91,8 +105,8 @@ fn main() -> Result<()> {
             )?,
             Part::Random => sharing(&random_sets(seed), false)?,
             Part::Examples => sharing(&examples()?, true)?,
-            Part::Area => area(seed, all)?,
-            Part::Depth => depth(seed, all)?,
+            Part::Area => area(&singles()?, all)?,
+            Part::Depth => depth(singles()?, seed, all)?,
             Part::Proofs => proofs()?,
             Part::Speed => speed()?,
         }
@@ -148,6 +162,23 @@ fn random_singles(seed: u64) -> Vec<(String, Unit)> {
         .into_iter()
         .map(|text| (text.clone(), unit(&config("", &[text]))))
         .collect()
+}
+
+/// A hundred of the postfix lines in a file.
+fn found_singles(path: &Path, seed: u64) -> Result<Vec<(String, Unit)>> {
+    let file = Source::read(path, u32::MAX.into())?;
+    let lines = Rng::with_seed(seed)
+        .choose_multiple(file.content_lines().map(|(_, line)| line).unique(), 100);
+    let single = |line: &str| {
+        Ok((
+            line.to_owned(),
+            Config::from_postfix("found", Source::new(file.name(), line))?
+                .check(&ROOM)?
+                .units
+                .remove(0),
+        ))
+    };
+    lines.into_iter().map(single).collect()
 }
 
 /// Builds each unit, in one lane unless it reaches across lanes.
@@ -252,9 +283,8 @@ fn sharing(units: &[(String, Unit)], with_dsps: bool) -> Result<()> {
     Ok(())
 }
 
-fn area(seed: u64, all: bool) -> Result<()> {
-    let units = random_singles(seed);
-    let figures = measure(&build(&units, true)?, false)?;
+fn area(units: &[(String, Unit)], all: bool) -> Result<()> {
+    let figures = measure(&build(units, true)?, false)?;
     let compare = |((text, unit), figures): (&(String, Unit), Figures)| {
         let (predicted, actual) = (
             CostModel::built_in()
@@ -291,15 +321,9 @@ fn area(seed: u64, all: bool) -> Result<()> {
     Ok(())
 }
 
-fn depth(seed: u64, all: bool) -> Result<()> {
+fn depth(singles: Vec<(String, Unit)>, seed: u64, all: bool) -> Result<()> {
     let costly = COSTLY_SETS.map(|(name, set)| (name.to_owned(), unit(&config("", set))));
-    let units = [
-        random_singles(seed),
-        random_sets(seed),
-        costly.into(),
-        examples()?,
-    ]
-    .concat();
+    let units = [singles, random_sets(seed), costly.into(), examples()?].concat();
     let (built, limit) = (build(&units, true)?, CostModel::built_in().cycle.0);
     let figures = measure(&built, true)?;
     let row = |at: usize| {

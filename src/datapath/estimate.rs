@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::blocks::block_area;
 use super::cost::{CostModel, Operator, Price};
 use super::lower::Operation;
-use super::mapping::block_area;
 use super::pipeline::Target;
 use super::share::Kind;
 use crate::dfg::{Graph, Node};

@@ -4,18 +4,14 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::bits::{Bit, Bits, index_width};
+use super::bits::{Bit, index_width};
+use super::blocks::block_area;
 use super::builder::gate_as_wire;
 use super::cost::{CostModel, Fpga, Operator};
 use super::netlist::{Cell, Net, Netlist, Scope};
 
 /// A wider divisor is subtracted in two halves, side by side, to keep a step within a cycle.
 pub const WHOLE_DIVISOR_BITS: usize = 40;
-
-// How a multiplier's area differs from the table's.
-const CONSTANT_ROW: f64 = 0.78;
-const SIGNED_PRODUCT: f64 = 1.13;
-const SQUARE: f64 = 0.78;
 
 /// When a signal settles, by both measures of the clock budget.
 #[derive(Clone, Copy, Debug, Default)]
@@ -371,10 +367,13 @@ impl<'a> Mapper<'a> {
         {
             for (&x, &y) in group.iter().copied() {
                 let inputs = self.signals([x, y], stage);
-                let direct = inputs
-                    .iter()
-                    .copied()
-                    .min_by_key(|&bit| self.cone(bit, stage).is_some());
+                // The chain reads one operand as it is: the minuend, or else the simpler one.
+                let choices =
+                    inputs
+                        .iter()
+                        .copied()
+                        .take(if carry_in[0] == Bit::ONE { 1 } else { 2 });
+                let direct = choices.min_by_key(|&bit| self.cone(bit, stage).is_some());
                 mapped.hard_inputs.extend(direct);
                 let mut ready = self.ready(direct.as_slice(), stage).max(self.levels(1.0));
                 if inputs.len() == 2
@@ -426,54 +425,5 @@ impl<'a> Mapper<'a> {
                 blocks.after(chain(index + 1 - fpga.dsp_bits.0))
             }
         }
-    }
-}
-
-/// The LUTs of a cell that is priced by the table, scaled to the bits that it really has.
-pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
-    let variable = |bits: &Bits| {
-        bits.iter()
-            .filter(|bit| !bit.is_constant())
-            .sorted_unstable()
-            .dedup()
-            .count()
-    };
-    let (x, y) = (&net.operands[0], &net.operands[1]);
-    let pairs = || (variable(x) + variable(y)) as f64 / 2.0;
-    match net.cell {
-        Cell::Less { .. } => cost.area_at(Operator::Compare, pairs()),
-        Cell::Equal => cost.area_at(Operator::Equal, pairs()),
-        Cell::Divide => cost.area_at(Operator::Divide, (x.len() + 2 * y.len()) as f64 / 3.0),
-        Cell::Funnel => {
-            let sources = variable(x);
-            let row = |(step, bit): (usize, &Bit)| {
-                let spread = sources + (x.len() - net.width + 1) - (1 << step);
-                let needed = (net.width + (1 << step) - 1)
-                    .min(sources.max(net.width))
-                    .min(spread);
-                if bit.is_constant() { 0 } else { needed }
-            };
-            let muxes: usize = y.iter().enumerate().map(row).sum();
-            muxes as f64 * cost.area_at(Operator::Shift, 32.0) / (32.0 * 5.0)
-        }
-        Cell::Multiply { signed } => {
-            let row = |(shift, &bit): (usize, &Bit)| {
-                let products = x
-                    .iter()
-                    .take(net.width.saturating_sub(shift))
-                    .filter(|&&bit| bit != Bit::ZERO)
-                    .count() as f64;
-                products
-                    * bit
-                        .value()
-                        .map_or(1.0, |set| if set { CONSTANT_ROW } else { 0.0 })
-            };
-            let products: f64 = y.iter().enumerate().map(row).sum();
-            let factor =
-                if signed { SIGNED_PRODUCT } else { 1.0 } * if x == y { SQUARE } else { 1.0 };
-            // The table's multiplier of n bits, cut to n, has n * n / 2 partial products.
-            factor * cost.area_at(Operator::Multiply, (2.0 * products).sqrt())
-        }
-        _ => net.width as f64,
     }
 }

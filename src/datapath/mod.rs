@@ -3,6 +3,7 @@
 
 mod arithmetic;
 pub mod bits;
+mod blocks;
 mod builder;
 mod cost;
 mod estimate;

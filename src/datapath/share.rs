@@ -7,8 +7,8 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 
 use super::bits::{Bit, Bits, NetId};
+use super::blocks::block_area;
 use super::builder::Builder;
-use super::mapping::block_area;
 use super::netlist::{Cell, Instructions, Net, Netlist, Scope};
 use super::pipeline::{Schedule, Target};
 use super::rewrite::{Rewrite, narrow};

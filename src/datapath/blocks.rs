@@ -1,0 +1,101 @@
+//! The area of cells that the cost model's table prices, scaled to the bits that they really have.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+
+use super::bits::{Bit, Bits};
+use super::cost::{CostModel, Operator};
+use super::netlist::{Cell, Net};
+
+/// The two-way multiplexers in the table's 32-bit rotator.
+const ROTATOR_MULTIPLEXERS: f64 = 32.0 * 5.0;
+
+// What a partial product costs, as a share of one in the table's multiplier.
+const BY_CONSTANT: f64 = 0.78;
+const BY_SIGN_COPY: f64 = 0.45;
+const SIGNED: f64 = 1.13;
+
+pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
+    let variable = |bits: &Bits| {
+        bits.iter()
+            .filter(|bit| !bit.is_constant())
+            .sorted_unstable()
+            .dedup()
+            .count()
+    };
+    let (x, y) = (&net.operands[0], &net.operands[1]);
+    let pairs = || (variable(x) + variable(y)) as f64 / 2.0;
+    match net.cell {
+        Cell::Less { .. } => cost.area_at(Operator::Compare, pairs()),
+        Cell::Equal => cost.area_at(Operator::Equal, pairs()),
+        Cell::Divide => cost.area_at(Operator::Divide, (x.len() + 2 * y.len()) as f64 / 3.0),
+        Cell::Funnel => {
+            multiplexers(x, y) * cost.area_at(Operator::Rotate, 32.0) / ROTATOR_MULTIPLEXERS
+        }
+        Cell::Multiply { signed } => {
+            // The table's multiplier of n bits, cut to n, has n * n / 2 partial products.
+            let area = cost.area_at(
+                Operator::Multiply,
+                (2.0 * partial_products(x, y, net.width)).sqrt(),
+            );
+            // The mapper finds a square's equal products, the more of them the smaller it is.
+            let square = if x == y {
+                (0.33 + 0.015 * x.len() as f64).min(0.8)
+            } else {
+                1.0
+            };
+            area * square * if signed { SIGNED } else { 1.0 }
+        }
+        _ => net.width as f64,
+    }
+}
+
+fn partial_products(x: &Bits, y: &Bits, width: usize) -> f64 {
+    let weights = |factor: &Bits| {
+        let own = factor.signed_width();
+        let weight = |(index, bit): (usize, &Bit)| match bit.value() {
+            Some(false) => 0.0,
+            Some(true) => BY_CONSTANT,
+            None if index >= own => BY_SIGN_COPY,
+            None => 1.0,
+        };
+        factor.iter().enumerate().map(weight).collect_vec()
+    };
+    let row = weights(x);
+    let rows = weights(y).into_iter().enumerate();
+    rows.map(|(shift, weight)| weight * row.iter().take(width.saturating_sub(shift)).sum::<f64>())
+        .sum()
+}
+
+/// The different two-way multiplexers in a funnel. One with a constant input counts half.
+fn multiplexers(data: &Bits, amount: &Bits) -> f64 {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    enum Signal {
+        Data(Bit),
+        Multiplexer(usize),
+    }
+    let mut built = IndexSet::<_, FxBuildHasher>::default();
+    let mut row = data.iter().copied().map(Signal::Data).collect_vec();
+    for (position, &select) in amount.iter().enumerate().rev() {
+        let choose = |(&kept, &moved): (&Signal, &Signal)| match select.value() {
+            Some(true) => moved,
+            None if kept != moved => {
+                Signal::Multiplexer(built.insert_full((select, [kept, moved])).0)
+            }
+            _ => kept,
+        };
+        row = row.iter().zip(&row[1 << position..]).map(choose).collect();
+    }
+    let is_constant = |input: &Signal| matches!(input, Signal::Data(bit) if bit.is_constant());
+    built
+        .iter()
+        .map(|(_, inputs)| {
+            if inputs.iter().any(is_constant) {
+                0.5
+            } else {
+                1.0
+            }
+        })
+        .sum()
+}
