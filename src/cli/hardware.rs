@@ -37,7 +37,7 @@ pub enum Command {
         config: Option<PathBuf>,
         #[command(flatten)]
         tree: TreeOptions,
-        /// The solver's time for each instruction; past it, the instruction is unproven
+        /// The solver's time for each instruction, and for each lane that is built differently
         #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
         timeout: u32,
     },

@@ -7,6 +7,8 @@ mod statement;
 mod top;
 mod wires;
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 
 use self::design::Design;
@@ -21,13 +23,23 @@ pub struct Module {
     pub text: String,
 }
 
-/// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
-/// names. A hand-written datapath has none.
 pub fn modules(stem: &str, unit: &Unit, datapath: &Datapath) -> Result<Vec<Module>> {
+    modules_among(&BTreeSet::new(), stem, unit, datapath)
+}
+
+/// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
+/// names, and no wire takes one of `core_names`. A hand-written datapath has none.
+pub fn modules_among(
+    core_names: &BTreeSet<String>,
+    stem: &str,
+    unit: &Unit,
+    datapath: &Datapath,
+) -> Result<Vec<Module>> {
     let Some(hardware) = &datapath.hardware else {
         return Ok(vec![]);
     };
     let design = Design {
+        core_names,
         stem,
         unit,
         hardware,

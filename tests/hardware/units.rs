@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use misoforge::datapath::{self, CostModel, Datapath, Options};
-use misoforge::emit::datapath::{Module, modules};
+use misoforge::emit::datapath::{Module, modules_among};
 use misoforge::extension::{Config, Room, Unit};
 use misoforge::host::{Result, Source};
 use misoforge::synth::Sources;
@@ -23,7 +23,7 @@ impl Built {
     pub fn new(name: &str, unit: Unit, lanes: usize, share: bool) -> Result<Self> {
         let datapath = datapath::build(&unit, lanes, CostModel::built_in(), Options { share })?;
         Ok(Self {
-            modules: modules(name, &unit, &datapath)?,
+            modules: modules_among(&Default::default(), name, &unit, &datapath)?,
             unit,
             datapath,
         })

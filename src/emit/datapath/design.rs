@@ -1,6 +1,6 @@
 //! The datapath that is being written, and questions about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -11,6 +11,7 @@ use crate::datapath::netlist::{Cell, Instructions, Net, Scope};
 use crate::extension::Unit;
 
 pub struct Design<'a> {
+    pub core_names: &'a BTreeSet<String>,
     pub stem: &'a str,
     pub unit: &'a Unit,
     pub hardware: &'a Hardware,

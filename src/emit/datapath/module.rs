@@ -59,7 +59,7 @@ impl<'a> Body<'a> {
                 .into_group_map()
                 .into_iter()
                 .collect(),
-            wires: Wires::new(),
+            wires: Wires::new(design.core_names),
             blocks: Vec::new(),
             places: FxHashMap::default(),
             homes: FxHashMap::default(),

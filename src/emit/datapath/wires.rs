@@ -1,6 +1,7 @@
 //! The wires of one module: unique names, bits written as expressions of exact width, and the bits
 //! that nothing read.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -56,8 +57,14 @@ struct Piece {
 }
 
 impl Wires {
-    pub fn new() -> Self {
-        let taken = RESERVED.iter().map(|&name| name.to_owned()).collect();
+    /// A name of two words could also spell one of `core_names`, such as the type `register_t`.
+    pub fn new(core_names: &BTreeSet<String>) -> Self {
+        let compounds = core_names.iter().filter(|name| name.contains('_')).cloned();
+        let taken = RESERVED
+            .iter()
+            .map(|&name| name.to_owned())
+            .chain(compounds)
+            .collect();
         Self {
             wires: Vec::new(),
             taken,
