@@ -6,6 +6,7 @@
 
 mod alias;
 mod allocate;
+mod balance;
 mod cfg;
 mod data;
 mod execute;
@@ -98,7 +99,7 @@ pub fn options(clang_args: Vec<String>) -> Options {
         clang_args,
         optimisation: Vec::new(),
         passes: Some(std::env::var("CG_PASSES").unwrap_or("function(loop-unroll<O2;partial;no-runtime>,early-cse<memssa>,instcombine,simplifycfg,loop(loop-reduce),early-cse,simplifycfg)".into())),
-        internalize: false,
+        internalize: std::env::var("CG_INT").is_ok(),
         runtime: Some(runtime::SOURCE),
     }
 }
@@ -136,6 +137,7 @@ pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
         if !needed.contains(&Symbol::Function(index)) {
             function.blocks.clear();
         }
+        if std::env::var("CG_NOPRE").is_err() { balance::balance(function, &[]); }
     }
     Ok(())
 }
@@ -155,6 +157,9 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
     let mut module = module.clone();
     let patterns: Vec<Pattern> = target.isa.customs.iter().map(pattern).collect();
     explore::cover(&mut module, &patterns, CostModel::built_in());
+    for function in &mut module.functions {
+        if std::env::var("CG_NOPOST").is_err() { balance::balance(function, &target.latencies); }
+    }
 
     let runtime = Runtime::find(&module)?;
     let symbols = reach::reach(&mut module, &runtime, |_, _| Ok(()))?;

@@ -17,10 +17,10 @@ use super::tidy::carried_values;
 use crate::isa::{Instruction, Reg};
 
 /// Cycles from issue to the issue of a reader, or of another write to the same register.
-const ALU_DELAY: u32 = 7;
-const LOAD_DELAY: u32 = 9;
+pub const ALU_DELAY: u32 = 7;
+pub const LOAD_DELAY: u32 = 9;
 /// A custom instruction takes its unit's latency more.
-const CUSTOM_DELAY: u32 = 6;
+pub const CUSTOM_DELAY: u32 = 6;
 /// Dependences among memory accesses are found pair by pair, so a longer run is cut.
 const LONGEST_REGION: usize = 1024;
 /// With this many values alive the source order takes over. Outside loops, the registers that

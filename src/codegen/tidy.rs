@@ -20,7 +20,7 @@ pub fn tidy(function: &mut Function, cfg: &Cfg) {
     remove_unused(function);
     share_and_hoist(function, cfg);
     for block in 0..function.blocks.len() {
-        step_pointers_early(function, block);
+        place_steps(function, block);
     }
 }
 
@@ -142,42 +142,33 @@ pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
         .collect()
 }
 
-/// A loop's step waits for all users of the old pointer, so that both share a register, and the
-/// exit test waits for the step. Stores come late, so they go through the new pointer instead.
-fn step_pointers_early(function: &mut Function, block: usize) {
+/// A counter and its next value share a register only if the step follows all users of the old
+/// value, and the exit test waits for the step. So the step goes right behind the last user that
+/// is no store, and the accesses after it go through the new value.
+fn place_steps(function: &mut Function, block: usize) {
     for (new, old) in carried_values(function, block) {
         let insts = &mut function.blocks[block].insts;
-        let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else {
-            continue;
-        };
-        let Kind::Alu {
-            op: AluOp::Add,
-            immediate: Some(step),
-        } = insts[position].kind
-        else {
-            continue;
-        };
+        let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else { continue };
+        let Kind::Alu { op: AluOp::Add, immediate: Some(distance) } = insts[position].kind else { continue };
         if insts[position].uses[0] != old {
             continue;
         }
-        let rebased = |inst: &Inst| match inst.kind {
-            Kind::Store { offset, .. } if inst.uses[0] != old && inst.uses[1] == old => {
-                Some(offset - step).filter(|&offset| fits_immediate(offset.into()))
+        let step = insts.remove(position);
+        let rebased = |inst: &Inst| match (&inst.kind, &inst.uses[..]) {
+            (Kind::Load { offset, .. } | Kind::Store { offset, .. }, [value @ .., base]) if *base == old && !value.contains(&old) => {
+                Some(offset - distance).filter(|&offset| fits_immediate(offset.into()))
             }
             _ => None,
         };
-        let stays_before = |inst: &Inst| {
-            inst.defs.contains(&old) || inst.uses.contains(&old) && rebased(inst).is_none()
-        };
-        let earliest = insts[..position]
-            .iter()
-            .rposition(stays_before)
-            .map_or(0, |last| last + 1);
-        for inst in &mut insts[earliest..position] {
-            if let (Some(moved), Kind::Store { offset, .. }) = (rebased(inst), &mut inst.kind) {
-                (*offset, inst.uses[1]) = (moved, new);
+        let can_follow = |inst: &Inst| matches!(inst.kind, Kind::Store { .. }) && rebased(inst).is_some();
+        let precedes = |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
+        let latest = insts.iter().position(|inst| inst.uses.contains(&new)).unwrap_or(insts.len() - 1);
+        let position = insts.iter().rposition(precedes).map_or(0, |last| last + 1).min(latest);
+        for inst in &mut insts[position..] {
+            if let (Some(moved), Kind::Load { offset, .. } | Kind::Store { offset, .. }, Some(base)) = (rebased(inst), &mut inst.kind, inst.uses.last_mut()) {
+                (*offset, *base) = (moved, new);
             }
         }
-        insts[earliest..=position].rotate_right(1);
+        insts.insert(position, step);
     }
 }

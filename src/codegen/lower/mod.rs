@@ -241,8 +241,8 @@ impl Lowering<'_> {
         ) = (base, self.definition(base))
             && let Some(distance) = operands[1].signed()
         {
-            // Going behind a loop's step would keep the old pointer alive beside the new.
-            if self.facts[step].feeds_phi {
+            // Going behind a loop's step in another block would keep the old pointer alive beside the new.
+            if self.facts[step].feeds_phi && self.facts[step].block != self.facts[id].block {
                 in_register.get_or_insert((base, offset));
             }
             (base, offset) = (operands[0], offset + distance);
