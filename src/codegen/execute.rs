@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::data::MEMORY_BYTES;
+use super::data::{EXTRA_ARGUMENTS, MEMORY_BYTES};
 use super::runtime::DIVIDERS;
 use super::{Executable, Target, build};
 use crate::host::{Error, Result};
@@ -31,13 +31,23 @@ pub struct Profile {
     pub functions: Vec<(String, u64)>,
 }
 
-struct LowestStack(u32);
+/// Notes the faults that the core itself lets pass.
+struct Watch {
+    lowest_stack: u32,
+    /// The address of the first instruction that went through a null pointer.
+    null_access: Option<u32>,
+}
 
-impl Observer for LowestStack {
+impl Observer for Watch {
     #[inline]
-    fn after(&mut self, thread: &Thread, _: u32, _: Instruction) {
-        // The pointer is zero until the start-up code sets it.
-        self.0 = self.0.min(thread.read(Reg::SP, 0).wrapping_sub(1));
+    fn before(&mut self, thread: &Thread, instruction: Instruction) {
+        if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
+            // The pointer is zero until the start-up code sets it.
+            self.lowest_stack = self.lowest_stack.min(thread.read(Reg::SP, 0).wrapping_sub(1));
+            if thread.read(base, 0).wrapping_add_signed(offset.into()) < EXTRA_ARGUMENTS.start {
+                self.null_access.get_or_insert(thread.pc);
+            }
+        }
     }
 }
 
@@ -49,16 +59,19 @@ impl Executable {
             memory_bytes: MEMORY_BYTES as usize,
         };
         let mut machine = Machine::new(&target.isa, shape, &self.image.bytes);
-        let mut stack = LowestStack(u32::MAX);
-        let outcome = machine.run_observed(1, step_limit, &mut stack);
+        let mut watch = Watch { lowest_stack: u32::MAX, null_access: None };
+        let outcome = machine.run_observed(1, step_limit, &mut watch);
         // A function that calls none may use 256 bytes below the pointer.
-        if (stack.0 as usize) < self.image.bytes.len() + 256 {
+        if (watch.lowest_stack as usize) < self.image.bytes.len() + 256 {
             return Err(
                 Error::new("the program's stack ran into its code and data").help(format!(
                     "it recurses without end, or needs more than the {} MiB of memory",
                     MEMORY_BYTES >> 20
                 )),
             );
+        }
+        if let Some(pc) = watch.null_access {
+            return Err(Error::new(format!("the program went through a null pointer {}", self.place(pc))));
         }
         outcome.map_err(|fault| self.explain(&fault))?;
         Ok(Execution {
@@ -68,18 +81,18 @@ impl Executable {
         })
     }
 
+    fn place(&self, pc: u32) -> String {
+        self.function_at(pc).map_or_else(|| format!("at {pc:#x}"), |function| format!("in `{}`", function.name))
+    }
+
     fn explain(&self, fault: &Fault) -> Error {
-        let function = self.function_at(fault.pc);
-        let place = function.map_or_else(
-            || format!("at {:#x}", fault.pc),
-            |function| format!("in `{}`", function.name),
-        );
+        let place = self.place(fault.pc);
         match fault.cause {
             Cause::StepLimit(limit) => Error::new(format!(
                 "the program has not ended after {limit} instructions; it is {place}"
             ))
             .help("make `main` return, or give it less work"),
-            Cause::Undefined(0) if function.is_some() => Error::new(format!(
+            Cause::Undefined(0) if self.code().contains(&fault.pc) => Error::new(format!(
                 "the program aborted or reached undefined behaviour {place}"
             )),
             Cause::Undefined(_) => {

@@ -1,0 +1,55 @@
+//! Compiled programs return what they return natively.
+
+use std::path::Path;
+
+use misoforge::llvm::Installation;
+
+use crate::common::repository;
+use crate::native::native_result;
+use crate::{quoted, random_c, sandbox, simulate};
+
+fn agrees(compiler: &Path, source: &Path) {
+    let run = sandbox().run(&format!("run x.toml {} --no-rtl --json", quoted(source)));
+    assert_eq!(run.succeeds().json()["base"]["result"], native_result(compiler, source), "{}", source.display());
+}
+
+#[test]
+fn language_features_agree_with_gcc() {
+    for name in ["calls", "division", "strings", "vectors"] {
+        agrees(Path::new("gcc"), &repository(&format!("tests/codegen/programs/{name}.c")));
+    }
+}
+
+#[test]
+fn odd_widths_and_saturation_agree_with_native_clang() {
+    let clang = Installation::get().unwrap().clang().unwrap();
+    agrees(&clang, &repository("tests/codegen/programs/clang_only.c"));
+}
+
+#[test]
+fn random_programs_agree_with_gcc() {
+    let sandbox = sandbox();
+    for seed in 0..12 {
+        let name = format!("seed{seed}.c");
+        sandbox.write(&name, random_c::program(seed));
+        agrees(Path::new("gcc"), &sandbox.path(&name));
+    }
+}
+
+#[test]
+fn calls_reach_across_more_code_than_a_jump_spans() {
+    let functions: String = (0..40)
+        .map(|index| format!("__attribute__((noinline)) void f{index}(void) {{ {} }}\n", "sink++;".repeat(300)))
+        .collect();
+    let calls: String = (0..40).map(|index| format!("f{index}();")).collect();
+    let source = format!("volatile int sink;\n{functions}int main(void) {{ {calls} return sink; }}");
+    let base = &simulate(&source, "").succeeds().json()["base"];
+    assert_eq!(base["result"], 12_000);
+    assert!(base["code_bytes"].as_u64() > Some(128 << 10), "{base}");
+}
+
+#[test]
+fn exit_gives_the_result_and_unused_code_may_hold_floats() {
+    let source = "#include <stdlib.h>\nfloat half(float x) { return x / 2; }\nvolatile int code = -3;\nint main(int argc, char **argv) { if (!argv[argc]) exit(code); return 0; }";
+    assert_eq!(simulate(source, "").succeeds().json()["base"]["result"], -3);
+}
