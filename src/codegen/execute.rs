@@ -33,7 +33,8 @@ pub struct Profile {
 
 /// Notes the faults that the core itself lets pass.
 struct Watch {
-    lowest_stack: u32,
+    /// Signed, because the pointer may fall below zero.
+    lowest_stack: i32,
     /// The address of the first instruction that went through a null pointer.
     null_access: Option<u32>,
 }
@@ -43,7 +44,9 @@ impl Observer for Watch {
     fn before(&mut self, thread: &Thread, instruction: Instruction) {
         if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
             // The pointer is zero until the start-up code sets it.
-            self.lowest_stack = self.lowest_stack.min(thread.read(Reg::SP, 0).wrapping_sub(1));
+            if let pointer @ 1.. = thread.read(Reg::SP, 0) {
+                self.lowest_stack = self.lowest_stack.min(pointer as i32);
+            }
             if thread.read(base, 0).wrapping_add_signed(offset.into()) < EXTRA_ARGUMENTS.start {
                 self.null_access.get_or_insert(thread.pc);
             }
@@ -59,10 +62,10 @@ impl Executable {
             memory_bytes: MEMORY_BYTES as usize,
         };
         let mut machine = Machine::new(&target.isa, shape, &self.image.bytes);
-        let mut watch = Watch { lowest_stack: u32::MAX, null_access: None };
+        let mut watch = Watch { lowest_stack: i32::MAX, null_access: None };
         let outcome = machine.run_observed(1, step_limit, &mut watch);
         // A function that calls none may use 256 bytes below the pointer.
-        if (watch.lowest_stack as usize) < self.image.bytes.len() + 256 {
+        if watch.lowest_stack < self.image.bytes.len() as i32 + 256 {
             return Err(
                 Error::new("the program's stack ran into its code and data").help(format!(
                     "it recurses without end, or needs more than the {} MiB of memory",

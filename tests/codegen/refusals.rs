@@ -9,7 +9,7 @@ fn unsupported_constructs_are_named_with_their_function() {
     };
     for (body, construct) in [
         ("return n * 1.5f;", "floating point"),
-        ("volatile int table[n]; table[1] = 2; return table[1];", "stack"),
+        ("volatile int table[n]; table[1] = 2; return table[1];", "variable-length array"),
         ("__asm__ volatile(\"nop\"); return n;", "inline assembly"),
         ("return __sync_fetch_and_add(&n, 1);", "atomic"),
         ("return puts(\"hello\");", "`puts`, which is not defined"),
