@@ -41,9 +41,15 @@ DIVIDERS(uint32_t, int32_t, __builtin_clz, si3)
 DIVIDERS(uint64_t, int64_t, __builtin_clzll, di3)
 
 INLINE void copy_upwards(unsigned char *to, const unsigned char *from, size_t count) {
-    if (((uintptr_t)to | (uintptr_t)from) % 4 == 0)
+    if (((uintptr_t)to | (uintptr_t)from) % 4 == 0) {
+        for (; count >= 16; count -= 16, to += 16, from += 16) {
+            const word *in = (const word *)from;
+            word a = in[0], b = in[1], c = in[2], d = in[3], *out = (word *)to;
+            out[0] = a, out[1] = b, out[2] = c, out[3] = d;
+        }
         for (; count >= 4; count -= 4, to += 4, from += 4)
             *(word *)to = *(const word *)from;
+    }
     while (count--)
         *to++ = *from++;
 }
@@ -66,6 +72,9 @@ LIBRARY void *memset(void *to, int value, size_t count) {
     unsigned char *at = to, byte = (unsigned char)value;
     for (; count && (uintptr_t)at % 4; count--)
         *at++ = byte;
+    for (; count >= 32; count -= 32, at += 32)
+        for (int i = 0; i < 8; i++)
+            ((word *)at)[i] = byte * 0x01010101u;
     for (; count >= 4; count -= 4, at += 4)
         *(word *)at = byte * 0x01010101u;
     while (count--)
