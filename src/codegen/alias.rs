@@ -1,27 +1,27 @@
 //! Which memory accesses may touch the same bytes.
 
-use crate::llvm::ir::{Function, InstId, Module, Op, Symbol, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// What a pointer points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Object {
-    Unknown,
-    /// Something of the caller's, so no local variable.
-    Argument,
-    Global(usize),
-    Local(InstId),
-    /// A global that is never written.
-    Constant,
-    /// A constant that the code generator put into memory.
-    Literal,
+use super::reach::references;
+use crate::llvm::ir::{Inst, InstId, Module, Op, Symbol, Value};
+
+/// The variables that a pointer may point into, one bit each. In a large program several share a bit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Objects(u128);
+
+impl Objects {
+    const VARIABLE_BITS: usize = 126;
+    pub const ANY_VARIABLE: Objects = Objects((1 << Self::VARIABLE_BITS) - 1);
+    /// The constants that the code generator put into memory.
+    pub const LITERALS: Objects = Objects(1 << Self::VARIABLE_BITS);
     /// Spilled and saved registers.
-    Spill,
+    pub const SPILLS: Objects = Objects(2 << Self::VARIABLE_BITS);
 }
 
 /// The bytes of one access, at a constant distance from a value of the IR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
-    pub object: Object,
+    pub objects: Objects,
     pub base: Value,
     pub offset: i64,
     pub bytes: u32,
@@ -30,9 +30,9 @@ pub struct Place {
 
 impl Place {
     /// A place that the code generator chose.
-    pub fn fixed(object: Object, offset: i64, bytes: u32) -> Place {
+    pub fn fixed(objects: Objects, offset: i64, bytes: u32) -> Place {
         Place {
-            object,
+            objects,
             base: Value::int(32, 0),
             offset,
             bytes,
@@ -41,67 +41,152 @@ impl Place {
     }
 
     pub fn is_literal(&self) -> bool {
-        self.object == Object::Literal
+        self.objects == Objects::LITERALS
     }
 
     pub fn may_overlap(&self, other: &Place) -> bool {
-        use Object::*;
-        let same_object = match (self.object, other.object) {
-            (Constant | Literal, _) | (_, Constant | Literal) => false,
-            (Spill, Spill) => true,
-            (Spill, _) | (_, Spill) => false,
-            (Unknown, _) | (_, Unknown) | (Argument, Global(_)) | (Global(_), Argument) => true,
-            (ours, theirs) => ours == theirs,
-        };
         let ends_before = |x: &Place, y: &Place| x.offset + i64::from(x.bytes) <= y.offset;
-        same_object
-            && !(self.base == other.base && (ends_before(self, other) || ends_before(other, self)))
+        let lie_apart =
+            self.base == other.base && (ends_before(self, other) || ends_before(other, self));
+        self.objects.0 & other.objects.0 != 0 && !lie_apart
     }
 }
 
-/// For each load and store, by instruction, the object that it accesses.
-pub fn accessed_objects(module: &Module, function: &Function) -> Vec<Object> {
-    // `None` is "no evidence yet", so that a pointer stepping through a loop keeps its object.
-    let mut objects: Vec<Option<Object>> = vec![None; function.insts.len()];
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &id in function.blocks.iter().flat_map(|block| &block.insts) {
-            let inst = &function.insts[id];
-            let of = |value: &Value| match *value {
-                Value::Inst(id) if matches!(function.insts[id].op, Op::Load { .. }) => {
-                    Some(Object::Unknown)
-                }
-                Value::Inst(id) => objects[id],
-                Value::Arg(_) => Some(Object::Argument),
-                Value::Address {
-                    symbol: Symbol::Global(index),
-                    ..
-                } if module.globals[index].constant => Some(Object::Constant),
-                Value::Address {
-                    symbol: Symbol::Global(index),
-                    ..
-                } => Some(Object::Global(index)),
-                _ => Some(Object::Unknown),
-            };
-            let merged = |values: &[Value]| {
-                values
-                    .iter()
-                    .filter_map(of)
-                    .reduce(|x, y| if x == y { x } else { Object::Unknown })
-            };
-            let object = match inst.op {
-                Op::Alloca { .. } => Some(Object::Local(id)),
-                Op::PtrAdd | Op::Load { .. } => of(&inst.operands[0]),
-                Op::Store { .. } => of(&inst.operands[1]),
-                Op::Phi(_) => merged(&inst.operands),
-                Op::Select => merged(&inst.operands[1..]),
-                _ => Some(Object::Unknown),
-            };
-            changed |= std::mem::replace(&mut objects[id], object) != object;
+/// For each load and store, by function and instruction, the variables that it may access.
+pub fn accessed_objects(module: &Module) -> Vec<Vec<Objects>> {
+    let mut flow = PointerFlow {
+        module,
+        pointers: FxHashMap::default(),
+        bits: FxHashMap::default(),
+        changed: true,
+    };
+    let escaping = escaping_functions(module);
+    for (index, function) in module.functions.iter().enumerate() {
+        if escaping.contains(&Symbol::Function(index)) || function.name == "main" {
+            (0..function.params.len())
+                .for_each(|position| flow.add(index, Value::Arg(position), Objects::ANY_VARIABLE));
         }
     }
-    objects
-        .into_iter()
-        .map(|object| object.unwrap_or(Object::Unknown))
+    while std::mem::take(&mut flow.changed) {
+        instructions(module).for_each(|(index, id, inst)| flow.visit(index, id, inst));
+    }
+    let mut accessed: Vec<_> = module
+        .functions
+        .iter()
+        .map(|function| vec![Objects::default(); function.insts.len()])
+        .collect();
+    for (index, id, inst) in instructions(module) {
+        if let (Op::Load { .. } | Op::Store { .. }, Some(&address)) =
+            (&inst.op, inst.operands.last())
+        {
+            accessed[index][id] = flow.objects(index, address);
+        }
+    }
+    accessed
+}
+
+/// Follows pointers through arithmetic, phis and direct calls, but not through memory.
+struct PointerFlow<'a> {
+    module: &'a Module,
+    /// By function and value.
+    pointers: FxHashMap<(usize, Value), Objects>,
+    /// The bit of each global, and of each function's local variables.
+    bits: FxHashMap<(Symbol, InstId), usize>,
+    changed: bool,
+}
+
+impl PointerFlow<'_> {
+    fn visit(&mut self, function: usize, id: InstId, inst: &Inst) {
+        if let (
+            Op::Call,
+            [
+                Value::Address {
+                    symbol: Symbol::Function(callee),
+                    ..
+                },
+                arguments @ ..,
+            ],
+        ) = (&inst.op, &inst.operands[..])
+        {
+            for (position, &argument) in arguments.iter().enumerate() {
+                let objects = self.objects(function, argument);
+                self.add(*callee, Value::Arg(position), objects);
+            }
+        }
+        for &source in sources(inst).unwrap_or_default() {
+            let objects = self.objects(function, source);
+            self.add(function, Value::Inst(id), objects);
+        }
+    }
+
+    fn add(&mut self, function: usize, pointer: Value, objects: Objects) {
+        let known = self.pointers.entry((function, pointer)).or_default();
+        self.changed |= objects.0 & !known.0 != 0;
+        known.0 |= objects.0;
+    }
+
+    fn objects(&mut self, function: usize, value: Value) -> Objects {
+        let insts = &self.module.functions[function].insts;
+        let variable = match value {
+            // Nothing writes a constant, so its loads conflict with nothing.
+            Value::Address {
+                symbol: Symbol::Global(index),
+                ..
+            } if self.module.globals[index].constant => return Objects::default(),
+            Value::Address {
+                symbol: symbol @ Symbol::Global(_),
+                ..
+            } => (symbol, 0),
+            Value::Inst(id) if matches!(insts[id].op, Op::Alloca { .. }) => {
+                (Symbol::Function(function), id)
+            }
+            Value::Inst(id) if sources(&insts[id]).is_none() => return Objects::ANY_VARIABLE,
+            Value::Inst(_) | Value::Arg(_) => {
+                return self
+                    .pointers
+                    .get(&(function, value))
+                    .copied()
+                    .unwrap_or_default();
+            }
+            _ => return Objects::ANY_VARIABLE,
+        };
+        let next = self.bits.len() % Objects::VARIABLE_BITS;
+        Objects(1 << *self.bits.entry(variable).or_insert(next))
+    }
+}
+
+/// The operands that a pointer is made from; `None` if it could come from anywhere.
+fn sources(inst: &Inst) -> Option<&[Value]> {
+    match inst.op {
+        Op::PtrAdd => Some(&inst.operands[..1]),
+        Op::Select => Some(&inst.operands[1..]),
+        Op::Phi(_) => Some(&inst.operands),
+        _ => None,
+    }
+}
+
+/// What is named other than as the callee of a direct call.
+fn escaping_functions(module: &Module) -> FxHashSet<Symbol> {
+    let symbols = (0..module.functions.len())
+        .map(Symbol::Function)
+        .chain((0..module.globals.len()).map(Symbol::Global));
+    let references = symbols.flat_map(|symbol| references(module, symbol));
+    references
+        .filter(|&(_, called)| !called)
+        .map(|(symbol, _)| symbol)
         .collect()
+}
+
+fn instructions(module: &Module) -> impl Iterator<Item = (usize, InstId, &Inst)> {
+    module
+        .functions
+        .iter()
+        .enumerate()
+        .flat_map(|(index, function)| {
+            function
+                .blocks
+                .iter()
+                .flat_map(|block| &block.insts)
+                .map(move |&id| (index, id, &function.insts[id]))
+        })
 }

@@ -42,7 +42,9 @@ struct Watch {
 impl Observer for Watch {
     #[inline]
     fn before(&mut self, thread: &Thread, instruction: Instruction) {
-        if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } = instruction {
+        if let Instruction::Load { base, offset, .. } | Instruction::Store { base, offset, .. } =
+            instruction
+        {
             // The pointer is zero until the start-up code sets it.
             if let pointer @ 1.. = thread.read(Reg::SP, 0) {
                 self.lowest_stack = self.lowest_stack.min(pointer as i32);
@@ -62,7 +64,10 @@ impl Executable {
             memory_bytes: MEMORY_BYTES as usize,
         };
         let mut machine = Machine::new(&target.isa, shape, &self.image.bytes);
-        let mut watch = Watch { lowest_stack: i32::MAX, null_access: None };
+        let mut watch = Watch {
+            lowest_stack: i32::MAX,
+            null_access: None,
+        };
         let outcome = machine.run_observed(1, step_limit, &mut watch);
         // A function that calls none may use 256 bytes below the pointer.
         if watch.lowest_stack < self.image.bytes.len() as i32 + 256 {
@@ -74,7 +79,10 @@ impl Executable {
             );
         }
         if let Some(pc) = watch.null_access {
-            return Err(Error::new(format!("the program went through a null pointer {}", self.place(pc))));
+            return Err(Error::new(format!(
+                "the program went through a null pointer {}",
+                self.place(pc)
+            )));
         }
         outcome.map_err(|fault| self.explain(&fault))?;
         Ok(Execution {
@@ -85,7 +93,10 @@ impl Executable {
     }
 
     fn place(&self, pc: u32) -> String {
-        self.function_at(pc).map_or_else(|| format!("at {pc:#x}"), |function| format!("in `{}`", function.name))
+        self.function_at(pc).map_or_else(
+            || format!("at {pc:#x}"),
+            |function| format!("in `{}`", function.name),
+        )
     }
 
     fn explain(&self, fault: &Fault) -> Error {

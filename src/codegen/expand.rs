@@ -1,7 +1,7 @@
 //! Allocated machine code to final instructions: frames, spills and pseudo-instructions.
 
 use super::Target;
-use super::alias::{Object, Place};
+use super::alias::{Objects, Place};
 use super::allocate::{Allocation, Step};
 use super::frame::{FRAME_BIAS, Frame, SCRATCH, ZERO_REGISTER};
 use super::line::{Line, Link};
@@ -213,7 +213,7 @@ impl Writer<'_> {
             Access::Word
         };
         let place = Place::fixed(
-            Object::Spill,
+            Objects::SPILLS,
             (offset + raised).into(),
             access.bytes(self.target.lanes) as u32,
         );

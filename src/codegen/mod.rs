@@ -41,6 +41,16 @@ const INTRINSIC_PREFIX: &str = "misoforge ";
 const INTEGER_CODE_ONLY: &str =
     "the code generator takes integer C of up to 64 bits, and vectors of it";
 
+const LLVM_FLAGS: [&str; 3] = [
+    // A taken branch costs 8 cycles, so loops of a known length are unrolled further than usual.
+    "-unroll-allow-partial",
+    "-unroll-partial-threshold=300",
+    // The closed form of a 64-bit sum over a loop needs integers of 65 bits and more.
+    "-replexitval=never",
+];
+/// What LLVM's own back ends do before they select instructions.
+const BACK_END_PASSES: &str = "function(loop(loop-reduce),early-cse,simplifycfg)";
+
 /// The core to compile for.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -97,9 +107,14 @@ impl Refusal {
 pub fn options(clang_args: Vec<String>) -> Options {
     Options {
         clang_args,
-        optimisation: Vec::new(),
-        passes: Some(std::env::var("CG_PASSES").unwrap_or("function(loop-unroll<O2;partial;no-runtime>,early-cse<memssa>,instcombine,simplifycfg,loop(loop-reduce),early-cse,simplifycfg)".into())),
-        internalize: std::env::var("CG_INT").is_ok(),
+        optimisation: LLVM_FLAGS
+            .iter()
+            .flat_map(|flag| ["-mllvm", flag])
+            .map(String::from)
+            .collect(),
+        passes: Some(BACK_END_PASSES.into()),
+        // With all of a benchmark in view, LLVM would fold its test data into the kernel.
+        internalize: false,
         runtime: Some(runtime::SOURCE),
     }
 }
@@ -113,6 +128,16 @@ pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
             module.pointer_bits
         ))
         .help("pass the C file, or make the IR with `clang --target=riscv32`"));
+    }
+    if module
+        .globals
+        .iter()
+        .any(|global| global.name == "llvm.global_ctors")
+    {
+        return Err(
+            Error::new("the program has a constructor, which would not run")
+                .help("call the function from `main`"),
+        );
     }
     let runtime = Runtime::find(module)?;
     let mut context = legalize::Context {
@@ -137,7 +162,7 @@ pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
         if !needed.contains(&Symbol::Function(index)) {
             function.blocks.clear();
         }
-        if std::env::var("CG_NOPRE").is_err() { balance::balance(function, &[]); }
+        balance::balance(function, &[]);
     }
     Ok(())
 }
@@ -149,16 +174,12 @@ pub fn compile(module: &Module, target: &Target) -> Result<Executable> {
 
 fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> {
     // Covering may swallow the address arithmetic that shows what a load or store accesses.
-    let objects: Vec<_> = module
-        .functions
-        .iter()
-        .map(|function| alias::accessed_objects(module, function))
-        .collect();
+    let objects = alias::accessed_objects(module);
     let mut module = module.clone();
     let patterns: Vec<Pattern> = target.isa.customs.iter().map(pattern).collect();
     explore::cover(&mut module, &patterns, CostModel::built_in());
     for function in &mut module.functions {
-        if std::env::var("CG_NOPOST").is_err() { balance::balance(function, &target.latencies); }
+        balance::balance(function, &target.latencies);
     }
 
     let runtime = Runtime::find(&module)?;

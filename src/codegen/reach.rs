@@ -35,7 +35,10 @@ pub fn reach(
         {
             visit(module, index)?;
         }
-        for (needed, called) in references(module, runtime, symbol) {
+        for (needed, called) in references(module, symbol)
+            .into_iter()
+            .chain(dividers(module, runtime, symbol))
+        {
             check(module, needed, called).map_err(|(problem, help)| {
                 Error::new(format!(
                     "`{}` uses `{}`, {problem}",
@@ -51,7 +54,7 @@ pub fn reach(
 }
 
 /// Each symbol that `symbol` refers to, and whether by a direct call.
-fn references(module: &Module, runtime: &Runtime, symbol: Symbol) -> Vec<(Symbol, bool)> {
+pub fn references(module: &Module, symbol: Symbol) -> Vec<(Symbol, bool)> {
     let function = match symbol {
         Symbol::Function(index) => &module.functions[index],
         Symbol::Global(index) => {
@@ -71,14 +74,30 @@ fn references(module: &Module, runtime: &Runtime, symbol: Symbol) -> Vec<(Symbol
         .flat_map(|block| &block.insts)
         .map(|&id| &function.insts[id])
     {
-        let helper = is_software_division(function, inst).then(|| runtime.divider(&inst.op, 32));
-        for (position, value) in inst.operands.iter().chain(&helper).enumerate() {
+        for (position, value) in inst.operands.iter().enumerate() {
             if let Value::Address { symbol, .. } = *value {
                 found.push((symbol, inst.op == Op::Call && position == 0));
             }
         }
     }
     found
+}
+
+/// The library functions that instruction selection may call from `symbol`.
+fn dividers(module: &Module, runtime: &Runtime, symbol: Symbol) -> Vec<(Symbol, bool)> {
+    let Symbol::Function(index) = symbol else {
+        return Vec::new();
+    };
+    let function = &module.functions[index];
+    let insts = function
+        .blocks
+        .iter()
+        .flat_map(|block| &block.insts)
+        .map(|&id| &function.insts[id]);
+    let divisions = insts.filter(|inst| is_software_division(function, inst));
+    divisions
+        .map(|inst| (runtime.divider(&inst.op, 32), true))
+        .collect()
 }
 
 /// The error is the problem and a hint.

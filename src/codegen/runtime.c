@@ -201,6 +201,16 @@ LIBRARY char *strpbrk(const char *text, const char *set) {
     return *text ? (char *)text : NULL;
 }
 
+LIBRARY char *strtok(char *text, const char *separators) {
+    static char *rest;
+    char *start = text ? text : rest;
+    start += strspn(start, separators);
+    rest = start + strcspn(start, separators);
+    if (*rest)
+        *rest++ = 0;
+    return *start ? start : NULL;
+}
+
 INLINE int within(int c, int first, int last) { return (unsigned)(c - first) <= (unsigned)(last - first); }
 LIBRARY int isdigit(int c) { return within(c, '0', '9'); }
 LIBRARY int islower(int c) { return within(c, 'a', 'z'); }

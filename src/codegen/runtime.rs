@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::host::{Error, Result};
-use crate::llvm::ir::{Function, Inst, Module, Op, Symbol, Value};
+use crate::llvm::ir::{Function, Inst, Module, Op, Symbol};
 
 pub const SOURCE: &str = include_str!("runtime.c");
 
@@ -41,14 +41,11 @@ impl Runtime {
         })
     }
 
-    pub fn function(&self, name: &str) -> Value {
-        Value::Address {
-            symbol: Symbol::Function(self.indices[name]),
-            offset: 0,
-        }
+    pub fn function(&self, name: &str) -> Symbol {
+        Symbol::Function(self.indices[name])
     }
 
-    pub fn divider(&self, op: &Op, bits: u32) -> Value {
+    pub fn divider(&self, op: &Op, bits: u32) -> Symbol {
         let position = usize::from(matches!(op, Op::SDiv | Op::SRem))
             + 2 * usize::from(matches!(op, Op::URem | Op::SRem));
         self.function(DIVIDERS[usize::from(bits > 32)][position])

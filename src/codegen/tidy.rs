@@ -148,24 +148,48 @@ pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
 fn place_steps(function: &mut Function, block: usize) {
     for (new, old) in carried_values(function, block) {
         let insts = &mut function.blocks[block].insts;
-        let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else { continue };
-        let Kind::Alu { op: AluOp::Add, immediate: Some(distance) } = insts[position].kind else { continue };
+        let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else {
+            continue;
+        };
+        let Kind::Alu {
+            op: AluOp::Add,
+            immediate: Some(distance),
+        } = insts[position].kind
+        else {
+            continue;
+        };
         if insts[position].uses[0] != old {
             continue;
         }
         let step = insts.remove(position);
         let rebased = |inst: &Inst| match (&inst.kind, &inst.uses[..]) {
-            (Kind::Load { offset, .. } | Kind::Store { offset, .. }, [value @ .., base]) if *base == old && !value.contains(&old) => {
+            (Kind::Load { offset, .. } | Kind::Store { offset, .. }, [value @ .., base])
+                if *base == old && !value.contains(&old) =>
+            {
                 Some(offset - distance).filter(|&offset| fits_immediate(offset.into()))
             }
             _ => None,
         };
-        let can_follow = |inst: &Inst| matches!(inst.kind, Kind::Store { .. }) && rebased(inst).is_some();
-        let precedes = |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
-        let latest = insts.iter().position(|inst| inst.uses.contains(&new)).unwrap_or(insts.len() - 1);
-        let position = insts.iter().rposition(precedes).map_or(0, |last| last + 1).min(latest);
+        let can_follow =
+            |inst: &Inst| matches!(inst.kind, Kind::Store { .. }) && rebased(inst).is_some();
+        let precedes =
+            |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
+        let latest = insts
+            .iter()
+            .position(|inst| inst.uses.contains(&new))
+            .unwrap_or(insts.len() - 1);
+        let position = insts
+            .iter()
+            .rposition(precedes)
+            .map_or(0, |last| last + 1)
+            .min(latest);
         for inst in &mut insts[position..] {
-            if let (Some(moved), Kind::Load { offset, .. } | Kind::Store { offset, .. }, Some(base)) = (rebased(inst), &mut inst.kind, inst.uses.last_mut()) {
+            if let (
+                Some(moved),
+                Kind::Load { offset, .. } | Kind::Store { offset, .. },
+                Some(base),
+            ) = (rebased(inst), &mut inst.kind, inst.uses.last_mut())
+            {
                 (*offset, *base) = (moved, new);
             }
         }

@@ -10,13 +10,21 @@ use crate::{quoted, random_c, sandbox, simulate};
 
 fn agrees(compiler: &Path, source: &Path) {
     let run = sandbox().run(&format!("run x.toml {} --no-rtl --json", quoted(source)));
-    assert_eq!(run.succeeds().json()["base"]["result"], native_result(compiler, source), "{}", source.display());
+    assert_eq!(
+        run.succeeds().json()["base"]["result"],
+        native_result(compiler, source),
+        "{}",
+        source.display()
+    );
 }
 
 #[test]
 fn language_features_agree_with_gcc() {
     for name in ["calls", "division", "strings", "vectors"] {
-        agrees(Path::new("gcc"), &repository(&format!("tests/codegen/programs/{name}.c")));
+        agrees(
+            Path::new("gcc"),
+            &repository(&format!("tests/codegen/programs/{name}.c")),
+        );
     }
 }
 
@@ -27,22 +35,39 @@ fn odd_widths_and_saturation_agree_with_native_clang() {
 }
 
 #[test]
-fn random_programs_agree_with_gcc() {
+fn random_programs_agree_with_gcc_without_and_with_their_own_extension() {
     let sandbox = sandbox();
-    for seed in 0..12 {
-        let name = format!("seed{seed}.c");
-        sandbox.write(&name, random_c::program(seed));
-        agrees(Path::new("gcc"), &sandbox.path(&name));
+    for seed in 0..6 {
+        let name = format!("seed{seed}");
+        sandbox.write(&format!("{name}.c"), random_c::program(seed));
+        sandbox
+            .run(&format!("explore {name}.c --max-instructions 16"))
+            .succeeds();
+        let run = sandbox.run(&format!(
+            "run rtl-out/{name}/selected.toml {name}.c --no-rtl --json"
+        ));
+        let (report, expected) = (
+            run.succeeds().json(),
+            native_result(Path::new("gcc"), &sandbox.path(&format!("{name}.c"))),
+        );
+        assert_eq!(report["extended"]["result"], expected, "{name}");
+        assert!(report["instruction_ratio"].as_f64() > Some(1.0), "{name}");
     }
 }
 
 #[test]
 fn calls_reach_across_more_code_than_a_jump_spans() {
     let functions: String = (0..40)
-        .map(|index| format!("__attribute__((noinline)) void f{index}(void) {{ {} }}\n", "sink++;".repeat(300)))
+        .map(|index| {
+            format!(
+                "__attribute__((noinline)) void f{index}(void) {{ {} }}\n",
+                "sink++;".repeat(300)
+            )
+        })
         .collect();
     let calls: String = (0..40).map(|index| format!("f{index}();")).collect();
-    let source = format!("volatile int sink;\n{functions}int main(void) {{ {calls} return sink; }}");
+    let source =
+        format!("volatile int sink;\n{functions}int main(void) {{ {calls} return sink; }}");
     let base = &simulate(&source, "").succeeds().json()["base"];
     assert_eq!(base["result"], 12_000);
     assert!(base["code_bytes"].as_u64() > Some(128 << 10), "{base}");

@@ -27,5 +27,7 @@ fn simulate(source: &str, flags: &str) -> Run {
 }
 
 fn quoted(path: &Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).unwrap().into_owned()
+    shlex::try_quote(&path.to_string_lossy())
+        .unwrap()
+        .into_owned()
 }

@@ -5,16 +5,24 @@ use crate::{sandbox, simulate};
 #[test]
 fn unsupported_constructs_are_named_with_their_function() {
     let in_work = |body: &str| {
-        format!("volatile int n = 3; int puts(const char *); extern int elsewhere;\n__attribute__((noinline)) int work(void) {{ {body} }}\nint main(void) {{ return work(); }}")
+        format!(
+            "volatile int n = 3; int puts(const char *); extern int elsewhere;\n__attribute__((noinline)) int work(void) {{ {body} }}\nint main(void) {{ return work(); }}"
+        )
     };
     for (body, construct) in [
         ("return n * 1.5f;", "floating point"),
-        ("volatile int table[n]; table[1] = 2; return table[1];", "variable-length array"),
+        (
+            "volatile int table[n]; table[1] = 2; return table[1];",
+            "variable-length array",
+        ),
         ("__asm__ volatile(\"nop\"); return n;", "inline assembly"),
         ("return __sync_fetch_and_add(&n, 1);", "atomic"),
         ("return puts(\"hello\");", "`puts`, which is not defined"),
         ("return elsewhere;", "`elsewhere`, which is not defined"),
-        ("volatile char huge[1 << 25]; huge[n] = 1; return huge[2];", "more than the memory"),
+        (
+            "volatile char huge[1 << 25]; huge[n] = 1; return huge[2];",
+            "more than the memory",
+        ),
     ] {
         simulate(&in_work(body), "").refuses(&["`work`", construct]);
     }
@@ -23,21 +31,35 @@ fn unsupported_constructs_are_named_with_their_function() {
 #[test]
 fn a_program_needs_an_int_main_and_must_fit() {
     simulate("int f(void) { return 1; }", "").refuses(&["no `main`"]);
+    simulate("volatile int n; __attribute__((constructor)) void f(void) { n = 1; } int main(void) { return n; }", "").refuses(&["constructor"]);
     simulate("void main(void) {}", "").refuses(&["does not return `int`"]);
-    simulate("char huge[1 << 30]; int main(void) { return huge[5]; }", "").refuses(&["`huge` does not fit"]);
+    simulate("char huge[1 << 30]; int main(void) { return huge[5]; }", "")
+        .refuses(&["`huge` does not fit"]);
 }
 
 #[test]
 fn a_program_that_goes_wrong_is_stopped_with_a_reason() {
     let head = "volatile int n = 1; int *volatile p; void abort(void);\n";
     for (source, reason) in [
-        ("int main(void) { while (n) {} return 0; }", "has not ended after 100000 instructions; it is in `main`"),
+        (
+            "int main(void) { while (n) {} return 0; }",
+            "has not ended after 100000 instructions; it is in `main`",
+        ),
         ("int main(void) { for (;;) {} }", "has not ended"),
         ("int main(void) { if (n) abort(); return 0; }", "aborted"),
-        ("int main(void) { p = (int *)0x1001; return *p; }", "misaligned"),
-        ("int main(void) { p = (int *)-4; return *p; }", "outside memory"),
+        (
+            "int main(void) { p = (int *)0x1001; return *p; }",
+            "misaligned",
+        ),
+        (
+            "int main(void) { p = (int *)-4; return *p; }",
+            "outside memory",
+        ),
         ("int main(void) { return *p; }", "null pointer"),
-        ("int main(void) { volatile int pad[9999]; pad[n] = 1; return n ? main() + pad[1] : 0; }", "stack ran into"),
+        (
+            "int main(void) { volatile int pad[9999]; pad[n] = 1; return n ? main() + pad[1] : 0; }",
+            "stack ran into",
+        ),
     ] {
         simulate(&format!("{head}{source}"), "--max-steps 100000").refuses(&[reason]);
     }
@@ -46,8 +68,15 @@ fn a_program_that_goes_wrong_is_stopped_with_a_reason() {
 #[test]
 fn a_refused_program_leaves_nothing_behind() {
     let sandbox = sandbox();
-    sandbox.write("wide.ll", "target datalayout = \"e-p:64:64\"\ndefine i32 @main() {\n ret i32 0\n}\n");
-    sandbox.run("run x.toml wide.ll --no-rtl").refuses(&["pointers of 64 bits"]);
-    sandbox.run("run x.toml absent.c --no-rtl").refuses(&["absent.c"]);
+    sandbox.write(
+        "wide.ll",
+        "target datalayout = \"e-p:64:64\"\ndefine i32 @main() {\n ret i32 0\n}\n",
+    );
+    sandbox
+        .run("run x.toml wide.ll --no-rtl")
+        .refuses(&["pointers of 64 bits"]);
+    sandbox
+        .run("run x.toml absent.c --no-rtl")
+        .refuses(&["absent.c"]);
     assert!(!sandbox.path("rtl-out").exists());
 }

@@ -47,7 +47,16 @@ impl Legalizer<'_> {
         Ok(self.call_parts(callee, &parts, inst.ty))
     }
 
-    pub(super) fn call_parts(&mut self, callee: Value, arguments: &[Value], result: Type) -> Parts {
+    pub(super) fn call_library(
+        &mut self,
+        symbol: Symbol,
+        arguments: &[Value],
+        result: Type,
+    ) -> Parts {
+        self.call_parts(Value::Address { symbol, offset: 0 }, arguments, result)
+    }
+
+    fn call_parts(&mut self, callee: Value, arguments: &[Value], result: Type) -> Parts {
         let operands: Parts = std::iter::once(callee)
             .chain(arguments.iter().copied())
             .collect();
@@ -158,7 +167,7 @@ impl Legalizer<'_> {
                 .runtime
                 .function(name.trim_end_matches(".inline"));
             let source = self.resize(source, 32, false);
-            self.call_parts(helper, &[to, source.low, bytes], Type::Void);
+            self.call_library(helper, &[to, source.low, bytes], Type::Void);
         }
     }
 

@@ -266,7 +266,10 @@ impl Legalizer<'_> {
             Op::Shl | Op::LShr | Op::AShr => self.shift(op, x.words(), y0),
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
                 let helper = self.context.runtime.divider(&op, 64);
-                return Number::from_parts(LONG, &self.call_parts(helper, &[x0, x1, y0, y1], LONG));
+                return Number::from_parts(
+                    LONG,
+                    &self.call_library(helper, &[x0, x1, y0, y1], LONG),
+                );
             }
             _ => [self.word_op(op.clone(), x0, y0), self.word_op(op, x1, y1)],
         })

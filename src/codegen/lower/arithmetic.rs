@@ -220,7 +220,10 @@ impl Lowering<'_> {
             let multiple = self.code.binary(MulLow, quotient, y);
             return Ok(self.code.binary(Sub, x, multiple));
         }
-        let helper = self.job.runtime.divider(op, 32);
+        let helper = Value::Address {
+            symbol: self.job.runtime.divider(op, 32),
+            offset: 0,
+        };
         let lanes = if x.is_vector() || y.is_vector() {
             self.job.target.lanes as u32
         } else {

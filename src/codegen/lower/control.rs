@@ -5,7 +5,7 @@ use regalloc2::VReg;
 
 use super::builder::Src;
 use super::{Fill, Lowering, in_vector_register};
-use crate::codegen::alias::{Object, Place};
+use crate::codegen::alias::{Objects, Place};
 use crate::codegen::data::EXTRA_ARGUMENTS;
 use crate::codegen::frame::ARGUMENT_REGISTERS;
 use crate::codegen::mir::Kind;
@@ -101,7 +101,7 @@ impl Lowering<'_> {
                 ..
             } = &function.insts[id]
             else {
-                continue;
+                break;
             };
             let incoming = sources
                 .iter()
@@ -273,7 +273,7 @@ impl Lowering<'_> {
         Ok((
             base,
             offset,
-            Place::fixed(Object::Unknown, address.into(), 4),
+            Place::fixed(Objects::ANY_VARIABLE, address.into(), 4),
         ))
     }
 }

@@ -11,7 +11,7 @@ mod idioms;
 
 use regalloc2::VReg;
 
-use super::alias::{Object, Place};
+use super::alias::{Objects, Place};
 use super::cfg::Cfg;
 use super::data::Data;
 use super::frame::FRAME_BIAS;
@@ -53,7 +53,7 @@ pub struct Job<'a> {
     pub runtime: &'a Runtime,
     pub function: &'a Function,
     /// From [`accessed_objects`](super::alias::accessed_objects).
-    pub objects: &'a [Object],
+    pub objects: &'a [Objects],
     /// Whether each block gets a [`Kind::Count`].
     pub counted: bool,
 }
@@ -265,7 +265,7 @@ impl Lowering<'_> {
             register,
             distance,
             Place {
-                object: self.job.objects[id],
+                objects: self.job.objects[id],
                 base,
                 offset,
                 bytes,
@@ -391,7 +391,7 @@ impl Lowering<'_> {
         let load = Kind::Load {
             access: Access::Vector,
             offset,
-            place: Place::fixed(Object::Literal, 0, 0),
+            place: Place::fixed(Objects::LITERALS, 0, 0),
         };
         Src::Reg(self.code.define(load, true, &[base]))
     }

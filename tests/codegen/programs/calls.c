@@ -43,6 +43,10 @@ const struct node *volatile list = &first;
 
 int main(void) {
     mix(ackermann(2, sample(1) + 2)), mix(deep(5));
+    uint64_t squares = 0;
+    for (uint64_t i = 0, count = sample(1) + 99; i < count; i++)
+        squares += i * i;
+    mix(squares);
     mix(many(2, SAMPLES(0), SAMPLES(4), SAMPLES(20), SAMPLES(30)));
     for (unsigned i = 0; i < 20; i++) {
         struct pair p = swapped((struct pair){(int16_t)sample(i), (uint32_t)sample(i + 1)});

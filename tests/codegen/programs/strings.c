@@ -19,6 +19,8 @@ int main(void) {
         place(strpbrk(x, y), x), place(memchr(x, *y, n), x);
         memset(buffer + i % 5, (int)i, 100 - i);
         strncat(strcat(strcpy(buffer, x), y), x, i % 4);
+        for (char *token = strtok(buffer, " e"); token; token = strtok(NULL, " e"))
+            place(token, buffer);
         strncpy(buffer + 70, y, i);
         memmove(buffer + i % 8, buffer + 4, 40 + i);
         memcpy(buffer + 96 + i % 2, buffer + i % 3, i % 30);
