@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::console::{Outcome, table};
+use super::explore::ProgramOptions;
 use super::generate::TreeOptions;
 use crate::codegen::DEFAULT_STEP_LIMIT;
+use crate::flow::explore::Input;
 use crate::flow::generate::{self, Options};
 use crate::flow::run::{self, Comparison, Figures, Job};
 use crate::host::Result;
@@ -15,9 +17,8 @@ pub enum Command {
     Run {
         /// A TOML file, or a .miso.txt file of postfix lines
         config: PathBuf,
-        /// The program's .c, .ll or .bc files; one defines `int main`
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
+        #[command(flatten)]
+        program: ProgramOptions,
         #[command(flatten)]
         tree: TreeOptions,
         /// Use the instruction-set simulator alone, which counts instructions but no cycles
@@ -26,15 +27,6 @@ pub enum Command {
         /// Stop a program that has not ended after this many instructions
         #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
         max_steps: u64,
-        /// A folder of headers
-        #[arg(short = 'I', value_name = "DIR")]
-        includes: Vec<String>,
-        /// A macro
-        #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-        defines: Vec<String>,
-        /// More flags for clang
-        #[arg(last = true, value_name = "CLANG FLAG")]
-        flags: Vec<String>,
     },
 }
 
@@ -42,20 +34,12 @@ impl Command {
     pub fn run(self) -> Result<Outcome> {
         let Self::Run {
             config,
-            files,
+            program,
             tree,
             no_rtl,
             max_steps,
-            includes,
-            defines,
-            flags,
         } = self;
-        let clang_args = includes
-            .iter()
-            .map(|x| format!("-I{x}"))
-            .chain(defines.iter().map(|x| format!("-D{x}")))
-            .chain(flags)
-            .collect();
+        let Input { files, clang_args } = program.into();
         let options = Options::from(tree);
         let generated = generate::generate(&generate::read_config(Some(&config))?, &options)?;
         let comparison = run::measure(

@@ -8,6 +8,9 @@ use super::cfg::Cfg;
 use super::mir::{Function, Inst, Kind};
 use crate::isa::{AluOp, fits_immediate};
 
+/// An operation, its operands, and whether it gives a vector.
+type Computation = (Kind, SmallVec<[VReg; 4]>, bool);
+
 /// A value that has been computed.
 struct Available {
     reg: VReg,
@@ -52,8 +55,7 @@ fn remove_unused(function: &mut Function) {
 
 /// Hoisting has no limit: a value that finds no register is reloaded for what it cost to compute.
 fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
-    let mut available: FxHashMap<(Kind, SmallVec<[VReg; 4]>, bool), Vec<Available>> =
-        FxHashMap::default();
+    let mut available: FxHashMap<Computation, Vec<Available>> = FxHashMap::default();
     let mut replacements: FxHashMap<VReg, VReg> = FxHashMap::default();
     let mut homes = vec![0; function.registers];
     let mut calls = 0;

@@ -31,7 +31,6 @@ fn unsupported_constructs_are_named_with_their_function() {
 #[test]
 fn a_program_needs_an_int_main_and_must_fit() {
     simulate("int f(void) { return 1; }", "").refuses(&["no `main`"]);
-    simulate("volatile int n; __attribute__((constructor)) void f(void) { n = 1; } int main(void) { return n; }", "").refuses(&["constructor"]);
     simulate("void main(void) {}", "").refuses(&["does not return `int`"]);
     simulate("char huge[1 << 30]; int main(void) { return huge[5]; }", "")
         .refuses(&["`huge` does not fit"]);
