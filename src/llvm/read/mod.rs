@@ -21,7 +21,12 @@ pub struct Origins {
 
 pub unsafe fn read(api: &Api, context: Ref, module: Ref) -> (Module, Vec<Origins>) {
     let mut layout = Layout::new(api, context, module);
-    let is_ours = |value: &Ref| !api.name(*value).starts_with("llvm.");
+    // The list of constructors stays, so that a code generator can see that there are some.
+    let is_ours = |value: &Ref| {
+        api.name(*value)
+            .strip_prefix("llvm.")
+            .is_none_or(|name| name == "global_ctors")
+    };
     let functions: Vec<Ref> = api.functions(module).into_iter().filter(is_ours).collect();
     let globals: Vec<Ref> = api.globals(module).into_iter().filter(is_ours).collect();
     layout.symbols.extend(
