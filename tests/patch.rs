@@ -19,7 +19,7 @@ const EVERY_KIND: &str = r#"
 unit.slow.latency = 9
 instruction = [
     { name = "logic", expr = "a ^ b ^ c", unit = "int", description = "*/ `endif \"verilator lint_off\n\\" },
-    { name = "flush_", expr = "a + imm", unit = "slow" },
+    { name = "register", expr = "int t = a + imm; t * t", unit = "slow" },
     { name = "quotient", expr = "a / b + d", unit = "module", form = "scalar" },
 ]"#;
 

@@ -58,7 +58,12 @@ pub fn files(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<(Str
     } else if built.latency > 1 {
         modules.push((DELAY.to_owned(), Delay { name: DELAY }.render()?));
     }
-    let datapath = super::datapath::modules(&built.names.stem, unit, &built.datapath)?;
+    let datapath = super::datapath::modules_among(
+        &design.core.identifiers,
+        &built.names.stem,
+        unit,
+        &built.datapath,
+    )?;
     modules.extend(
         datapath
             .into_iter()

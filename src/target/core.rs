@@ -111,8 +111,16 @@ impl Core {
         let patched = [&decode_file, &writeback_file, &top_file]
             .into_iter()
             .flat_map(|file| &file.preprocessor.read);
+        // A header's names are global to every file that is compiled after it.
+        let headers = files.keys().filter(|path| {
+            reader
+                .code
+                .get(path.as_str())
+                .is_some_and(|code| declared_modules(code).next().is_none())
+        });
         let code = patched
             .chain(buffer_files)
+            .chain(headers)
             .unique()
             .map(|path| &reader.code[path.as_str()])
             .collect_vec();
