@@ -8,6 +8,9 @@ pub const MAX_LATENCY: u32 = 64;
 pub const MAX_CONE_OPERATORS: usize = 512;
 /// For each root, the partial cones that the search visits.
 pub const MAX_STEPS: usize = 20_000;
+/// Once the uses of candidates fill this many bytes, only those of small cones are still kept.
+pub const MAX_USE_BYTES: usize = 512 << 20;
+pub const SMALL_CONE: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -31,6 +34,7 @@ pub enum Cap {
     Operators,
     Steps,
     Constants,
+    Memory,
     Shortlist { kept: usize, of: usize },
 }
 
@@ -50,6 +54,11 @@ impl fmt::Display for Cap {
             Cap::Constants => write!(
                 f,
                 "cap reached: in large cones, not every set of constants was tried as inputs"
+            ),
+            Cap::Memory => write!(
+                f,
+                "cap reached: after {} MiB of uses, cones of more than {SMALL_CONE} operators were left out",
+                MAX_USE_BYTES >> 20
             ),
             Cap::Shortlist { kept, of } => write!(
                 f,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::dataflow::Dataflow;
-use super::limits::{Caps, Limits};
+use super::limits::{Cap, Caps, Limits, MAX_USE_BYTES, SMALL_CONE};
 use super::normal::normal;
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::scope::Scope;
@@ -80,6 +80,7 @@ impl Survey {
             weight: 0,
             first: 0,
             last_inner: 0..0,
+            matches: 0,
         };
         let mut scan = Scan::new(model, limits, gatherer);
         let mut instructions = indexmap::IndexMap::<&str, u128>::new();
@@ -126,10 +127,8 @@ impl Survey {
             .into_iter()
             .map(|(name, count)| (name.to_owned(), count as u64))
             .collect();
-        Ok(Survey {
-            caps: scan.caps,
-            ..survey
-        })
+        survey.caps.extend(scan.caps);
+        Ok(survey)
     }
 
     pub fn inner(&self, place: &Match) -> &[u32] {
@@ -154,6 +153,7 @@ struct Gatherer<'a> {
     first: u32,
     /// The variants of a cone come in a row, and share this.
     last_inner: Range<u32>,
+    matches: usize,
 }
 
 impl Visitor for Gatherer<'_> {
@@ -194,7 +194,14 @@ impl Visitor for Gatherer<'_> {
     }
 
     fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, &form: &usize) {
-        let Survey { forms, inner, .. } = &mut self.survey;
+        let Survey {
+            forms, inner, caps, ..
+        } = &mut self.survey;
+        let is_full = self.matches * size_of::<Match>() + size_of_val(&inner[..]) > MAX_USE_BYTES;
+        if is_full && occurrence.operators.len() > SMALL_CONE {
+            caps.insert(Cap::Memory);
+            return;
+        }
         let instructions = occurrence.instructions(stock).clamp(0, u32::MAX.into()) as u32;
         if self.model.stock_time(instructions) <= self.model.custom_time(1, forms[form].inputs) {
             return;
@@ -210,6 +217,7 @@ impl Visitor for Gatherer<'_> {
             inner.extend(nodes);
             self.last_inner = start..inner.len() as u32;
         }
+        self.matches += 1;
         forms[form].matches.push(Match {
             root: occurrence.root() + self.first,
             inner: self.last_inner.clone(),

@@ -204,6 +204,13 @@ fn label(graph: &Graph, node: &Node, immediate: bool) -> String {
             return format!("? {} : {}", arm(1), arm(2));
         }
         op if op.is_cast() => return format!("{} {}", op.name(), node.width),
+        // As the expression has it.
+        Op::RotL
+            if let (32, Some(count @ 17..32)) =
+                (node.width, graph[node.operands[1]].constant()) =>
+        {
+            return format!("rotr {}", 32 - count);
+        }
         Op::Neg => "−",
         Op::LShr => ">>",
         Op::AShr => ">>s",
