@@ -68,8 +68,14 @@ fn partial_products(x: &Bits, y: &Bits, width: usize) -> f64 {
         .sum()
 }
 
-/// The different two-way multiplexers in a funnel. One with a constant input counts half.
+/// The different two-way multiplexers in a funnel, with its rows in the better of the two orders.
 fn multiplexers(data: &Bits, amount: &Bits) -> f64 {
+    let steps = amount.iter().copied().enumerate();
+    multiplexers_in_order(data, steps.clone().rev()).min(multiplexers_in_order(data, steps))
+}
+
+/// One with a constant input counts half.
+fn multiplexers_in_order(data: &Bits, steps: impl Iterator<Item = (usize, Bit)>) -> f64 {
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
     enum Signal {
         Data(Bit),
@@ -77,7 +83,7 @@ fn multiplexers(data: &Bits, amount: &Bits) -> f64 {
     }
     let mut built = IndexSet::<_, FxBuildHasher>::default();
     let mut row = data.iter().copied().map(Signal::Data).collect_vec();
-    for (position, &select) in amount.iter().enumerate().rev() {
+    for (position, select) in steps {
         let choose = |(&kept, &moved): (&Signal, &Signal)| match select.value() {
             Some(true) => moved,
             None if kept != moved => {

@@ -2,6 +2,7 @@
 //! chains ripple bit by bit, and the other cells are priced by the cost model's table.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bits::{Bit, index_width};
@@ -12,6 +13,7 @@ use super::netlist::{Cell, Net, Netlist, Scope};
 
 /// A wider divisor is subtracted in two halves, side by side, to keep a step within a cycle.
 pub const WHOLE_DIVISOR_BITS: usize = 40;
+const FULL_ADDER_EXTRA: f32 = 0.5;
 
 /// When a signal settles, by both measures of the clock budget.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,6 +79,8 @@ pub struct Mapped {
     /// LUTs beyond the cones of `bits`, and the signals that they read.
     hard_luts: f32,
     hard_inputs: Vec<Bit>,
+    /// How many values a tree of adders has added up to here.
+    terms: usize,
 }
 
 pub struct Mapper<'a> {
@@ -126,7 +130,7 @@ impl<'a> Mapper<'a> {
         for (id, mapped) in self.nets.iter().enumerate().rev() {
             let mut luts = mapped.hard_luts;
             need(&mut needed, &mapped.hard_inputs);
-            for (index, (_, driver)) in mapped.bits.iter().enumerate() {
+            for (index, (_, driver)) in mapped.bits.iter().enumerate().rev() {
                 match driver {
                     _ if !needed[id][index] => {}
                     Driver::Hard => {}
@@ -254,6 +258,7 @@ impl<'a> Mapper<'a> {
             bits: Vec::new(),
             hard_luts: 0.0,
             hard_inputs: Vec::new(),
+            terms: 1,
         };
         let column = |index: usize| net.operands.iter().map(move |operand| operand[index]);
         let all = || {
@@ -344,11 +349,33 @@ impl<'a> Mapper<'a> {
                 }
             }
         };
+        if matches!(net.cell, Cell::Gate(_) | Cell::Mux) {
+            self.merge_equal_bits(net, &mut mapped);
+        }
         mapped.settled = mapped
             .bits
             .iter()
             .fold(mapped.settled, |latest, bit| latest.max(bit.0));
         mapped
+    }
+
+    /// Bits with the same inputs, as under a constant mask, are built once.
+    fn merge_equal_bits(&self, net: &Net, mapped: &mut Mapped) {
+        let mut firsts = FxHashMap::<Leaves, usize>::default();
+        let words = &net.operands[usize::from(net.cell == Cell::Mux)..];
+        for (index, (_, driver)) in mapped
+            .bits
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, bit)| matches!(bit.1, Driver::Logic(_)))
+        {
+            let first = *firsts
+                .entry(words.iter().map(|word| word[index]).collect())
+                .or_insert(index);
+            if first < index {
+                *driver = Driver::Wire(Bit::new(self.nets.len(), first));
+            }
+        }
     }
 
     /// One LUT a bit, which can take in the logic of one operand, and a carry cell every few bits.
@@ -390,6 +417,19 @@ impl<'a> Mapper<'a> {
             carry = carry.after(self.carries(1));
             bits.resize(bits.len() + group.len(), (carry, Driver::Hard));
         }
+        // Synthesis makes a long sum from full adders, which past the third term take more than a LUT.
+        let terms = [x, y].map(|operand| match operand[0].source() {
+            Some((source, 0)) => self
+                .nets
+                .get(source)
+                .filter(|source| source.stage == stage)
+                .map_or(1, |source| source.terms),
+            _ => usize::from(operand.value().is_none()),
+        });
+        mapped.terms = terms[0] + terms[1];
+        let [all, in_x, in_y] =
+            [mapped.terms, terms[0], terms[1]].map(|terms| terms.saturating_sub(3));
+        mapped.hard_luts *= 1.0 + FULL_ADDER_EXTRA * (all - in_x - in_y) as f32;
         bits
     }
 

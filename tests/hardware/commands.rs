@@ -165,3 +165,15 @@ fn a_latency_or_a_budget_that_cannot_be_met_says_what_can() {
         .json();
     assert_eq!(json["instructions"][0]["latency"], 35);
 }
+
+#[test]
+fn no_wire_takes_the_name_of_a_type_of_the_core() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "u.toml",
+        config_of([("hw_lane_mask", "uint32_t t = a + b; t ^ a")]),
+    );
+    sandbox.run("gen u.toml").succeeds();
+    let lane = sandbox.read("rtl-out/u/core/hdl/core/misoforge/miso_lane.sv");
+    assert!(lane.contains("assign hw_lane_mask_t_2 "), "{lane}");
+}
