@@ -48,6 +48,11 @@ impl Builder {
 
     /// The greater or the lesser of two values.
     pub fn extreme(&mut self, x: &Bits, y: &Bits, signed: bool, greater: bool) -> Bits {
+        let [(x_low, x_high), (y_low, y_high)] =
+            [x, y].map(|value| value.extended(x.len() + 1, signed).bounds());
+        if x_high <= y_low || y_high <= x_low {
+            return if (x_high <= y_low) == greater { y } else { x }.clone();
+        }
         // Against a constant, either side of a tie will do: take the test that is simpler.
         let (x, y) = if y.first() == Some(&Bit::ONE) {
             (y, x)
@@ -92,14 +97,20 @@ impl Builder {
     pub fn sum(&mut self, terms: Vec<Term>, width: usize) -> Bits {
         let mut constant = 0u128;
         let mut open = Vec::<Term>::new();
-        for term in terms {
-            let opposite =
-                |other: &Term| other.value == term.value && other.negative != term.negative;
-            match (term.value.value(), open.iter().position(opposite)) {
-                (Some(value), _) if term.negative => constant = constant.wrapping_sub(value),
-                (Some(value), _) => constant = constant.wrapping_add(value),
-                (None, Some(twin)) => drop(open.remove(twin)),
-                (None, None) => open.push(term),
+        for mut term in terms {
+            // Equal terms cancel, or double.
+            while let Some(at) = open.iter().position(|other| other.value == term.value) {
+                let doubles = open.remove(at).negative == term.negative;
+                term.value = if doubles {
+                    term.value.shifted_left(1)
+                } else {
+                    Bits::zeros(width)
+                };
+            }
+            match term.value.value() {
+                Some(value) if term.negative => constant = constant.wrapping_sub(value),
+                Some(value) => constant = constant.wrapping_add(value),
+                None => open.push(term),
             }
         }
         let constant = Bits::constant(constant, width);

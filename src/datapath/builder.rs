@@ -151,6 +151,16 @@ impl Builder {
             None if condition.is_inverted() => return self.mux(!condition, clear, set),
             None => {}
         }
+        // Where the two values are equal, either will do.
+        if let Some(net) = condition
+            .source()
+            .map(|(id, _)| &self.nets[id])
+            .filter(|net| net.cell == Cell::Equal)
+            && net.operands.contains(set)
+            && net.operands.contains(clear)
+        {
+            return clear.clone();
+        }
         self.with_sign(&[set.clone(), clear.clone()], |builder, arms| {
             let wire = |(&set, &clear): (&Bit, &Bit)| match (set, clear) {
                 _ if set == clear => Some(set),

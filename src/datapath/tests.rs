@@ -307,6 +307,9 @@ fn constants_fold_and_wiring_needs_no_cell() {
         "a << 16 | b >> 16",
         "bswap(a) * 4 + 3",
         "a + b - b",
+        "a + a + a + a",
+        "a == b ? b : a",
+        "min(a, 0)",
         "(a ^ a) + 7 * 3",
         "bitrev(~a)",
     ] {

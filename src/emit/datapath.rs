@@ -23,10 +23,6 @@ pub struct Module {
     pub text: String,
 }
 
-pub fn modules(stem: &str, unit: &Unit, datapath: &Datapath) -> Result<Vec<Module>> {
-    modules_among(&BTreeSet::new(), stem, unit, datapath)
-}
-
 /// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
 /// names, and no wire takes one of `core_names`. A hand-written datapath has none.
 pub fn modules_among(

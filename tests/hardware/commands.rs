@@ -1,6 +1,6 @@
 //! `synth` and `prove`, and what `gen` says about latencies.
 
-use crate::common::{Run, Sandbox, repository};
+use crate::common::{Run, Sandbox, config_of, repository};
 use crate::units::config;
 
 fn sandbox_with(settings: &str, instructions: &[&str]) -> Sandbox {
