@@ -385,6 +385,16 @@ fn a_compiler_without_gnu_extensions_gets_the_scalar_forms() {
     Run::of(&mut sandbox.command(sandbox.path("main").to_str().unwrap())).succeeds();
 }
 
+#[test]
+fn a_stdint_h_of_types_alone_is_enough() {
+    let extension = extension_of(&config_of([(
+        "wide",
+        "sum(((uint64_t)a * b + 1) / c + popcount(a))",
+    )]));
+    let text = header::render(&extension, LANES).unwrap();
+    assert!(text.contains("misoforge_udiv64") && !text.contains("_MAX") && !text.contains("_C("));
+}
+
 /// Preprocesses as a compiler whose only builtins are those of a patch for `patched_for`.
 fn preprocess(header_for: &Extension, patched_for: &Extension, prefix: &str) -> (Sandbox, Run) {
     let marker = format!("__builtin_{prefix}_misoforge");

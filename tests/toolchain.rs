@@ -163,6 +163,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         .check(&room)
         .unwrap();
     let selector = tablegen(&sandbox, target, "-gen-dag-isel");
+    assert!(!selector.contains("MVT::v16i8"), "TableGen chose a type");
     let records: Value = serde_json::from_str(&tablegen(&sandbox, target, "-dump-json")).unwrap();
     let names = records["!instanceof"]["Word"]
         .as_array()
@@ -216,7 +217,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         "Q15_SSS",
     ] {
         assert!(
-            from_plain_c.contains(&format!("Dst: (MISO_{form}:")),
+            from_plain_c.contains(&format!("(MISO_{form}:")),
             "plain C does not reach {form}"
         );
     }

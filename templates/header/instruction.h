@@ -36,7 +36,7 @@ MISOFORGE_INLINE {{ base.result.c_type() }} misoforge_op_{{ base.builtin(entry.i
     return result;
 #else
 {%- if is_sum %}
-    return misoforge_sum_{{ name }}(UINT32_MAX, {{ entry.arguments() }});
+    return misoforge_sum_{{ name }}(0xffffffffu, {{ entry.arguments() }});
 {%- else if vector %}
     misovec result = {0};
     for (uint32_t lane = 0; lane < MISOFORGE_LANES; lane++) result[lane] = misoforge_model_{{ name }}({{ entry.lane_arguments() }});

@@ -2,6 +2,8 @@
 {%- for (op, bits) in helpers %}
 {%- let uint = format!("uint{bits}_t") %}
 {%- let int = format!("int{bits}_t") %}
+{#- The <stdint.h> of the nu+ toolchain has no limits. #}
+{%- let ones = format!("(uint{bits}_t)-1") %}
 {%- let long = ["", "ll"][(*bits == 64) as usize] %}
 MISOFORGE_INLINE {% if op.is_comparison() %}uint32_t{% else %}{{ uint }}{% endif %} misoforge_{{ op.name() }}{{ bits }}({{ uint }} x
 {%- if op.arity() == 2 %}, {{ uint }} y{% endif %}
@@ -25,13 +27,13 @@ MISOFORGE_INLINE {% if op.is_comparison() %}uint32_t{% else %}{{ uint }}{% endif
 {%- when Op::RotR %}
     return x >> y % width | x << (width - y % width) % width;
 {%- when Op::UDiv %}
-    return y == 0 ? UINT{{ bits }}_MAX : x / y;
+    return y == 0 ? {{ ones }} : x / y;
 {%- when Op::URem %}
     return y == 0 ? x : x % y;
 {%- when Op::SDiv %}
-    return y == 0 ? UINT{{ bits }}_MAX : y == UINT{{ bits }}_MAX ? 0 - x : ({{ uint }})(({{ int }})x / ({{ int }})y);
+    return y == 0 ? {{ ones }} : y == {{ ones }} ? 0 - x : ({{ uint }})(({{ int }})x / ({{ int }})y);
 {%- when Op::SRem %}
-    return y == 0 ? x : y == UINT{{ bits }}_MAX ? 0 : ({{ uint }})(({{ int }})x % ({{ int }})y);
+    return y == 0 ? x : y == {{ ones }} ? 0 : ({{ uint }})(({{ int }})x % ({{ int }})y);
 {%- when Op::Eq | Op::Ne %}
     return x {{ op.token() }} y;
 {%- when Op::ULt %}
@@ -66,12 +68,12 @@ MISOFORGE_INLINE {% if op.is_comparison() %}uint32_t{% else %}{{ uint }}{% endif
     return zeros;
 #endif
 {%- when Op::Popcount %}
-    x -= x >> 1 & UINT{{ bits }}_MAX / 3;
-    x = (x & UINT{{ bits }}_MAX / 5) + (x >> 2 & UINT{{ bits }}_MAX / 5);
-    return ((x + (x >> 4)) & UINT{{ bits }}_MAX / 17) * (UINT{{ bits }}_MAX / 255) >> ({{ bits }} - 8);
+    x -= x >> 1 & {{ ones }} / 3;
+    x = (x & {{ ones }} / 5) + (x >> 2 & {{ ones }} / 5);
+    return ((x + (x >> 4)) & {{ ones }} / 17) * ({{ ones }} / 255) >> ({{ bits }} - 8);
 {%- when Op::BSwap | Op::BitRev %}
     // Swaps halves, then quarters, and so on.
-    {{ uint }} lower = UINT{{ bits }}_MAX;
+    {{ uint }} lower = {{ ones }};
     for (unsigned step = {{ bits }} / 2; step >= {% if *op == Op::BSwap %}8{% else %}1{% endif %}; step /= 2) {
         lower ^= lower << step;
         x = (x >> step & lower) | (x & lower) << step;

@@ -25,7 +25,7 @@ fn literal(value: u64, width: Width) -> String {
         32 if value <= 64 && value != 2 && value != 10 => format!("{value}u"),
         // Compilers take `2 ^ n` and `10 ^ n` in decimal for a mistaken power.
         32 => format!("{value:#x}u"),
-        _ => format!("UINT64_C({value:#x})"),
+        _ => format!("(uint64_t){value:#x}u"),
     }
 }
 

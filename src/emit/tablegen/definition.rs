@@ -230,17 +230,16 @@ impl Records<'_> {
         };
         let mut operands = (0..encoding.sources.len()).map(operand).collect_vec();
         operands.extend(masked.then(|| "$old".to_owned()));
-        if self.instruction.is_staged() {
-            let last = call.sources.len() - 1;
-            let stage = staging_name(call.sources[2], call.sources[last]);
-            // Without the type, TableGen drops the pattern and says nothing.
-            operands.push(format!(
-                "(i32 (MisoGlue ({stage} {}, {})))",
-                operand(2),
-                operand(last)
-            ));
+        let operands = operands.join(", ");
+        if !self.instruction.is_staged() {
+            return format!("({name} {operands})");
         }
-        format!("({name} {})", operands.join(", "))
+        let last = call.sources.len() - 1;
+        let stage = staging_name(call.sources[2], call.sources[last]);
+        let (c, d) = (operand(2), operand(last));
+        // Without these types, TableGen picks any or drops the pattern, and says nothing.
+        let result = value_type(call.result);
+        format!("({result} (MisoGlue ({result} ({name} {operands}, ({stage} {c}, {d})))))")
     }
 
     pub fn selections(&self) -> Vec<Selection> {

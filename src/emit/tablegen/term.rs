@@ -119,7 +119,8 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
             x.scaled().0.clone(),
             fold(op, x.scaled().1, y.scaled().1),
         ),
-        (Add | Xor, ..) if x.possible_bits() & y.possible_bits() == 0 => binary(Or, x, y),
+        (Add | Xor, ..) if are_disjoint(&x, &y) => binary(Or, x, y),
+        _ if let Some(factored) = factor(op, &x, &y) => factored,
         (And | Or, ..) if let (Some(x), Some(y)) = (x.complemented(), y.complemented()) => {
             by_constant(
                 Xor,
@@ -141,6 +142,40 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
     }
 }
 
+/// Whether no bit is set in both.
+fn are_disjoint(x: &Term, y: &Term) -> bool {
+    let excludes = |x: &Term, y: &Term| {
+        let (masks, others) = (
+            x.applying(And).unwrap_or_default(),
+            y.applying(And).unwrap_or_default(),
+        );
+        masks
+            .iter()
+            .filter_map(Term::complemented)
+            .any(|mask| others.contains(&mask))
+    };
+    x.possible_bits() & y.possible_bits() == 0 || excludes(x, y) || excludes(y, x)
+}
+
+/// `(s & p) ^ (s & q)` as `(p ^ q) & s`, and likewise for the other operators that distribute.
+fn factor(op: Op, x: &Term, y: &Term) -> Option<Term> {
+    let inner = match op {
+        Or | Xor => And,
+        And => Or,
+        Add | Sub => Mul,
+        _ => return None,
+    };
+    let (x, y) = (x.applying(inner)?, y.applying(inner)?);
+    let (i, j) = [(0, 0), (0, 1), (1, 0), (1, 1)]
+        .into_iter()
+        .find(|&(i, j)| x[i] == y[j])?;
+    Some(binary(
+        inner,
+        binary(op, x[1 - i].clone(), y[1 - j].clone()),
+        x[i].clone(),
+    ))
+}
+
 pub fn by_constant(op: Op, x: Term, y: u32) -> Term {
     if let Const(x) = x {
         return Const(fold(op, x, y));
@@ -151,6 +186,9 @@ pub fn by_constant(op: Op, x: Term, y: u32) -> Term {
         (Mul, 0) | (Shl | LShr, 32..) => Const(0),
         (AShr, 32..) => by_constant(AShr, x, 31),
         (AShr, _) if bits >> 31 == 0 => by_constant(LShr, x, y),
+        (Add, u32::MAX) if let Some([Const(1), count]) = x.applying(Shl) => {
+            by_constant(Xor, binary(Shl, Const(u32::MAX), count.clone()), u32::MAX)
+        }
         (Sub, _) => by_constant(Add, x, y.wrapping_neg()),
         (Mul, u32::MAX) => Apply(Sub, vec![Const(0), x]),
         (Mul, _) if y.is_power_of_two() => by_constant(Shl, x, y.ilog2()),
@@ -216,5 +254,36 @@ pub fn select(condition: Term, then: Term, otherwise: Term) -> Option<Term> {
         SLe => vec![inverse(SLt), otherwise, then],
         _ => return None,
     };
-    Some(Apply(Op::Select, operands))
+    Some(shrink_select(&operands).unwrap_or(Apply(Op::Select, operands)))
+}
+
+/// Moves an operation out of one arm of a selection.
+fn shrink_select(operands: &[Term]) -> Option<Term> {
+    let [condition, then, otherwise] = operands else {
+        return None;
+    };
+    let choose = |then: &Term, otherwise: &Term| {
+        Apply(
+            Op::Select,
+            vec![condition.clone(), then.clone(), otherwise.clone()],
+        )
+    };
+    // A saturating subtraction becomes a maximum.
+    if let (Some([low, high]), Some([x, y]), Const(0)) =
+        (condition.applying(ULt), then.applying(Sub), otherwise)
+        && (high, low) == (x, y)
+    {
+        return Some(binary(Sub, choose(x, y), y.clone()));
+    }
+    let applied_to = |arm: &Term, base: &Term| match (arm, arm.operands()) {
+        (Apply(op @ (Add | Sub | Or | Xor), _), [x, y]) if x == base && !y.is_constant() => {
+            Some((*op, y.clone()))
+        }
+        _ => None,
+    };
+    match (applied_to(then, otherwise), applied_to(otherwise, then)) {
+        (Some((op, y)), _) => Some(binary(op, otherwise.clone(), choose(&y, &Const(0)))),
+        (_, Some((op, y))) => Some(binary(op, then.clone(), choose(&Const(0), &y))),
+        _ => None,
+    }
 }

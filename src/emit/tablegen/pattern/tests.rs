@@ -126,6 +126,25 @@ fn trees_have_the_form_that_llvm_gives_them() {
 }
 
 #[test]
+fn an_idiom_has_the_pattern_of_what_llvm_makes_of_it() {
+    for (written, rewritten) in [
+        ("(a & b) ^ (~a & c)", "(a & b) | (~a & c)"),
+        ("(a & b) ^ (a & c) ^ (b & c)", "((b ^ c) & a) ^ (b & c)"),
+        ("a * b - c * a", "(b - c) * a"),
+        ("a & ((1u << b) - 1)", "a & ~(0xffffffff << b)"),
+        ("a > b ? a - b : 0", "max(a, b) - b"),
+        ("a >= b ? a - b : a", "a - (a < b ? 0 : b)"),
+        ("c < d ? a ^ b : a", "a ^ (c < d ? b : 0)"),
+    ] {
+        assert_eq!(
+            pattern(written).unwrap().shapes,
+            pattern(rewritten).unwrap().shapes,
+            "{written}"
+        );
+    }
+}
+
+#[test]
 fn a_minimum_matches_however_it_is_compared() {
     let minimum = pattern("min(a, b)").unwrap();
     assert_eq!(minimum.dags(false).iter().unique().count(), 4);
