@@ -406,6 +406,21 @@ fn preprocess(header_for: &Extension, patched_for: &Extension, prefix: &str) -> 
 }
 
 #[test]
+fn an_unpatched_nuplus_compiler_gets_portable_c_only_on_request() {
+    let extension = extension_of(&config_of([("mix", "a + b * 3")]));
+    let command = "gcc -E -w -D__has_builtin(name)=has##name -Dhas__builtin_npu_write_mask_reg";
+    assert!(
+        compile(&extension, "", command)
+            .1
+            .stderr
+            .contains("is not patched")
+    );
+    compile(&extension, "", &format!("{command} -DMISOFORGE_PORTABLE"))
+        .1
+        .succeeds();
+}
+
+#[test]
 fn the_patched_compiler_gets_builtins_and_a_stale_one_an_error() {
     let config = config_of([("mix", "a + b * 3")]);
     let extension = extension_of(&config);

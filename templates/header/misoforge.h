@@ -15,7 +15,7 @@
 #define MISOFORGE_LANES {{ lanes }}
 
 // MISOFORGE_NATIVE is defined where the intrinsics are the compiler's builtins.
-#ifdef __has_builtin
+#if defined(__has_builtin) && !defined(MISOFORGE_PORTABLE)
 {%- for prefix in ["npu", "nuplus"] %}
 #{% if !loop.first %}el{% endif %}if __has_builtin(__builtin_{{ prefix }}_misoforge_{{ fingerprint }})
 #define MISOFORGE_NATIVE 1
@@ -23,6 +23,9 @@
 {%- endfor %}
 #elif __has_builtin(__builtin_npu_misoforge) || __has_builtin(__builtin_nuplus_misoforge)
 #error "this compiler was patched for other instructions: apply the toolchain.patch that came with this header, and rebuild it"
+#elif __has_builtin(__builtin_npu_write_mask_reg) || __has_builtin(__builtin_nuplus_write_mask_reg)
+// The nu+ compiler gets the portable code wrong where it divides or fills a vector lane by lane.
+#error "this nu+ compiler is not patched: apply toolchain.patch and rebuild it, or define MISOFORGE_PORTABLE"
 #endif
 #endif
 #ifndef MISOFORGE_NATIVE

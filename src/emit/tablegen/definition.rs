@@ -289,16 +289,12 @@ impl Records<'_> {
                     to: self.output(&call, false, |_| true),
                 });
             }
-            // Each mix multiplies TableGen's work, so plain C stages vectors only.
+            let mut scalars = call
+                .sources
+                .iter()
+                .positions(|&kind| vector && kind == Kind::Scalar);
             if let (Some(pattern), Some(fragment)) = (&self.pattern, self.fragment(vector))
-                && call
-                    .sources
-                    .iter()
-                    .skip(2)
-                    .all(|kind| kind.is_vector() == vector)
-                && inputs
-                    .clone()
-                    .all(|input| pattern.reads(input) || call.sources[input] != Kind::of(!vector))
+                && scalars.all(|input| pattern.takes_scalar_as(input))
             {
                 let arguments = inputs
                     .filter(|&input| pattern.reads(input))

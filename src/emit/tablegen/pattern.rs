@@ -9,6 +9,8 @@ use crate::dfg::{Graph, Op};
 
 /// TableGen compares each variant with all others, so its time grows with the square of this.
 const MAX_VARIANTS: usize = 512;
+/// Above this, a pattern is not repeated for each mix of scalars and vectors.
+const FEW_VARIANTS: usize = 64;
 
 /// The equal trees that select one instruction.
 pub struct Pattern {
@@ -21,11 +23,21 @@ impl Pattern {
         [true, false]
             .into_iter()
             .filter_map(|reorder| shapes(&term, reorder))
-            .find(|shapes| {
-                shapes.iter().map(variants).fold(0, usize::saturating_add) <= MAX_VARIANTS
-            })
             .map(|shapes| Self { shapes })
+            .find(|pattern| pattern.variants() <= MAX_VARIANTS)
             .ok_or(Obstacle::TooLarge)
+    }
+
+    fn variants(&self) -> usize {
+        self.shapes
+            .iter()
+            .map(variants)
+            .fold(0, usize::saturating_add)
+    }
+
+    /// Whether a scalar operand of a vector form gets its own pattern. If not, LLVM broadcasts it first.
+    pub fn takes_scalar_as(&self, input: usize) -> bool {
+        input < 2 && self.reads(input) && self.variants() <= FEW_VARIANTS
     }
 
     /// The toolchain turns a vector comparison into a branch on all lanes at once.
