@@ -383,6 +383,11 @@ fn the_opcodes_and_mnemonics_of_the_toolchain_are_taken() {
         (config_of([("mine", "a")]) + "opcode = 47", "local_i32"),
         (config_of([("same", "a")]), "__builtin_npu_same_i32"),
         (config_of([("crp", "a + 1")]), "takes two vectors"),
+        (config_of([("crp", "sum(a * b)")]), "takes two vectors"),
+        (
+            config_of([("crp", "a + b")]) + "form = \"scalar\"",
+            "takes two vectors",
+        ),
     ] {
         sandbox_with(&fixture(), &config)
             .run(GEN)

@@ -13,12 +13,12 @@ use super::comment;
 use crate::dfg::postfix;
 use crate::extension::{Extension, Instruction};
 use crate::host::{Error, Problems, Result, digest};
-use crate::isa::STAGE_MNEMONIC;
+use crate::isa::{Form, STAGE_MNEMONIC};
 use crate::target::toolchain::{LANES, Record, Toolchain};
 use definition::{Definition, Records};
 pub use legalize::Obstacle;
 use pattern::Pattern;
-pub use signature::{INPUTS, Kind, Signature};
+pub use signature::{Kind, Signature};
 
 pub struct Fragments {
     pub builtins: String,
@@ -245,7 +245,7 @@ fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<O
                 && own.opcode == Some(opcode)
                 && own.intrinsic.is_some() =>
         {
-            if instruction.inputs() == 2 && !instruction.graph.is_sum() {
+            if instruction.inputs() == 2 && instruction.register_forms().contains(&Form::VVV) {
                 Ok(Some(own))
             } else {
                 Err(rename(

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::dfg::c::INPUTS;
 use crate::dfg::{Graph, Node, NodeId, Op, Width, mask};
-use crate::emit::tablegen::INPUTS;
 use crate::extension::Instruction;
 
 /// An operator that C lacks or leaves undefined, and the width of its function's type.

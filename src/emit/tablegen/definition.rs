@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::pattern::Pattern;
-use super::signature::{INPUTS, Kind, Signature};
+use super::signature::{Kind, Signature};
+use crate::dfg::c::INPUTS;
 use crate::extension::Instruction;
 use crate::isa::STAGE_MNEMONIC;
 

@@ -190,7 +190,7 @@ fn spellings(term: Term) -> Vec<Term> {
 fn dag(term: &Term, vector: bool) -> String {
     let kind = if vector { "v16i32" } else { "i32" };
     if let Some(input) = input_of(term) {
-        return format!("node:${}", super::INPUTS[input]);
+        return format!("node:${}", crate::dfg::c::INPUTS[input]);
     }
     if let Some((Op::AShr, shifted, spare @ (16 | 24))) = term.with_constant()
         && let Some((Op::Shl, x, count)) = shifted.with_constant()

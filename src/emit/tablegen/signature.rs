@@ -5,8 +5,6 @@ use itertools::Itertools;
 use crate::extension::Instruction;
 use crate::isa::Form;
 
-pub const INPUTS: [&str; 4] = ["a", "b", "c", "d"];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Scalar,
