@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::{Outcome, table};
-use crate::emit::tablegen::Reach;
+use crate::emit::tablegen::{Reach, Signature};
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes};
 use crate::flow;
@@ -163,15 +163,10 @@ fn written(generated: &Generated, changes: &Changes) -> Outcome {
             } else {
                 ""
             };
-            let sources = if instruction.inputs() == 1 { 2 } else { 3 };
-            let forms =
-                instruction
-                    .register_forms()
-                    .into_iter()
-                    .map(|form| match form.to_string() {
-                        form if instruction.immediate => format!("{}i", &form[..2]),
-                        form => form[..sources].to_owned(),
-                    });
+            let forms = instruction
+                .register_forms()
+                .into_iter()
+                .map(|form| Signature::encoded(instruction, form).letters());
             [
                 instruction.name.clone(),
                 instruction.opcode.to_string(),
