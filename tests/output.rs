@@ -153,6 +153,28 @@ fn an_opcode_does_not_move_unless_it_is_pinned() {
 }
 
 #[test]
+fn a_postfix_line_keeps_its_opcode_whatever_its_number() {
+    let sandbox = Sandbox::new();
+    let generate = |lines: &str, flags: &str| {
+        sandbox.write("x.miso.txt", lines);
+        sandbox.run(&format!("gen x.miso.txt {flags}"))
+    };
+    generate("$1 $2 +\n$1 $2 -\n", "").succeeds();
+    generate("# a comment\n$1 $2 +\n$1 $2 -\n$1 $2 +\n", "").succeeds();
+    for flags in ["", "--check"] {
+        generate("$1 $2 ^\n$1 $2 +\n$1 $2 -\n", flags).refuses(&["x.miso.txt:3", "at the end"]);
+    }
+}
+
+#[test]
+fn going_back_to_the_reference_core_is_said() {
+    let sandbox = Sandbox::new();
+    sandbox.write_tree("tree", &reference_files());
+    assert_eq!(sandbox.run("gen --core tree").succeeds().stderr, "");
+    assert!(sandbox.run("gen").succeeds().stderr.contains("pass --core"));
+}
+
+#[test]
 fn a_write_that_fails_leaves_the_folder_as_it_was() {
     let sandbox = generated(&[("x", "a")]);
     let before = sandbox.read_tree("out");

@@ -20,7 +20,7 @@ unit.slow.latency = 9
 instruction = [
     { name = "logic", expr = "a ^ b ^ c", unit = "int", description = "*/ `endif \"verilator lint_off\n\\" },
     { name = "register", expr = "int t = a + imm; t * t", unit = "slow" },
-    { name = "quotient", expr = "a / b + d", unit = "module", form = "scalar" },
+    { name = "verilator_quotient", expr = "a / b + d", unit = "module", form = "scalar" },
 ]"#;
 
 fn edited(mut files: FileSet, path: &str, old: &str, new: &str) -> FileSet {
@@ -252,6 +252,15 @@ fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
     try_gen(&changed, &other)
         .1
         .refuses(&["writeback.sv:", "changed by hand"]);
+    let tuned = edited(
+        patched.clone(),
+        "hdl/core/misoforge/slow_pipe.sv",
+        "<= finish;",
+        "<= !finish;",
+    );
+    try_gen(&tuned, &other)
+        .1
+        .refuses(&["slow_pipe.sv", "changed by hand"]);
     let raised = edited(patched, DEFINES, "5 /* misoforge", "6 /* misoforge");
     try_gen(&raised, &other)
         .1

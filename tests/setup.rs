@@ -41,6 +41,19 @@ fn missing_tools_are_named_and_gen_needs_none() {
 }
 
 #[test]
+fn a_wrong_flag_is_json_too() {
+    let run = Sandbox::new()
+        .run("gen --json --nothing")
+        .refuses(&["--nothing"]);
+    assert!(
+        run.json()["errors"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("--nothing")
+    );
+}
+
+#[test]
 fn completions_are_a_script_that_bash_loads() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -141,7 +141,7 @@ fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
         json!(generated.folder.path().to_string_lossy()),
     );
     summary.insert("changes".to_owned(), json!(changes));
-    if generated.patches_toolchain {
+    if generated.manifest.toolchain {
         let instructions = generated.design.extension.instructions();
         let by_intrinsic =
             instructions.filter(|each| matches!(Reach::of(each), Reach::IntrinsicOnly(_)));
@@ -183,7 +183,7 @@ fn written(generated: &Generated, changes: &Changes) -> Outcome {
         .design
         .extension
         .instructions()
-        .filter(|_| generated.patches_toolchain)
+        .filter(|_| generated.manifest.toolchain)
     {
         let reach = Reach::of(instruction);
         if reach != Reach::AllForms {

@@ -57,16 +57,37 @@ impl Command {
 }
 
 /// clap takes `-0x10` and `-1,2` for flags. No flag starts with a digit, and a space hides the sign.
-fn shield_negative_number(argument: OsString) -> OsString {
-    match argument.as_encoded_bytes() {
-        [b'-', b'0'..=b'9', ..] => [" ".as_ref(), argument.as_os_str()].join("".as_ref()),
-        _ => argument,
+fn shield_negative_operands(arguments: &mut [OsString]) {
+    let after_eval = arguments
+        .iter_mut()
+        .skip(1)
+        .skip_while(|word| *word == "--json");
+    let mut after_eval = after_eval.peekable();
+    if after_eval.next_if(|command| *command == "eval").is_some() {
+        for operand in
+            after_eval.filter(|word| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]))
+        {
+            *operand = [" ".as_ref(), operand.as_os_str()].join("".as_ref());
+        }
     }
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, json } =
-        Arguments::parse_from(std::env::args_os().map(shield_negative_number));
+    let mut words: Vec<_> = std::env::args_os().collect();
+    shield_negative_operands(&mut words);
+    let Arguments { command, json } = match Arguments::try_parse_from(&words) {
+        Ok(arguments) => arguments,
+        Err(misuse) if misuse.use_stderr() && words.iter().any(|word| word == "--json") => {
+            let message = misuse.to_string();
+            return console::print(
+                Err(host::Error::new(
+                    message.trim_start_matches("error: ").trim(),
+                )),
+                true,
+            );
+        }
+        Err(misuse) => misuse.exit(),
+    };
     Progress::show();
     console::print(
         host::end_children_on_signal().and_then(|()| command.run()),

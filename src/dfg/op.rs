@@ -174,11 +174,6 @@ impl Op {
         matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
     }
 
-    /// Shifts and rotations: the second operand is a count.
-    pub fn is_shift(self) -> bool {
-        matches!(self, Op::Shl | Op::LShr | Op::AShr | Op::RotL | Op::RotR)
-    }
-
     /// Associative and commutative.
     pub fn is_associative(self) -> bool {
         use Op::*;

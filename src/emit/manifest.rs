@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Design;
-use crate::extension::{Extension, Form};
-use crate::host::{Error, Problems, Result};
+use crate::dfg::postfix;
+use crate::extension::{Extension, Form, Instruction};
+use crate::host::{Error, Problems, Result, digest};
 
 #[derive(Serialize)]
 pub struct Manifest {
@@ -14,6 +15,9 @@ pub struct Manifest {
     pub staging_opcode: Option<u8>,
     pub lanes: usize,
     pub threads: usize,
+    pub reference_core: bool,
+    /// Whether there is a toolchain patch.
+    pub toolchain: bool,
 }
 
 #[derive(Serialize)]
@@ -26,10 +30,12 @@ pub struct Entry {
     pub inputs: usize,
     pub immediate: bool,
     pub form: Form,
+    /// A digest of what it computes.
+    pub expression: String,
 }
 
 impl Manifest {
-    pub fn of(design: &Design) -> Self {
+    pub fn of(design: &Design, toolchain: bool) -> Self {
         let instructions = design
             .each_instruction()
             .map(|(instruction, unit, built)| Entry {
@@ -41,6 +47,7 @@ impl Manifest {
                 inputs: instruction.inputs(),
                 immediate: instruction.immediate,
                 form: instruction.form,
+                expression: expression_digest(instruction),
             });
         Self {
             config: design.extension.name.clone(),
@@ -48,6 +55,8 @@ impl Manifest {
             staging_opcode: design.extension.staging_opcode(),
             lanes: design.core.lanes,
             threads: design.core.threads,
+            reference_core: design.core.root.is_none(),
+            toolchain,
         }
     }
 
@@ -57,6 +66,10 @@ impl Manifest {
             .cloned()
             .unwrap_or_default()
     }
+}
+
+fn expression_digest(instruction: &Instruction) -> String {
+    digest(postfix::print(&instruction.graph).as_bytes())
 }
 
 /// The part of an earlier manifest that compiled programs depend on.
@@ -70,6 +83,7 @@ struct Recorded {
 #[derive(Deserialize)]
 struct RecordedOpcode {
     name: String,
+    expression: String,
     opcode: u8,
 }
 
@@ -93,20 +107,44 @@ pub fn check_opcodes_stay(
         .instructions()
         .filter(|instruction| !instruction.pinned)
     {
-        let earlier = recorded
+        // A line's number changes when a comment is added, so a postfix line is known by its meaning.
+        let expression = expression_digest(instruction);
+        let is_same = |earlier: &&RecordedOpcode| {
+            if extension.is_numbered {
+                earlier.expression == expression
+            } else {
+                earlier.name.eq_ignore_ascii_case(&instruction.name)
+            }
+        };
+        let is_kept = |old: u8| {
+            let mut holders = extension
+                .instructions()
+                .filter(|holder| holder.opcode == old);
+            holders.any(|holder| {
+                holder.name == instruction.name
+                    || extension.is_numbered && holder.graph == instruction.graph
+            })
+        };
+        let olds: Vec<_> = recorded
             .instructions
             .iter()
-            .find(|earlier| earlier.name.eq_ignore_ascii_case(&instruction.name));
-        if let Some(old) = earlier
+            .filter(is_same)
             .map(|earlier| earlier.opcode)
-            .filter(|&old| old != instruction.opcode)
+            .collect();
+        if let Some(&old) = olds
+            .first()
+            .filter(|_| !olds.iter().any(|&old| is_kept(old)))
         {
             let error = instruction.place.error(moves(
                 &format!("`{}`", instruction.name),
                 old,
                 instruction.opcode,
             ));
-            problems.push(error.help(format!("pin it with the line `opcode = {old}`")));
+            problems.push(error.help(if extension.is_numbered {
+                "add new lines at the end, or choose another folder with --out".to_owned()
+            } else {
+                format!("pin it with the line `opcode = {old}`")
+            }));
         }
     }
     let staged = extension

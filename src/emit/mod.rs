@@ -28,3 +28,8 @@ pub fn comment(text: &str) -> String {
     }
     line
 }
+
+/// The width of the port by which a unit tells its datapath which instruction to compute.
+fn op_bits(unit: &crate::extension::Unit) -> usize {
+    crate::datapath::bits::index_width(unit.instructions.len()).max(1)
+}

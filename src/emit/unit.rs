@@ -7,8 +7,8 @@ use super::{BuiltUnit, Design, UnitNames};
 use crate::dfg::c::INPUTS;
 use crate::extension::{Form, Instruction, Unit};
 use crate::host::{Error, Result};
-use crate::target::declared_modules;
 use crate::target::sv::blank_comments;
+use crate::target::{declared_modules, marks};
 
 /// Helper modules, with flat ports, which all units share.
 pub const DELAY: &str = "misoforge_delay";
@@ -43,7 +43,7 @@ pub fn files(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<(Str
             timescale: design.core.top.timescale.as_deref(),
         }
         .render()?;
-        let text = [header.as_bytes(), b"\n", body.trim_ascii(), b"\n"].concat();
+        let text = marks::sealed(&[header.as_bytes(), b"\n", body.trim_ascii(), b"\n"].concat());
         Ok((
             format!("{}{module}.sv", design.core.generated_folder()),
             text,
@@ -179,13 +179,8 @@ impl Pipe<'_> {
             .collect()
     }
 
-    fn op_bits(&self) -> u32 {
-        self.unit
-            .instructions
-            .len()
-            .next_power_of_two()
-            .ilog2()
-            .max(1)
+    fn op_bits(&self) -> usize {
+        super::op_bits(self.unit)
     }
 
     /// The vector flags of each form, as binary digits. One input leaves the last flag free.

@@ -90,6 +90,7 @@ impl Config {
             .map(|repairs| self.place(repairs));
         Ok(Extension {
             name: self.name.clone(),
+            is_numbered: self.is_numbered,
             units,
             staging,
             repairs_declined,

@@ -28,6 +28,7 @@ pub struct Config {
     /// What paths in the file are relative to.
     pub folder: PathBuf,
     pub tables: Tables,
+    pub(super) is_numbered: bool,
     /// What was wrong with the keys that `tables` lacks; it is reported with the other problems.
     pub(super) faults: Problems,
 }
@@ -198,6 +199,7 @@ impl Config {
             name: name.to_owned(),
             folder: PathBuf::new(),
             tables,
+            is_numbered: false,
             faults: reader.faults,
             source,
         })
@@ -226,6 +228,7 @@ impl Config {
             name: name.to_owned(),
             folder: PathBuf::new(),
             tables,
+            is_numbered: true,
             faults: Problems::default(),
             source,
         })

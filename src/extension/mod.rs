@@ -25,6 +25,8 @@ pub const MAX_LATENCY: u32 = 64;
 pub struct Extension {
     /// The config's file name without its extension.
     pub name: String,
+    /// Whether the config is postfix lines, whose instructions are named by their line numbers.
+    pub is_numbered: bool,
     /// In the order of their first instructions.
     pub units: Vec<Unit>,
     /// Present if an instruction has more than two inputs.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Instruction;
 use super::config::{Lanes, TestTable};
+use super::{Form, Instruction};
 use crate::dfg::c::{IMMEDIATE_BITS, INPUTS};
 use crate::dfg::{self, mask};
 use crate::host::{Error, Result};
@@ -109,6 +109,14 @@ impl Test {
         };
         let given = [&table.a, second, &table.c, &table.d].map(Option::as_ref);
         let operands = Operands::new(instruction, given, lanes, table.mask)?;
+        if instruction.form == Form::Scalar
+            && !operands.inputs.iter().all(|lanes| lanes.iter().all_equal())
+        {
+            return Err(
+                Error::new("a scalar instruction takes one value for each input")
+                    .help("write a test for each lane of these lists"),
+            );
+        }
         let (stated, result) = (
             words(&table.result, lanes, "result")?,
             operands.evaluate(instruction),

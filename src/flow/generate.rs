@@ -8,7 +8,7 @@ use crate::datapath::{self, CostModel};
 use crate::emit::manifest::{Manifest, check_opcodes_stay};
 use crate::emit::{self, Design};
 use crate::extension::{Config, Room};
-use crate::host::{self, Changes, Error, FileSet, OutputFolder, Problems, Result};
+use crate::host::{self, Changes, Error, FileSet, OutputFolder, Problems, Progress, Result};
 use crate::patch;
 use crate::target::toolchain::Toolchain;
 use crate::target::{Core, tree};
@@ -42,7 +42,6 @@ pub struct Generated {
     pub files: FileSet,
     pub manifest: Manifest,
     pub folder: OutputFolder,
-    pub patches_toolchain: bool,
 }
 
 /// The user's config, or the example.
@@ -123,39 +122,50 @@ pub fn generate_with(
         files.insert(name.to_owned(), text?.into_bytes());
     }
     Ok(Generated {
-        manifest: Manifest::of(&design),
+        manifest: Manifest::of(&design, toolchain.is_some()),
         design,
         core,
         files,
         folder,
-        patches_toolchain: toolchain.is_some(),
     })
 }
 
 impl Generated {
     pub fn write(&self, force: bool) -> Result<Changes> {
-        self.check_opcodes()?;
-        self.folder
-            .write(&self.files, self.manifest.to_facts(), force)
+        let earlier = self.check_opcodes()?;
+        let changes = self
+            .folder
+            .write(&self.files, self.manifest.to_facts(), force)?;
+        let folder = self.folder.path().display();
+        if self.manifest.reference_core && earlier.get("reference_core") == Some(&false.into()) {
+            Progress::note(format_args!(
+                "note: {folder} held your core, and now holds the reference core; pass --core to get it back"
+            ));
+        }
+        if !self.manifest.toolchain && earlier.get("toolchain") == Some(&true.into()) {
+            Progress::note(format_args!(
+                "note: {folder} no longer has toolchain.patch; pass --toolchain to get it back"
+            ));
+        }
+        Ok(changes)
     }
 
     /// What `write` would change.
     pub fn drift(&self) -> Result<Changes> {
+        self.check_opcodes()?;
         self.folder.drift(&self.files, self.manifest.to_facts())
     }
 
-    fn check_opcodes(&self) -> Result<()> {
+    /// Gives the earlier manifest, if its opcodes stay.
+    fn check_opcodes(&self) -> Result<serde_json::Map<String, serde_json::Value>> {
         let shown = self
             .folder
             .path()
             .join(tree::MANIFEST)
             .display()
             .to_string();
-        check_opcodes_stay(
-            &self.design.extension,
-            self.folder.recorded_facts()?,
-            &shown,
-        )
+        let earlier = self.folder.recorded_facts()?;
+        check_opcodes_stay(&self.design.extension, earlier.clone(), &shown).map(|()| earlier)
     }
 }
 

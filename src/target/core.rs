@@ -167,6 +167,12 @@ impl Core {
 }
 
 fn without_our_patch(files: &FileSet, root: &Path) -> Result<FileSet> {
+    for (path, content) in files
+        .iter()
+        .filter(|(path, content)| marks::is_generated(path, content))
+    {
+        marks::check_seal(&root.join(path).display().to_string(), content)?;
+    }
     let stock = |(path, content): (&String, &Vec<u8>)| {
         let content = if !content.contains_str("misoforge") {
             content.clone()

@@ -51,6 +51,28 @@ pub fn is_generated(path: &str, content: &[u8]) -> bool {
         && content.starts_with(GENERATED_HEADER.as_bytes())
 }
 
+/// A generated file with a last line by which an edit to it shows.
+pub fn sealed(text: &[u8]) -> Vec<u8> {
+    [text, b"\n", end(text).as_bytes(), b"\n"].concat()
+}
+
+/// A generated file in a tree gets replaced, so one that a person has changed is an error.
+pub fn check_seal(name: &str, text: &[u8]) -> Result<()> {
+    let seal = MARK
+        .find_iter(text)
+        .last()
+        .filter(|seal| text[seal.end()..].trim_ascii().is_empty());
+    if seal.is_some_and(|seal| is_end_of(seal.as_bytes(), &text[..seal.start()])) {
+        return Ok(());
+    }
+    Err(Error::new(format!("{name} was generated, and then changed by hand"))
+        .help("undo the change or delete the file; to keep arithmetic of your own, use `datapath` in the config"))
+}
+
+fn is_end_of(mark: &[u8], inserted: &[u8]) -> bool {
+    mark.fields().eq(end(inserted).as_bytes().fields())
+}
+
 pub fn strip_script(script: &[u8]) -> Vec<u8> {
     LISTED_SOURCE.replace_all(script, b"").into_owned()
 }
@@ -90,11 +112,7 @@ pub fn strip(name: &str, text: &[u8]) -> Result<Vec<u8>> {
         let closer = closer
             .ok_or_else(|| fault(at.clone(), "this mark of misoforge's has lost its partner"))?
             .get_match();
-        if !closer
-            .as_bytes()
-            .fields()
-            .eq(end(&text[at.end..closer.start()]).as_bytes().fields())
-        {
+        if !is_end_of(closer.as_bytes(), &text[at.end..closer.start()]) {
             return Err(fault(
                 at,
                 "the text that misoforge inserted here was changed by hand",

@@ -43,7 +43,7 @@ module {{ names.module }} (
         built = 1'b0;
         case (opcode)
 {%- for instruction in unit.instructions %}
-            // {{ instruction.name }}, opcode {{ instruction.opcode }}{% if let Some(description) = instruction.description %}: {{ super::comment(description) }}{% endif %}
+            // Opcode {{ instruction.opcode }}, {{ instruction.name }}{% if let Some(description) = instruction.description %}: {{ super::comment(description) }}{% endif %}
             {{ design.label(instruction) }}: begin
                 op = {{ self.op_bits() }}'d{{ loop.index0 }};
                 built = {% for form in self.built_forms(instruction) %}form == 3'b{{ form }}{% if !loop.last %} || {% endif %}{% endfor %};

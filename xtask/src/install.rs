@@ -64,22 +64,8 @@ pub fn ensure(needs: &[Need]) -> Result<()> {
         && !clang
             .as_ref()
             .is_some_and(|(program, _)| has_sanitizers(&shell, program));
-    if packages.is_empty() && !lacks_clang && !lacks_sanitizers {
-        return Ok(());
-    }
-
-    let mut wanted = packages.clone();
-    wanted.extend(
-        lacks_clang.then(|| format!("clang and libLLVM {} or newer", LLVM_VERSIONS.start())),
-    );
-    wanted.extend(lacks_sanitizers.then(|| "clang's sanitizer runtime".to_owned()));
-    let apt = Apt::with_consent(&shell, &wanted.join(", "))?;
-    apt.run(&["update"])?;
     if lacks_clang || lacks_sanitizers {
-        let version = clang
-            .map(|(_, version)| version)
-            .or_else(|| packaged_clang(&shell))
-            .ok_or("apt has no recent clang")?;
+        let version = clang.map_or_else(|| packaged_clang(&shell), |(_, version)| version);
         packages.extend(
             lacks_clang
                 .then(|| [format!("clang-{version}"), format!("libllvm{version}")])
@@ -88,6 +74,11 @@ pub fn ensure(needs: &[Need]) -> Result<()> {
         );
         packages.extend(lacks_sanitizers.then(|| format!("libclang-rt-{version}-dev")));
     }
+    if packages.is_empty() {
+        return Ok(());
+    }
+    let apt = Apt::with_consent(&shell, &packages.join(" "))?;
+    apt.run(&["update"])?;
     let packages = packages.iter().map(String::as_str);
     apt.run(
         &["install", "--yes", "--no-install-recommends"]
@@ -128,14 +119,22 @@ fn has_sanitizers(shell: &Shell, clang: &str) -> bool {
         .is_ok_and(|folder| Path::new(&folder).exists())
 }
 
-fn packaged_clang(shell: &Shell) -> Option<u32> {
-    LLVM_VERSIONS.into_iter().find(|version| {
+/// The oldest clang in apt's lists that is recent enough. On a fresh machine those are empty, and
+/// then it is one that the release is known to have.
+fn packaged_clang(shell: &Shell) -> u32 {
+    let is_listed = |version: &u32| {
         let package = format!("clang-{version}");
         cmd!(shell, "apt-cache show {package}")
             .ignore_stderr()
             .read()
             .is_ok_and(|entry| !entry.is_empty())
-    })
+    };
+    let is_debian_12 = std::fs::read_to_string("/etc/os-release")
+        .is_ok_and(|release| release.contains("bookworm"));
+    LLVM_VERSIONS
+        .into_iter()
+        .find(is_listed)
+        .unwrap_or(if is_debian_12 { 16 } else { 19 })
 }
 
 struct Apt<'a> {
@@ -150,7 +149,10 @@ impl<'a> Apt<'a> {
             return Err(format!("Missing: {wanted}. There is no apt-get here; install them with your package manager.").into());
         }
         let is_root = cmd!(shell, "id -u").read()? == "0";
-        let command = format!("{}apt-get install", if is_root { "" } else { "sudo " });
+        let command = format!(
+            "{}apt-get install {wanted}",
+            if is_root { "" } else { "sudo " }
+        );
         eprintln!("Missing: {wanted}.");
         if std::io::stdin().is_terminal() {
             eprint!("Install with `{command}`? [y/N] ");

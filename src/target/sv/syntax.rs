@@ -174,11 +174,6 @@ impl<'a> Syntax<'a> {
         self.all(kind).next()
     }
 
-    pub fn ancestors(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(self.node.parent(), Node::parent)
-            .map(move |node| Self { node, ..self })
-    }
-
     /// Continuous and blocking assignments.
     pub fn assignments(self) -> impl Iterator<Item = Assignment<'a>> {
         let kinds = [
