@@ -216,7 +216,7 @@ fn summary(run: &Exploration) -> String {
         });
         text += &table(["instruction", "latency", "saves", "expression"], rows);
         text += &format!(
-            "\nSelected {} of {} points: {} {}, cost {} of {}.\nEstimated gain: {:.2}x in instructions retired.\n",
+            "\nSelected {} of {} points: {} {}, cost {} of {}.\nEstimated gain: {:.2}x in instructions retired, by {}.\n",
             run.selected_by,
             run.front.len(),
             selected.area,
@@ -224,6 +224,7 @@ fn summary(run: &Exploration) -> String {
             selected.cost,
             run.base_cost,
             run.estimated_gain,
+            run.estimated_by,
         );
     }
     if let Some(explore::Measured {

@@ -29,9 +29,23 @@ pub struct Pattern<'a> {
     pub immediate: bool,
 }
 
-/// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
+/// [`replace_uses`], with each instruction in a unit of its own.
 pub fn cover(module: &mut Module, patterns: &[Pattern], model: &CostModel) -> Vec<Replacement> {
-    let uses = find_uses(module, patterns, model);
+    let latencies: Vec<u32> = patterns
+        .iter()
+        .map(|pattern| model.estimate(pattern.graph).latency)
+        .collect();
+    replace_uses(module, patterns, &latencies, model)
+}
+
+/// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
+pub fn replace_uses(
+    module: &mut Module,
+    patterns: &[Pattern],
+    latencies: &[u32],
+    model: &CostModel,
+) -> Vec<Replacement> {
+    let uses = find_uses(module, patterns, latencies, model);
     for uses in uses.chunk_by(|x, y| x.function == y.function) {
         let function = &mut module.functions[uses[0].function];
         for Replacement {
@@ -55,8 +69,14 @@ pub fn cover(module: &mut Module, patterns: &[Pattern], model: &CostModel) -> Ve
 }
 
 /// The uses that save most, in the order of the program. None adds an instruction to a block.
-pub fn find_uses(module: &Module, patterns: &[Pattern], model: &CostModel) -> Vec<Replacement> {
-    let matcher = Matcher::new(patterns, model);
+/// `latencies` are those of the patterns' units.
+pub fn find_uses(
+    module: &Module,
+    patterns: &[Pattern],
+    latencies: &[u32],
+    model: &CostModel,
+) -> Vec<Replacement> {
+    let matcher = Matcher::new(patterns, latencies);
     let Some(max_inputs) = matcher
         .wanted
         .values()
@@ -148,7 +168,7 @@ fn key(graph: &Graph) -> Canonical {
 }
 
 impl<'a> Matcher<'a> {
-    fn new(patterns: &'a [Pattern<'a>], model: &CostModel) -> Self {
+    fn new(patterns: &'a [Pattern<'a>], latencies: &[u32]) -> Self {
         let mut matcher = Matcher {
             patterns,
             wanted: FxHashMap::default(),
@@ -167,7 +187,7 @@ impl<'a> Matcher<'a> {
             matcher.fingerprints.insert(fingerprint(graph));
             matcher.wanted.entry(key).or_default().push(Wanted {
                 instruction,
-                latency: model.estimate(graph).latency,
+                latency: latencies[instruction],
                 order,
             });
         }

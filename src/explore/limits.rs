@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-/// The longest latency that a unit can have.
-pub const MAX_LATENCY: u32 = 64;
+pub use crate::extension::MAX_LATENCY;
+
 pub const MAX_CONE_OPERATORS: usize = 512;
 /// For each root, the partial cones that the search visits.
 pub const MAX_STEPS: usize = 20_000;

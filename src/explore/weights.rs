@@ -118,13 +118,17 @@ pub fn from_conf(source: &Source, scope: &Scope) -> Result<Weights> {
 
 /// From the counts and branch weights that `-fprofile-use` leaves in the IR, if it has them.
 pub fn from_metadata(module: &Module) -> Option<Weights> {
-    // `__builtin_expect` leaves weights too, but not on every branch.
+    // `__builtin_expect` leaves weights too: 2000 for the likely way, and 1 for the others.
+    let is_counted = |weights: &[u64]| {
+        !weights.is_empty() && weights.iter().max() != Some(&2000)
+            || weights.iter().any(|weight| ![1, 2000].contains(weight))
+    };
     let is_weighted = |function: &Function| {
         let mut forks = (0..function.blocks.len())
             .filter(|&block| function.successors(block).len() > 1)
             .peekable();
         forks.peek().is_some()
-            && forks.all(|block| !function.blocks[block].branch_weights.is_empty())
+            && forks.all(|block| is_counted(&function.blocks[block].branch_weights))
     };
     let has_counts = module
         .functions

@@ -6,6 +6,8 @@
 
 use smallvec::SmallVec;
 
+use crate::dfg;
+
 /// An index into [`Function::insts`].
 pub type InstId = usize;
 /// An index into [`Function::blocks`]; the entry is 0.
@@ -303,14 +305,14 @@ impl Value {
     pub fn int(bits: u32, value: u64) -> Value {
         Value::Int {
             bits,
-            value: value & (u64::MAX >> (64 - bits)),
+            value: value & dfg::mask(bits as dfg::Width),
         }
     }
 
     /// An integer constant, sign-extended.
     pub fn signed(self) -> Option<i64> {
         match self {
-            Value::Int { bits, value } => Some(((value << (64 - bits)) as i64) >> (64 - bits)),
+            Value::Int { bits, value } => Some(dfg::signed(value, bits as dfg::Width)),
             _ => None,
         }
     }

@@ -27,16 +27,24 @@ pub struct Replacement {
 
 impl Program {
     /// Makes each replacement a call to `misoforge.NAME`, or to `misoforge.NAME.v16` on 16 lanes,
-    /// and defines those functions in plain IR.
+    /// and defines those functions in plain IR. Returns the replacements made: what LLVM holds as a
+    /// constant expression is the linker's to compute, and stays.
     pub fn replace(
         &mut self,
         instructions: &[(&str, &Graph)],
-        replacements: &[Replacement],
-    ) -> Result<()> {
+        mut replacements: Vec<Replacement>,
+    ) -> Result<Vec<Replacement>> {
         let api = self.api;
         // SAFETY: `origins` comes from the live module, and nothing is erased until the very end.
         unsafe {
             let (module, mut origins) = read::read(api, self.context, self.module);
+            replacements.retain(|each| {
+                let origin = |&id: &InstId| (api.GetValueKind)(origins[each.function].insts[id]);
+                each.inner
+                    .iter()
+                    .chain([&each.root])
+                    .all(|id| origin(id) == value_kind::INSTRUCTION)
+            });
             let builder = (api.CreateBuilderInContext)(self.context);
             let mut emitter = Emitter {
                 api,
@@ -62,7 +70,8 @@ impl Program {
             }
             (api.DisposeBuilder)(builder);
             self.verify(self.module)
-                .map_err(|cause| Error::new(format!("the rewritten IR is not valid: {cause}")))
+                .map_err(|cause| Error::new(format!("the rewritten IR is not valid: {cause}")))?;
+            Ok(replacements)
         }
     }
 }

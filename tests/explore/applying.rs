@@ -269,7 +269,12 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
             immediate: false,
         })
         .collect_vec();
-    let uses = find_uses(&module, &patterns, CostModel::built_in());
+    let uses = find_uses(
+        &module,
+        &patterns,
+        &vec![1; patterns.len()],
+        CostModel::built_in(),
+    );
     let on_vectors = uses
         .iter()
         .filter(|found| matches!(module.functions[found.function].result, Type::Vector { .. }))
@@ -285,7 +290,7 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
     program
         .replace(
             &names.iter().map(String::as_str).zip(&graphs).collect_vec(),
-            &uses,
+            uses,
         )
         .unwrap();
 

@@ -3,7 +3,7 @@
 use misoforge::explore::weights;
 use serde_json::{Value, json};
 
-use crate::common::{Run, Sandbox};
+use crate::common::{Run, Sandbox, config_of};
 use crate::support::{function, module};
 
 /// An entry, a loop of an `xor` after a `shl`, and an exit.
@@ -31,14 +31,15 @@ fn sha256_is_explored_verified_and_measured() {
     sandbox.write("sha256.c", include_str!("../../kernels/sha256.c"));
     let run = json(&sandbox, "explore sha256.c --measure");
     let measured = &run["measured"];
-    let [estimated, gain] = [&run["estimated_gain"], &measured["instruction_ratio"]]
-        .map(|ratio| ratio.as_f64().unwrap());
+    let [estimated, gain] =
+        [&run["model_gain"], &measured["instruction_ratio"]].map(|ratio| ratio.as_f64().unwrap());
     assert!(
         gain >= 2.0 && (estimated / gain - 1.0).abs() < 0.15,
         "{estimated} against {gain}"
     );
     assert!(measured["passed"].as_u64() > Some(0) && measured["failed"] == 0);
     assert_eq!(run["weights"], "simulator");
+    assert!((run["estimated_gain"].as_f64().unwrap() / gain - 1.0).abs() < 0.01);
 
     let (config, report) = (
         sandbox.read("rtl-out/sha256/selected.toml"),
@@ -195,10 +196,9 @@ fn a_program_that_cannot_run_falls_back_and_one_that_never_ends_is_stopped() {
 fn the_estimate_knows_what_the_programs_divisions_cost() {
     let sandbox = sandbox();
     sandbox.write("short.c", "volatile unsigned x = 9, y = 7;\nint main(void) { int sum = 0; for (int i = 0; i < 300; i++) sum += x / y; return sum; }");
-    let estimated =
-        json(&sandbox, "explore short.c --max-instructions 1 --out out")["estimated_gain"]
-            .as_f64()
-            .unwrap();
+    let estimated = json(&sandbox, "explore short.c --max-instructions 1 --out out")["model_gain"]
+        .as_f64()
+        .unwrap();
     let measured = json(&sandbox, "run out/selected.toml short.c --no-rtl")["instruction_ratio"]
         .as_f64()
         .unwrap();
@@ -255,6 +255,48 @@ fn bad_input_is_refused_with_its_cause() {
         Run::of(sandbox.misoforge("enum good.c").env(variable, value)).refuses(&[words]);
     }
     Run::of(sandbox.misoforge("explore loop.ll").env("PATH", "")).succeeds();
+}
+
+#[test]
+fn an_instruction_in_a_slow_unit_is_not_used_where_it_would_lose() {
+    let sandbox = sandbox();
+    for (latency, uses) in [(1, 1), (40, 0)] {
+        sandbox.write(
+            "one.toml",
+            format!(
+                "[unit.miso]\nlatency = {latency}\n{}",
+                config_of([("mix", "(a << 3) ^ b")])
+            ),
+        );
+        assert_eq!(
+            json(&sandbox, "apply one.toml loop.ll -o new.ll")["uses"],
+            uses
+        );
+    }
+}
+
+#[test]
+fn a_constant_expression_is_left_to_the_linker() {
+    let sandbox = sandbox();
+    sandbox.write("one.toml", config_of([("mix", "(a * 5) ^ 7")]));
+    sandbox.write(
+        "linked.c",
+        "int g[4];\nunsigned f(unsigned x) { return (x * 5 ^ 7) / ((unsigned)g * 5 ^ 7); }",
+    );
+    assert_eq!(
+        json(&sandbox, "apply one.toml linked.c -o new.ll")["uses"],
+        1
+    );
+}
+
+#[test]
+fn an_expectation_is_no_profile() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "likely.c",
+        "void g(void);\nvoid f(int x) { if (__builtin_expect(x, 0)) g(); }",
+    );
+    assert_eq!(json(&sandbox, "explore likely.c")["weights"], "loop_depth");
 }
 
 #[test]

@@ -19,7 +19,11 @@ fn uses_in(module: &Module, expressions: &[&str], model: &CostModel) -> Vec<Repl
         vector: false,
         immediate: each.immediate,
     });
-    find_uses(module, &patterns.collect::<Vec<_>>(), model)
+    let latencies: Vec<u32> = parsed
+        .iter()
+        .map(|each| model.estimate(&each.graph).latency)
+        .collect();
+    find_uses(module, &patterns.collect::<Vec<_>>(), &latencies, model)
 }
 
 #[test]

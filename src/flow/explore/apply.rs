@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::Input;
+use crate::codegen::Target;
 use crate::datapath::CostModel;
 use crate::explore::{Pattern, find_uses};
-use crate::extension::{Config, Form, Room};
+use crate::extension::{Config, Form};
 use crate::flow::generate;
 use crate::host::{self, Error, Result};
 
@@ -22,10 +23,8 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Applied> {
                 .help("choose another name with -o"));
         }
     }
-    let extension = config.check(&Room::of(&generate::read_core(
-        config,
-        &generate::Options::default(),
-    )?))?;
+    let design = generate::generate(config, &generate::Options::default())?.design;
+    let (extension, latencies) = (&design.extension, Target::of(&design).latencies);
     let patterns = extension.instructions().map(|instruction| Pattern {
         graph: &instruction.graph,
         scalar: instruction.form != Form::Vector,
@@ -36,13 +35,14 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Applied> {
     let uses = find_uses(
         &program.module(),
         &patterns.collect::<Vec<_>>(),
+        &latencies,
         CostModel::built_in(),
     );
     let named: Vec<_> = extension
         .instructions()
         .map(|instruction| (instruction.name.as_str(), &instruction.graph))
         .collect();
-    program.replace(&named, &uses)?;
+    let uses = program.replace(&named, uses)?;
     if input.has_c() {
         program.forget_processor();
     }

@@ -8,13 +8,14 @@ use super::{Request, SELECTED};
 use crate::datapath::Machine;
 use crate::dfg::{Op, c::INPUTS};
 use crate::explore::{Selected, Selection};
-use crate::extension::{Config, Room};
+use crate::extension::{Config, Extension, Room};
 use crate::host::{self, Source};
 use crate::target::Core;
 
 const REGISTER_WIDTH: u8 = 32;
-/// The last opcode is kept for `crp`, and the immediate format has only five bits for one.
+/// The last opcode is kept for `crp`.
 const CRP_OPCODE: u8 = 63;
+/// The immediate format has five bits for its opcode.
 const IMMEDIATE_OPCODES: u8 = 32;
 
 #[derive(Template)]
@@ -77,6 +78,10 @@ pub fn write(
     pinned(selection, core, request, out).map_err(|error| unfit(super::program::headline(&error)))
 }
 
+pub fn check(text: &str, core: &Core) -> host::Result<Extension> {
+    Config::from_toml("selected", Source::new(SELECTED, text))?.check(&Room::of(core))
+}
+
 /// Lets `gen` allocate the opcodes, and then writes them down.
 fn pinned(
     selection: &Selection,
@@ -92,8 +97,7 @@ fn pinned(
             .map(|each| (each, None))
             .collect(),
     };
-    let extension = Config::from_toml("selected", Source::new(SELECTED, file.render()?))?
-        .check(&Room::of(core))?;
+    let extension = check(&file.render()?, core)?;
     for (instruction, opcode) in &mut file.instructions {
         *opcode = extension
             .instructions()

@@ -73,8 +73,12 @@ pub struct Exploration {
     pub front: Vec<FrontPoint>,
     pub selected: Selection,
     pub selected_by: &'static str,
-    /// The weighted instructions without the selection, over those with it.
+    /// The instructions retired without the selection, over those with it: the simulator's count
+    /// where the whole program was run, and otherwise `model_gain`.
     pub estimated_gain: f64,
+    pub estimated_by: &'static str,
+    /// The same by the cost model alone.
+    pub model_gain: f64,
     /// Why there is no `selected.toml`.
     pub not_built: Option<String>,
     pub measured: Option<Measured>,
@@ -190,6 +194,14 @@ pub fn explore(request: &Request) -> Result<Exploration> {
     let folder = OutputFolder::new(request.tree.out_for(&name), RECORD);
     let config = config::write(&selected, &core, request, folder.path());
     let saved = model.stock_time(1) * selected.saved_instructions;
+    let model_gain = ratio(problem.base_cost, problem.base_cost.saturating_sub(saved));
+    let simulated_gain = match (&config, program.retired) {
+        (Ok(text), Some(retired)) => Some(ratio(
+            retired,
+            program.retired_with(text, &selected, &core, request.step_limit)?,
+        )),
+        _ => None,
+    };
     let mut exploration = Exploration {
         name,
         out: folder.path().display().to_string(),
@@ -207,7 +219,13 @@ pub fn explore(request: &Request) -> Result<Exploration> {
                 instructions: point.set.len(),
             })
             .collect(),
-        estimated_gain: ratio(problem.base_cost, problem.base_cost.saturating_sub(saved)),
+        estimated_gain: simulated_gain.unwrap_or(model_gain),
+        estimated_by: if simulated_gain.is_some() {
+            "the simulator"
+        } else {
+            "the cost model"
+        },
+        model_gain,
         selected,
         selected_by,
         not_built: config.as_ref().err().cloned(),

@@ -9,11 +9,12 @@ use serde::Serialize;
 use super::Request;
 use crate::codegen;
 use crate::datapath::CostModel;
-use crate::explore::Scope;
 use crate::explore::weights::{self, Workload};
+use crate::explore::{Scope, Selection};
 use crate::host::{Error, Progress, Result, Source};
 use crate::llvm::ir::{Function, Module};
 use crate::llvm::{self, Program};
+use crate::target::Core;
 
 const MAX_WEIGHTS_FILE: u64 = 64 << 20;
 
@@ -127,6 +128,37 @@ impl Weighted {
             retired: None,
             notes,
         })
+    }
+
+    /// The instructions that the program retires on the simulator with a selection and its config.
+    /// The model's savings are good to a tenth, and in a large gain that tenth is most of what is left.
+    pub fn retired_with(
+        &self,
+        config: &str,
+        selection: &Selection,
+        core: &Core,
+        step_limit: u64,
+    ) -> Result<u64> {
+        let extension = super::config::check(config, core)?;
+        let latency = |name: &str| {
+            selection
+                .instructions
+                .iter()
+                .find(|each| each.name == name)
+                .map_or(1, |each| each.latency)
+        };
+        let latencies = extension
+            .instructions()
+            .map(|instruction| latency(&instruction.name))
+            .collect();
+        let target = codegen::Target {
+            isa: extension.isa(),
+            latencies,
+            lanes: core.lanes,
+        };
+        Ok(codegen::compile(&self.module, &target)?
+            .execute(&target, step_limit)?
+            .instructions)
     }
 
     /// The IR that `run` will cover, with exact counts. The inner error is the code generator's
