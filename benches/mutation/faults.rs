@@ -36,7 +36,7 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
     (
         "inverted condition",
         &[
-            (r"= (\S+) \? ", "= !$1 ? "),
+            (r"( <?=) (\S+) \? ", "$1 !$2 ? "),
             (r"if \((push|finish|write|load|run|busy)\)", "if (!$1)"),
         ],
     ),
@@ -44,7 +44,10 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
         "dropped mask",
         &[
             (r"(_hw_lane_mask <?=) [^;]+;", "$1 '1;"),
-            (r"(_hw_lane_mask|\.mask *)\([\w.]*mask\)", "$1('1)"),
+            (
+                r"(, \.\w+_hw_lane_mask|\.opf_hw_lane_mask)\(\w+\)",
+                "$1('1)",
+            ),
             (r", opf_hw_lane_mask,", ", hw_lane_mask_t'('1),"),
             (r"<= mask\[(\d*[05])\];", "<= 1'b1;"),
         ],
@@ -107,8 +110,9 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
     ),
 ];
 
-/// Text with no part in what the hardware computes, or in which a change does not compile.
-const INERT: &str = r"(?ms)`ifndef SYNTHESIS.*?`endif|(?-s)^.*(?:\bunused|\bgenvar\b|: g_).*$|_FIFO_SIZE[^;\n]*|\[[^\]\n]* [^\]\n]*\]";
+/// Text in which a change has no effect or does not compile: assertions, sinks for unused bits,
+/// generate loops, sizes and indices, and the branch of the divider for more than 40 bits.
+const INERT: &str = r"(?ms)`ifndef SYNTHESIS.*?`endif|: g_halves.*?^    end|(?-s)^.*(?:\bunused|\bgenvar\b|: g_).*$|_FIFO_SIZE[^;\n]*|\[[^\]\n]* [^\]\n]*\]";
 
 #[derive(Clone)]
 pub struct Fault {

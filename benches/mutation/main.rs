@@ -20,8 +20,25 @@ use faults::Fault;
 
 const TARGET_PERCENT: f64 = 95.0;
 
-/// Why a change to a line that matches cannot show: it leaves the hardware's behaviour as it was.
-const EXPLANATIONS: &[(&str, &str)] = &[];
+/// Why a fault cannot show, by the line as it was: the hardware then still behaves the same.
+const EXPLANATIONS: &[(&str, &str)] = &[
+    (
+        r"\.is_fp = 1'b0",
+        "For opcodes 26 to 31 the stock decode has already cleared is_fp.",
+    ),
+    (
+        r"OP_\w+: addend",
+        "In a shared adder, these bits lie above those that this instruction reads.",
+    ),
+    (
+        r"if \(reset\) cycle_q",
+        "The divider's counter is loaded again by every start.",
+    ),
+    (
+        r"finished = job.tag",
+        "A stalling unit holds its tag for the whole job, so an older copy is the same.",
+    ),
+];
 
 #[derive(Parser)]
 struct Arguments {
@@ -92,7 +109,7 @@ fn explanation(fault: &Fault) -> Option<&'static str> {
     let matches = |pattern: &str| {
         Regex::new(pattern)
             .expect("the patterns are fixed")
-            .is_match(&fault.after)
+            .is_match(&fault.before)
     };
     EXPLANATIONS
         .iter()

@@ -88,9 +88,13 @@ impl UnitBench {
             wave,
             TIME_LIMIT,
         )?;
+        if answer.word() != 0 {
+            return Ok(Some(Failure::new("a result stayed valid when reset rose")));
+        }
         let arrivals = answer.list(Answer::word);
         let mut outputs = answer.list(Output::read).into_iter();
 
+        let mut last_result = 0;
         for (index, (offer, &arrival)) in offers.iter().zip(&arrivals).enumerate() {
             let Kind::Run {
                 instruction, form, ..
@@ -99,7 +103,10 @@ impl UnitBench {
                 continue;
             };
             let failure = match (outputs.next(), &ending) {
-                (Some(output), _) => self.check(index, offer, arrival, &output),
+                (Some(output), _) => {
+                    let was_idle = std::mem::replace(&mut last_result, output.cycle) <= arrival;
+                    self.check(index, offer, arrival, was_idle, &output)
+                }
                 (None, Ending::DesignError(_)) => break,
                 (None, _) => Some(Failure::new(format!(
                     "time-out: no result within {patience} cycles"
@@ -157,7 +164,14 @@ impl UnitBench {
         GIVEN | of_kind | (offer.thread as u32) << THREAD | (index as u32 % 64) << DESTINATION
     }
 
-    fn check(&self, index: usize, offer: &Offer, arrival: u32, output: &Output) -> Option<Failure> {
+    fn check(
+        &self,
+        index: usize,
+        offer: &Offer,
+        arrival: u32,
+        was_idle: bool,
+        output: &Output,
+    ) -> Option<Failure> {
         let Kind::Run {
             instruction,
             form,
@@ -169,8 +183,8 @@ impl UnitBench {
         };
         let taken = i64::from(output.cycle) - i64::from(arrival);
         // A stalling unit may first have to finish others.
-        let on_time =
-            taken == i64::from(self.latency) || self.stalls && taken > i64::from(self.latency);
+        let on_time = taken == i64::from(self.latency)
+            || self.stalls && !was_idle && taken > i64::from(self.latency);
         let reason = if output.tag != tag(index) {
             format!(
                 "this result was due, but the one in cycle {} belongs to another instruction",

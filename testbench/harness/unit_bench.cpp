@@ -10,63 +10,92 @@ namespace bench {
 // An instruction that passes the stop signal reaches the unit this many cycles later.
 constexpr size_t ISSUE_TO_UNIT = 3;
 
-// Job: the seed, the cycles to wait for a result, a list of the threads whose stop bit holds each
-// input back, and a list of the inputs as UnitPorts.
-// Result: the ending, a list of each input's cycle of arrival, and a list
-// of the results, each a cycle and its UnitPorts.
+namespace {
+
+struct Stimulus {
+    // The cycles to wait for a result.
+    Word patience;
+    // For each input, the threads whose stop bit holds it back.
+    Words held_by;
+    std::vector<UnitPorts> inputs;
+};
+
+struct Record {
+    Ending ending = FINISHED;
+    // Each input's cycle of arrival.
+    Words arrivals;
+    // For each result, its cycle and its UnitPorts.
+    Words results;
+};
+
+// Returns whether the unit's valid signal stayed high when reset rose.
+bool reset(Unit& unit) {
+    UnitPorts inputs{}, outputs{};
+    inputs.reset_or_stop = 1;
+    unit.settle(inputs, outputs);
+    unit.clock();
+    return outputs.valid;
+}
+
+// With `until_first_result`, it returns in the middle of that result's cycle.
+Record drive(Unit& unit, const Stimulus& stimulus, bool until_first_result) {
+    const auto& [patience, held_by, inputs] = stimulus;
+    const Word errors_before = errors();
+    const uint64_t cycle_limit = uint64_t{patience} * (inputs.size() + 2);
+    std::deque<const UnitPorts*> on_the_way(ISSUE_TO_UNIT, nullptr);
+    UnitPorts idle{}, outputs{};
+    Record record;
+    size_t next = 0;
+    for (Word cycle = 0, last_event = 0; record.ending == FINISHED && cycle - last_event <= patience; cycle++) {
+        const UnitPorts* arriving = on_the_way.front();
+        on_the_way.pop_front();
+        if (arriving) {
+            record.arrivals.push_back(cycle);
+            last_event = cycle;
+            // The operands do not stay for a unit that failed to capture them.
+            idle = inputs[(record.arrivals.size() * 7) % inputs.size()];
+            idle.valid = 0;
+        }
+        unit.settle(arriving ? *arriving : idle, outputs);
+        if (outputs.valid) {
+            if (until_first_result) break;
+            const Word* first = &outputs.valid;
+            record.results.push_back(cycle);
+            record.results.insert(record.results.end(), first, first + sizeof(UnitPorts) / sizeof(Word));
+            last_event = cycle;
+        }
+        const bool offered = next < inputs.size() && !(outputs.reset_or_stop & held_by[next]);
+        on_the_way.push_back(offered ? &inputs[next++] : nullptr);
+        unit.clock();
+        if (errors() > errors_before) record.ending = DESIGN_ERROR;
+        if (cycle > cycle_limit) record.ending = OUT_OF_CYCLES;
+    }
+    if (record.ending == FINISHED && record.arrivals.size() < inputs.size()) record.ending = STUCK;
+    return record;
+}
+
+}  // namespace
+
+// Job: a seed, and a Stimulus. Result: the ending, whether reset left a result valid, and the lists
+// of a Record.
 Words run_unit(const std::string& name, Job& job) {
     // Random power-up values show a register that lacks its reset.
     Verilated::randSeed(job.next() % 0x7fffffff + 1);
     Verilated::randReset(2);
-    const Word patience = job.next();
-    const Words held_by = job.list();
-    const Words words = job.list();
-    std::vector<UnitPorts> inputs(held_by.size());
-    std::memcpy(inputs.data(), words.data(), inputs.size() * sizeof(UnitPorts));
+    Stimulus stimulus{job.next(), job.list()};
+    stimulus.inputs.resize(stimulus.held_by.size());
+    std::memcpy(stimulus.inputs.data(), job.list().data(), stimulus.inputs.size() * sizeof(UnitPorts));
 
+    // So does a reset that comes while the unit is full of work.
     const std::unique_ptr<Unit> unit = unit_models().at(name)();
-    UnitPorts idle{}, outputs{};
-    idle.reset_or_stop = 1;
-    unit->settle(idle, outputs);
-    unit->clock();
-    unit->settle(idle, outputs);
-    const Word errors_in_reset = errors();
-    idle.reset_or_stop = 0;
+    reset(*unit);
+    drive(*unit, stimulus, true);
+    const bool valid_in_reset = reset(*unit);
+    const Record record = drive(*unit, stimulus, false);
 
-    std::deque<const UnitPorts*> on_the_way(ISSUE_TO_UNIT, nullptr);
-    Words arrivals, results;
-    size_t next = 0;
-    Ending ending = FINISHED;
-    const uint64_t cycle_limit = uint64_t{patience} * (inputs.size() + 2);
-    for (Word cycle = 0, last_event = 0; cycle - last_event <= patience; cycle++) {
-        const UnitPorts* arriving = on_the_way.front();
-        on_the_way.pop_front();
-        if (arriving) {
-            arrivals.push_back(cycle);
-            last_event = cycle;
-            // The operands do not stay for a unit that failed to capture them.
-            idle = inputs[(arrivals.size() * 7) % inputs.size()];
-            idle.valid = 0;
-        }
-        unit->settle(arriving ? *arriving : idle, outputs);
-        if (outputs.valid) {
-            const Word* first = &outputs.valid;
-            results.push_back(cycle);
-            results.insert(results.end(), first, first + sizeof(UnitPorts) / sizeof(Word));
-            last_event = cycle;
-        }
-        const bool stopped = next < inputs.size() && (outputs.reset_or_stop & held_by[next]);
-        on_the_way.push_back(next < inputs.size() && !stopped ? &inputs[next++] : nullptr);
-        unit->clock();
-        if (errors() > errors_in_reset) ending = DESIGN_ERROR;
-        if (cycle > cycle_limit) ending = OUT_OF_CYCLES;
-        if (ending != FINISHED) break;
-    }
-    if (ending == FINISHED && arrivals.size() < inputs.size()) ending = STUCK;
-
-    Words result{ending};
-    append(result, arrivals);
-    append(result, results);
+    Words result{record.ending, valid_in_reset};
+    append(result, record.arrivals);
+    append(result, record.results);
     return result;
 }
 
