@@ -10,7 +10,7 @@ use super::console::{Outcome, table};
 use super::generate::TreeOptions;
 use crate::flow::generate;
 use crate::flow::sim::{Simulated, simulate};
-use crate::host::Result;
+use crate::host::{Progress, Result};
 use crate::sim::{self, Coverage, Report};
 
 /// Further failures are only named: they are mostly the same fault again.
@@ -68,15 +68,14 @@ impl Command {
             wave,
         )?;
         let replay = |case: &str| replay_command(config.as_deref(), &tree, seed, case);
-        if let Some(path) = junit {
-            simulated.write_junit(&path, replay)?;
-        }
+        let text = text(&simulated, seed, replay);
+        let summary = summary(&simulated, seed, replay);
+        let junit = junit.map(|path| simulated.write_junit(&path, replay));
+        // A file that cannot be written is an error, but must not cost the results.
+        let written = junit.unwrap_or(Ok(())).and(simulated.waves);
+        written.inspect_err(|_| Progress::note(&text))?;
         let passed = simulated.report.failures().next().is_none();
-        Ok(Outcome::new(
-            text(&simulated, seed, replay),
-            summary(&simulated, seed, replay),
-        )
-        .passed(passed))
+        Ok(Outcome::new(text, summary).passed(passed))
     }
 }
 
@@ -131,8 +130,8 @@ fn text(
     }
     for (case, failure) in report.failures().take(FAILURES_SHOWN) {
         paragraphs.push(format!(
-            "FAILED {case}: {failure}\n  replay       {}\n",
-            replay(case)
+            "FAILED {case}: {}\n",
+            failure.with_replay(&replay(case))
         ));
     }
     let failed = report.failures().count();
@@ -153,6 +152,7 @@ fn text(
     paragraphs.push(
         waves
             .iter()
+            .flatten()
             .map(|path| format!("Wrote {}\n", path.display()))
             .collect(),
     );
@@ -226,7 +226,7 @@ fn summary(
         "failures": failures,
         "coverage": report.coverage,
         "shells": report.shells,
-        "waves": waves.iter().map(|path| path.to_string_lossy()).collect_vec(),
+        "waves": waves.iter().flatten().map(|path| path.to_string_lossy()).collect_vec(),
         "out": generated.folder.path().to_string_lossy(),
     })
 }

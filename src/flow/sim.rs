@@ -16,8 +16,8 @@ const WAVES: (&str, &str) = ("waves", "waves.json");
 pub struct Simulated {
     pub generated: Generated,
     pub report: Report,
-    /// The waveforms and programs that were written.
-    pub waves: Vec<PathBuf>,
+    /// The waveforms and programs that were written. An error here leaves the report good.
+    pub waves: Result<Vec<PathBuf>>,
 }
 
 pub fn simulate(
@@ -31,13 +31,13 @@ pub fn simulate(
     sim::require_tools()?;
     generated.write(tree.force)?;
     let report = regression.run()?;
-    let mut waves = vec![];
-    if wave {
+    let record = || {
         let folder = OutputFolder::new(generated.folder.path().join(WAVES.0), WAVES.1);
         let files = regression.waves(&report)?;
         folder.write(&files, Map::new(), tree.force)?;
-        waves.extend(files.keys().map(|name| folder.path().join(name)));
-    }
+        Ok(files.keys().map(|name| folder.path().join(name)).collect())
+    };
+    let waves = if wave { record() } else { Ok(vec![]) };
     Ok(Simulated {
         generated,
         report,
@@ -57,10 +57,7 @@ impl Simulated {
                 .map_or_else(TestCaseStatus::success, |failure| {
                     let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
                     status.set_message(failure.reason.as_str());
-                    status.set_description(format!(
-                        "{failure}\n  replay       {}",
-                        replay(&case.name)
-                    ));
+                    status.set_description(failure.with_replay(&replay(&case.name)));
                     status
                 });
             let group = case.group();

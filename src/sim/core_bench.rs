@@ -5,12 +5,11 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::job::{Ending, Job, LANES, Lanes};
+use super::job::{Answer, Ending, Job, LANES, LINE_BYTES, Lanes};
 use super::shells::Shell;
 use crate::host::Result;
 use crate::isa::Reg;
 
-const LINE_BYTES: u32 = 4 * LANES as u32;
 /// The real system's bus misses an answer that comes sooner.
 const LEAST_MEMORY_DELAY: u32 = 4;
 /// A core that issues nothing for this many cycles is stuck.
@@ -103,8 +102,9 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// The word of memory at `address`, a multiple of 4, after the run.
     pub fn word(&self, address: u32) -> u32 {
-        match self.written_lines.get(&(address - address % LINE_BYTES)) {
-            Some(line) => line[(address % LINE_BYTES / 4) as usize],
+        let offset = address % LINE_BYTES as u32;
+        match self.written_lines.get(&(address - offset)) {
+            Some(line) => line[offset as usize / 4],
             None => words(self.image.get(address as usize..).unwrap_or_default())
                 .next()
                 .unwrap_or(0),
@@ -135,55 +135,91 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
     })
 }
 
-impl CoreBench {
-    pub fn run<'a>(&self, program: &Program<'a>) -> Result<Run<'a>> {
-        self.run_with_wave(program, None)
+impl Program<'_> {
+    fn added_to(&self, job: Job, settling: u32) -> Job {
+        let delays = [self.memory_delay.start(), self.memory_delay.end()];
+        let [least, most] = delays.map(|&delay| delay.max(LEAST_MEMORY_DELAY));
+        let limit = self.cycle_limit;
+        job.words([self.threads as u32, self.seed, least, most.max(least)])
+            .words([limit as u32, (limit >> 32) as u32, PATIENCE, settling])
+            .words([self.allowed_errors, self.trace.into()])
+            .list(words(self.image).collect())
     }
+}
 
-    pub(super) fn run_with_wave<'a>(
-        &self,
-        program: &Program<'a>,
-        wave: Option<&Path>,
-    ) -> Result<Run<'a>> {
-        let [least, most] = [program.memory_delay.start(), program.memory_delay.end()]
-            .map(|&delay| delay.max(LEAST_MEMORY_DELAY));
-        let limit = program.cycle_limit;
-        let job = Job::default()
-            .words([program.threads as u32, program.seed, least, most.max(least)])
-            .words([limit as u32, (limit >> 32) as u32, PATIENCE, self.settling])
-            .words([program.allowed_errors, program.trace.into()])
-            .list(words(program.image).collect());
-        let seconds = (limit / SLOWEST_CYCLES_A_SECOND).clamp(60, u32::MAX.into());
-        let (ending, mut answer) =
-            job.run(&self.program, "core", wave, Duration::from_secs(seconds))?;
-        Ok(Run {
-            ending,
+impl<'a> Run<'a> {
+    fn read(answer: &mut Answer, image: &'a [u8]) -> Self {
+        let issue = |issue: &mut Answer| Issue {
+            cycle: issue.word(),
+            thread: issue.word() as usize,
+            pc: issue.word(),
+        };
+        let write = |write: &mut Answer| {
+            let [cycle, thread, pc, place, lane_mask, bits] = std::array::from_fn(|_| write.word());
+            let register = register(place);
+            let data = if register.vector {
+                write.lanes()
+            } else {
+                [write.word(); LANES]
+            };
+            Write {
+                cycle,
+                thread: thread as usize,
+                pc,
+                register,
+                lane_mask,
+                bits,
+                data,
+            }
+        };
+        Self {
+            ending: answer.ending(),
             errors: answer.word(),
             stopped_cycles: answer.word(),
             fifo_full_cycles: answer.word(),
             cycles: answer.count(),
             simulated_cycles: answer.count(),
             instructions: answer.count(),
-            image: program.image,
-            written_lines: answer
-                .list(|line| (line.word(), line.lanes()))
-                .into_iter()
-                .collect(),
-            issues: answer.list(|issue| Issue {
-                cycle: issue.word(),
-                thread: issue.word() as usize,
-                pc: issue.word(),
-            }),
-            writes: answer.list(|write| Write {
-                cycle: write.word(),
-                thread: write.word() as usize,
-                pc: write.word(),
-                register: register(write.word()),
-                lane_mask: write.word(),
-                bits: write.word(),
-                data: write.lanes(),
-            }),
-        })
+            image,
+            written_lines: BTreeMap::from_iter(answer.list(|line| (line.word(), line.lanes()))),
+            issues: answer.list(issue),
+            writes: answer.list(write),
+        }
+    }
+}
+
+impl CoreBench {
+    pub fn run<'a>(&self, program: &Program<'a>) -> Result<Run<'a>> {
+        Ok(self.run_all(std::slice::from_ref(program), None)?.remove(0))
+    }
+
+    /// Runs the programs in one process, since starting one costs as much as a short program.
+    pub(super) fn run_all<'a>(
+        &self,
+        programs: &[Program<'a>],
+        wave: Option<&Path>,
+    ) -> Result<Vec<Run<'a>>> {
+        let job = programs.iter().fold(Job::default(), |job, program| {
+            program.added_to(job, self.settling)
+        });
+        let seconds = programs
+            .iter()
+            .map(|program| program.cycle_limit / SLOWEST_CYCLES_A_SECOND);
+        let limit = Duration::from_secs(seconds.sum::<u64>().clamp(60, u32::MAX.into()));
+        let mut answer = job.run(&self.program, "core", wave, limit)?;
+        let runs: Vec<_> = programs
+            .iter()
+            .map(|program| Run::read(&mut answer, program.image))
+            .collect();
+        if programs.len() > 1
+            && runs
+                .iter()
+                .any(|run| matches!(run.ending, Ending::DesignError(_)))
+        {
+            // Only in a process of its own is it clear which program a message belongs to.
+            return programs.iter().map(|program| self.run(program)).collect();
+        }
+        Ok(runs)
     }
 }
 

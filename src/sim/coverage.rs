@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::compare::{Step, custom_of, is_staging, place};
 use super::core_bench::Run;
 use super::job::LANES;
+use crate::emit::tablegen::Signature;
+use crate::extension::{self, Extension};
 use crate::isa::{Form, Instruction, Isa, Reg};
 
 /// A load whose result takes longer than this, from the pipes to its register, has missed.
@@ -15,6 +17,9 @@ const SLOWEST_HIT: u32 = 12;
 const SHADOW: u32 = 2;
 /// An instruction this close behind another finds its register still busy.
 const NEARBY: usize = 2;
+
+/// How often each opcode ran in each form.
+type Forms = BTreeMap<(u8, Form), u64>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,9 +62,17 @@ pub struct Coverage {
 
 impl Coverage {
     /// Zero for everything that this extension can meet.
-    pub fn none(isa: &Isa, stalls: bool) -> Self {
+    pub fn none(extension: &Extension, isa: &Isa, stalls: bool) -> Self {
         use Hazard::*;
-        let forms = |forms: &[Form]| forms.iter().map(|form| (form.to_string(), 0)).collect();
+        let forms = |instruction: &extension::Instruction| {
+            let forms = instruction.register_forms().into_iter();
+            (
+                instruction.name.clone(),
+                forms
+                    .map(|form| (Signature::encoded(instruction, form).letters(), 0))
+                    .collect(),
+            )
+        };
         let has_vectors = isa.customs.iter().any(|custom| custom.forms != [Form::SSS]);
         let always = [
             BackToBack,
@@ -81,17 +94,19 @@ impl Coverage {
                 .filter_map(|(hazard, applies)| applies.then_some(hazard)),
         );
         Self {
-            instructions: isa
-                .customs
-                .iter()
-                .map(|custom| (custom.name.clone(), forms(&custom.forms)))
-                .collect(),
+            instructions: extension.instructions().map(forms).collect(),
             hazards: hazards.map(|hazard| (hazard, 0)).collect(),
         }
     }
 
     /// What one run did. `steps` are those of each thread, with the core's cycles noted.
-    pub fn of(isa: &Isa, image: &[u8], steps: &[Vec<Step>], run: &Run) -> Self {
+    pub fn of(
+        extension: &Extension,
+        isa: &Isa,
+        image: &[u8],
+        steps: &[Vec<Step>],
+        run: &Run,
+    ) -> Self {
         let mut coverage = Self::default();
         coverage.count(Hazard::StalledCycles, run.stopped_cycles);
         coverage.count(Hazard::FifoFullCycles, run.fifo_full_cycles);
@@ -113,13 +128,33 @@ impl Coverage {
                 .count() as u32,
         );
         let stagings = cycles_of(&|instruction| is_staging(isa, instruction));
+        let mut forms = Forms::new();
         for thread in steps {
-            coverage.add_thread(isa, image, thread, &stagings);
+            coverage.add_thread(isa, image, thread, &stagings, &mut forms);
+        }
+        for instruction in extension.instructions() {
+            let count = |form| {
+                (
+                    Signature::encoded(instruction, form).letters(),
+                    forms.get(&(instruction.opcode, form)).copied().unwrap_or(0),
+                )
+            };
+            let counts = instruction.register_forms().into_iter().map(count);
+            coverage
+                .instructions
+                .insert(instruction.name.clone(), counts.collect());
         }
         coverage
     }
 
-    fn add_thread(&mut self, isa: &Isa, image: &[u8], steps: &[Step], stagings: &[u32]) {
+    fn add_thread(
+        &mut self,
+        isa: &Isa,
+        image: &[u8],
+        steps: &[Step],
+        stagings: &[u32],
+        forms: &mut Forms,
+    ) {
         let is_custom_at = |pc: u32| {
             let word = image[pc as usize..]
                 .first_chunk()
@@ -134,7 +169,6 @@ impl Coverage {
                 .is_some_and(|next| next.pc != steps[index].pc + 4)
         };
         let mut from_miss = [false; 2 * Reg::COUNT as usize];
-        let mut forms = BTreeMap::<_, u64>::new();
         let mut staged_in = 0;
         for (index, step) in steps.iter().enumerate() {
             let Some(issued) = step.issued else { break };
@@ -156,7 +190,7 @@ impl Coverage {
                 step.written,
             ) {
                 let form = Form::of(dst, a, b);
-                *forms.entry((&custom.name, form)).or_default() += 1;
+                *forms.entry((custom.opcode, form)).or_default() += 1;
                 let following = || steps[index + 1..].iter().take(NEARBY);
                 let mut neighbours = following().chain(steps[..index].iter().rev().take(NEARBY));
                 let next_issued = steps.get(index + 1).and_then(|next| next.issued);
@@ -193,14 +227,6 @@ impl Coverage {
                 from_miss[place(register)] = matches!(step.instruction, Instruction::Load { .. })
                     && step.written > Some(issued + SLOWEST_HIT);
             }
-        }
-        for ((name, form), count) in forms {
-            *self
-                .instructions
-                .entry(name.clone())
-                .or_default()
-                .entry(form.to_string())
-                .or_default() += count;
         }
     }
 

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::extension::hex;
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Failure {
     pub reason: String,
@@ -36,6 +38,11 @@ impl Failure {
             ..Self::default()
         }
     }
+
+    /// The whole description, with the command that gives the failure again.
+    pub fn with_replay(&self, command: &str) -> String {
+        format!("{self}\n  replay       {command}")
+    }
 }
 
 impl fmt::Display for Failure {
@@ -50,10 +57,9 @@ impl fmt::Display for Failure {
         row("thread", self.thread.map(|thread| thread.to_string()))?;
         row("cycle", self.cycle.map(|cycle| cycle.to_string()))?;
         if let Some(wrong) = &self.wrong_value {
-            let hex = |value: &u32| format!("{value:#010x}");
             let operands = ('a'..)
                 .zip(&wrong.operands)
-                .map(|(name, value)| format!("{name} = {}", hex(value)));
+                .map(|(name, value)| format!("{name} = {}", hex(*value)));
             row("lane", Some(wrong.lane.to_string()))?;
             row(
                 "operands",
@@ -63,13 +69,13 @@ impl fmt::Display for Failure {
                 for (name, lanes) in ('a'..).zip(operands) {
                     row(
                         &format!("all of {name}"),
-                        Some(itertools::join(lanes.iter().map(hex), ",")),
+                        Some(itertools::join(lanes.map(hex), ",")),
                     )?;
                 }
                 row("lane mask", Some(format!("{mask:#06x}")))?;
             }
-            row("expected", Some(hex(&wrong.expected)))?;
-            row("actual", Some(hex(&wrong.actual)))?;
+            row("expected", Some(hex(wrong.expected)))?;
+            row("actual", Some(hex(wrong.actual)))?;
         }
         row("hint", self.hint.clone())
     }

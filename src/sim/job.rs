@@ -8,6 +8,8 @@ use crate::host::{self, Error, Result};
 
 /// The lanes of a register: the system top's memory port fixes them.
 pub const LANES: usize = 16;
+/// The size of a line of memory, and of a vector register.
+pub const LINE_BYTES: usize = 4 * LANES;
 pub type Lanes = [u32; LANES];
 
 /// How many lines of the design's own output a failure quotes.
@@ -45,7 +47,7 @@ impl Job {
         mode: &str,
         wave: Option<&Path>,
         limit: Duration,
-    ) -> Result<(Ending, Answer)> {
+    ) -> Result<Answer> {
         let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
         let [job, result] = ["job", "result"].map(|name| folder.path().join(name));
         let bytes: Vec<_> = self.0.into_iter().map(u32::to_le_bytes).collect();
@@ -60,7 +62,10 @@ impl Job {
             .args(wave);
         let Some(output) = host::run_within(&mut command, limit)? else {
             let reason = format!("the simulator did not return within {} s", limit.as_secs());
-            return Ok((Ending::DesignError(reason), Answer::default()));
+            return Ok(Answer {
+                said: reason,
+                ..Answer::default()
+            });
         };
         let said = || {
             let text = [&output.stdout, &output.stderr]
@@ -83,36 +88,41 @@ impl Job {
             }
             // Verilator aborts on logic that never settles.
             None => {
-                return Ok((
-                    Ending::DesignError(format!(
-                        "{}\nthe simulator ended with {}",
-                        said(),
-                        output.status
-                    )),
-                    Answer::default(),
-                ));
+                let said = format!("{}\nthe simulator ended with {}", said(), output.status);
+                return Ok(Answer {
+                    said,
+                    ..Answer::default()
+                });
             }
         }
         let bytes = std::fs::read(&result).map_err(Error::io("read", &result))?;
-        let mut answer = Answer { bytes, position: 0 };
-        let ending = match answer.word() {
-            0 => Ending::Finished,
-            1 => Ending::Stuck,
-            2 => Ending::OutOfCycles,
-            _ => Ending::DesignError(said()),
-        };
-        Ok((ending, answer))
+        Ok(Answer {
+            bytes,
+            position: 0,
+            said: said(),
+        })
     }
 }
 
-/// A job's result. A run that broke off has none, which reads as zeros and empty lists.
+/// The results of jobs. A run that broke off has none, which reads as zeros and empty lists.
 #[derive(Default)]
 pub struct Answer {
     bytes: Vec<u8>,
     position: usize,
+    said: String,
 }
 
 impl Answer {
+    /// The first word of each result.
+    pub fn ending(&mut self) -> Ending {
+        match self.word() {
+            1 => Ending::Finished,
+            2 => Ending::Stuck,
+            3 => Ending::OutOfCycles,
+            _ => Ending::DesignError(self.said.clone()),
+        }
+    }
+
     pub fn word(&mut self) -> u32 {
         self.position += 1;
         self.bytes

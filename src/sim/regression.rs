@@ -2,14 +2,16 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use itertools::izip;
 use rayon::prelude::*;
 
 use super::build::{Benches, Parts, check_shape};
 use super::compare::Expected;
-use super::core_bench::Program;
+use super::core_bench::{CoreBench, PATIENCE, Program, Run};
 use super::coverage::Coverage;
 use super::failure::Failure;
 use super::programs::{self, Source};
@@ -32,6 +34,7 @@ const DIRECTED_MEMORY_DELAY: RangeInclusive<u32> = 20..=90;
 const CYCLES_AN_INSTRUCTION: u64 = 200;
 /// Waveforms are large, and the first failures tell the story.
 const MOST_WAVES: usize = 3;
+const LARGEST_BATCH: usize = 12;
 const COVERAGE_CASE: &str = "coverage";
 
 #[derive(Clone)]
@@ -188,33 +191,28 @@ impl<'a> Regression<'a> {
             format!("running {} cases", self.cases.len()),
             self.cases.len(),
         );
-        let run = |(name, case): &(String, Case)| {
-            let start = Instant::now();
-            let (failure, cycles, coverage) = self.run_case(&benches, name, case, None)?;
-            progress.advance();
-            Ok((
-                CaseResult {
-                    name: name.clone(),
-                    failure,
-                    time: start.elapsed(),
-                    cycles,
-                },
-                coverage,
-            ))
-        };
-        let results: Vec<_> = self
-            .cases
-            .par_iter()
-            .with_max_len(1)
-            .map(run)
-            .collect::<Result<_>>()?;
-
         let stalls = self.design.units.iter().any(|unit| unit.datapath.stalls);
-        let mut coverage = Coverage::none(&self.isa, stalls);
-        results
-            .iter()
-            .for_each(|(_, counted)| coverage.add(counted));
-        let mut cases: Vec<_> = results.into_iter().map(|(case, _)| case).collect();
+        let coverage = Mutex::new(Coverage::none(&self.design.extension, &self.isa, stalls));
+        let count = |(case, counted)| {
+            coverage
+                .lock()
+                .expect("adding does not panic")
+                .add(&counted);
+            progress.advance();
+            case
+        };
+        let run = |batch| {
+            Ok(self
+                .run_batch(&benches, batch, None)?
+                .into_iter()
+                .map(count)
+                .collect())
+        };
+        let batches = self.batches().into_par_iter().with_max_len(1);
+        let results: Vec<Vec<_>> = batches.map(run).collect::<Result<_>>()?;
+
+        let mut cases: Vec<_> = results.into_iter().flatten().collect();
+        let coverage = coverage.into_inner().expect("adding does not panic");
         if self.whole {
             let missed = coverage.never_run();
             let failure = (!missed.is_empty())
@@ -236,17 +234,14 @@ impl<'a> Regression<'a> {
     /// Runs cases only until one fails.
     pub fn finds_a_failure(&self) -> Result<bool> {
         let benches = self.build(&self.cases.iter().collect::<Vec<_>>(), false)?;
-        let failure = |(name, case): &(String, Case)| {
-            self.run_case(&benches, name, case, None)
-                .map(|(failure, ..)| failure)
-                .transpose()
+        let fails = |batch| {
+            let results = self.run_batch(&benches, batch, None)?;
+            Ok(results.iter().any(|(case, _)| case.failure.is_some()))
         };
-        Ok(self
-            .cases
-            .par_iter()
-            .find_map_any(failure)
-            .transpose()?
-            .is_some())
+        let outcomes = self.batches().into_par_iter().map(fails);
+        outcomes
+            .find_any(|outcome| !matches!(outcome, Ok(false)))
+            .unwrap_or(Ok(false))
     }
 
     /// Runs some cases again with tracing, and gives their waveforms and programs: the first that
@@ -270,9 +265,9 @@ impl<'a> Regression<'a> {
         let _progress = Progress::step("recording waveforms");
         let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
         let mut files = FileSet::new();
-        for (name, case) in chosen {
+        for named @ (name, case) in chosen {
             let (stem, path) = (name.replace('/', "-"), folder.path().join("wave.vcd"));
-            self.run_case(&benches, name, case, Some(&path))?;
+            self.run_batch(&benches, std::slice::from_ref(named), Some(&path))?;
             files.insert(
                 format!("{stem}.vcd"),
                 std::fs::read(&path).map_err(Error::io("read", &path))?,
@@ -318,78 +313,124 @@ impl<'a> Regression<'a> {
         }
     }
 
-    fn run_case(
+    /// Random programs go in groups, small enough to keep every core busy; other cases go alone.
+    fn batches(&self) -> Vec<&[(String, Case)]> {
+        let is_random = |(_, case): &(String, Case)| matches!(case, Case::Random { .. });
+        let size = (self.cases.len() / (8 * rayon::current_num_threads())).clamp(1, LARGEST_BATCH);
+        let alike = self
+            .cases
+            .chunk_by(|one, other| is_random(one) && is_random(other));
+        alike.flat_map(|cases| cases.chunks(size)).collect()
+    }
+
+    fn run_batch(
         &self,
         benches: &Benches,
-        name: &str,
-        case: &Case,
+        batch: &[(String, Case)],
         wave: Option<&Path>,
-    ) -> Result<(Option<Failure>, u64, Coverage)> {
-        let mut rng = self.rng(name);
-        if let Case::Unit { unit, instruction } = *case {
-            let (instructions, threads) = (
-                &self.design.extension.units[unit].instructions,
-                self.design.core.threads,
-            );
-            let stimulus = match instruction {
-                Some(index) => Stimulus::alone(&instructions[index], threads, rng.fork()),
-                None => Stimulus::mixed(instructions, self.isa.staging_opcode, threads, rng.fork()),
-            };
-            return Ok((
-                benches.units[&unit].run(&stimulus.offers, rng.u32(..), wave)?,
-                0,
-                Coverage::default(),
-            ));
+    ) -> Result<Vec<(CaseResult, Coverage)>> {
+        let start = Instant::now();
+        let outcomes = match (batch, &benches.core) {
+            (&[(ref name, Case::Unit { unit, instruction })], _) => {
+                let mut rng = self.rng(name);
+                let offers = self.stimulus(unit, instruction, rng.fork()).offers;
+                vec![(
+                    benches.units[&unit].run(&offers, rng.u32(..), wave)?,
+                    0,
+                    Coverage::default(),
+                )]
+            }
+            (_, core) => self.run_programs(
+                core.as_ref().expect("the core is built for its cases"),
+                batch,
+                wave,
+            )?,
+        };
+        let time = start.elapsed() / batch.len() as u32;
+        let result = |((name, _), (failure, cycles, coverage)): (&(String, Case), _)| {
+            (
+                CaseResult {
+                    name: name.clone(),
+                    failure,
+                    time,
+                    cycles,
+                },
+                coverage,
+            )
+        };
+        Ok(batch.iter().zip(outcomes).map(result).collect())
+    }
+
+    fn stimulus(&self, unit: usize, instruction: Option<usize>, rng: Rng) -> Stimulus<'a> {
+        let instructions = &self.design.extension.units[unit].instructions;
+        let threads = self.design.core.threads;
+        match instruction {
+            Some(index) => Stimulus::alone(&instructions[index], threads, rng),
+            None => Stimulus::mixed(instructions, self.isa.staging_opcode, threads, rng),
+        }
+    }
+
+    /// Each case's failure, cycles and coverage.
+    fn run_programs(
+        &self,
+        core: &CoreBench,
+        cases: &[(String, Case)],
+        wave: Option<&Path>,
+    ) -> Result<Vec<(Option<Failure>, u64, Coverage)>> {
+        let mut rngs: Vec<_> = cases.iter().map(|(name, _)| self.rng(name)).collect();
+        let written = cases
+            .iter()
+            .zip(&mut rngs)
+            .filter_map(|((_, case), rng)| self.program(case, rng));
+        let sources: Vec<_> = written.collect();
+        let slowest = self.design.units.iter().map(|unit| unit.latency).max();
+        let cycles_each = CYCLES_AN_INSTRUCTION + u64::from(slowest.unwrap_or(0));
+
+        let (mut expectations, mut programs) = (vec![], vec![]);
+        for ((_, case), (source, threads), rng) in izip!(cases, &sources, &mut rngs) {
+            let expected = Expected::simulate(&self.isa, source, *threads);
+            programs.push(Program {
+                image: &source.image,
+                threads: *threads,
+                memory_delay: match case {
+                    Case::Random { .. } => 0..=pick(rng, &MEMORY_DELAYS),
+                    _ => DIRECTED_MEMORY_DELAY,
+                },
+                seed: rng.u32(..),
+                cycle_limit: expected.instructions() * cycles_each + 2 * u64::from(PATIENCE),
+                allowed_errors: match *case {
+                    Case::UnbuiltForms { custom } => {
+                        programs::unbuilt_forms(&self.isa.customs[custom]).len() as u32
+                    }
+                    _ => 0,
+                },
+                trace: true,
+            });
+            expectations.push(expected);
         }
 
-        let (source, threads) = self
-            .program(case, &mut rng)
-            .expect("every other case is a program");
-        let mut expected = Expected::simulate(&self.isa, &source, threads);
-        let errors_due = match *case {
-            Case::UnbuiltForms { custom } => {
-                programs::unbuilt_forms(&self.isa.customs[custom]).len() as u32
-            }
-            _ => 0,
-        };
-        let slowest = self
-            .design
-            .units
-            .iter()
-            .map(|unit| u64::from(unit.latency))
-            .max()
-            .unwrap_or(0);
-        let memory_delay = match case {
-            Case::Random { .. } => 0..=pick(&mut rng, &MEMORY_DELAYS),
-            _ => DIRECTED_MEMORY_DELAY,
-        };
-        let program = Program {
-            image: &source.image,
-            threads,
-            memory_delay,
-            seed: rng.u32(..),
-            cycle_limit: expected.instructions() * (CYCLES_AN_INSTRUCTION + slowest)
-                + 2 * u64::from(super::core_bench::PATIENCE),
-            allowed_errors: errors_due,
-            trace: true,
-        };
-        let core = benches
-            .core
-            .as_ref()
-            .expect("the core is built for its cases");
-        let run = core.run_with_wave(&program, wave)?;
-        let failure = expected.compare(&run).or_else(|| {
-            let reason = format!(
-                "{errors_due} forms that were not built ran, but the unit raised {} errors",
-                run.errors
+        let judge = |(run, mut expected, program): (Run, Expected, &Program)| {
+            let (due, raised) = (program.allowed_errors, run.errors);
+            let failure = expected.compare(&run).or_else(|| {
+                let reason = format!(
+                    "{due} forms that were not built ran, but the unit raised {raised} errors"
+                );
+                (raised != due).then(|| Failure::new(reason))
+            });
+            let coverage = Coverage::of(
+                &self.design.extension,
+                &self.isa,
+                program.image,
+                &expected.steps,
+                &run,
             );
-            (run.errors != errors_due).then(|| Failure::new(reason))
-        });
-        Ok((
-            failure,
-            run.simulated_cycles,
-            Coverage::of(&self.isa, &source.image, &expected.steps, &run),
-        ))
+            (failure, run.simulated_cycles, coverage)
+        };
+        Ok(
+            izip!(core.run_all(&programs, wave)?, expectations, &programs)
+                .map(judge)
+                .collect(),
+        )
     }
 }
 

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::job::{LANES, Lanes};
 use super::values::{Values, pick};
+use crate::dfg::{self, c::IMMEDIATE_BITS};
 use crate::extension::{Instruction, Test};
 use crate::isa::Form;
 
@@ -238,7 +239,7 @@ impl<'a> Stimulus<'a> {
             self.stage(thread, staged);
         }
         let from_register = |lanes: Lanes, vector| if vector { lanes } else { [lanes[0]; LANES] };
-        let immediate = [((b[0] << 23) as i32 >> 23) as u32; LANES];
+        let immediate = [dfg::signed(b[0].into(), IMMEDIATE_BITS) as u32; LANES];
         let sources = [
             from_register(a, form.a),
             if instruction.immediate {

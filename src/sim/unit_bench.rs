@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::failure::{Failure, WrongValue};
 use super::job::{Answer, Ending, Job, LANES, Lanes};
 use super::stimulus::{Kind, Offer};
+use crate::emit::tablegen::Signature;
 use crate::host::Result;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -82,15 +83,14 @@ impl UnitBench {
             .words([seed, patience])
             .list(offers.iter().map(held_by).collect())
             .list(inputs);
-        let (ending, mut answer) = job.run(
+        let mut answer = job.run(
             &self.program,
             &format!("unit:{}", self.model),
             wave,
             TIME_LIMIT,
         )?;
-        if answer.word() != 0 {
-            return Ok(Some(Failure::new("a result stayed valid when reset rose")));
-        }
+        let ending = answer.ending();
+        let outlived_reset = answer.word() != 0;
         let arrivals = answer.list(Answer::word);
         let mut outputs = answer.list(Output::read).into_iter();
 
@@ -113,7 +113,11 @@ impl UnitBench {
                 ))),
             };
             if let Some(failure) = failure {
-                let instruction = Some(format!("{} ({form})", instruction.name));
+                let instruction = Some(format!(
+                    "{} ({})",
+                    instruction.name,
+                    Signature::encoded(instruction, form).letters()
+                ));
                 return Ok(Some(Failure {
                     instruction,
                     thread: Some(offer.thread),
@@ -130,7 +134,9 @@ impl UnitBench {
                 cycle: Some(extra.cycle),
                 ..Failure::new("a result came that no instruction asked for")
             }),
-            (Ending::Finished, None) => None,
+            (Ending::Finished, None) => {
+                outlived_reset.then(|| Failure::new("a result was valid during or after a reset"))
+            }
             (_, None) => Some(Failure::new(format!(
                 "time-out: the unit's stop signal stayed high for {patience} cycles"
             ))),

@@ -131,6 +131,8 @@ impl Verilator {
 
     /// Turns the model into C++ under `work`. `Some` holds Verilator's errors.
     pub fn translate(&self, model: &Model, work: &Path) -> Result<Option<String>> {
+        // This also refuses a Verilator that is too old for the flags.
+        self.include_folder()?;
         let folder = work.join("work");
         if folder.exists() {
             fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;

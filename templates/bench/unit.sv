@@ -1,5 +1,5 @@
 {% block top -%}
-// {{ unit.names.module }} with plain words for ports, for the unit bench and for the link from the core bench.
+// Gives {{ unit.names.module }} plain words for ports, for the unit bench and for the link from the core bench.
 {%- for header in design.core.defines.headers %}
 `include "{{ header }}"
 {%- endfor %}

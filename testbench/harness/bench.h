@@ -74,6 +74,7 @@ class Job {
 public:
     explicit Job(Words words) : words_(std::move(words)) {}
     Word next() { return words_.at(position_++); }
+    bool is_used_up() const { return position_ == words_.size(); }
     // A count, and then that many words.
     Words list() {
         Words list(next());
@@ -93,9 +94,10 @@ inline void append(Words& result, const Words& list) {
 }
 
 // Why a run ended: Ending in src/sim/job.rs.
-enum Ending : Word { FINISHED, STUCK, OUT_OF_CYCLES, DESIGN_ERROR };
+enum Ending : Word { DESIGN_ERROR, FINISHED, STUCK, OUT_OF_CYCLES };
 
 Words run_unit(const std::string& name, Job& job);
 Words run_core(Job& job);
+void close_linked_units();
 
 }  // namespace bench

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Word BOOT_ADDRESS = 0x400;
 constexpr Word RESET_CYCLES = 4;
+constexpr int SCALAR_REGISTERS = 64;
 enum HostCommand : Word { BOOT, ENABLE };
 
 // The image, and over it the lines that the core has written.
@@ -81,6 +82,7 @@ std::unique_ptr<System> boot(Word threads) {
 
 // The job and the result are described by Program and Run in src/sim/core_bench.rs.
 Words run_core(Job& job) {
+    probe = {};
     const Word threads = job.next();
     std::minstd_rand random(job.next());
     const Word least_delay = job.next(), most_delay = job.next();
@@ -151,7 +153,7 @@ extern "C" void misoforge_written(int thread, int pc, int target, int mask, int 
     probe.last_activity = probe.cycle;
     if (!probe.tracing) return;
     for (const int word : {int(probe.cycle), thread, pc, target, mask, bits}) probe.writes.push_back(word);
-    probe.writes.insert(probe.writes.end(), data, data + bench::Line().size());
+    probe.writes.insert(probe.writes.end(), data, data + (target < bench::SCALAR_REGISTERS ? 1 : bench::Line().size()));
 }
 
 extern "C" void misoforge_unit_stopped() { probe.stopped_cycles++; }

@@ -1,4 +1,5 @@
-// bench MODE JOB RESULT [WAVE], where MODE is "core" or "unit:NAME".
+// bench MODE JOB RESULT [WAVE], where MODE is "core" or "unit:NAME". The file JOB may hold
+// several jobs, each of which gets a new model.
 #include <climits>
 #include <cstdio>
 #include <filesystem>
@@ -39,11 +40,13 @@ int main(int argc, char** argv) {
     std::ifstream(argv[2], std::ios::binary).read(reinterpret_cast<char*>(words.data()), words.size() * sizeof(bench::Word));
     bench::Job job(std::move(words));
 
-    const bench::Words result =
-        mode == "core" ? bench::run_core(job) : bench::run_unit(mode.substr(mode.find(':') + 1), job);
-
     std::ofstream file(argv[3], std::ios::binary);
-    file.write(reinterpret_cast<const char*>(result.data()), result.size() * sizeof(bench::Word));
+    while (!job.is_used_up()) {
+        const bench::Words result =
+            mode == "core" ? bench::run_core(job) : bench::run_unit(mode.substr(mode.find(':') + 1), job);
+        file.write(reinterpret_cast<const char*>(result.data()), result.size() * sizeof(bench::Word));
+        bench::close_linked_units();
+    }
     file.close();
     if (!file) std::perror(argv[3]);
     return file ? 0 : 2;

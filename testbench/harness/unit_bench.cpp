@@ -28,13 +28,20 @@ struct Record {
     Words results;
 };
 
-// Returns whether the unit's valid signal stayed high when reset rose.
-bool reset(Unit& unit) {
-    UnitPorts inputs{}, outputs{};
-    inputs.reset_or_stop = 1;
-    unit.settle(inputs, outputs);
-    unit.clock();
-    return outputs.valid;
+// Raises reset while `offered` is on the inputs. Returns whether a result is valid then, or within
+// `cycles` afterwards.
+bool reset(Unit& unit, UnitPorts offered, Word cycles) {
+    UnitPorts idle{}, outputs{};
+    offered.reset_or_stop = idle.reset_or_stop = 1;
+    unit.settle(offered, outputs);
+    bool valid = outputs.valid;
+    for (Word cycle = 0; cycle <= cycles; cycle++) {
+        unit.settle(idle, outputs);
+        valid |= outputs.valid;
+        unit.clock();
+        idle.reset_or_stop = 0;
+    }
+    return valid;
 }
 
 // With `until_first_result`, it returns in the middle of that result's cycle.
@@ -86,12 +93,13 @@ Words run_unit(const std::string& name, Job& job) {
     stimulus.inputs.resize(stimulus.held_by.size());
     std::memcpy(stimulus.inputs.data(), job.list().data(), stimulus.inputs.size() * sizeof(UnitPorts));
 
-    // So does a reset that comes while the unit is full of work.
     const std::unique_ptr<Unit> unit = unit_models().at(name)();
-    reset(*unit);
-    drive(*unit, stimulus, true);
-    const bool valid_in_reset = reset(*unit);
+    reset(*unit, {}, 0);
     const Record record = drive(*unit, stimulus, false);
+
+    // So does a reset that comes while the unit is full of work.
+    drive(*unit, stimulus, true);
+    const bool valid_in_reset = reset(*unit, stimulus.inputs.back(), stimulus.patience);
 
     Words result{record.ending, valid_in_reset};
     append(result, record.arrivals);
@@ -113,9 +121,15 @@ struct LinkedUnit {
     int edges = 0;
 };
 
+std::deque<LinkedUnit> linked_units;
+
 }  // namespace
 
-extern "C" void* misoforge_unit_open(const char* name) { return new LinkedUnit{bench::unit_models().at(name)()}; }
+void bench::close_linked_units() { linked_units.clear(); }
+
+extern "C" void* misoforge_unit_open(const char* name) {
+    return &linked_units.emplace_back(LinkedUnit{bench::unit_models().at(name)()});
+}
 
 extern "C" void misoforge_unit_settle(void* handle, int /* edges */, const uint32_t* inputs, uint32_t* outputs) {
     LinkedUnit& unit = *static_cast<LinkedUnit*>(handle);

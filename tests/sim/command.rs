@@ -44,20 +44,23 @@ fn with_own_cache(sandbox: &Sandbox, arguments: &str) -> std::process::Command {
 fn with_no_arguments_the_example_passes() {
     let sandbox = Sandbox::new();
     let summary = sandbox
-        .run("sim --programs 3 --json --junit reports/sim.xml")
+        .run("sim --programs 40 --json --junit reports/sim.xml")
         .succeeds()
         .json();
     assert_eq!(
         (summary["failed"].as_u64(), summary["programs"].as_u64()),
-        (Some(0), Some(3))
+        (Some(0), Some(40))
     );
-    assert!(summary["coverage"]["instructions"]["sigma0"]["vvs"].as_u64() > Some(0));
+    assert!(summary["coverage"]["instructions"]["sigma0"]["vv"].as_u64() > Some(0));
     let junit = sandbox.read("reports/sim.xml");
     assert_eq!(
         Some(junit.matches("<testcase ").count() as u64),
         summary["passed"].as_u64()
     );
     assert!(sandbox.path("rtl-out/example/core.patch").exists());
+    sandbox
+        .run("sim --only random/1 --junit reports")
+        .refuses(&["cannot write", "1 passed, 0 failed"]);
 }
 
 #[test]

@@ -195,7 +195,7 @@ fn a_hang_and_the_coverage_name_the_instruction_whose_result_never_came() {
     assert_reports(&failures, "this result never reached");
     assert_reports(&failures, "instruction  slow_bump");
     assert_reports(&failures, "never run on the core: ");
-    assert_reports(&failures, "slow_bump (sss), slow_bump (vvs)");
+    assert_reports(&failures, "slow_bump (ss), slow_bump (vv)");
 }
 
 #[test]

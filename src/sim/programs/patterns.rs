@@ -3,10 +3,10 @@
 use fastrand::Rng;
 
 use super::writer::{
-    CONDITION, COUNTER, LINE_BYTES, OWN_DATA, SHARED_DATA, SHARED_VALUE, Subject, Writer, ZERO,
+    CONDITION, COUNTER, OWN_DATA, SHARED_DATA, SHARED_VALUE, Subject, Writer, ZERO,
 };
 use crate::isa::{AluOp, Instruction, Operand, Reg};
-use crate::sim::job::LANES;
+use crate::sim::job::{LANES, LINE_BYTES};
 use crate::sim::values::{Values, pick};
 
 /// Enough registers to keep the longest pipeline full from two threads.

@@ -7,10 +7,9 @@ use fastrand::Rng;
 use crate::isa::{
     self, Access, AluOp, Custom, Form, Half, Instruction, Isa, Operand, Reg, control,
 };
-use crate::sim::job::LANES;
+use crate::sim::job::{LANES, LINE_BYTES};
 use crate::sim::values::{Values, pick};
 
-pub const LINE_BYTES: usize = 4 * LANES;
 /// The data of all threads together: enough that loads keep missing.
 const DATA_LINES: usize = 128;
 /// Offsets reach this many lines around a base register.
