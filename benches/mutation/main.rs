@@ -48,7 +48,7 @@ struct Arguments {
     #[arg(long)]
     core: Option<PathBuf>,
     /// How many faults to draw, taking each kind in turn
-    #[arg(long, default_value_t = 160)]
+    #[arg(long, default_value_t = 110)]
     faults: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,

@@ -26,6 +26,7 @@ pub use regression::{
     CaseResult, DEFAULT_PROGRAMS, DEFAULT_SEED, MOST_PROGRAMS, Options, Regression, Report,
 };
 pub use shells::Shell;
+pub use verilator::version as verilator_version;
 
 /// Fails, naming what is missing, unless the tools that a simulation needs are installed.
 pub fn require_tools() -> crate::host::Result<()> {

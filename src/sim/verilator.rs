@@ -18,6 +18,7 @@ use crate::target::hierarchy::Selection;
 
 static HARNESS: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/harness");
 
+const OLDEST_VERSION: f64 = 5.006;
 const VERILATOR_FLAGS: &[&str] = &[
     "--cc",
     "--assert",
@@ -282,21 +283,27 @@ impl Verilator {
         if let Some(folder) = self.include_folder.get() {
             return Ok(folder);
         }
-        let version = host::run_checked(Command::new(&self.verilator).arg("--version"))?;
-        let major = version
-            .split([' ', '.'])
-            .nth(1)
-            .and_then(|major| major.parse().ok());
-        if major.is_some_and(|major: u32| major < 5) {
-            return Err(Error::new(format!("{} is too old", version.trim()))
-                .help("install Verilator 5.006 or newer"));
-        }
+        version()?;
         let root =
             host::run_checked(Command::new(&self.verilator).args(["--getenv", "VERILATOR_ROOT"]))?;
         Ok(self
             .include_folder
             .get_or_init(|| Path::new(root.trim_end()).join("include")))
     }
+}
+
+/// What Verilator says of its version, or an error if it is missing or too old.
+pub fn version() -> Result<String> {
+    let version = Tool::VERILATOR.version()?;
+    let number = version
+        .split(' ')
+        .nth(1)
+        .and_then(|number| number.parse().ok());
+    if number.is_some_and(|number: f64| number < OLDEST_VERSION) {
+        return Err(Error::new(format!("{version} is too old"))
+            .help(format!("install Verilator {OLDEST_VERSION} or newer")));
+    }
+    Ok(version)
 }
 
 /// The error for a model that Verilator does not accept, with its errors and without its warnings.
