@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::console::{Outcome, table};
 use super::generate::TreeOptions;
-use crate::datapath;
+use crate::datapath::{self, CostModel};
 use crate::dfg::c::INPUTS;
 use crate::extension::hex;
 use crate::flow::generate::read_config;
@@ -100,7 +100,9 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
             ffs,
             dsps,
             depth,
-            format!("{:.2}", figures.delay_ns),
+            figures
+                .delay_ns
+                .map_or("-".to_owned(), |ns| format!("{ns:.2}")),
         ]
     };
     let mut rows = Vec::new();
@@ -137,9 +139,15 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
         text += &format!("There are also {} block RAMs of 18 Kib.\n", total.brams);
     }
     let version = yosys.split_whitespace().take(2).join(" ");
-    text += &format!(
-        "{version}, all lanes, before routing. The stock integer lane is 17 cells deep, at 6.6 ns."
-    );
+    text += &format!("{version}, all lanes, before routing.");
+    let model = CostModel::built_in();
+    if let Some(fpga) = &model.fpga {
+        text += &format!(
+            " The stock integer lane is {} cells deep, at {} ns.",
+            model.cycle.0,
+            fpga.cycle_ps.0 / 1000.0
+        );
+    }
     let mut json = json!(datapaths);
     json["total"] = json!(total);
     json["units"] = json!(units);

@@ -21,8 +21,8 @@ pub struct Figures {
     pub brams: u64,
     /// The cells on the longest path between registers or ports.
     pub depth: u32,
-    /// The longest delay, before routing.
-    pub delay_ns: f64,
+    /// The longest delay, before routing, if Yosys knows the timing of its cells.
+    pub delay_ns: Option<f64>,
 }
 
 impl Figures {
@@ -35,7 +35,11 @@ impl Figures {
             dsps: self.dsps + other.dsps,
             brams: self.brams + other.brams,
             depth: self.depth.max(other.depth),
-            delay_ns: self.delay_ns.max(other.delay_ns),
+            delay_ns: self
+                .delay_ns
+                .into_iter()
+                .chain(other.delay_ns)
+                .reduce(f64::max),
         }
     }
 }
@@ -73,10 +77,15 @@ impl Netlist {
             .map_err(|cause| Error::new(format!("cannot read Yosys's netlist: {cause}")))
     }
 
-    pub fn figures(&self, module: &str) -> Option<Figures> {
+    pub fn figures(&self, module: &str) -> Result<Figures> {
+        let cells = &self
+            .modules
+            .get(module)
+            .ok_or_else(|| Error::new(format!("Yosys left no module {module}")))?
+            .cells;
         let mut figures = Figures::default();
         let mut paths = DiGraphMap::<Point, (), rustc_hash::FxBuildHasher>::default();
-        for (index, cell) in self.modules.get(module)?.cells.values().enumerate() {
+        for (index, cell) in cells.values().enumerate() {
             cell.count(&mut figures);
             for (port, bits) in cell.connections.iter().filter(|_| cell.has_logic()) {
                 for wire in bits.iter().filter_map(|bit| bit.as_u64().map(Point::Wire)) {
@@ -93,8 +102,9 @@ impl Netlist {
             }
         }
         let mut depths = rustc_hash::FxHashMap::<Point, u32>::default();
-        // A combinational loop, which only a hand-written datapath can have, has no depth.
-        for point in toposort(&paths, None).unwrap_or_default() {
+        let order = toposort(&paths, None)
+            .map_err(|_| Error::new(format!("{module} has a combinational loop")))?;
+        for point in order {
             let before = paths
                 .neighbors_directed(point, petgraph::Incoming)
                 .map(|source| depths[&source])
@@ -103,7 +113,7 @@ impl Netlist {
             figures.depth = figures.depth.max(depth);
             depths.insert(point, depth);
         }
-        Some(figures)
+        Ok(figures)
     }
 }
 

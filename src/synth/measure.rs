@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::cells::{Figures, Netlist};
 use super::yosys::{Sources, Workspace};
-use crate::host::{Error, Result};
+use crate::host::Result;
 
 /// A module to measure.
 pub struct Subject {
@@ -56,19 +56,23 @@ pub fn measure(sources: &Sources, subjects: &[Subject], mapping: Mapping) -> Res
         .render()?,
     )?;
     let netlist = Netlist::parse(&workspace.read("cells.json")?)?;
-    let timing = if mapping.timed {
-        workspace.read("timing.txt")?
-    } else {
-        String::new()
-    };
-    let figures = |subject: &Subject| {
-        let arrival = timing.split_once(&format!("Latest arrival time in '{}' is ", subject.top));
-        let picoseconds = arrival.and_then(|(_, rest)| rest.split(':').next()?.parse::<f64>().ok());
-        let missing = || Error::new(format!("Yosys left no module {}", subject.top));
-        Ok(Figures {
-            delay_ns: picoseconds.unwrap_or(0.0) / 1000.0,
-            ..netlist.figures(&subject.top).ok_or_else(missing)?
-        })
-    };
-    subjects.iter().map(figures).collect()
+    let mut all: Vec<_> = subjects
+        .iter()
+        .map(|subject| netlist.figures(&subject.top))
+        .collect::<Result<_>>()?;
+    if mapping.timed {
+        // Only now that there is known to be no loop, on which `sta` would never end.
+        workspace.run(include_str!("../../templates/synth/timing.ys"))?;
+        let timing = workspace.read("timing.txt")?;
+        for (subject, figures) in subjects.iter().zip(&mut all) {
+            let arrival =
+                timing.split_once(&format!("Latest arrival time in '{}' is ", subject.top));
+            let picoseconds =
+                arrival.and_then(|(_, rest)| rest.split(':').next()?.parse::<f64>().ok());
+            figures.delay_ns = picoseconds
+                .or((figures.depth == 0).then_some(0.0))
+                .map(|ps| ps / 1000.0);
+        }
+    }
+    Ok(all)
 }

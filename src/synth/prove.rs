@@ -102,6 +102,13 @@ pub fn prove(proof: &Proof) -> Result<Vec<Verdict>> {
         }
         .render()?,
     )?;
+    if !workspace.read("unclocked.txt")?.trim().is_empty() {
+        return Err(Error::new(format!(
+            "{} has a latch, or a register that is not clocked by the rising edge of `clk`",
+            proof.top
+        ))
+        .help("a proof follows only registers in `always_ff @(posedge clk)`"));
+    }
     let [datapath, model] = circuits.map(|(top, _, file)| {
         Circuit::parse(&workspace.read(file)?)
             .ok_or_else(|| Error::new(format!("cannot read Yosys's gates of {top}")))

@@ -12,8 +12,7 @@ use super::statement::{Block, Layout, Role, Statement, aligned, declarations, fo
 use super::wires::{WireId, literal};
 use crate::datapath::bits::{Bits, NetId, bit_length};
 use crate::datapath::netlist::{Cell, Instructions, Scope};
-
-const INPUTS: [&str; 4] = ["a", "b", "c", "d"];
+use crate::dfg::c::INPUTS;
 
 /// The lane module, if any instruction needs one, and the top module.
 pub fn layouts(design: &Design) -> Vec<Layout> {
