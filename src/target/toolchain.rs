@@ -103,6 +103,12 @@ impl Toolchain {
         );
 
         let mut problems = Problems::default();
+        if !records.complete {
+            return Err(unknown_tree(format!(
+                "{}: a TableGen class derives from itself, or the records have no end",
+                root.join(&backend).display()
+            )));
+        }
         let missing = REQUIRED_RECORDS
             .iter()
             .filter(|&name| !records.names.iter().any(|own| own == name));

@@ -7,7 +7,8 @@ use super::lexer::{Token, closing, find_all, find_outside, split};
 
 /// Bounds the work on classes that derive from themselves or multiply without end.
 const MAX_DEPTH: usize = 64;
-const MAX_STEPS: usize = 1_000_000;
+/// In tokens read.
+const MAX_STEPS: usize = 20_000_000;
 
 /// The two formats that share the opcodes of the core's `alu_op_t`.
 const ALU_FORMATS: [&str; 2] = ["FR", "FI"];
@@ -135,11 +136,18 @@ impl<'a> Reader<'a> {
         outer: &Scope,
         depth: usize,
     ) -> Option<(&Declaration<'a>, Scope<'a>)> {
-        self.steps.set(self.steps.get() + 1);
-        if depth > MAX_DEPTH || self.steps.get() > MAX_STEPS {
+        let class = self.classes.get(reference[0].text)?;
+        let head = class
+            .parents
+            .iter()
+            .chain(&class.parameters)
+            .map(|tokens| tokens.len());
+        let tokens = reference.len() + head.sum::<usize>() + class.body.len();
+        self.steps
+            .update(|steps| steps + if depth > MAX_DEPTH { MAX_STEPS } else { tokens });
+        if self.steps.get() > MAX_STEPS {
             return None;
         }
-        let class = self.classes.get(reference[0].text)?;
         let given = arguments(reference);
         let mut scope = Scope::new();
         for (index, parameter) in class.parameters.iter().enumerate() {
@@ -215,6 +223,8 @@ pub struct Records {
     pub instructions: Vec<Record>,
     /// The names of classes and of records outside multiclasses.
     pub names: Vec<String>,
+    /// False if the classes have no end, so that some instructions are missing.
+    pub complete: bool,
 }
 
 pub fn read(files: &[Vec<Token>]) -> Records {
@@ -253,6 +263,7 @@ pub fn read(files: &[Vec<Token>]) -> Records {
     Records {
         instructions,
         names,
+        complete: reader.steps.get() <= MAX_STEPS,
     }
 }
 
@@ -297,6 +308,11 @@ mod tests {
 
     #[test]
     fn cycles_and_cut_files_end() {
+        let is_complete = |text| read(&[lex(text, Language::TableGen)]).complete;
+        assert!(is_complete(CLASSES));
+        assert!(!is_complete(
+            "multiclass M { defm A : M; defm B : M; } defm X : M;"
+        ));
         assert_eq!(
             found(
                 "class A : A, A; def X : A; multiclass M { defm N : M; } defm Y : M; def Z : FR<"
