@@ -176,3 +176,21 @@ fn stops_with_a_reason() {
         assert_eq!(run(&isa, text, 1).err(), Some(cause));
     }
 }
+
+#[test]
+fn only_whole_mnemonics_are_taken() {
+    for name in [
+        "ADD",
+        "addi",
+        "stage",
+        "load32_u8",
+        "store32_16",
+        "load_v16i32_scratchpad",
+        "fadd",
+    ] {
+        assert!(misoforge::isa::is_mnemonic(name), "{name}");
+    }
+    for name in ["addsat", "store32_swap", "load32x", "load_value"] {
+        assert!(!misoforge::isa::is_mnemonic(name), "{name}");
+    }
+}

@@ -12,6 +12,7 @@ use std::process::{Command, ExitCode};
 use clap::{Parser, Subcommand};
 use itertools::Itertools;
 use misoforge::cli::console::table;
+use rayon::prelude::*;
 use serde_json::Value;
 
 /// The hooks that Embench expects of a board.
@@ -70,13 +71,17 @@ struct Row {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    let (mut rows, mut failures) = (Vec::new(), 0);
-    for program in programs(
+    let programs = programs(
         arguments.set.as_ref().unwrap_or(&Set::Kernels),
         scratch.path(),
-    ) {
-        eprintln!("{}", program.name);
-        match measure(&program, &arguments) {
+    );
+    let outcomes: Vec<_> = programs
+        .par_iter()
+        .map(|program| measure(program, &arguments))
+        .collect();
+    let (mut rows, mut failures) = (Vec::new(), 0);
+    for (program, outcome) in programs.iter().zip(outcomes) {
+        match outcome {
             Ok(row) => rows.push(row),
             Err(why) if why.contains("floating point") => {
                 println!("{} is left out: it uses floating point", program.name)
@@ -153,6 +158,7 @@ fn sources(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn measure(program: &Program, arguments: &Arguments) -> Result<Row, String> {
+    eprintln!("{}", program.name);
     let folder = tempfile::tempdir().expect("a temporary folder");
     let misoforge = |words: &[&str], rest: &[String]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_misoforge"));
@@ -211,7 +217,7 @@ fn measure(program: &Program, arguments: &Arguments) -> Result<Row, String> {
     });
     Ok(Row {
         name: program.name.clone(),
-        estimate: explored["estimated_gain"].as_f64().unwrap_or(1.0),
+        estimate: explored["model_gain"].as_f64().unwrap_or(1.0),
         run,
         luts,
     })

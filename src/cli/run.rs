@@ -6,8 +6,8 @@ use super::console::{Outcome, table};
 use super::explore::ProgramOptions;
 use super::generate::TreeOptions;
 use crate::codegen::DEFAULT_STEP_LIMIT;
+use crate::extension::Config;
 use crate::flow::explore::Input;
-use crate::flow::generate::{self, Options};
 use crate::flow::run::{self, Comparison, Figures, Job};
 use crate::host::Result;
 
@@ -40,19 +40,13 @@ impl Command {
             max_steps,
         } = self;
         let Input { files, clang_args } = program.into();
-        let options = Options::from(tree);
-        let generated = generate::generate(&generate::read_config(Some(&config))?, &options)?;
-        let comparison = run::measure(
-            &generated,
-            &Job {
-                files,
-                clang_args,
-                step_limit: max_steps,
-                on_rtl: !no_rtl,
-            },
-        )?;
-        generated.write(options.force)?;
-        comparison.write(&generated, options.force)?;
+        let job = Job {
+            files,
+            clang_args,
+            step_limit: max_steps,
+            on_rtl: !no_rtl,
+        };
+        let (generated, comparison) = run::run(&Config::read(&config)?, &tree.into(), &job)?;
         let text = describe(&comparison)
             + &format!(
                 "Listings and memory images are in {}.",

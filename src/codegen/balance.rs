@@ -5,115 +5,115 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use itertools::Itertools;
-use smallvec::smallvec;
+use rustc_hash::FxHashMap;
 
 use super::schedule::{ALU_DELAY, CUSTOM_DELAY, LOAD_DELAY};
 use crate::llvm::ir::{Function, Inst, InstId, Op, Value};
 
+/// When a value of the block is ready, and where its instruction goes.
+#[derive(Clone, Copy, Default)]
+struct Timing {
+    ready: u32,
+    /// A position in the old order, and a rank among the links that moved behind it.
+    place: (usize, usize),
+}
+
+type Timings = FxHashMap<Value, Timing>;
+
 /// `latencies` are those of the custom instructions in `function`. No instruction is added.
 pub fn balance(function: &mut Function, latencies: &[u32]) {
-    let mut users = vec![Vec::new(); function.insts.len()];
-    let mut homes = vec![0; function.insts.len()];
-    for (block, id) in function
-        .blocks
-        .iter()
-        .enumerate()
-        .flat_map(|(index, block)| block.insts.iter().map(move |&id| (index, id)))
-    {
-        homes[id] = block;
-        function.insts[id]
-            .operands
-            .iter()
-            .filter_map(instruction)
-            .for_each(|operand| users[operand].push(id));
-    }
-    let is_inner = |id: InstId| matches!(users[id][..], [user] if homes[user] == homes[id] && is_link(&function.insts[id]) && is_link(&function.insts[user]) && function.insts[user].op == function.insts[id].op);
-    let inner = (0..function.insts.len()).map(is_inner).collect_vec();
-
+    let inner = inner_links(function);
     let Function { blocks, insts, .. } = function;
-    // The cycle in its block at which each value is ready, and its place there.
-    let (mut ready, mut places) = (vec![0; insts.len()], vec![(0, 0); insts.len()]);
-    for (index, block) in blocks.iter_mut().enumerate() {
-        for (position, &id) in block
-            .insts
-            .iter()
-            .enumerate()
-            .filter(|(_, id)| !inner[**id])
-        {
-            let local =
-                |value: &Value| instruction(value).filter(|&operand| homes[operand] == index);
-            let time =
-                |ready: &[u32], value: &Value| local(value).map_or(0, |operand| ready[operand]);
-            let (mut links, mut terms) = (vec![id], Vec::new());
-            let mut expanded = 0;
-            while let Some(&link) = links.get(expanded) {
-                expanded += 1;
-                for operand in &insts[link].operands {
-                    match instruction(operand).filter(|&operand| inner[operand]) {
-                        Some(operand) => links.push(operand),
-                        None => terms.push(*operand),
-                    }
-                }
+    for block in blocks {
+        let is_phi = |id: &&InstId| matches!(insts[**id].op, Op::Phi(_));
+        let phis = block.insts.iter().take_while(is_phi).count();
+        let mut timings = Timings::default();
+        for (position, &id) in block.insts.iter().enumerate().skip(phis) {
+            if inner[id] {
+                continue;
             }
-            if links.len() > 1 {
-                let mut waiting: BinaryHeap<_> = terms
-                    .iter()
-                    .enumerate()
-                    .map(|(term, value)| Reverse((time(&ready, value), term)))
-                    .collect();
-                for (order, &link) in links.iter().rev().enumerate() {
-                    let [x, y] =
-                        [(); 2].map(|()| waiting.pop().map_or((0, 0), |Reverse(term)| term));
-                    let pair = [terms[x.1], terms[y.1]];
-                    // LLVM's form, which covering and lowering expect, has a constant second.
-                    insts[link].operands = if local(&pair[0]).is_none() {
-                        smallvec![pair[1], pair[0]]
-                    } else {
-                        pair[..].into()
-                    };
-                    ready[link] = y.0 + ALU_DELAY;
-                    // Right behind its operands, so that they die early.
-                    let behind = pair
-                        .iter()
-                        .filter_map(local)
-                        .map(|operand| places[operand])
-                        .max()
-                        .unwrap_or_default();
-                    places[link] = (
-                        behind.0.max(first_free(&block.insts, insts)),
-                        behind.1 + order + 1,
-                    );
-                    waiting.push(Reverse((ready[link], terms.len())));
-                    terms.push(Value::Inst(link));
-                }
-            }
+            regroup(insts, id, &inner, &mut timings);
             let operands = insts[id]
                 .operands
                 .iter()
-                .map(|value| time(&ready, value))
-                .max()
-                .unwrap_or(0);
-            ready[id] = if matches!(insts[id].op, Op::Phi(_)) {
-                0
-            } else {
-                operands + delay(&insts[id], latencies)
-            };
-            places[id] = (position + 1, 0);
+                .filter_map(|operand| timings.get(operand));
+            let ready = operands.map(|timing| timing.ready).max().unwrap_or(0)
+                + delay(&insts[id], latencies);
+            timings.insert(
+                Value::Inst(id),
+                Timing {
+                    ready,
+                    place: (position + 1, 0),
+                },
+            );
         }
-        block.insts.sort_by_key(|&id| places[id]);
+        block.insts[phis..].sort_by_key(|&id| timings[&Value::Inst(id)].place);
     }
 }
 
-/// The place behind a block's phis.
-fn first_free(block: &[InstId], insts: &[Inst]) -> usize {
-    block
-        .iter()
-        .take_while(|&&id| matches!(insts[id].op, Op::Phi(_)))
-        .count()
+/// By instruction, whether it is a link whose only user is the next link of its chain.
+fn inner_links(function: &Function) -> Vec<bool> {
+    let mut users = vec![Vec::new(); function.insts.len()];
+    let mut homes = vec![0; function.insts.len()];
+    for (index, block) in function.blocks.iter().enumerate() {
+        for &id in &block.insts {
+            homes[id] = index;
+            let operands = function.insts[id].operands.iter().filter_map(instruction);
+            operands.for_each(|operand| users[operand].push(id));
+        }
+    }
+    let is_inner = |id: InstId| {
+        let [user] = users[id][..] else { return false };
+        let (link, next) = (&function.insts[id], &function.insts[user]);
+        homes[user] == homes[id] && link.op == next.op && is_link(link) && is_link(next)
+    };
+    (0..function.insts.len()).map(is_inner).collect()
 }
 
-fn instruction(value: &Value) -> Option<InstId> {
+/// Rewires the chain that ends in `last`, each link joining the two terms that are ready first.
+fn regroup(insts: &mut [Inst], last: InstId, inner: &[bool], timings: &mut Timings) {
+    let (mut links, mut terms) = (vec![last], Vec::new());
+    let mut expanded = 0;
+    while let Some(&link) = links.get(expanded) {
+        expanded += 1;
+        for operand in &insts[link].operands {
+            match instruction(operand).filter(|&operand| inner[operand]) {
+                Some(operand) => links.push(operand),
+                None => terms.push(*operand),
+            }
+        }
+    }
+    if links.len() == 1 {
+        return;
+    }
+    let timing = |timings: &Timings, term: Value| timings.get(&term).copied().unwrap_or_default();
+    let entry = |(index, &term)| Reverse((timing(timings, term).ready, index));
+    let mut waiting: BinaryHeap<_> = terms.iter().enumerate().map(entry).collect();
+    for (rank, &link) in (1..).zip(links.iter().rev()) {
+        let mut pair =
+            [(); 2].map(|()| terms[waiting.pop().map_or(0, |Reverse((_, index))| index)]);
+        let [first, second] = pair.map(|term| timing(timings, term));
+        // In LLVM's form, which covering and lowering expect, a constant comes second.
+        if instruction(&pair[0]).is_none() {
+            pair.reverse();
+        }
+        insts[link].operands = pair[..].into();
+        // Right behind its operands, so that they die early.
+        let (position, behind) = first.place.max(second.place);
+        let ready = second.ready + ALU_DELAY;
+        timings.insert(
+            Value::Inst(link),
+            Timing {
+                ready,
+                place: (position, behind + rank),
+            },
+        );
+        waiting.push(Reverse((ready, terms.len())));
+        terms.push(Value::Inst(link));
+    }
+}
+
+pub fn instruction(value: &Value) -> Option<InstId> {
     match *value {
         Value::Inst(id) => Some(id),
         _ => None,

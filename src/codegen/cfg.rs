@@ -4,6 +4,8 @@ use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 
+use crate::llvm::ir::Function;
+
 /// How often a loop is taken to repeat.
 const TRIP_COUNT: f32 = 8.0;
 
@@ -21,6 +23,13 @@ pub struct Cfg {
 }
 
 impl Cfg {
+    pub fn of(function: &Function) -> Cfg {
+        let successors: Vec<_> = (0..function.blocks.len())
+            .map(|block| function.successors(block))
+            .collect();
+        Cfg::new(&successors)
+    }
+
     pub fn new(successors: &[Vec<usize>]) -> Cfg {
         let count = successors.len();
         let mut graph = DiGraph::<(), ()>::new();

@@ -43,6 +43,12 @@ pub fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)>
                 forwarded[next],
             ));
         }
+        // If neither successor comes next, the likelier one is spared the second jump.
+        if let [jumped, branched] = exits[..]
+            && cfg.frequency[jumped] > cfg.frequency[branched]
+        {
+            invert(&mut blocks[block]);
+        }
         for line in &mut blocks[block] {
             if let Some(Link::Block(next)) = &mut line.link {
                 *next = forwarded[*next];
@@ -101,13 +107,19 @@ fn forward(blocks: &[Vec<Line>], start: usize) -> usize {
 
 fn fall_through(mut lines: Vec<Line>, next: Option<usize>) -> Vec<Line> {
     let Some(next) = next else { return lines };
-    if let [.., branch, jump] = &mut lines[..]
-        && jump_target(branch) == Some(next)
+    if matches!(&lines[..], [.., branch, _] if jump_target(branch) == Some(next)) {
+        invert(&mut lines);
+    }
+    lines.pop_if(|line| jump_target(line) == Some(next));
+    lines
+}
+
+/// Exchanges the targets of a final branch and jump.
+fn invert(lines: &mut [Line]) {
+    if let [.., branch, jump] = lines
         && let Instruction::Branch { if_zero, .. } = &mut branch.instruction
     {
         *if_zero = !*if_zero;
         std::mem::swap(&mut branch.link, &mut jump.link);
     }
-    lines.pop_if(|line| jump_target(line) == Some(next));
-    lines
 }

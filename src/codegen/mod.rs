@@ -41,6 +41,9 @@ const INTRINSIC_PREFIX: &str = "misoforge ";
 const INTEGER_CODE_ONLY: &str =
     "the code generator takes integer C of up to 64 bits, and vectors of it";
 
+const WIDE_BIT_FIELDS: &str = "clang may read a run of bit fields as one integer: \
+                               end the run within 64 bits, with a member `unsigned : 0;`";
+
 const LLVM_FLAGS: [&str; 3] = [
     // A taken branch costs 8 cycles, so loops of a known length are unrolled further than usual.
     "-unroll-allow-partial",
@@ -99,7 +102,11 @@ impl Refusal {
             "cannot compile `{}`{line}: {}",
             function.name, self.construct
         ))
-        .help(INTEGER_CODE_ONLY)
+        .help(if self.construct.contains("more than 64 bits") {
+            WIDE_BIT_FIELDS
+        } else {
+            INTEGER_CODE_ONLY
+        })
     }
 }
 
@@ -113,9 +120,8 @@ pub fn options(clang_args: Vec<String>) -> Options {
             .map(String::from)
             .collect(),
         passes: Some(BACK_END_PASSES.into()),
-        // With all of a benchmark in view, LLVM would fold its test data into the kernel.
-        internalize: false,
         runtime: Some(runtime::SOURCE),
+        ..Options::default()
     }
 }
 
@@ -177,7 +183,12 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
     let objects = alias::accessed_objects(module);
     let mut module = module.clone();
     let patterns: Vec<Pattern> = target.isa.customs.iter().map(pattern).collect();
-    explore::cover(&mut module, &patterns, CostModel::built_in());
+    explore::replace_uses(
+        &mut module,
+        &patterns,
+        &target.latencies,
+        CostModel::built_in(),
+    );
     for function in &mut module.functions {
         balance::balance(function, &target.latencies);
     }

@@ -68,6 +68,15 @@ pub fn references(module: &Module, symbol: Symbol) -> Vec<(Symbol, bool)> {
         }
     };
     let mut found = Vec::new();
+    for element in function
+        .constants
+        .iter()
+        .flat_map(|constant| &constant.elements)
+    {
+        if let Value::Address { symbol, .. } = *element {
+            found.push((symbol, false));
+        }
+    }
     for inst in function
         .blocks
         .iter()
@@ -105,7 +114,8 @@ fn check(module: &Module, symbol: Symbol, called: bool) -> Result<(), (String, &
     let undefined = || {
         Err((
             "which is not defined".into(),
-            "pass the file that defines it; the library has the common functions of string.h, and no input, output or heap",
+            "pass the file that defines it; the library has the common functions of string.h, \
+             and no input, output or heap",
         ))
     };
     match symbol {

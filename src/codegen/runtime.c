@@ -223,4 +223,8 @@ LIBRARY int isprint(int c) { return within(c, ' ', '~'); }
 LIBRARY int tolower(int c) { return within(c, 'A', 'Z') ? c + 32 : c; }
 LIBRARY int toupper(int c) { return within(c, 'a', 'z') ? c - 32 : c; }
 
+LIBRARY int abs(int x) { return x < 0 ? -x : x; }
+LIBRARY long labs(long x) { return x < 0 ? -x : x; }
+LIBRARY long long llabs(long long x) { return x < 0 ? -x : x; }
+
 LIBRARY void abort(void) { __builtin_trap(); }

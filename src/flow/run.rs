@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::generate::Generated;
+use super::generate::{self, Generated, Options};
 use crate::codegen::{self, Executable, Target};
 use crate::emit::{self, Design};
+use crate::extension::Config;
 use crate::host::{self, Error, FileSet, OutputFolder, Progress, Result};
 use crate::isa::Instruction;
 use crate::llvm::{self, ir::Module};
@@ -89,21 +90,41 @@ struct Build {
     listing: String,
 }
 
+/// Generates, and compares the builds. A program that is refused leaves the folder as it was, and a
+/// folder that is refused costs no run on the RTL.
+pub fn run(config: &Config, options: &Options, job: &Job) -> Result<(Generated, Comparison)> {
+    let generated = generate::generate(config, options)?;
+    let builds = simulate(&generated.design, job)?;
+    generated.write(options.force)?;
+    let comparison = compare(&generated, builds, job)?;
+    comparison.write(&generated, options.force)?;
+    Ok((generated, comparison))
+}
+
 /// Compiles and runs both builds. Nothing is written.
 pub fn measure(generated: &Generated, job: &Job) -> Result<Comparison> {
+    compare(generated, simulate(&generated.design, job)?, job)
+}
+
+fn simulate(design: &Design, job: &Job) -> Result<[Build; 2]> {
     if job.on_rtl {
         sim::require_tools()?;
     }
-    let target = Target::of(&generated.design);
-    let progress = Progress::step("compiling and simulating the program");
-    let [plain, with_intrinsics] = load(&generated.design, job)?;
+    let target = Target::of(design);
+    let _progress = Progress::step("compiling and simulating the program");
+    let [plain, with_intrinsics] = load(design, job)?;
     let (base, extended) = rayon::join(
         || Build::new("base", &plain, &Target::stock(target.lanes), job),
         || Build::new("extended", &with_intrinsics, &target, job),
     );
-    let (mut base, mut extended) = (base?, extended?);
-    drop(progress);
+    Ok([base?, extended?])
+}
 
+fn compare(
+    generated: &Generated,
+    [mut base, mut extended]: [Build; 2],
+    job: &Job,
+) -> Result<Comparison> {
     let mut mismatches = Vec::new();
     if base.figures.result != extended.figures.result {
         mismatches.push(format!(

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use regex::Regex;
+
 use super::{
     Access, AluOp, BOOT_ADDRESS, Custom, Form, Half, Instruction, Isa, Operand, Reg,
     STAGE_MNEMONIC, fits_immediate, fits_jump,
@@ -14,9 +16,9 @@ const OTHER_MNEMONICS: &str = "li nop movei moveil moveih jmp jmpsr jsys jret je
     read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv fadd fsub fmul fdiv \
     cmpfeq cmpfne cmpfgt cmpfge cmpflt cmpfle itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
     crt_mask_i32 barrier lea leah leal";
-/// Loads and stores add a size and a place to these.
-const MEMORY_PREFIXES: &str =
-    "load32 load64 loadg32 load_v16 load_v8 store32 store64 stores32 store_v16 store_v8";
+/// Loads and stores, with their sizes and places.
+const MEMORY_MNEMONIC: &str =
+    r"^(load|store)([gs]?(32|64)(_[su]?(8|16|32))?|_v(8|16)[iu](8|16|32|64))(_scratchpad)?$";
 const MAX_IMAGE_BYTES: i64 = 1 << 28;
 
 /// The contents of memory from address 0.
@@ -84,9 +86,8 @@ pub fn is_mnemonic(name: &str) -> bool {
         || OTHER_MNEMONICS
             .split_whitespace()
             .any(|other| other == name)
-        || MEMORY_PREFIXES
-            .split_whitespace()
-            .any(|prefix| name.starts_with(prefix))
+        || name.starts_with(['l', 's'])
+            && Regex::new(MEMORY_MNEMONIC).is_ok_and(|pattern| pattern.is_match(&name))
 }
 
 struct Assembler<'a> {

@@ -80,8 +80,8 @@ fn explored_kernels_are_right_and_gain_as_estimated() {
             native_result(Path::new("gcc"), &source),
             "{name}"
         );
-        let [estimated, measured] = [&explored["estimated_gain"], &run["instruction_ratio"]]
-            .map(|gain| gain.as_f64().unwrap());
+        let [estimated, measured] =
+            [&explored["model_gain"], &run["instruction_ratio"]].map(|gain| gain.as_f64().unwrap());
         assert!(
             measured >= least && (estimated / measured - 1.0).abs() < 0.15,
             "{name}: {estimated} estimated, {measured} measured"

@@ -18,6 +18,10 @@ fn unsupported_constructs_are_named_with_their_function() {
         ("__asm__ volatile(\"nop\"); return n;", "inline assembly"),
         ("return __sync_fetch_and_add(&n, 1);", "atomic"),
         ("return puts(\"hello\");", "`puts`, which is not defined"),
+        (
+            "volatile unsigned _BitInt(96) wide = n; return wide >> 70;",
+            "more than 64 bits",
+        ),
         ("return elsewhere;", "`elsewhere`, which is not defined"),
         (
             "volatile char huge[1 << 25]; huge[n] = 1; return huge[2];",
@@ -31,6 +35,9 @@ fn unsupported_constructs_are_named_with_their_function() {
 #[test]
 fn a_program_needs_an_int_main_and_must_fit() {
     simulate("int f(void) { return 1; }", "").refuses(&["no `main`"]);
+    let constructor = "volatile int n; __attribute__((constructor)) void f(void) { n = 1; }";
+    simulate(&format!("{constructor} int main(void) {{ return n; }}"), "")
+        .refuses(&["constructor"]);
     simulate("void main(void) {}", "").refuses(&["does not return `int`"]);
     simulate("char huge[1 << 30]; int main(void) { return huge[5]; }", "")
         .refuses(&["`huge` does not fit"]);

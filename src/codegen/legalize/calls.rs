@@ -24,12 +24,16 @@ impl Legalizer<'_> {
             .flat_map(|&value| self.parts(value))
             .collect();
         if named.is_some() {
-            // The layout that clang's `va_arg` reads: words, with 64-bit values aligned.
+            // The layout that clang's `va_arg` reads: words, with 64-bit integers aligned.
             let base = self.stack_buffer(8 * unnamed.len() as u64, 8);
             let mut offset = 0u64;
             for &value in unnamed {
                 let words = self.parts(value);
-                offset = offset.next_multiple_of(4 * words.len() as u64);
+                offset = offset.next_multiple_of(if self.type_of(value) == Type::Int(64) {
+                    8
+                } else {
+                    4
+                });
                 self.store(
                     self.type_of(value),
                     &words,
@@ -116,7 +120,11 @@ impl Legalizer<'_> {
                 let position = self.load_register(WORD, from);
                 self.store_register(position, to);
             }
-            ("va_end" | "prefetch", _) => {}
+            ("ptrmask", &[pointer, mask]) => {
+                let operands = [self.number(pointer), self.number(mask)];
+                return Ok(self.compute(Op::And, &operands).parts());
+            }
+            ("va_end", _) => {}
             ("trap" | "debugtrap" | "ubsantrap", _) => {
                 _ = self.push(Op::Intrinsic("trap".into()), Type::Void, &[])
             }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Legalizer, WORD};
+use crate::codegen::balance::instruction;
 use crate::dfg;
 use crate::isa::fits_immediate;
 use crate::llvm::ir::{Constant, Function, Inst, Op, Predicate, Type, Value};
@@ -177,10 +178,6 @@ pub(super) fn remove_unused(function: &mut Function) {
     let mut used = vec![false; function.insts.len()];
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut used[id], true) {
-            let instruction = |value: &Value| match *value {
-                Value::Inst(operand) => Some(operand),
-                _ => None,
-            };
             pending.extend(function.insts[id].operands.iter().filter_map(instruction));
         }
     }

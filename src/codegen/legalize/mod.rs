@@ -53,11 +53,7 @@ pub fn legalize(
     context: &mut Context,
     old: &Function,
 ) -> Result<Function, Refusal> {
-    let cfg = Cfg::new(
-        &(0..old.blocks.len())
-            .map(|block| old.successors(block))
-            .collect::<Vec<_>>(),
-    );
+    let cfg = Cfg::of(old);
     let empty = |block: &Block| Block {
         insts: Vec::new(),
         ..block.clone()

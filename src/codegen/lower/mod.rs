@@ -82,11 +82,7 @@ struct Facts {
 
 pub fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
     let function = job.function;
-    let cfg = Cfg::new(
-        &(0..function.blocks.len())
-            .map(|block| function.successors(block))
-            .collect::<Vec<_>>(),
-    );
+    let cfg = Cfg::of(function);
     let mut lowering = Lowering {
         job,
         data,
@@ -368,7 +364,15 @@ impl Lowering<'_> {
                         .fold(0, |bitmap, &bit| bitmap << 1 | word(bit) & 1)
                         .into();
                 }
-                self.literal(elements.iter().map(|&element| word(element)).collect())
+                let mut vector =
+                    self.literal(elements.iter().map(|&element| word(element)).collect());
+                for (lane, &element) in elements.iter().enumerate() {
+                    if let Value::Address { .. } = element {
+                        let address = self.any(element);
+                        vector = self.code.blend((1 << lane).into(), address, vector);
+                    }
+                }
+                vector
             }
         };
         match fill {

@@ -1,3 +1,6 @@
+#include <stdarg.h>
+#include <stdlib.h>
+
 #include "check.h"
 
 struct pair { int16_t x; uint32_t y; };
@@ -17,6 +20,16 @@ NOINLINE uint64_t many(int depth, FOUR(a), FOUR(b), FOUR(c), FOUR(d)) {
 }
 
 NOINLINE struct pair swapped(struct pair p) { return (struct pair){(int16_t)p.y, (uint32_t)p.x}; }
+
+/* Two words that are no 64-bit integer are not aligned like one. */
+NOINLINE void unnamed(int first, ...) {
+    va_list list;
+    va_start(list, first);
+    mix(va_arg(list, int)), mix(va_arg(list, struct pair).y), mix(va_arg(list, uint64_t)), mix(va_arg(list, int));
+    va_end(list);
+}
+
+int (*volatile magnitude)(int) = abs;
 
 /* A frame far beyond the reach of an offset. */
 NOINLINE uint32_t deep(unsigned depth) {
@@ -50,7 +63,7 @@ int main(void) {
     mix(many(2, SAMPLES(0), SAMPLES(4), SAMPLES(20), SAMPLES(30)));
     for (unsigned i = 0; i < 20; i++) {
         struct pair p = swapped((struct pair){(int16_t)sample(i), (uint32_t)sample(i + 1)});
-        mix(p.x), mix(p.y);
+        mix(magnitude(p.x)), unnamed(0, p.x, p, sample(i), 4);
         for (const struct node *node = list; node; node = node->next)
             mix(node->apply(p.y)), mix(node->name[i & 3]);
     }

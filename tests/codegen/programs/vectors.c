@@ -38,5 +38,7 @@ int main(void) {
         for (unsigned at = 0; at < 20; at++)
             mix(memory[at]);
     }
+    words addresses = {7, (uintptr_t)&memory[1], (uintptr_t)&memory[5], (uintptr_t)step};
+    mix(addresses[sample(2) & 2] - (uint32_t)(uintptr_t)memory), mix(addresses[sample(2) & 3] == (uint32_t)(uintptr_t)step);
     return (int)checksum;
 }
