@@ -29,15 +29,6 @@ pub struct Pattern<'a> {
     pub immediate: bool,
 }
 
-/// [`replace_uses`], with each instruction in a unit of its own.
-pub fn cover(module: &mut Module, patterns: &[Pattern], model: &CostModel) -> Vec<Replacement> {
-    let latencies: Vec<u32> = patterns
-        .iter()
-        .map(|pattern| model.estimate(pattern.graph).latency)
-        .collect();
-    replace_uses(module, patterns, &latencies, model)
-}
-
 /// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
 pub fn replace_uses(
     module: &mut Module,

@@ -22,7 +22,7 @@ mod survey;
 mod tiling;
 pub mod weights;
 
-pub use cover::{Pattern, cover, find_uses, replace_uses};
+pub use cover::{Pattern, find_uses, replace_uses};
 pub use enumerate::{Enumeration, enumerate};
 pub use front::Front;
 pub use limits::{Cap, Caps, Limits};

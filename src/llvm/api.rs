@@ -336,9 +336,6 @@ pub mod value_kind {
 /// `LLVMLinkage`.
 pub mod linkage {
     pub const EXTERNAL: u32 = 0;
-    pub const AVAILABLE_EXTERNALLY: u32 = 1;
     pub const WEAK: u32 = 5;
     pub const WEAK_ODR: u32 = 6;
-    pub const APPENDING: u32 = 7;
-    pub const INTERNAL: u32 = 8;
 }

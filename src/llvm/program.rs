@@ -16,13 +16,12 @@ use crate::host::{Error, Problems, Result};
 const MAX_FILE: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// The user's flags. They come last, so they win.
     pub clang_args: Vec<String>,
     /// Flags for clang after its `-O2`.
     pub optimisation: Vec<String>,
-    /// If there is a `main`, hide every other definition, so that `passes` may inline and drop it.
-    pub internalize: bool,
     /// A pipeline in the syntax of `opt -passes`, run after linking.
     pub passes: Option<String>,
     /// C that is linked in last, for what the program leaves undefined. `passes` do not see it.
@@ -73,9 +72,6 @@ impl Program {
         }
         // SAFETY: the module is live.
         unsafe {
-            if options.internalize {
-                program.internalize();
-            }
             if let Some(passes) = &options.passes {
                 program.run_passes(passes)?;
             }
@@ -246,23 +242,6 @@ impl Program {
             .chain(self.api.globals(module));
         all.filter(|&value| (self.api.IsDeclaration)(value) == 0)
             .collect()
-    }
-
-    unsafe fn internalize(&mut self) {
-        let api = self.api;
-        let main = (api.GetNamedFunction)(self.module, c"main".as_ptr());
-        if main.is_null() || (api.IsDeclaration)(main) != 0 {
-            return;
-        }
-        for definition in self.definitions(self.module) {
-            let is_special = matches!(
-                (api.GetLinkage)(definition),
-                linkage::APPENDING | linkage::AVAILABLE_EXTERNALLY
-            );
-            if definition != main && !is_special {
-                (api.SetLinkage)(definition, linkage::INTERNAL);
-            }
-        }
     }
 
     /// What tells the passes about addressing modes and costs; null for a target other than RISC-V.
