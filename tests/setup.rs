@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Run, Sandbox, examples};
+use rustix::process::{Pid, Signal, kill_process};
 
 #[test]
 fn init_writes_a_config_that_generates_and_never_overwrites() {
@@ -100,4 +101,44 @@ fn the_schema_describes_every_key_of_the_examples() {
             .flat_map(|units| units.as_table().unwrap().values())
             .for_each(|unit| knows("UnitTable", unit));
     }
+}
+
+#[test]
+fn ctrl_c_ends_the_tools_and_their_children() {
+    let sandbox = Sandbox::new();
+    // The stand-in's child holds a pipe open, which ends when the child does.
+    sandbox.write(
+        "yosys",
+        format!(
+            "#!/bin/sh\nsleep 600 > '{}' &\nwait\n",
+            sandbox.path("pipe").display()
+        ),
+    );
+    Run::of(
+        sandbox
+            .command("sh")
+            .args(["-c", "chmod +x yosys && mkfifo pipe"]),
+    )
+    .succeeds();
+    let mut synth = sandbox
+        .misoforge("synth")
+        .env("MISOFORGE_YOSYS", sandbox.path("yosys"))
+        .spawn()
+        .unwrap();
+    let (opened, ended) = (std::sync::mpsc::channel(), std::sync::mpsc::channel());
+    let pipe = sandbox.path("pipe");
+    std::thread::spawn(move || {
+        let pipe = std::fs::File::open(pipe).unwrap();
+        opened.0.send(()).unwrap();
+        ended.0.send(std::io::read_to_string(pipe)).unwrap();
+    });
+    let patience = std::time::Duration::from_secs(120);
+    opened.1.recv_timeout(patience).expect("the tool starts");
+    kill_process(Pid::from_child(&synth), Signal::INT).unwrap();
+    assert_eq!(synth.wait().unwrap().code(), Some(130));
+    ended
+        .1
+        .recv_timeout(patience)
+        .expect("the tool's child ends")
+        .unwrap();
 }
