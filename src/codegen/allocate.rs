@@ -9,10 +9,10 @@ use regalloc2::{
 };
 use smallvec::SmallVec;
 
-use super::cfg::Cfg;
 use super::frame::{CALLEE_SAVED, CALLER_SAVED, ZERO_REGISTER};
 use super::mir::{self, Kind};
 use crate::isa::Reg;
+use crate::llvm::cfg::Cfg;
 
 /// How many callee-saved registers to offer, in turn. The allocator spreads over all that it gets,
 /// and each costs a save and a restore.

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::cfg::Cfg;
 use super::line::{Line, Link};
 use crate::isa::Instruction;
+use crate::llvm::cfg::Cfg;
 
 /// The blocks that are left, in order, each with its number.
 pub fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)> {

@@ -4,8 +4,8 @@ use regalloc2::{RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::alias::Place;
-use super::cfg::Cfg;
 use crate::isa::{Access, AluOp};
+use crate::llvm::cfg::Cfg;
 
 /// Always holds zero: nu+ has no such register, so one is set aside.
 pub const ZERO: VReg = VReg::new(0, RegClass::Int);

@@ -7,7 +7,6 @@
 mod alias;
 mod allocate;
 mod balance;
-mod cfg;
 mod data;
 mod execute;
 mod expand;

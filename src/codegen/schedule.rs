@@ -10,11 +10,11 @@ use smallvec::SmallVec;
 
 use super::Target;
 use super::alias::Place;
-use super::cfg::Cfg;
 use super::line::Line;
 use super::mir::{Function, Inst, Kind, ZERO};
 use super::tidy::carried_values;
 use crate::isa::{Instruction, Reg};
+use crate::llvm::cfg::Cfg;
 
 /// Cycles from issue to the issue of a reader, or of another write to the same register.
 pub const ALU_DELAY: u32 = 7;

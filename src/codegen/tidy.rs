@@ -4,9 +4,9 @@ use regalloc2::VReg;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cfg::Cfg;
 use super::mir::{Function, Inst, Kind};
 use crate::isa::{AluOp, fits_immediate};
+use crate::llvm::cfg::Cfg;
 
 /// An operation, its operands, and whether it gives a vector.
 type Computation = (Kind, SmallVec<[VReg; 4]>, bool);

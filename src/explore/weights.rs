@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use petgraph::algo::dominators;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{DfsPostOrder, Walker};
-
 use super::scope::Scope;
 use super::stock::is_long_division;
 use crate::datapath::CostModel;
 use crate::host::{Error, Problems, Result, Source};
+use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{Function, Module};
 
 /// Keeps every sum of weighted costs within 63 bits.
@@ -161,58 +158,9 @@ pub fn from_loop_depth(module: &Module, model: &CostModel) -> Weights {
         .collect()
 }
 
-fn control_flow(function: &Function) -> DiGraph<(), ()> {
-    let mut graph = DiGraph::new();
-    let nodes: Vec<NodeIndex> = function.blocks.iter().map(|_| graph.add_node(())).collect();
-    for (block, &node) in nodes.iter().enumerate() {
-        graph.extend_with_edges(
-            function
-                .successors(block)
-                .into_iter()
-                .map(|successor| (node, nodes[successor])),
-        );
-    }
-    graph
-}
-
-fn post_order(graph: &DiGraph<(), ()>) -> Vec<NodeIndex> {
-    graph.node_indices().next().map_or_else(Vec::new, |entry| {
-        DfsPostOrder::new(graph, entry).iter(graph).collect()
-    })
-}
-
 /// How many natural loops each block is in.
 pub fn loop_depths(function: &Function) -> Vec<u32> {
-    let mut depths = vec![0; function.blocks.len()];
-    let graph = control_flow(function);
-    let order = post_order(&graph);
-    let Some(&entry) = order.last() else {
-        return depths;
-    };
-    let mut finished = vec![usize::MAX; depths.len()];
-    order
-        .iter()
-        .enumerate()
-        .for_each(|(time, node)| finished[node.index()] = time);
-    let dominators = dominators::simple_fast(&graph, entry);
-    let predecessors = |node| graph.neighbors_directed(node, petgraph::Incoming);
-    let mut last_loop = vec![None; depths.len()];
-    for &header in &order {
-        let is_below = |node: &NodeIndex| finished[node.index()] <= finished[header.index()];
-        let closes_loop = |latch: &NodeIndex| {
-            dominators
-                .dominators(*latch)
-                .is_some_and(|above| above.take_while(is_below).any(|node| node == header))
-        };
-        let mut pending: Vec<NodeIndex> = predecessors(header).filter(closes_loop).collect();
-        while let Some(node) = pending.pop() {
-            if last_loop[node.index()].replace(header) != Some(header) {
-                depths[node.index()] += 1;
-                pending.extend(predecessors(node).filter(|_| node != header));
-            }
-        }
-    }
-    depths
+    Cfg::of(function).depth
 }
 
 /// How often each block runs in one call. Each block's frequency is a sum over its predecessors;
@@ -237,9 +185,9 @@ fn frequencies(function: &Function) -> Vec<f64> {
             targets.insert(successor);
         }
     }
-    let order = post_order(&control_flow(function));
+    let order = Cfg::of(function).order;
     let mut is_solved = vec![false; count];
-    for block in order.iter().map(|node| node.index()) {
+    for &block in order.iter().rev() {
         let stays = incoming[block].remove(&block).unwrap_or(0.0);
         incoming[block]
             .values_mut()
@@ -259,7 +207,7 @@ fn frequencies(function: &Function) -> Vec<f64> {
     }
     let mut frequencies = vec![0.0; count + 1];
     frequencies[caller] = 1.0;
-    for block in order.iter().rev().map(|node| node.index()) {
+    for block in order {
         frequencies[block] = incoming[block]
             .iter()
             .map(|(&source, share)| frequencies[source] * share)

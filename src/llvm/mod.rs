@@ -5,6 +5,7 @@
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
 mod api;
+pub mod cfg;
 mod clang;
 mod crash;
 mod define;

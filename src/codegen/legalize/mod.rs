@@ -13,8 +13,8 @@ mod vector;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::cfg::Cfg;
 use super::{Refusal, Runtime};
+use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{
     Block, BlockId, Field, Function, Inst, InstId, Module, Op, Predicate, Type, Value,
 };

@@ -12,12 +12,12 @@ mod idioms;
 use regalloc2::VReg;
 
 use super::alias::{Objects, Place};
-use super::cfg::Cfg;
 use super::data::Data;
 use super::frame::FRAME_BIAS;
 use super::mir::{self, Kind};
 use super::{INTRINSIC_PREFIX, Refusal, Runtime, Target};
 use crate::isa::{Access, AluOp};
+use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{Function, Inst, InstId, Module, Op, Predicate, Symbol, Type, Value};
 use builder::{Builder, Src};
 

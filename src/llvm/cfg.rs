@@ -4,12 +4,13 @@ use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 
-use crate::llvm::ir::Function;
+use super::ir::Function;
 
 /// How often a loop is taken to repeat.
 const TRIP_COUNT: f32 = 8.0;
 
 /// Block 0 is the entry. The tables are by block, and mean nothing for an unreachable one.
+#[derive(Default)]
 pub struct Cfg {
     /// The reachable blocks, each after its dominators.
     pub order: Vec<usize>,
@@ -17,6 +18,8 @@ pub struct Cfg {
     pub dominator: Vec<usize>,
     /// The header of the innermost loop around a block; a header is in its own loop.
     pub header: Vec<Option<usize>>,
+    /// How many loops are around a block.
+    pub depth: Vec<u32>,
     /// Executions for each call of the function, guessed from the shape alone.
     pub frequency: Vec<f32>,
     position: Vec<Option<usize>>,
@@ -37,12 +40,15 @@ impl Cfg {
         for (from, targets) in successors.iter().enumerate() {
             graph.extend_with_edges(targets.iter().map(|&to| (nodes[from], nodes[to])));
         }
-        let mut order: Vec<usize> = DfsPostOrder::new(&graph, nodes[0])
+        let Some(&entry) = nodes.first() else {
+            return Cfg::default();
+        };
+        let mut order: Vec<usize> = DfsPostOrder::new(&graph, entry)
             .iter(&graph)
             .map(NodeIndex::index)
             .collect();
         order.reverse();
-        let dominators = dominators::simple_fast(&graph, nodes[0]);
+        let dominators = dominators::simple_fast(&graph, entry);
         let dominator = |&node| {
             dominators
                 .immediate_dominator(node)
@@ -54,6 +60,7 @@ impl Cfg {
             predecessors: vec![Vec::new(); count],
             dominator: nodes.iter().map(dominator).collect(),
             header: vec![None; count],
+            depth: vec![0; count],
             frequency: vec![0.0; count],
             position: vec![None; count],
         };
@@ -91,6 +98,7 @@ impl Cfg {
             while let Some(block) = pending.pop() {
                 if seen_by[block].replace(header) != Some(header) {
                     self.header[block].get_or_insert(header);
+                    self.depth[block] += 1;
                     if block != header {
                         pending.extend(&self.predecessors[block]);
                     }
