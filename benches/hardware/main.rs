@@ -53,8 +53,8 @@ const COSTLY_SETS: [(&str, &[&str]); 7] = [
 struct Arguments {
     /// What to measure; left out, everything.
     parts: Vec<Part>,
-    /// The first seed of the random instructions. The cost model was calibrated on seeds below 3000.
-    #[arg(long, default_value_t = 3000)]
+    /// The first seed of the random instructions. The cost model was calibrated on seeds up to 1000.
+    #[arg(long, default_value_t = 2000)]
     seed: u64,
     /// Draw the single instructions from this output of `misoforge enum`, not at random.
     #[arg(long, value_name = "FILE")]

@@ -81,6 +81,14 @@ fn value(node: &Node, width: u8, operands: &[String]) -> String {
             .join("")
             + &width.to_string()
     };
+    // Yosys would build a whole divider for the remainder by a power of two.
+    let turns = || {
+        if width.is_power_of_two() {
+            format!("({y} & 7'd{})", width - 1)
+        } else {
+            format!("{y} % 7'd{width}")
+        }
+    };
     // A concatenation keeps a signed operator from the unsigned context around it.
     match node.op {
         Op::Const(value) => format!("{}'h{value:x}", node.width),
@@ -98,8 +106,8 @@ fn value(node: &Node, width: u8, operands: &[String]) -> String {
         Op::Not => format!("~{x}"),
         Op::LShr => format!("{x} >> {y}"),
         Op::AShr => format!("{sx} >>> {y}"),
-        Op::RotL => format!("({{{x}, {x}}} << {y} % 7'd{width}) >> {width}"),
-        Op::RotR => format!("{{{x}, {x}}} >> {y} % 7'd{width}"),
+        Op::RotL => format!("({{{x}, {x}}} << {}) >> {width}", turns()),
+        Op::RotR => format!("{{{x}, {x}}} >> {}", turns()),
         Op::ULt => format!("{x} < {y}"),
         Op::ULe => format!("{x} <= {y}"),
         Op::SLt => format!("{sx} < {sy}"),

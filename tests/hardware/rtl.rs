@@ -14,6 +14,11 @@ fn build(settings: &str, instructions: &[impl AsRef<str>]) -> Built {
     Built::new("u", unit(&config(settings, instructions)), 16, true).unwrap()
 }
 
+/// Yosys is slow to flatten many dividers.
+fn in_two_lanes(settings: &str, instructions: &[impl AsRef<str>]) -> Built {
+    Built::new("u", unit(&config(settings, instructions)), 2, true).unwrap()
+}
+
 fn text(built: &Built) -> String {
     built.modules.iter().map(|module| &module.text).join("\n")
 }
@@ -143,7 +148,7 @@ fn bits_are_counted() {
 #[test]
 fn division_is_defined_by_zero_and_for_the_lowest_value() {
     let narrow = "int8_t x = (int8_t)a >> 2; int8_t y = (int8_t)b >> 3;";
-    assert_right(&build(
+    assert_right(&in_two_lanes(
         "",
         &[
             "(a & 63) / (b & 15)".to_owned(),
@@ -153,14 +158,14 @@ fn division_is_defined_by_zero_and_for_the_lowest_value() {
             "a + b".to_owned(),
         ],
     ));
-    assert_right(&build(
+    assert_right(&in_two_lanes(
         "latency = 30",
         &[
             "((a & 31) / (b & 7) + 1) % (c & 7) # form = 'scalar'",
             "(a & 15) / ((uint64_t)b << 20 | c & 3)",
         ],
     ));
-    assert_right(&build(
+    assert_right(&in_two_lanes(
         "",
         &[
             "a / 0",
