@@ -111,8 +111,8 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
 ];
 
 /// Text in which a change has no effect or does not compile: assertions, sinks for unused bits,
-/// generate loops, sizes and indices, and the branch of the divider for more than 40 bits.
-const INERT: &str = r"(?ms)`ifndef SYNTHESIS.*?`endif|: g_halves.*?^    end|(?-s)^.*(?:\bunused|\bgenvar\b|: g_).*$|_FIFO_SIZE[^;\n]*|\[[^\]\n]* [^\]\n]*\]";
+/// generate loops, sizes and indices.
+const INERT: &str = r"(?ms)`ifndef SYNTHESIS.*?`endif|(?-s)^.*(?:\bunused|\bgenvar\b|: g_).*$|_FIFO_SIZE[^;\n]*|\[[^\]\n]* [^\]\n]*\]";
 
 #[derive(Clone)]
 pub struct Fault {
