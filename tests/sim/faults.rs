@@ -84,12 +84,13 @@ fn nothing_runs_twice_after_a_cache_miss() {
         Board::new(&config(COUNTERS)).run(&code, &table("ones", [1; 40 * 16]))[..3],
         [40; 3]
     );
-    // This fetch stage repeats an instruction when another thread's line arrives.
+    // This fetch stage repeats an instruction when another thread's line arrives. That takes
+    // threads which have drifted apart, as they do in the random programs.
     let failures = failures_with(
         "instruction_fetch.sv",
         "hit && thread == thread_id) pcs[thread_id] <= pc + 4",
         "hit && thread == thread_id && !read_done) pcs[thread_id] <= pc + 4",
-        "directed/bump",
+        "random",
     );
     assert_reports(&failures, "instead of this one");
 }
