@@ -16,10 +16,7 @@ struct FileList {
 /// `core_module` stands in for the top of a tree that has no single-core system.
 pub fn render(core: &FileSet, core_module: &str) -> Result<String> {
     let hierarchy = Hierarchy::new(core);
-    let top = hierarchy
-        .system()
-        .map(|(top, _)| top)
-        .or_else(|error| hierarchy.module(core_module, "").ok_or(error))?;
+    let top = hierarchy.system_or(core_module)?;
     let selection = hierarchy.select(top, &[]);
     let list = FileList {
         top: top.name.to_string(),

@@ -20,8 +20,7 @@ struct Script<'a> {
 /// The script for `patched`, the sources of `core` with the extension in them.
 pub fn script(patched: &FileSet, core: &Core) -> Result<String> {
     let hierarchy = Hierarchy::new(patched);
-    let system = hierarchy.system().map(|(top, _)| top);
-    let top = system.or_else(|error| hierarchy.module(&core.top.module, "").ok_or(error))?;
+    let top = hierarchy.system_or(&core.top.module)?;
     let selection = hierarchy.select(top, &[]);
     let is_vhdl = |path: &&String| {
         [".vhd", ".vhdl"]

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use regex::bytes::{Captures, Regex};
 
 use super::sv::{Preprocessor, blank_comments, identifiers};
+use super::tree::distance;
 use super::tree::is_systemverilog;
 use crate::host::{Error, FileSet, Result};
 
@@ -125,6 +126,12 @@ impl<'a> Hierarchy<'a> {
                 "sought a module with the ports `{items}` and `{memory}` that holds the core"
             ))
         })
+    }
+
+    /// The system top, or the core's own module in a tree that has no single-core system.
+    pub fn system_or(&self, core_module: &str) -> Result<&Module<'a>> {
+        let system = self.system().map(|(top, _)| top);
+        system.or_else(|error| self.module(core_module, "").ok_or(error))
     }
 
     /// The modules and packages that `module` names.
@@ -258,15 +265,6 @@ impl<'a> Hierarchy<'a> {
             .filter(|module| module.span.start < end)
             .max_by_key(|module| module.span.start)
     }
-}
-
-/// Orders files by how far they are from `from`: most shared folders first, then the shallowest.
-fn distance(from: &str, to: &str) -> (Reverse<usize>, usize) {
-    let pairs = from.split('/').zip(to.split('/'));
-    (
-        Reverse(pairs.take_while(|(a, b)| a == b).count()),
-        to.split('/').count(),
-    )
 }
 
 fn blanked(text: &[u8]) -> Vec<u8> {

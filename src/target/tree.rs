@@ -1,5 +1,6 @@
 //! Finds the sources of a core in a user's folder, and reads them.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -21,6 +22,15 @@ const MAX_BYTES: u64 = 256 << 20;
 
 pub fn is_systemverilog(path: &str) -> bool {
     has_extension(Path::new(path), &SYSTEMVERILOG)
+}
+
+/// Orders files by how far they are from `from`: most shared folders first, then the shallowest.
+pub(super) fn distance(from: &str, to: &str) -> (Reverse<usize>, usize) {
+    let pairs = from.split('/').zip(to.split('/'));
+    (
+        Reverse(pairs.take_while(|(a, b)| a == b).count()),
+        to.split('/').count(),
+    )
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

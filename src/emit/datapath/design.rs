@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::datapath::Hardware;
-use crate::datapath::bits::{Bits, NetId, index_width};
+use crate::datapath::bits::{Bits, NetId};
 use crate::datapath::netlist::{Cell, Instructions, Net, Scope};
 use crate::extension::Unit;
 
@@ -43,7 +43,7 @@ impl Design<'_> {
     }
 
     pub fn op_width(&self) -> usize {
-        index_width(self.unit.instructions.len()).max(1)
+        crate::emit::op_bits(self.unit)
     }
 
     pub fn stage(&self, net: NetId) -> u32 {

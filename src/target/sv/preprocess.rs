@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use crate::dfg;
 use crate::host::FileSet;
 use crate::target::spot::line_end;
+use crate::target::tree::distance;
 
 /// Deeper macro expansion than this is a loop.
 const MAX_EXPANSIONS: usize = 16;
@@ -136,13 +137,10 @@ impl<'a> Preprocessor<'a> {
             path.strip_suffix(name)
                 .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
         };
-        let shared = |path: &&String| {
-            path.split('/')
-                .zip(from.split('/'))
-                .take_while(|(a, b)| a == b)
-                .count()
-        };
-        self.files.keys().rev().filter(named).max_by_key(shared)
+        self.files
+            .keys()
+            .filter(named)
+            .min_by_key(|path| distance(from, path))
     }
 
     fn include(&mut self, name: &str, from: &str) {
