@@ -44,12 +44,6 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
     ),
 ];
 
-/// Real faults that the regression is known to miss.
-const MISSED: &[(&str, &str)] = &[(
-    r"if \(reset\) \w+_valid",
-    "A real miss: it shows only if reset rises in the last cycle of a stalling unit's job.",
-)];
-
 #[derive(Parser)]
 struct Arguments {
     /// The extension to seed faults into [default: one with an instruction of each kind]
@@ -115,13 +109,13 @@ fn draw(mut faults: Vec<Fault>, count: usize, seed: u64) -> Vec<Fault> {
         .collect()
 }
 
-fn explanation(fault: &Fault, known: &[(&str, &'static str)]) -> Option<&'static str> {
+fn explanation(fault: &Fault) -> Option<&'static str> {
     let matches = |pattern: &str| {
         Regex::new(pattern)
             .expect("the patterns are fixed")
             .is_match(&fault.before)
     };
-    known
+    WITHOUT_EFFECT
         .iter()
         .find(|(pattern, _)| matches(pattern))
         .map(|&(_, why)| why)
@@ -199,9 +193,8 @@ fn measure(arguments: Arguments) -> Result<bool> {
             rows
         )
     );
-    let explain = |fault| explanation(fault, WITHOUT_EFFECT).or(explanation(fault, MISSED));
     for fault in &survivors {
-        let why = explain(fault).unwrap_or("NOT EXPLAINED");
+        let why = explanation(fault).unwrap_or("NOT EXPLAINED");
         println!(
             "{}:{}\n  was  {}\n  now  {}\n  {why}\n",
             fault.file, fault.line, fault.before, fault.after
@@ -209,9 +202,7 @@ fn measure(arguments: Arguments) -> Result<bool> {
     }
     let caught: usize = total[..GROUPS.len()].iter().sum();
     let changes = caught + survivors.len();
-    let without_effect = survivors
-        .iter()
-        .filter_map(|fault| explanation(fault, WITHOUT_EFFECT));
+    let without_effect = survivors.iter().filter_map(|fault| explanation(fault));
     let faults = changes - without_effect.count();
     let percent = |of: usize| 100.0 * caught as f64 / of as f64;
     println!(
@@ -219,7 +210,8 @@ fn measure(arguments: Arguments) -> Result<bool> {
         percent(changes),
         percent(faults)
     );
-    Ok(percent(faults) >= TARGET_PERCENT && survivors.iter().all(|fault| explain(fault).is_some()))
+    Ok(percent(faults) >= TARGET_PERCENT
+        && survivors.iter().all(|fault| explanation(fault).is_some()))
 }
 
 fn main() -> Result<ExitCode> {

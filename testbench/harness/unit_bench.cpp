@@ -44,8 +44,8 @@ bool reset(Unit& unit, UnitPorts offered, Word cycles) {
     return valid;
 }
 
-// With `until_first_result`, it returns in the middle of that result's cycle.
-Record drive(Unit& unit, const Stimulus& stimulus, bool until_first_result) {
+// It returns early in the middle of `last_cycle`.
+Record drive(Unit& unit, const Stimulus& stimulus, Word last_cycle = ~Word{0}) {
     const auto& [patience, held_by, inputs] = stimulus;
     const Word errors_before = errors();
     const uint64_t cycle_limit = uint64_t{patience} * (inputs.size() + 2);
@@ -64,8 +64,8 @@ Record drive(Unit& unit, const Stimulus& stimulus, bool until_first_result) {
             idle.valid = 0;
         }
         unit.settle(arriving ? *arriving : idle, outputs);
+        if (cycle == last_cycle) break;
         if (outputs.valid) {
-            if (until_first_result) break;
             const Word* first = &outputs.valid;
             record.results.push_back(cycle);
             record.results.insert(record.results.end(), first, first + sizeof(UnitPorts) / sizeof(Word));
@@ -95,11 +95,16 @@ Words run_unit(const std::string& name, Job& job) {
 
     const std::unique_ptr<Unit> unit = unit_models().at(name)();
     reset(*unit, {}, 0);
-    const Record record = drive(*unit, stimulus, false);
+    const Record record = drive(*unit, stimulus);
 
-    // So does a reset that comes while the unit is full of work.
-    drive(*unit, stimulus, true);
-    const bool valid_in_reset = reset(*unit, stimulus.inputs.back(), stimulus.patience);
+    // So does a reset that comes while the unit is full of work: just before its first result, and
+    // with that result on its outputs.
+    bool valid_in_reset = false;
+    const Word first_result = record.results.empty() ? 1 : record.results.front();
+    for (const Word cycle : {first_result - 1, first_result}) {
+        drive(*unit, stimulus, cycle);
+        valid_in_reset |= reset(*unit, stimulus.inputs.back(), stimulus.patience);
+    }
 
     Words result{record.ending, valid_in_reset};
     append(result, record.arrivals);
