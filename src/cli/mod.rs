@@ -3,10 +3,11 @@
 pub mod console;
 mod explore;
 mod generate;
-mod hardware;
+mod prove;
 mod run;
 mod setup;
 mod sim;
+mod synth;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -34,7 +35,9 @@ enum Command {
     #[command(flatten)]
     Sim(sim::Command),
     #[command(flatten)]
-    Hardware(hardware::Command),
+    Synth(synth::Command),
+    #[command(flatten)]
+    Prove(prove::Command),
     #[command(flatten)]
     Explore(explore::Command),
     #[command(flatten)]
@@ -48,7 +51,8 @@ impl Command {
         match self {
             Self::Generate(command) => command.run(),
             Self::Sim(command) => command.run(),
-            Self::Hardware(command) => command.run(),
+            Self::Synth(command) => command.run(),
+            Self::Prove(command) => command.run(),
             Self::Explore(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Setup(command) => command.run(),

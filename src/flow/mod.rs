@@ -3,8 +3,9 @@
 pub mod eval;
 pub mod explore;
 pub mod generate;
-pub mod hardware;
+pub mod prove;
 pub mod report;
 pub mod run;
 pub mod setup;
 pub mod sim;
+pub mod synth;

@@ -9,10 +9,12 @@ mod netlist;
 mod prove;
 mod solver;
 mod unit;
+mod verdicts;
 mod yosys;
 
 pub use cells::Figures;
 pub use measure::{Mapping, Subject, measure};
 pub use prove::{Counterexample, Proof, Verdict, prove};
-pub use unit::{UnitFigures, measure_design, prove_design};
+pub use unit::{UnitFigures, measure_design};
+pub use verdicts::prove_design;
 pub use yosys::Sources;

@@ -1,17 +1,15 @@
 //! A design's units under Yosys: each datapath, and the storage around it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use askama::Template;
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Figures, Mapping, Proof, Sources, Subject, Verdict, measure, prove};
+use super::{Figures, Mapping, Sources, Subject, measure};
+use crate::datapath::bits::index_width;
 use crate::datapath::netlist::Cell;
-use crate::datapath::{bits::index_width, operations};
 use crate::emit::unit::{files, stored_lanes};
 use crate::emit::{BuiltUnit, Design};
 use crate::extension::{Form, Unit};
@@ -110,7 +108,7 @@ fn parts(design: &Design, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
 }
 
 /// The modules of some units, without the `_pipe`s, whose types only the whole core defines.
-fn sources<'a>(
+pub(super) fn sources<'a>(
     design: &Design,
     units: impl IntoIterator<Item = (&'a Unit, &'a BuiltUnit)>,
 ) -> Result<Sources> {
@@ -177,24 +175,4 @@ pub fn measure_design(design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
             .collect(),
     };
     Ok(design.each_unit().zip(of_datapaths).map(unit).collect())
-}
-
-/// A verdict for each instruction of each unit, generated or written by hand.
-pub fn prove_design(design: &Design, time_limit: Duration) -> Result<Vec<Vec<Verdict>>> {
-    let count = design.extension.instructions().count();
-    let progress = Progress::counted("Proving with Yosys", count);
-    let prove_unit = |(unit, built): (&Unit, &BuiltUnit)| {
-        let proof = Proof {
-            sources: &sources(design, [(unit, built)])?,
-            top: &built.names.datapath,
-            operations: &operations(unit),
-            lanes: design.core.lanes,
-            latency: built.datapath.latency,
-            stalls: built.datapath.stalls,
-            time_limit,
-        };
-        prove(&proof, || progress.advance())
-    };
-    let units = design.each_unit().collect_vec();
-    units.into_par_iter().map(prove_unit).collect()
 }

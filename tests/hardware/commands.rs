@@ -1,9 +1,9 @@
-//! `synth` and `prove`, and what `gen` says about latencies.
+//! `synth`, and what `gen` says about latencies.
 
-use crate::common::{Run, Sandbox, config_of, repository};
+use crate::common::{Run, Sandbox, config_of};
 use crate::units::config;
 
-fn sandbox_with(settings: &str, instructions: &[&str]) -> Sandbox {
+pub fn sandbox_with(settings: &str, instructions: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("u.toml", config(settings, instructions));
     sandbox
@@ -76,52 +76,6 @@ fn synth_shows_a_queue_and_builds_products_from_luts_if_told() {
 }
 
 #[test]
-fn the_examples_without_products_or_quotients_are_proven() {
-    for name in ["example", "sha256", "chacha20", "crc32"] {
-        let sandbox = Sandbox::new();
-        let run = Run::of(
-            sandbox
-                .misoforge("prove --json --timeout 300")
-                .arg(repository(&format!("configs/{name}.toml"))),
-        );
-        let json = run.succeeds().json();
-        assert_eq!(
-            json["proven"],
-            json["instructions"].as_array().unwrap().len()
-        );
-    }
-}
-
-#[test]
-fn prove_finds_the_one_input_that_a_handwritten_datapath_gets_wrong() {
-    let sandbox = sandbox_with("latency = 1\ndatapath = 'my adder.sv'", &["a + b"]);
-    let datapath = |sum: &str| {
-        format!(
-            "\u{feff}module u_datapath #(parameter int LANES = 4) (input clk, reset, start, op, input [LANES-1:0] mask,\r\n\
-             input [LANES*32-1:0] a, b, c, d, output [LANES*32-1:0] result);\r\n\
-             for (genvar i = 0; i < LANES; i++) begin : g\r\n\
-             wire [31:0] x = a[32*i +: 32], y = b[32*i +: 32]; assign result[32*i +: 32] = {sum}; end\r\nendmodule\r\n"
-        )
-    };
-    sandbox.write("my adder.sv", datapath("x - ~y - 1"));
-    assert_eq!(
-        sandbox.run("prove u.toml --json").succeeds().json()["proven"],
-        1
-    );
-    sandbox.write(
-        "my adder.sv",
-        datapath("x + y + (i == 13 && x == 32'hdeadbeef && y == 1)"),
-    );
-    let run = sandbox.run("prove u.toml");
-    assert_eq!(run.status, 1);
-    assert!(run.stdout.contains("x0 gives 0xdeadbef1 in lane 13, and its expression 0xdeadbef0, for\n  a = 0xdeadbeef\n  b = 0x00000001"), "{}", run.stdout);
-    sandbox.write("my adder.sv", datapath("x +* y"));
-    sandbox
-        .run("prove u.toml")
-        .refuses(&["u_datapath.sv", "syntax error"]);
-}
-
-#[test]
 fn a_divider_of_64_bits_is_no_deeper_than_the_stock_lane() {
     let divide = "((uint64_t)a << 32 | b) / ((uint64_t)c << 32 | d) # form = 'scalar'";
     let json = sandbox_with("", &[divide])
@@ -129,21 +83,6 @@ fn a_divider_of_64_bits_is_no_deeper_than_the_stock_lane() {
         .succeeds()
         .json();
     assert!(json["depth"].as_u64().unwrap() <= 17, "{json}");
-}
-
-#[test]
-fn an_unproven_instruction_is_no_success() {
-    let run = sandbox_with("", &["a / 1000 # form = 'scalar'", "a ^ b"])
-        .run("prove u.toml --timeout 1 --json");
-    let json = run.json();
-    assert_eq!(
-        (
-            run.status,
-            [&json["proven"], &json["unproven"], &json["failed"]]
-                .map(|count| count.as_u64().unwrap())
-        ),
-        (1, [1, 1, 0])
-    );
 }
 
 #[test]

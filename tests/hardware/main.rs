@@ -4,6 +4,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod handwritten;
+mod prove;
 mod rtl;
 mod units;
 mod vivado;

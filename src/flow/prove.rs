@@ -1,20 +1,15 @@
-//! `synth` and `prove`: generate, then hand the units to Yosys.
+//! `prove`: generate, then compare each datapath with its expressions.
 
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::generate::{self, Options};
+use super::generate::Options;
+use super::synth::prepare;
 use crate::datapath;
-use crate::emit::Design;
 use crate::extension::Config;
-use crate::host::{Result, Tool};
-use crate::synth::{self, UnitFigures, Verdict};
-
-pub struct Synthesis {
-    pub yosys: String,
-    pub units: Vec<UnitFigures>,
-}
+use crate::host::Result;
+use crate::synth::{self, Verdict};
 
 #[derive(Serialize)]
 pub struct Judged {
@@ -26,37 +21,6 @@ pub struct Judged {
     pub crosses_lanes: bool,
     #[serde(flatten)]
     pub verdict: Verdict,
-}
-
-/// The design, and Yosys's version. The baseline without sharing is only for comparison, so it
-/// never replaces the output folder.
-fn prepare(
-    config: &Config,
-    options: &Options,
-    hardware: datapath::Options,
-) -> Result<(Design, String)> {
-    let generated = generate::generate_with(
-        config,
-        generate::read_core(config, options)?,
-        options,
-        hardware,
-    )?;
-    let yosys = Tool::YOSYS.version()?;
-    if hardware.share {
-        generated.write(options.force)?;
-    }
-    Ok((generated.design, yosys))
-}
-
-pub fn synth(
-    config: &Config,
-    options: &Options,
-    hardware: datapath::Options,
-    dsps: bool,
-) -> Result<Synthesis> {
-    let (design, yosys) = prepare(config, options, hardware)?;
-    let units = synth::measure_design(&design, dsps)?;
-    Ok(Synthesis { yosys, units })
 }
 
 pub fn prove(config: &Config, options: &Options, time_limit: Duration) -> Result<Vec<Judged>> {

@@ -1,0 +1,112 @@
+//! `prove`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::{Outcome, table};
+use super::generate::TreeOptions;
+use crate::dfg::c::INPUTS;
+use crate::extension::hex;
+use crate::flow::generate::read_config;
+use crate::flow::prove::{Judged, prove};
+use crate::host::Result;
+use crate::synth::{Counterexample, Verdict};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Prove that each datapath computes its instructions' expressions
+    Prove {
+        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        tree: TreeOptions,
+        /// The solver's time for each instruction, and for each lane that is built differently
+        #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+        timeout: u32,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<Outcome> {
+        let Self::Prove {
+            config,
+            tree,
+            timeout,
+        } = self;
+        let limit = Duration::from_secs(timeout.into());
+        prove(&read_config(config.as_deref())?, &tree.into(), limit).map(|judged| verdicts(&judged))
+    }
+}
+
+fn verdicts(judged: &[Judged]) -> Outcome {
+    let word = |each: &Judged| match each.verdict {
+        Verdict::Proven => "proven",
+        Verdict::Unproven => "unproven",
+        Verdict::Failed { .. } => "FAILED",
+    };
+    let rows = judged
+        .iter()
+        .map(|each| [each.name.clone(), each.unit.clone(), word(each).to_owned()]);
+    let mut text = table(["instruction", "unit", "verdict"], rows);
+    for each in judged {
+        if let Verdict::Failed { counterexample } = &each.verdict {
+            text += &explain(each, counterexample);
+        }
+    }
+    let (mut proven, mut unproven, mut failed) = (0, 0, 0);
+    for each in judged {
+        match each.verdict {
+            Verdict::Proven => proven += 1,
+            Verdict::Unproven => unproven += 1,
+            Verdict::Failed { .. } => failed += 1,
+        }
+    }
+    text += &format!("{proven} proven, {unproven} unproven, {failed} failed.");
+    if unproven > 0 {
+        text += "\nThe solver ran out of time on those unproven, as it does on most wide products and quotients.\nRaise --timeout, or rely on `misoforge sim` for them.";
+    }
+    let json =
+        json!({ "proven": proven, "unproven": unproven, "failed": failed, "instructions": judged });
+    Outcome::new(text, json).passed(failed + unproven == 0)
+}
+
+fn explain(judged: &Judged, found: &Counterexample) -> String {
+    let Counterexample {
+        lane,
+        expected,
+        actual,
+        ..
+    } = *found;
+    let mut text = format!(
+        "\n{} gives {} in lane {lane}, and its expression {}, for\n",
+        judged.name,
+        hex(actual),
+        hex(expected)
+    );
+    // A faulty datapath may read an input that its instruction does not have.
+    for (index, (name, lanes)) in INPUTS.iter().zip(&found.inputs).enumerate() {
+        let others_matter = judged.crosses_lanes
+            || lanes
+                .iter()
+                .enumerate()
+                .any(|(other, &value)| other != lane && value != 0);
+        let shown = if others_matter {
+            lanes.as_slice()
+        } else {
+            &lanes[lane..=lane]
+        };
+        if index < judged.inputs || shown.iter().any(|&value| value != 0) {
+            text += &format!("  {name} = {}\n", shown.iter().copied().map(hex).join(","));
+        }
+    }
+    if judged.crosses_lanes || found.mask != 0 {
+        text += &format!("  mask = {:#x}\n", found.mask);
+    }
+    if found.depends_on_more {
+        text += "  The result also depends on the inputs of other cycles, or on undefined values: check the latency.\n";
+    }
+    text + "\n"
+}

@@ -1,0 +1,131 @@
+//! `synth`.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::{Outcome, table};
+use super::generate::TreeOptions;
+use crate::datapath::{self, CostModel};
+use crate::flow::generate::read_config;
+use crate::flow::synth::{Synthesis, synth};
+use crate::host::Result;
+use crate::synth::Figures;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Measure each unit's area and depth with Yosys, for a Xilinx 7-series FPGA
+    Synth {
+        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        tree: TreeOptions,
+        /// Measure the baseline, one datapath for each instruction, and write nothing
+        #[arg(long)]
+        no_share: bool,
+        /// Build multipliers from LUTs
+        #[arg(long)]
+        no_dsp: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<Outcome> {
+        let Self::Synth {
+            config,
+            tree,
+            no_share,
+            no_dsp,
+        } = self;
+        let sharing = datapath::Options { share: !no_share };
+        synth(
+            &read_config(config.as_deref())?,
+            &tree.into(),
+            sharing,
+            !no_dsp,
+        )
+        .map(figures)
+    }
+}
+
+fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
+    let datapaths = units
+        .iter()
+        .map(|unit| unit.datapath)
+        .fold(Figures::default(), Figures::beside);
+    let total = units
+        .iter()
+        .flat_map(|unit| unit.around.values().copied())
+        .fold(datapaths, Figures::beside);
+    let row = |unit: &str, part: &str, figures: &Figures| {
+        let counts = [
+            figures.luts,
+            figures.memory_luts,
+            figures.ffs,
+            figures.dsps,
+            figures.depth.into(),
+        ];
+        let [luts, memory, ffs, dsps, depth] = counts.map(|count| count.to_string());
+        [
+            unit.to_owned(),
+            part.replace('_', " "),
+            luts,
+            memory,
+            ffs,
+            dsps,
+            depth,
+            figures
+                .delay_ns
+                .map_or("-".to_owned(), |ns| format!("{ns:.2}")),
+        ]
+    };
+    let mut rows = Vec::new();
+    for unit in &units {
+        rows.push(row(
+            &unit.name,
+            &format!("datapath, latency {}", unit.latency),
+            &unit.datapath,
+        ));
+        rows.extend(
+            unit.around
+                .iter()
+                .map(|(part, figures)| row("", part, figures)),
+        );
+    }
+    rows.extend([
+        row("all", "datapaths", &datapaths),
+        row("", "with the rest", &total),
+    ]);
+    let mut text = table(
+        [
+            "unit",
+            "part",
+            "LUTs",
+            "memory LUTs",
+            "FFs",
+            "DSPs",
+            "depth",
+            "ns",
+        ],
+        rows,
+    );
+    if total.brams > 0 {
+        text += &format!("There are also {} block RAMs of 18 Kib.\n", total.brams);
+    }
+    let version = yosys.split_whitespace().take(2).join(" ");
+    text += &format!("{version}, all lanes, before routing.");
+    let model = CostModel::built_in();
+    if let Some(fpga) = &model.fpga {
+        text += &format!(
+            " The stock integer lane is {} cells deep, at {} ns.",
+            model.cycle.0,
+            fpga.cycle_ps.0 / 1000.0
+        );
+    }
+    let mut json = json!(datapaths);
+    json["total"] = json!(total);
+    json["units"] = json!(units);
+    json["yosys"] = json!(yosys);
+    Outcome::new(text, json)
+}
