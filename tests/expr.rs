@@ -57,7 +57,7 @@ fn random_expressions_agree_with_gcc_and_survive_the_postfix_form() {
     let packed = [Element::U8, Element::I8, Element::U16, Element::I16].map(Some);
     let elements = std::iter::repeat_n(None, 2000).chain(packed.into_iter().cycle().take(400));
     let cases = elements
-        .map(|element| (element, Expression::random(&mut rng, 4, true)))
+        .map(|element| (element, Expression::random_of(&mut rng, 4, true, element)))
         .collect_vec();
     let body = |(element, expression): &(Option<Element>, Expression)| {
         let element = element.map_or("uint32_t".to_owned(), Element::c_name);
@@ -87,6 +87,100 @@ fn random_expressions_agree_with_gcc_and_survive_the_postfix_form() {
         let printed = postfix::print(&graph);
         assert!(postfix::parse(&printed).unwrap() == graph, "{printed}");
     }
+}
+
+#[test]
+fn a_comparison_is_refused_exactly_if_gcc_gives_one_result_for_its_whole_type() {
+    let types = [
+        "int8_t", "uint8_t", "int16_t", "uint16_t", "int", "unsigned",
+    ];
+    let constants: [i64; 12] = [
+        0,
+        1,
+        -1,
+        127,
+        128,
+        -128,
+        255,
+        256,
+        65535,
+        -32769,
+        0x7fff_ffff,
+        0xffff_ffff,
+    ];
+    let spell = |constant: i64| match constant {
+        ..0 => format!("({constant})"),
+        _ => format!("{constant:#x}"),
+    };
+    let exprs = itertools::iproduct!(types, ["<", "<=", ">", ">=", "=="], constants)
+        .map(|(cast, symbol, constant)| format!("({cast})a {symbol} {}", spell(constant)))
+        .collect_vec();
+    let near = constants.into_iter().flat_map(|at| at - 1..=at + 1);
+    let rows = near
+        .chain([0x7fff, 0x8000])
+        .map(|a| [a as u32, 0, 0, 0])
+        .collect_vec();
+    let body = |expr: &String| format!("uint32_t a = in[0]; return {expr};");
+    let results = gcc_results(&exprs.iter().map(body).collect_vec(), &rows);
+    for (expr, results) in exprs.iter().zip(results) {
+        let fault = c::parse(expr, None).err().map(|fault| fault.message);
+        assert_eq!(
+            fault.is_some(),
+            results.iter().all_equal(),
+            "{expr}: {fault:?}"
+        );
+        assert!(fault.is_none_or(|fault| fault.contains(&format!("always {}", results[0] == 1))));
+    }
+}
+
+#[test]
+fn a_decided_comparison_gets_the_cast_as_its_hint() {
+    for (expr, element, message, hint) in [
+        ("a < 0 ? a + 7681 : a", None, "always false", "`(int32_t)a`"),
+        ("0 <= a - b", None, "always true", "`(int32_t)(a - b)`"),
+        ("int64_t t = a; t < 1 - 1", None, "uint32_t", "`(int32_t)t`"),
+        ("max(a, 0)", None, "always gives `a`", "`(int32_t)a`"),
+        ("min(0, a)", None, "always gives `0`", "`(int32_t)a`"),
+        ("a == 0xff", Some(Element::I8), "int8_t", "`(uint8_t)a`"),
+        ("5 < a < 10", None, "`5 < a` is 0 or 1", "&&"),
+    ] {
+        let fault = c::parse(expr, element).err().expect(expr);
+        assert!(fault.message.contains(message), "{expr}: {fault}");
+        assert!(fault.help.unwrap().contains(hint), "{expr}");
+    }
+    for expr in [
+        "(int)a < 0",
+        "max((int)a, 0)",
+        "0 < 1",
+        "(a < b) == 1",
+        "lane < 0",
+    ] {
+        assert!(c::parse(expr, None).is_ok(), "{expr}");
+    }
+}
+
+#[test]
+fn a_backslash_joins_lines_as_in_gcc() {
+    let exprs = [
+        "a // twice \\\n + a\n + 1",
+        "a // twice \\ \r\n + a\n + 1",
+        "a <\\\n< 1\\\n0",
+        "a /* x *\\\n/ + 1 /* y */",
+    ];
+    let body = |expr| format!("uint32_t a = in[0]; return {expr}\n;");
+    let expected = gcc_results(&exprs.map(body), &[[5, 0, 0, 0]]);
+    for (expr, expected) in exprs.into_iter().zip(expected) {
+        assert_eq!(
+            c::parse(expr, None).unwrap().graph.eval(&[5]),
+            expected[0],
+            "{expr}"
+        );
+    }
+    let faulty = "a \\\n+ \\\nno\\\nne\\\n + 1";
+    assert_eq!(
+        &faulty[c::parse(faulty, None).err().unwrap().span],
+        "no\\\nne"
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Seeded random expressions, each with C that means the same to gcc.
 
 use fastrand::Rng;
+use misoforge::dfg::c::{self, Element};
 
 /// What gcc needs to read `Expression::c`. It defines only what C leaves undefined or unnamed.
 pub const PRELUDE: &str = r"
@@ -80,6 +81,24 @@ pub struct Expression {
 impl Expression {
     /// Declarations and a result over the first `inputs` inputs; `c` is a statement expression.
     pub fn random(rng: &mut Rng, inputs: usize, divides: bool) -> Self {
+        Self::random_of(rng, inputs, divides, None)
+    }
+
+    /// Leaves out those with a comparison that its types decide, which are refused.
+    pub fn random_of(
+        rng: &mut Rng,
+        inputs: usize,
+        divides: bool,
+        element: Option<Element>,
+    ) -> Self {
+        let is_decided = |drawn: &Self| {
+            c::parse(&drawn.expr, element).is_err_and(|fault| fault.message.contains("always"))
+        };
+        let mut drawn = std::iter::repeat_with(|| Self::any(rng, inputs, divides));
+        drawn.find(|each| !is_decided(each)).unwrap()
+    }
+
+    fn any(rng: &mut Rng, inputs: usize, divides: bool) -> Self {
         let mut maker = Maker {
             rng,
             names: ["a", "b", "c", "d"][..inputs].to_vec(),

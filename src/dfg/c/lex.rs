@@ -1,6 +1,9 @@
 //! Splits an expression into tokens.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::typed::Type;
 use crate::dfg::{SyntaxError, mask};
@@ -25,6 +28,24 @@ const SYMBOLS: [&str; 32] = [
     "^", "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ";", "=", ".",
 ];
 
+/// C first joins each line that ends in a backslash to the next, also inside a comment or a token.
+/// An error of `read` is moved to its place in `text`.
+pub fn with_lines_joined<T>(
+    text: &str,
+    read: impl FnOnce(&str) -> Result<T, SyntaxError>,
+) -> Result<T, SyntaxError> {
+    static JOINT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\[ \t]*(?:\r\n|\r|\n)").expect("the pattern is fixed"));
+    read(&JOINT.replace_all(text, "")).map_err(|mut error| {
+        for joint in JOINT.find_iter(text) {
+            let Range { start, end } = &mut error.span;
+            *end += joint.len() * usize::from(joint.start() < *end || joint.start() <= *start);
+            *start += joint.len() * usize::from(joint.start() <= *start);
+        }
+        error
+    })
+}
+
 pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
     let mut tokens = Vec::new();
     let mut start = 0;
@@ -35,7 +56,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
         let (kind, length) = if first.is_whitespace() {
             (None, first.len_utf8())
         } else if rest.starts_with("//") {
-            (None, run(|c| c != '\n'))
+            (None, run(|c| c != '\n' && c != '\r'))
         } else if let Some(comment) = rest.strip_prefix("/*") {
             (
                 None,

@@ -1,5 +1,6 @@
 //! `expr`: C's integer expressions, as gcc reads them with `-fwrapv`.
 
+mod decided;
 mod lex;
 mod names;
 mod parse;
@@ -52,6 +53,10 @@ pub struct Expression {
 }
 
 pub fn parse(text: &str, element: Option<Element>) -> Result<Expression, SyntaxError> {
+    lex::with_lines_joined(text, |joined| parse_joined(joined, element))
+}
+
+fn parse_joined(text: &str, element: Option<Element>) -> Result<Expression, SyntaxError> {
     let tokens = lex::tokens(text)?;
     let element = element.map_or(Type::UNSIGNED, Element::c_type);
     let mut builder = Builder::new();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::decided::{self, Comparison};
 use super::lex::{Kind, Token};
 use super::typed::{Binary, Type, Value};
 use super::{IMMEDIATE_BITS, INPUTS, names};
@@ -39,6 +40,8 @@ pub fn body(
         input_reads: 0,
         immediate: None,
         later_input: None,
+        comparisons: Vec::new(),
+        read_up_to: 0,
     };
     while let Some(c_type) = parser.type_name()? {
         parser.declaration(c_type)?;
@@ -60,6 +63,7 @@ pub fn body(
         )
         .help("the immediate takes the place of the second register"));
     }
+    decided::check(text, parser.builder, &parser.comparisons)?;
     Ok(Body {
         value,
         immediate: parser.immediate.is_some(),
@@ -86,6 +90,9 @@ struct Parser<'a> {
     input_reads: usize,
     immediate: Option<Range<usize>>,
     later_input: Option<&'a str>,
+    comparisons: Vec<Comparison>,
+    /// The end of the last token that was read.
+    read_up_to: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -102,6 +109,7 @@ impl<'a> Parser<'a> {
     }
 
     fn advance(&mut self) {
+        self.read_up_to = self.span().end;
         self.tokens = &self.tokens[usize::from(self.tokens.len() > 1)..];
     }
 
@@ -156,10 +164,23 @@ impl<'a> Parser<'a> {
         value
     }
 
+    /// A value, and where it is written.
+    fn spanned(
+        &mut self,
+        inner: impl FnOnce(&mut Self) -> Parsed,
+    ) -> Parsed<(Value, Range<usize>)> {
+        let start = self.span().start;
+        inner(self).map(|value| (value, start..self.read_up_to))
+    }
+
+    fn argument(&mut self, closer: &str) -> Parsed<(Value, Range<usize>)> {
+        let argument = self.spanned(|parser| parser.nested(Self::conditional))?;
+        self.expect(closer).map(|()| argument)
+    }
+
     /// An expression inside brackets, up to and including `closer`.
     fn enclosed(&mut self, closer: &str) -> Parsed {
-        let value = self.nested(Self::conditional)?;
-        self.expect(closer).map(|()| value)
+        self.argument(closer).map(|(value, _)| value)
     }
 
     fn type_name(&mut self) -> Parsed<Option<Type>> {
@@ -251,14 +272,23 @@ impl<'a> Parser<'a> {
     }
 
     fn binary(&mut self, loosest: u8) -> Parsed {
+        let start = self.span().start;
         let mut left = self.unary()?;
         while let Some((operator, binding)) =
             Binary::from_symbol(self.peek()).filter(|&(_, binding)| binding >= loosest)
         {
             self.count_operator()?;
+            let left_span = start..self.read_up_to;
             self.advance();
-            let right = self.binary(binding + 1)?;
+            let (right, right_span) = self.spanned(|parser| parser.binary(binding + 1))?;
             left = left.binary(self.builder, operator, right);
+            let operands = match operator {
+                Binary::Usual { signed, .. } if signed.is_comparison() => [left_span, right_span],
+                Binary::Mirrored { .. } => [right_span, left_span],
+                _ => continue,
+            };
+            let node = self.builder.truth(left.node);
+            self.comparisons.push(Comparison { node, operands });
         }
         Ok(left)
     }
@@ -366,8 +396,9 @@ impl<'a> Parser<'a> {
             .ok_or_else(|| names::undeclared(name, span.clone(), self.variables.keys().copied()))?;
         self.count_operator()?;
         self.expect("(")?;
-        let first = self.enclosed(if op.arity() == 2 { "," } else { ")" })?;
-        let second = (op.arity() == 2).then(|| self.enclosed(")")).transpose()?;
+        let (first, first_span) = self.argument(if op.arity() == 2 { "," } else { ")" })?;
+        let second = (op.arity() == 2).then(|| self.argument(")")).transpose()?;
+        let (second, second_span) = second.unzip();
         if op == Op::Abs && !first.c_type.promoted().signed {
             return Err(SyntaxError::new(
                 span,
@@ -375,7 +406,14 @@ impl<'a> Parser<'a> {
             )
             .help("cast to a signed type first: `abs((int)(a - b))`"));
         }
-        Ok(first.call(self.builder, op, second))
+        let value = first.call(self.builder, op, second);
+        if let (Op::SMin | Op::SMax, Some(second_span)) = (op, second_span) {
+            self.comparisons.push(Comparison {
+                node: value.node,
+                operands: [first_span, second_span],
+            });
+        }
+        Ok(value)
     }
 }
 
