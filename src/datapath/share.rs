@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::bits::{Bit, Bits, NetId};
 use super::blocks::block_area;
@@ -221,7 +222,15 @@ fn merge(netlist: &Netlist, groups: &[Vec<NetId>], users: &[Instructions]) -> Op
                     operands: rewrite.enter(&nets[member]),
                 });
                 let uses = uses.collect_vec();
-                for (&member, image) in group.iter().zip(one_cell(&mut rewrite.builder, uses)) {
+                let mut needed_by = FxHashMap::default();
+                for source in group.iter().flat_map(|&member| nets[member].sources()) {
+                    let image = rewrite.image(&Bits::of_net(source, nets[source].width));
+                    for bit in image.iter() {
+                        *needed_by.entry(bit.plain()).or_default() |= users[source];
+                    }
+                }
+                let images = one_cell(&mut rewrite.builder, uses, &needed_by);
+                for (&member, image) in group.iter().zip(images) {
                     rewrite.set(member, image);
                 }
             }
@@ -244,17 +253,30 @@ struct Use<'a> {
     operands: Vec<Bits>,
 }
 
-/// Builds one cell for all `uses`, and gives what each of them reads from it.
-fn one_cell(builder: &mut Builder, mut uses: Vec<Use>) -> Vec<Bits> {
+/// Builds one cell for all `uses`, and gives what each of them reads from it. `needed_by` has
+/// the instructions that depend on each operand bit.
+fn one_cell(
+    builder: &mut Builder,
+    mut uses: Vec<Use>,
+    needed_by: &FxHashMap<Bit, Instructions>,
+) -> Vec<Bits> {
     let cell = uses[0].net.cell.clone();
-    if matches!(cell, Cell::Add | Cell::Multiply { .. }) {
+    let is_arithmetic = matches!(cell, Cell::Add | Cell::Multiply { .. });
+    if is_arithmetic {
         line_up(&mut uses);
     }
     let widest = |size: &dyn Fn(&Use) -> usize| uses.iter().map(size).max().unwrap_or(0);
     let width = widest(&|each| each.net.width);
     let longest = |at: usize| widest(&|each| each.operands[at].len());
     let operand = |builder: &mut Builder, arm: &dyn Fn(&Use) -> Bits| {
-        builder.choose(uses.iter().map(|each| (each.users, arm(each))))
+        let mut arms = uses
+            .iter()
+            .map(|each| (each.users, arm(each)))
+            .collect_vec();
+        if is_arithmetic {
+            keep_unknowns_out(&mut arms, needed_by);
+        }
+        builder.choose(arms)
     };
     let is_signed = |each: &Use| {
         matches!(
@@ -316,6 +338,22 @@ fn one_cell(builder: &mut Builder, mut uses: Vec<Use>) -> Vec<Bits> {
     uses.iter()
         .map(|each| value.unsigned(each.net.width))
         .collect()
+}
+
+/// A short operand takes its high bits from a longer one, which saves their multiplexers. But in a
+/// four-state simulator one X bit makes a whole sum or product X. So an operand gets zeros instead
+/// if any of those bits comes from something that its instruction does not read.
+fn keep_unknowns_out(arms: &mut [(Instructions, Bits)], needed_by: &FxHashMap<Bit, Instructions>) {
+    let longest = arms.iter().map(|(_, bits)| bits.len()).max().unwrap_or(0);
+    for at in 0..arms.len() {
+        let (users, own) = &arms[at];
+        let mut borrowed = arms
+            .iter()
+            .flat_map(|(_, bits)| bits.iter().skip(own.len()));
+        if borrowed.any(|bit| !bit.is_constant() && users & !needed_by[&bit.plain()] != 0) {
+            arms[at].1 = own.unsigned(longest);
+        }
+    }
 }
 
 /// Swaps commutative operands so that equal wires, and then equal widths, are on the same side.

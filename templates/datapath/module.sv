@@ -22,8 +22,9 @@ module {{ name }}
 );
 {%- if let Role::Top { lanes, fixed: true } = role %}
 
+    // The wiring holds for {{ lanes }} lanes only. No module has the name below, so any other count stops elaboration.
     if (LANES != {{ lanes }}) begin : g_lane_count
-        $error("This datapath is wired across {{ lanes }} lanes. Run misoforge gen again.");
+        wired_for_{{ lanes }}_lanes_run_misoforge_gen_again u_error ();
     end
 {%- endif %}
 {%- if !constants.is_empty() %}

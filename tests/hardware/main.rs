@@ -3,6 +3,7 @@
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod four_state;
 mod handwritten;
 mod prove;
 mod rtl;

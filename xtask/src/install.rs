@@ -34,6 +34,7 @@ impl Need {
             Self::TestTools => &[
                 ("gcc", "gcc", None),
                 ("git", "git", None),
+                ("iverilog", "iverilog", None),
                 ("tclsh", "tcl", None),
                 ("llvm-tblgen-14", "llvm-14", None),
                 (
