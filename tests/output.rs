@@ -4,19 +4,22 @@ mod common;
 
 use std::fs;
 
-use common::{Run, Sandbox, config_of, reference_files, repository};
+use common::{Run, Sandbox, config_of, generated, reference_files, regenerate, repository};
+use misoforge::host::FileSet;
+use serde_json::{Map, Value};
 
 const UNIT: &str = "out/core/hdl/core/misoforge/miso_pipe.sv";
 
-fn generated(instructions: &[(&str, &str)]) -> Sandbox {
-    let sandbox = Sandbox::new();
-    regenerate(&sandbox, instructions, "").succeeds();
-    sandbox
-}
-
-fn regenerate(sandbox: &Sandbox, instructions: &[(&str, &str)], flags: &str) -> Run {
-    sandbox.write("x.toml", config_of(instructions.iter().copied()));
-    sandbox.run(&format!("gen x.toml --out out {flags}"))
+/// The output folder, without the retired opcodes that tell of its past.
+fn files_of(sandbox: &Sandbox) -> FileSet {
+    let mut files = sandbox.read_tree("out");
+    let mut manifest: Map<String, Value> = serde_json::from_slice(&files["manifest.json"]).unwrap();
+    manifest.shift_remove("retired");
+    files.insert(
+        "manifest.json".into(),
+        serde_json::to_vec(&manifest).unwrap(),
+    );
+    files
 }
 
 #[test]
@@ -76,7 +79,7 @@ fn an_edited_file_is_replaced_or_removed_only_with_force() {
         regenerate(&sandbox, &[("x", "a")], "").refuses(&[file, "--force"]);
         assert!(sandbox.read_tree("out") == before);
         regenerate(&sandbox, &[("x", "a")], "--force").succeeds();
-        assert!(sandbox.read_tree("out") == generated(&[("x", "a")]).read_tree("out"));
+        assert!(files_of(&sandbox) == files_of(&generated(&[("x", "a")])));
     }
 }
 
@@ -129,104 +132,6 @@ fn output_beside_the_sources_is_not_taken_for_them() {
     sandbox.write_tree(".", &reference_files());
     sandbox.run("gen --core .").succeeds();
     sandbox.run("gen --core . --check").succeeds();
-}
-
-#[test]
-fn an_opcode_does_not_move_unless_it_is_pinned() {
-    let sandbox = generated(&[("old", "a")]);
-    regenerate(&sandbox, &[("new", "b"), ("old", "a")], "--force")
-        .refuses(&["x.toml:5", "opcode = 46"]);
-    sandbox.write(
-        "x.toml",
-        config_of([("new", "b"), ("old", "a")]) + "opcode = 46\n",
-    );
-    sandbox.run("gen x.toml --out out").succeeds();
-
-    let sandbox = generated(&[("x", "a + c")]);
-    sandbox.write(
-        "x.toml",
-        config_of([("x", "a + c"), ("y", "a")]) + "opcode = 31\n",
-    );
-    sandbox
-        .run("gen x.toml --out out")
-        .refuses(&["staging_opcode = 31"]);
-}
-
-#[test]
-fn a_postfix_line_keeps_its_opcode_whatever_its_number() {
-    let sandbox = Sandbox::new();
-    let generate = |lines: &str, flags: &str| {
-        sandbox.write("x.miso.txt", lines);
-        sandbox.run(&format!("gen x.miso.txt {flags}"))
-    };
-    generate("$1 $2 +\n$1 $2 -\n", "").succeeds();
-    generate("# a comment\n$1 $2 +\n$1 $2 -\n$1 $2 +\n", "").succeeds();
-    for flags in ["", "--check"] {
-        generate("$1 $2 ^\n$1 $2 +\n$1 $2 -\n", flags).refuses(&["x.miso.txt:3", "at the end"]);
-    }
-    // A line may be edited, but a new one does not inherit from a removed one.
-    generate("# a comment\n$1 $2 +\n$1 $2 &\n", "").succeeds();
-    let longer = "# a comment\n$1 $2 +\n$1 $2 &\n$1 $2 |\n";
-    generate(longer, "").refuses(&["x.miso.txt:4", "opcode 51", "--force"]);
-    generate(longer, "--force").succeeds();
-}
-
-#[test]
-fn a_new_instruction_does_not_take_the_opcode_of_a_removed_one() {
-    let (kept, old, new) = (("kept", "a"), ("old", "a + b"), ("new", "a - b"));
-    for is_removed_first in [false, true] {
-        let sandbox = generated(&[kept, old]);
-        if is_removed_first {
-            regenerate(&sandbox, &[kept], "").succeeds();
-            regenerate(&sandbox, &[kept], "--check").succeeds();
-            regenerate(&sandbox, &[("kept", "~a")], "").succeeds();
-        }
-        let before = sandbox.read_tree("out");
-        for flags in ["", "--check"] {
-            regenerate(&sandbox, &[kept, new], flags).refuses(&[
-                "x.toml:5",
-                "opcode 47",
-                "`old`",
-                "`opcode = 51`",
-            ]);
-        }
-        assert!(sandbox.read_tree("out") == before);
-        // The fresh opcode leaves the old one retired.
-        let pinned = config_of([kept, new]) + "opcode = 51\n";
-        sandbox.write("x.toml", &pinned);
-        sandbox.run("gen x.toml --out out").succeeds();
-        sandbox.write("x.toml", pinned + &config_of([("third", "a * b")]));
-        sandbox
-            .run("gen x.toml --out out")
-            .refuses(&["`third`", "`old`", "`opcode = 52`"]);
-        sandbox.run("gen x.toml --out out --force").succeeds();
-        sandbox.run("gen x.toml --out out --check").succeeds();
-    }
-
-    let sandbox = generated(&[("small", "a + imm")]);
-    regenerate(&sandbox, &[("other", "a - imm")], "").refuses(&["`opcode = 27`"]);
-    sandbox.write("x.toml", config_of([("last", "a")]) + "opcode = 31\n");
-    sandbox.run("gen x.toml --out out").succeeds();
-    regenerate(&sandbox, &[("three", "c")], "").refuses(&["`last`", "`staging_opcode = 47`"]);
-}
-
-#[test]
-fn an_opcode_passes_to_the_same_name_the_same_expression_or_a_pin() {
-    let sandbox = generated(&[("x", "a"), ("old", "a + b")]);
-    for instructions in [
-        &[("x", "a"), ("renamed", "a+b")][..],
-        &[("x", "a"), ("Renamed", "a * b")],
-        &[("x", "a")],
-        &[("x", "a"), ("renamed", "a / 3")],
-    ] {
-        regenerate(&sandbox, instructions, "").succeeds();
-    }
-    sandbox.write(
-        "x.toml",
-        config_of([("x", "a"), ("new", "b")]) + "opcode = 47\n",
-    );
-    sandbox.run("gen x.toml --out out").succeeds();
-    assert!(sandbox.read_tree("out") == generated(&[("x", "a"), ("new", "b")]).read_tree("out"));
 }
 
 #[test]
@@ -315,7 +220,7 @@ fn a_run_killed_while_files_moved_is_seen_and_mended() {
     sandbox.write("out/.manifest.json.staging/7", "half a fi");
     assert_eq!(regenerate(&sandbox, &[("x", "a + c")], "--check").status, 1);
     regenerate(&sandbox, &[("x", "b")], "").succeeds();
-    assert!(sandbox.read_tree("out") == generated(&[("x", "b")]).read_tree("out"));
+    assert!(files_of(&sandbox) == files_of(&generated(&[("x", "b")])));
 }
 
 #[test]
@@ -327,6 +232,7 @@ fn runs_at_once_leave_the_whole_output_of_one() {
         sandbox
             .misoforge(&format!("gen {n}/x.toml --out out"))
             .stdout(std::process::Stdio::null())
+            .stderr(std::process::Stdio::null())
             .spawn()
             .unwrap()
     });
@@ -336,6 +242,6 @@ fn runs_at_once_leave_the_whole_output_of_one() {
     assert!(
         exprs
             .iter()
-            .any(|expr| generated(&[("x", expr)]).read_tree("out") == sandbox.read_tree("out"))
+            .any(|expr| files_of(&generated(&[("x", expr)])) == files_of(&sandbox))
     );
 }

@@ -235,7 +235,12 @@ fn the_public_spelling_is_patched_too() {
 
 #[test]
 fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
-    let other = config_of([("other", "a - b")]);
+    let other = config_of([("other", "a - b")]) + "opcode = 60\n";
+    let sources = |sandbox: &Sandbox| {
+        let mut files = sandbox.read_tree("out/core");
+        files.remove("hdl/core/misoforge/opcodes.json").unwrap();
+        files
+    };
     let sandbox = generate(&with_defects(), EVERY_KIND);
     git_apply(&sandbox);
     let patched = sandbox.read_tree("tree");
@@ -243,7 +248,7 @@ fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
     let with_marks = each_source(patched.clone(), |text| [b"\xef\xbb\xbf", text].concat());
     assert!(code_of(&generate(&with_marks, EVERY_KIND).read_tree("out/core")) == code_of(&patched));
     let again = generate(&patched, &other);
-    assert!(again.read_tree("out/core") == generate(&with_defects(), &other).read_tree("out/core"));
+    assert!(sources(&again) == sources(&generate(&with_defects(), &other)));
     git_apply(&again);
     assert!(again.read_tree("tree") == again.read_tree("out/core"));
 
@@ -269,25 +274,6 @@ fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
     try_gen(&raised, &other)
         .1
         .refuses(&["nuplus_define.sv:", "changed by hand"]);
-}
-
-#[test]
-fn an_opcode_does_not_move_from_a_patched_tree_when_its_folder_is_gone() {
-    let (first, second) = (("first", "a + b"), ("second", "a - c"));
-    let sandbox = generate(&reference_files(), &config_of([first, second]));
-    git_apply(&sandbox);
-    let patched = sandbox.read_tree("tree");
-    try_gen(&patched, &config_of([second])).1.refuses(&[
-        "`second` would move",
-        DEFINES,
-        "`opcode = 47`",
-    ]);
-    generate(&patched, &(config_of([second]) + "opcode = 47\n"));
-    generate(&patched, &config_of([("renamed", "a + b"), second]));
-    let last = config_of([first, second, ("last", "a")]) + "opcode = 31\n";
-    try_gen(&patched, &last)
-        .1
-        .refuses(&["`staging_opcode = 31`"]);
 }
 
 #[test]
@@ -318,6 +304,7 @@ fn a_pipe_added_by_hand_keeps_its_opcode_and_its_fifo() {
     let unmark = |text: &[u8]| text.replace("misoforge", "by_hand").replace("MISO_", "MY_");
     let by_hand = by_hand
         .iter()
+        .filter(|(path, _)| !path.ends_with(".json"))
         .map(|(path, text)| (path.replace("misoforge", "by_hand"), unmark(text)))
         .collect();
     check_patch(&by_hand);

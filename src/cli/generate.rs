@@ -10,7 +10,7 @@ use crate::emit::tablegen::Reach;
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes};
 use crate::flow;
-use crate::flow::generate::{self, Generated, Options};
+use crate::flow::generate::{self, Generated, Options, Written};
 use crate::host::{Changes, Error, Result};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct TreeOptions {
     /// The output folder [default: rtl-out/NAME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Give up edits to generated files, the opcodes of removed instructions, and the output for a tree that is not named
+    /// Give up edits to generated files, opcodes that other instructions had, and the output for a tree that is not named
     #[arg(long)]
     force: bool,
 }
@@ -153,7 +153,7 @@ fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
     summary.into()
 }
 
-fn written(generated: &Generated, changes: &Changes) -> Outcome {
+fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Outcome {
     let rows = generated
         .design
         .each_instruction()
@@ -202,7 +202,9 @@ fn written(generated: &Generated, changes: &Changes) -> Outcome {
             generated.files.len()
         ),
     };
-    Outcome::new(text, summary(generated, changes))
+    let mut json = summary(generated, changes);
+    json["compile_again"] = json!(outdated);
+    Outcome::new(text, json)
 }
 
 fn drift(generated: &Generated, changes: &Changes) -> Outcome {

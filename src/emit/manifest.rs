@@ -21,6 +21,8 @@ pub struct Manifest {
 #[derive(Serialize)]
 pub struct Entry {
     pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub opcode: u8,
     pub unit: String,
     pub latency: u32,
@@ -38,6 +40,7 @@ impl Manifest {
             .each_instruction()
             .map(|(instruction, unit, built)| Entry {
                 name: instruction.name.clone(),
+                id: instruction.id.clone(),
                 opcode: instruction.opcode,
                 unit: unit.name.clone(),
                 latency: built.latency,

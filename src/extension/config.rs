@@ -86,6 +86,8 @@ pub struct InstructionTable {
     #[schemars(with = "Option<String>", regex(pattern = "^[A-Za-z][A-Za-z0-9_]*$"))]
     pub unit: Option<Spanned<String>>,
     pub description: Option<String>,
+    /// What tells an edit of this instruction from another instruction. Left out, the name.
+    pub id: Option<String>,
     /// The result as a C expression of the inputs a, b, c and d.
     #[schemars(with = "Option<String>")]
     pub expr: Option<Spanned<String>>,
@@ -217,6 +219,7 @@ impl Config {
                 rpn: Some(Spanned::new(span, line.to_owned())),
                 unit: None,
                 description: None,
+                id: None,
                 expr: None,
                 element: None,
                 opcode: None,

@@ -33,6 +33,7 @@ pub fn check(
     let mut instruction = Instruction {
         name: table.name.get_ref().clone(),
         place: config.place(&table.name),
+        id: table.id.clone(),
         description: table.description.clone(),
         text: text
             .get_ref()

@@ -1,6 +1,7 @@
 //! From a description to a checked [`Extension`], with its opcodes allocated.
 
 mod check;
+mod claims;
 pub mod config;
 mod history;
 mod instruction;
@@ -63,6 +64,8 @@ pub struct Instruction {
     pub name: String,
     /// Where its name stands.
     pub place: Place,
+    /// What stands for it in a history, in place of its name.
+    pub id: Option<String>,
     pub description: Option<String>,
     /// The `expr` or `rpn` as the user wrote it.
     pub text: String,

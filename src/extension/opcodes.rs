@@ -8,7 +8,7 @@ use super::room::{CRP, IMMEDIATE_OPCODES};
 use super::{Config, Instruction, Opcode, Room};
 use crate::host::{Problems, Result};
 
-pub const STAGING: &str = "the staging instruction";
+const STAGING: &str = "the staging instruction";
 
 /// Takes the opcodes from `room`, and gives that of the staging instruction if one is needed.
 pub fn allocate(

@@ -1,6 +1,7 @@
 //! `gen`: from a config and a core to the output folder.
 
 mod folder;
+pub(super) mod history;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,8 @@ use crate::patch;
 use crate::target::hierarchy::System;
 use crate::target::toolchain::Toolchain;
 use crate::target::{Core, tree};
+
+pub use folder::{Written, histories};
 
 const DEFAULT_OUTPUT: &str = "rtl-out";
 const TOOLCHAIN_PATCH: &str = "toolchain.patch";
@@ -46,6 +49,8 @@ pub struct Generated {
     pub files: FileSet,
     pub manifest: Manifest,
     pub folder: OutputFolder,
+    /// What an earlier patch of the core records.
+    core_history: History,
 }
 
 /// The user's config, or the example.
@@ -81,7 +86,7 @@ pub fn generate_with(
     let toolchain = toolchain.map(|path| Toolchain::read(&path)).transpose()?;
     folder::keep_out_of_sources(&core, toolchain.as_ref(), folder.path())?;
     let extension = config.check(&Room::of(&core).beside(toolchain.as_ref()))?;
-    History::check_tree(&core, &extension)?;
+    let core_history = history::of_core(&core)?;
     let model = CostModel::built_in();
     let built: Vec<_> = extension
         .units
@@ -96,7 +101,12 @@ pub fn generate_with(
     problems.into_result()?;
     let design = Design::new(extension, core, datapaths);
 
-    let core = patch::patched_core(&design, emit::unit::all_files(&design)?)?;
+    let mut core = patch::patched_core(&design, emit::unit::all_files(&design)?)?;
+    core.extend([history::file_for(
+        &design.core,
+        &core_history,
+        &design.extension,
+    )]);
     let mut files: FileSet = core
         .iter()
         .map(|(path, content)| (format!("core/{path}"), content.clone()))
@@ -133,5 +143,6 @@ pub fn generate_with(
         core,
         files,
         folder,
+        core_history,
     })
 }

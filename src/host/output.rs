@@ -76,6 +76,10 @@ impl OutputFolder {
         &self.path
     }
 
+    pub fn record_path(&self) -> PathBuf {
+        self.path.join(self.record_name)
+    }
+
     /// The facts that the last run recorded.
     pub fn recorded_facts(&self) -> Result<Map<String, Value>> {
         Ok(self.read_record()?.facts)
@@ -193,7 +197,7 @@ impl OutputFolder {
             return Err(cause);
         }
 
-        fs::rename(staging.join("moving"), self.path.join(self.record_name))?;
+        fs::rename(staging.join("moving"), self.record_path())?;
         for (index, target) in targets.iter().enumerate() {
             fs::rename(staging.join(index.to_string()), target)?;
         }
@@ -201,7 +205,7 @@ impl OutputFolder {
             fs::remove_file(&stale)?;
             stale.parent().inspect(|folder| self.prune(folder));
         }
-        fs::rename(staging.join("finished"), self.path.join(self.record_name))
+        fs::rename(staging.join("finished"), self.record_path())
     }
 
     fn prune(&self, folder: &Path) {
@@ -265,7 +269,7 @@ impl OutputFolder {
             return Ok(Record::default());
         };
         let unusable = |cause: String| {
-            let path = self.path.join(self.record_name);
+            let path = self.record_path();
             Error::new(format!(
                 "{} is not a record that this misoforge made: {cause}",
                 path.display()

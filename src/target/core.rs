@@ -44,8 +44,6 @@ pub struct Core {
     pub identifiers: BTreeSet<String>,
     /// Whether the cross product is declared and decoded, but has no unit.
     pub crp_is_unbuilt: bool,
-    /// The opcodes that an earlier patch of ours declares, by their names in upper case.
-    pub patched_opcodes: Vec<(String, u8)>,
 }
 
 impl Core {
@@ -142,7 +140,6 @@ impl Core {
             crp_is_unbuilt: reader.code.iter().all(|(path, code)| {
                 knows_crp.iter().any(|known| known == path) || !code.contains("PIPE_CRP")
             }),
-            patched_opcodes: marks::opcodes(&files_as_found[&defines.opcodes_tail.file]),
             modules: reader.modules.clone(),
             defines,
             decode,
@@ -184,7 +181,9 @@ fn without_our_patch(files: &FileSet, root: &Path) -> Result<FileSet> {
     };
     files
         .iter()
-        .filter(|(path, content)| !marks::is_generated(path, content))
+        .filter(|(path, content)| {
+            !marks::is_generated(path, content) && !marks::is_history(Path::new(path))
+        })
         .map(stock)
         .collect()
 }

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
+use super::marks;
 use super::sv::{INCLUDE, blank_comments, identifiers};
 use crate::host::{Error, FileSet, Result};
 
@@ -133,8 +134,11 @@ pub fn read(root: &Path) -> Result<Tree> {
                 .iter()
                 .any(|&folder| path.parent() == Some(folder))
     };
-    let is_source =
-        |path: &Path| has_extension(path, &SYSTEMVERILOG) || has_extension(path, &OTHER_SOURCES);
+    let is_source = |path: &Path| {
+        has_extension(path, &SYSTEMVERILOG)
+            || has_extension(path, &OTHER_SOURCES)
+            || marks::is_history(path)
+    };
     let scripts = near
         .iter()
         .map(|entry| entry.path().to_owned())

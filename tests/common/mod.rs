@@ -182,3 +182,15 @@ pub fn config_of<'a>(instructions: impl IntoIterator<Item = (&'a str, &'a str)>)
         .map(|(name, expr)| format!("[[instruction]]\nname = \"{name}\"\nexpr = \"{expr}\"\n"))
         .collect()
 }
+
+/// A sandbox in which `gen` has written `out` for these instructions.
+pub fn generated(instructions: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    regenerate(&sandbox, instructions, "").succeeds();
+    sandbox
+}
+
+pub fn regenerate(sandbox: &Sandbox, instructions: &[(&str, &str)], flags: &str) -> Run {
+    sandbox.write("x.toml", config_of(instructions.iter().copied()));
+    sandbox.run(&format!("gen x.toml --out out {flags}"))
+}

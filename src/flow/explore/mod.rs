@@ -14,11 +14,9 @@ use super::{generate, report, sim};
 use crate::datapath::CostModel;
 use crate::dfg::postfix;
 use crate::explore::{self, Budget, Enumeration, Limits, Problem, Scope, Selection, Survey};
-use crate::extension::{Config, Room};
-use crate::host::{FileSet, OutputFolder, Progress, Result};
+use crate::extension::Config;
+use crate::host::{FileSet, Progress, Result};
 use crate::llvm::Input;
-use crate::target::Core;
-use crate::target::toolchain::Toolchain;
 pub use apply::apply;
 pub use program::WeightSource;
 
@@ -112,13 +110,13 @@ pub struct Measured {
 }
 
 impl Measured {
-    /// Refuses, before anything is written, a folder that `take` would refuse for want of a tree.
+    /// Refuses, before anything is written, a folder that `take` would refuse.
     fn check_folder(config: &str, out: &Path, request: &Request) -> Result<()> {
         let tree = generate::Options {
             out: Some(out.to_owned()),
             ..request.tree.clone()
         };
-        generate::generate(&config::parse(config)?, &tree)?.check_trees()
+        generate::generate(&config::parse(config)?, &tree)?.check_folder()
     }
     /// Generates the selection into the same folder, verifies it, and runs the program.
     fn take(config: &Path, request: &Request) -> Result<Measured> {
@@ -168,9 +166,11 @@ pub fn explore(request: &Request) -> Result<Exploration> {
         crate::sim::require_tools()?;
     }
     let mut model = request.candidates.model()?;
-    let room = room(&request.tree)?;
+    let name = request.input.name();
+    let destination = config::Destination::read(&request.tree, &name)?;
+    let (room, folder) = (&destination.room, &destination.folder);
     if request.candidates.cost.is_none() {
-        config::fit_to(&mut model.machine, &room);
+        config::fit_to(&mut model.machine, room);
     }
     let program = program::Weighted::load(request, &model, room.lanes)?;
     let scope = Scope::new(&program.module, &request.candidates.functions)?;
@@ -198,9 +198,7 @@ pub fn explore(request: &Request) -> Result<Exploration> {
         &scope,
         point.expect("the empty set is on every front"),
     );
-    let name = request.input.name();
-    let folder = OutputFolder::new(request.tree.out_for(&name), RECORD);
-    let config = config::write(&selected, &room, request, folder.path());
+    let config = config::write(&selected, &destination, request);
     if let (Ok(text), true) = (&config, request.measure && !request.tree.force) {
         Measured::check_folder(text, folder.path(), request)?;
     }
@@ -209,7 +207,7 @@ pub fn explore(request: &Request) -> Result<Exploration> {
     let simulated_gain = match (&config, program.retired) {
         (Ok(text), Some(retired)) => Some(ratio(
             retired,
-            program.retired_with(text, &selected, &room, request.step_limit)?,
+            program.retired_with(text, &selected, room, request.step_limit)?,
         )),
         _ => None,
     };
@@ -249,6 +247,10 @@ pub fn explore(request: &Request) -> Result<Exploration> {
             .collect(),
     };
 
+    if let Ok(text) = &config {
+        exploration.notes.extend(destination.note_on_reuse(text)?);
+    }
+
     let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front))]);
     files.extend(
         config
@@ -257,7 +259,7 @@ pub fn explore(request: &Request) -> Result<Exploration> {
     );
     let mut write = |exploration: &Exploration| {
         files.insert(REPORT.to_owned(), report::render(exploration)?.into_bytes());
-        folder.write(&files, Default::default(), request.tree.force)
+        destination.write(&files, request.tree.force)
     };
     write(&exploration)?;
     if request.measure && exploration.not_built.is_none() {
@@ -265,15 +267,6 @@ pub fn explore(request: &Request) -> Result<Exploration> {
         write(&exploration)?;
     }
     Ok(exploration)
-}
-
-fn room(tree: &generate::Options) -> Result<Room> {
-    let core = tree
-        .core
-        .as_deref()
-        .map_or_else(Core::reference, Core::read)?;
-    let toolchain = tree.toolchain.as_deref().map(Toolchain::read).transpose()?;
-    Ok(Room::of(&core).beside(toolchain.as_ref()))
 }
 
 fn hot_functions(survey: &Survey) -> Vec<HotFunction> {

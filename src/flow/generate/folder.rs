@@ -2,40 +2,64 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Generated, TOOLCHAIN_PATCH};
+use super::{Generated, TOOLCHAIN_PATCH, history};
 use crate::extension::History;
-use crate::host::{self, Changes, Error, Result};
+use crate::host::{self, Changes, Error, OutputFolder, Progress, Result};
 use crate::target::toolchain::Toolchain;
 use crate::target::{Core, tree};
 
 type Facts = Map<String, Value>;
+
+const CORE_HISTORY: &str = "core_history";
 
 /// What the next run must respect of a manifest.
 #[derive(Deserialize)]
 struct Earlier {
     #[serde(flatten)]
     opcodes: History,
+    /// The digest of the patched core's history, which `opcodes` then follows on from.
+    core_history: Option<String>,
     reference_core: Option<bool>,
     #[serde(default)]
     toolchain: bool,
 }
 
+#[derive(Default)]
+pub struct Written {
+    pub changes: Changes,
+    /// The instructions whose programs must be compiled again.
+    pub outdated: Vec<String>,
+}
+
 impl Generated {
-    pub fn write(&self, force: bool) -> Result<Changes> {
+    pub fn write(&self, force: bool) -> Result<Written> {
         if !force && self.is_there_with_toolchain()? {
-            return Ok(Changes::default());
+            return Ok(Written::default());
         }
+        let mut outdated = Vec::new();
         let facts = |earlier| {
             let earlier = self.parse(earlier)?;
             if !force {
                 self.keeps_trees(&earlier)?;
             }
-            self.facts_after(earlier, force)
+            let histories = self.check_opcodes(earlier, force)?;
+            let next = History::of(&self.design.extension);
+            let names = histories.iter().flat_map(|each| each.outdated_by(&next));
+            outdated = names.unique().collect();
+            Ok(self.facts(&histories))
         };
-        self.folder.write_after(&self.files, facts, force)
+        let changes = self.folder.write_after(&self.files, facts, force)?;
+        if !outdated.is_empty() {
+            Progress::note(format_args!(
+                "Programs that use `{}` must be compiled again.",
+                outdated.join("`, `")
+            ));
+        }
+        Ok(Written { changes, outdated })
     }
 
     /// What `write` would change, also where it would refuse for want of a tree.
@@ -43,17 +67,18 @@ impl Generated {
         if !force && self.is_there_with_toolchain()? {
             return Ok(Changes::default());
         }
-        let earlier = self.parse(self.folder.recorded_facts()?)?;
-        self.folder
-            .drift(&self.files, self.facts_after(earlier, force)?)
+        let histories = self.check_opcodes(self.earlier()?, force)?;
+        self.folder.drift(&self.files, self.facts(&histories))
     }
 
-    /// Fails where `write` would, because the folder was made from a tree that is not named now.
-    pub fn check_trees(&self) -> Result<()> {
+    /// Fails where `write` would without `force`, for a tree that is not named or for an opcode.
+    pub fn check_folder(&self) -> Result<()> {
         if self.is_there_with_toolchain()? {
             return Ok(());
         }
-        self.keeps_trees(&self.parse(self.folder.recorded_facts()?)?)
+        let earlier = self.earlier()?;
+        self.keeps_trees(&earlier)?;
+        self.check_opcodes(earlier, false).map(drop)
     }
 
     /// Whether the folder holds just this, and a toolchain's patch that was made with it. So `sim`
@@ -65,7 +90,7 @@ impl Generated {
         };
         let mut files = self.files.clone();
         files.insert(TOOLCHAIN_PATCH.to_owned(), patch);
-        let mut facts = self.facts(self.parse(self.folder.recorded_facts()?)?.opcodes);
+        let mut facts = self.facts(&self.histories(self.earlier()?));
         facts["toolchain"] = true.into();
         Ok(self.folder.drift(&files, facts)?.is_empty())
     }
@@ -88,35 +113,54 @@ impl Generated {
         Ok(())
     }
 
-    /// The manifest that follows the `earlier` one, unless compiled programs would break.
-    fn facts_after(&self, earlier: Earlier, force: bool) -> Result<Facts> {
-        (earlier.opcodes).check(&self.design.extension, &self.manifest_path(), force)?;
-        Ok(self.facts(earlier.opcodes))
+    /// The histories that the extension follows, if it keeps their opcodes.
+    fn check_opcodes(&self, earlier: Earlier, force: bool) -> Result<Vec<History>> {
+        let histories = self.histories(earlier);
+        History::check(&histories, &self.design.extension, force).map(|()| histories)
     }
 
-    fn facts(&self, earlier: History) -> Facts {
+    fn histories(&self, earlier: Earlier) -> Vec<History> {
+        earlier.histories(&self.core_history, &self.folder)
+    }
+
+    fn facts(&self, histories: &[History]) -> Facts {
         let mut facts = self.manifest.to_facts();
-        let retired = earlier.retire(&self.design.extension);
+        let retired = History::of(&self.design.extension).after(histories).retired;
         if !retired.is_empty() {
             facts.insert("retired".to_owned(), json!(retired));
         }
+        facts.extend(
+            (history::digest(&self.core_history))
+                .map(|digest| (CORE_HISTORY.to_owned(), json!(digest))),
+        );
         facts
     }
 
-    fn parse(&self, earlier: Facts) -> Result<Earlier> {
-        serde_json::from_value(earlier.into()).map_err(|cause| {
-            Error::new(format!("{} is damaged: {cause}", self.manifest_path()))
-                .help("restore it, or choose another folder with --out")
-        })
+    fn earlier(&self) -> Result<Earlier> {
+        self.parse(self.folder.recorded_facts()?)
     }
 
-    fn manifest_path(&self) -> String {
-        self.folder
-            .path()
-            .join(tree::MANIFEST)
-            .display()
-            .to_string()
+    fn parse(&self, earlier: Facts) -> Result<Earlier> {
+        history::parse(earlier, &self.folder.record_path())
     }
+}
+
+impl Earlier {
+    /// The core's history counts once. Else each run would need --force until the patch is applied.
+    fn histories(self, of_core: &History, folder: &OutputFolder) -> Vec<History> {
+        let is_new = self.core_history != history::digest(of_core);
+        let of_folder = self.opcodes.read_from(&folder.record_path());
+        std::iter::once(of_folder)
+            .chain(is_new.then(|| of_core.clone()))
+            .collect()
+    }
+}
+
+/// The histories that `gen` would hold an extension for `core` to, in the folder `out`.
+pub fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
+    let folder = OutputFolder::new(out, tree::MANIFEST);
+    let earlier: Earlier = history::parse(folder.recorded_facts()?, &folder.record_path())?;
+    Ok(earlier.histories(&history::of_core(core)?, &folder))
 }
 
 /// Output among the sources would be compiled with them, and sources in `core/` overwritten.
