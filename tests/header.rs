@@ -404,14 +404,38 @@ fn a_mask_reaches_every_lane_of_a_wide_core() {
     Run::of(sandbox.command("sh").args(["-c", &script])).succeeds();
 }
 
+/// As little as the nu+ toolchain has: no limits, no macros for literals, and nothing of 64 bits.
+const BARE_STDINT: &str = "#pragma once\ntypedef int int32_t;\ntypedef unsigned int uint32_t;\n";
+
 #[test]
-fn a_stdint_h_of_types_alone_is_enough() {
-    let extension = extension_of(&config_of([(
-        "wide",
-        "sum(((uint64_t)a * b + 1) / c + popcount(a))",
-    )]));
-    let text = header::render(&extension, LANES).unwrap();
-    assert!(text.contains("misoforge_udiv64") && !text.contains("_MAX") && !text.contains("_C("));
+fn a_stdint_h_of_two_types_is_enough_in_any_order_of_includes() {
+    let wide = extension_of(&config_of([
+        (
+            "wide",
+            "sum(((uint64_t)a * b + 0x100000001) / c + popcount(a))",
+        ),
+        ("qmul", "(int64_t)(int)a * (int)b >> (c & 63)"),
+        ("far", "a[(int64_t)lane - 17]"),
+    ]));
+    let examples = examples().into_iter();
+    let examples = examples.map(|path| checked(Config::read(&path).unwrap()));
+    // A program may make up for the missing types in its own way.
+    let own = "#include <stdint.h>\ntypedef struct { int low, high; } int64_t, uint64_t;\n";
+    let header = "#include \"misoforge.h\"\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("libc/stdint.h", BARE_STDINT);
+    sandbox.write("first.c", [header, own].concat());
+    sandbox.write("last.c", [own, header].concat());
+    let narrow = examples.chain([every_form()]).map(|each| (each, LANES));
+    for (extension, lanes) in narrow.chain([(wide, 64)]) {
+        sandbox.write("misoforge.h", header::render(&extension, lanes).unwrap());
+        for language in ["-x c -std=c11", "-x c++ -std=c++11"] {
+            let flags =
+                format!("--target=riscv32 -nostdinc -I libc -fsyntax-only {language} {STRICT}");
+            let mut clang = sandbox.command("clang-16");
+            Run::of(clang.args(flags.split(' ')).args(["first.c", "last.c"])).succeeds();
+        }
+    }
 }
 
 /// Preprocesses as a compiler whose only builtins are those of a patch for `patched_for`.

@@ -13,7 +13,7 @@ use crate::dfg::{Op, mask};
 use crate::extension::{Extension, Instruction};
 use crate::host::Result;
 use crate::isa::STAGE_MNEMONIC;
-use model::{Helper, Model};
+use model::{Helper, Model, signed_type, unsigned_type};
 
 #[derive(Template)]
 #[template(path = "header/misoforge.h", escape = "none")]
@@ -27,11 +27,7 @@ struct Header<'a> {
 
 impl Header<'_> {
     fn mask_type(&self) -> &'static str {
-        if self.lanes > 32 {
-            "uint64_t"
-        } else {
-            "uint32_t"
-        }
+        unsigned_type(if self.lanes > 32 { 64 } else { 32 })
     }
 
     fn all_lanes(&self) -> String {

@@ -12,6 +12,10 @@
 
 #include <stdint.h>
 
+// The <stdint.h> of nu+ may lack the 64-bit types, and a program may then define them itself.
+typedef long long misoforge_int64;
+typedef unsigned long long misoforge_uint64;
+
 #define MISOFORGE_LANES {{ lanes }}
 
 // MISOFORGE_NATIVE is defined where the intrinsics are the compiler's builtins.

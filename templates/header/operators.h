@@ -1,9 +1,9 @@
 {#- The operators that C lacks or leaves undefined. `width` is that of a value narrower than its type. -#}
 {%- for (op, bits) in helpers %}
-{%- let uint = format!("uint{bits}_t") %}
-{%- let int = format!("int{bits}_t") %}
+{%- let uint = self::unsigned_type(bits.clone()) %}
+{%- let int = self::signed_type(bits.clone()) %}
 {#- The <stdint.h> of the nu+ toolchain has no limits. #}
-{%- let ones = format!("(uint{bits}_t)-1") %}
+{%- let ones = format!("({uint})-1") %}
 {%- let long = ["", "ll"][(*bits == 64) as usize] %}
 MISOFORGE_INLINE {% if op.is_comparison() %}uint32_t{% else %}{{ uint }}{% endif %} misoforge_{{ op.name() }}{{ bits }}({{ uint }} x
 {%- if op.arity() == 2 %}, {{ uint }} y{% endif %}

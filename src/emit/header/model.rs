@@ -20,12 +20,29 @@ fn holder(width: Width) -> Width {
     if width <= 32 { 32 } else { 64 }
 }
 
+/// The unsigned C type of a holder. The `<stdint.h>` of nu+ may have none of 64 bits.
+pub fn unsigned_type(bits: Width) -> &'static str {
+    if bits == 64 {
+        "misoforge_uint64"
+    } else {
+        "uint32_t"
+    }
+}
+
+pub fn signed_type(bits: Width) -> &'static str {
+    if bits == 64 {
+        "misoforge_int64"
+    } else {
+        "int32_t"
+    }
+}
+
 fn literal(value: u64, width: Width) -> String {
     match holder(width) {
         32 if value <= 64 && value != 2 && value != 10 => format!("{value}u"),
         // Compilers take `2 ^ n` and `10 ^ n` in decimal for a mistaken power.
         32 => format!("{value:#x}u"),
-        _ => format!("(uint64_t){value:#x}u"),
+        _ => format!("({}){value:#x}u", unsigned_type(64)),
     }
 }
 
@@ -56,8 +73,8 @@ impl Model {
                     .map(|own| format!(" // {own}"))
                     .unwrap_or_default();
                 statements.push(format!(
-                    "uint{}_t {name} = {value};{comment}",
-                    holder(node.width)
+                    "{} {name} = {value};{comment}",
+                    unsigned_type(holder(node.width))
                 ));
                 value = name;
             }
@@ -123,7 +140,8 @@ impl Printer<'_> {
             Const(value) => literal(value, node.width),
             Lane if node.width == 32 => "lane".to_owned(),
             Lane => format!(
-                "((uint{bits}_t)lane & {})",
+                "(({})lane & {})",
+                unsigned_type(bits),
                 literal(mask(node.width), node.width)
             ),
             Gather(input) => {
