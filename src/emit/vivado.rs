@@ -1,4 +1,4 @@
-//! vivado.tcl: puts the output folder into a Vivado project.
+//! vivado.tcl: puts the output folder into a Vivado project, or synthesises it out of context.
 
 use askama::Template;
 use itertools::Itertools;
@@ -8,14 +8,21 @@ use crate::target::hierarchy::System;
 use crate::target::sv::{bare_code, declarations};
 use crate::target::{Core, tree};
 
+/// The script repeats the checksum, since the Tcl 8.5 of Vivado has none built in.
+const CHECKSUM_BASE: u64 = 257;
+const CHECKSUM_MODULUS: u64 = (1 << 31) - 1;
+
 #[derive(Template)]
 #[template(path = "vivado.tcl", escape = "none")]
 struct Script<'a> {
     top: &'a str,
+    clock: &'a str,
     /// The last two names in the path of the generated modules.
     generated_folder: &'a str,
     /// What each list is, its variable, and its paths in the core.
     lists: [(&'static str, &'static str, Vec<&'a String>); 5],
+    /// The checksum that each changed source had in the tree.
+    originals: Vec<(&'a String, u64)>,
 }
 
 /// The script for `patched`, the sources of `core` with the extension in them.
@@ -39,8 +46,14 @@ pub fn script(patched: &FileSet, core: &Core, system: &System) -> Result<String>
     let headers = in_system
         .clone()
         .filter(|path| !is_vhdl(path) && !has_module(path));
+    let originals = sources.clone().filter_map(|path| {
+        let found = core.files_as_found.get(path)?;
+        (*found != patched[path]).then(|| (path, checksum(found)))
+    });
     let script = Script {
         top,
+        clock: &core.top.unit_inputs[0].1,
+        originals: originals.collect(),
         generated_folder: folder
             .rmatch_indices('/')
             .nth(1)
@@ -70,6 +83,14 @@ pub fn script(patched: &FileSet, core: &Core, system: &System) -> Result<String>
         ],
     };
     Ok(script.render()? + "\n")
+}
+
+/// Leaves out carriage returns, which another checkout of the tree may add.
+fn checksum(text: &[u8]) -> u64 {
+    let bytes = text.iter().filter(|&&byte| byte != b'\r');
+    bytes.fold(0, |sum, &byte| {
+        (sum * CHECKSUM_BASE + u64::from(byte)) % CHECKSUM_MODULUS
+    })
 }
 
 /// `text` as one Tcl word, in ASCII, in which nothing is substituted.

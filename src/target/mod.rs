@@ -1,6 +1,7 @@
 //! A core or toolchain tree, read into facts and the anchors for its patch.
 
 pub mod anchors;
+pub mod board;
 mod core;
 pub mod hierarchy;
 pub mod marks;
