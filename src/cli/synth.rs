@@ -11,7 +11,8 @@ use crate::datapath::{self, CostModel};
 use crate::flow::generate::read_config;
 use crate::flow::synth::{Synthesis, synth};
 use crate::host::Result;
-use crate::synth::Figures;
+use crate::synth::{Figures, Share};
+use crate::target::board::PART;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -49,6 +50,20 @@ impl Command {
     }
 }
 
+fn share_line(subject: &str, figures: &Figures) -> String {
+    let share = Share::of(figures);
+    format!(
+        "{subject} {} of the {} LUTs ({:.1}%) and {} of the {} DSPs ({:.1}%) of an {}.\n",
+        figures.all_luts(),
+        PART.luts,
+        100.0 * share.luts,
+        figures.dsps,
+        PART.dsps,
+        100.0 * share.dsps,
+        PART.name
+    )
+}
+
 fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
     let datapaths = units
         .iter()
@@ -56,8 +71,8 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
         .fold(Figures::default(), Figures::beside);
     let total = units
         .iter()
-        .flat_map(|unit| unit.around.values().copied())
-        .fold(datapaths, Figures::beside);
+        .map(|unit| unit.total)
+        .fold(Figures::default(), Figures::beside);
     let row = |unit: &str, part: &str, figures: &Figures| {
         let counts = [
             figures.luts,
@@ -113,6 +128,12 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
     if total.brams > 0 {
         text += &format!("There are also {} block RAMs of 18 Kib.\n", total.brams);
     }
+    for unit in &units {
+        text += &share_line(&format!("The unit {} takes", unit.name), &unit.total);
+    }
+    if units.len() > 1 {
+        text += &share_line("Together they take", &total);
+    }
     let version = yosys.split_whitespace().take(2).join(" ");
     text += &format!("{version}, all lanes, before routing.");
     let model = CostModel::built_in();
@@ -125,6 +146,8 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
     }
     let mut json = json!(datapaths);
     json["total"] = json!(total);
+    json["share"] = json!(Share::of(&total));
+    json["part"] = json!(PART);
     json["units"] = json!(units);
     json["yosys"] = json!(yosys);
     Outcome::new(text, json)

@@ -25,6 +25,11 @@ pub struct Figures {
 }
 
 impl Figures {
+    /// LUTs as logic and as memory, which come out of the same stock.
+    pub fn all_luts(&self) -> u64 {
+        self.luts + self.memory_luts
+    }
+
     /// Two circuits side by side.
     pub fn beside(self, other: Self) -> Self {
         Self {

@@ -15,6 +15,6 @@ mod yosys;
 pub use cells::Figures;
 pub use measure::{Mapping, Subject, measure};
 pub use prove::{Counterexample, Proof, Verdict, prove};
-pub use unit::{UnitFigures, measure_design};
+pub use unit::{Share, UnitFigures, measure_design};
 pub use verdicts::prove_design;
 pub use yosys::Sources;

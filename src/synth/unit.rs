@@ -1,4 +1,4 @@
-//! A design's units under Yosys: each datapath, and the storage around it.
+//! A design's units under Yosys: each datapath, and what nu+ needs around it.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +12,9 @@ use crate::datapath::bits::index_width;
 use crate::datapath::netlist::Cell;
 use crate::emit::unit::{files, stored_lanes};
 use crate::emit::{BuiltUnit, Design};
-use crate::extension::{Form, Unit};
+use crate::extension::{Form, Instruction, Unit};
 use crate::host::{Progress, Result};
+use crate::target::board::PART;
 
 /// What writeback keeps of an instruction besides its thread and mask: the PC, the destination,
 /// the opcode, the pipe and some flags.
@@ -30,25 +31,69 @@ pub struct UnitFigures {
     pub predicted_luts: Option<u64>,
     /// What the unit adds besides.
     pub around: BTreeMap<&'static str, Figures>,
+    /// The datapath and all that is around it.
+    pub total: Figures,
+    pub share: Share,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// The fractions of the board's FPGA that a circuit takes.
+#[derive(Serialize)]
+pub struct Share {
+    /// As logic and as memory.
+    pub luts: f64,
+    pub dsps: f64,
+}
+
+impl Share {
+    pub fn of(figures: &Figures) -> Self {
+        Self {
+            luts: figures.all_luts() as f64 / PART.luts as f64,
+            dsps: figures.dsps as f64 / PART.dsps as f64,
+        }
+    }
+}
+
+/// What a decoder knows of an instruction.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Arm {
+    opcode: u8,
+    /// The vector flags of each form that is built.
+    forms: Vec<u8>,
+}
+
+impl Arm {
+    fn of(instruction: &Instruction) -> Self {
+        let forms = instruction.register_forms().into_iter();
+        Self {
+            opcode: instruction.opcode,
+            forms: forms
+                .map(|form| u8::from(form.dst) << 2 | u8::from(form.a) << 1 | u8::from(form.b))
+                .collect(),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Kind {
+    Decoder(Vec<Arm>),
     Staging,
     Queue,
     Delay,
     Output,
     Fifo,
+    Multiplexer { output_bits: usize },
 }
 
 impl Kind {
-    fn name(self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
+            Self::Decoder(_) => "decoder",
             Self::Staging => "staging",
             Self::Queue => "queue",
             Self::Delay => "tag_delay",
             Self::Output => "output_register",
             Self::Fifo => "writeback_fifo",
+            Self::Multiplexer { .. } => "writeback_multiplexer",
         }
     }
 }
@@ -58,7 +103,7 @@ struct Part {
     kind: Kind,
     module: String,
     width: usize,
-    /// Threads, cycles or entries.
+    /// Threads, cycles, entries or instructions.
     depth: usize,
 }
 
@@ -84,7 +129,15 @@ fn parts(design: &Design, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
     let (stalls, cycles) = (built.datapath.stalls, built.datapath.latency as usize);
     // The patch sizes it so from the core's threshold, which is the thread count in the stock core.
     let entries = (threads + built.results_in_flight() as usize).next_power_of_two();
+    // The first unit widens the choice in every lane, even if it has only zeros to offer there.
+    let is_first = design.units[0].names.stem == built.names.stem;
+    let output_bits = if is_first { tag + 32 * lanes } else { result };
     let all = [
+        (
+            Kind::Decoder(unit.instructions.iter().map(Arm::of).collect()),
+            design.core.defines.opcode_bits as usize,
+            unit.instructions.len(),
+        ),
         (Kind::Staging, stored(2..4), threads),
         (
             Kind::Queue,
@@ -94,10 +147,18 @@ fn parts(design: &Design, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
         (Kind::Delay, tag, if stalls { 0 } else { cycles - 1 }),
         (Kind::Output, result, 1),
         (Kind::Fifo, result, entries),
+        (Kind::Multiplexer { output_bits }, result, 1),
     ];
     let part = |(kind, width, depth): (Kind, usize, usize)| Part {
+        // Units share a part whose size says all about it.
+        module: match kind {
+            Kind::Decoder(_) => format!("misoforge_decoder_of_{}", built.names.stem),
+            Kind::Multiplexer { output_bits } => {
+                format!("misoforge_multiplexer_{width}to{output_bits}")
+            }
+            _ => format!("misoforge_{}_{width}x{depth}", kind.name()),
+        },
         kind,
-        module: format!("misoforge_{}_{width}x{depth}", kind.name()),
         width,
         depth,
     };
@@ -160,19 +221,23 @@ pub fn measure_design(design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
     let figures = measure(&sources, &subjects, Mapping { dsps, timed: true })?;
     let (of_parts, of_datapaths) = figures.split_at(all_parts.len());
     let of_part = |part: Part| Some((part.kind.name(), of_parts[all_parts.get_index_of(&part)?]));
-    let unit = |((unit, built), &datapath): ((&Unit, &BuiltUnit), &Figures)| UnitFigures {
-        name: unit.name.clone(),
-        latency: built.latency,
-        datapath,
-        predicted_luts: built
-            .datapath
-            .hardware
-            .as_ref()
-            .map(|hardware| hardware.area().round() as u64),
-        around: parts(design, unit, built)
-            .into_iter()
-            .filter_map(of_part)
-            .collect(),
+    let unit = |((unit, built), &datapath): ((&Unit, &BuiltUnit), &Figures)| {
+        let parts = parts(design, unit, built).into_iter();
+        let around: BTreeMap<_, _> = parts.filter_map(of_part).collect();
+        let total = around.values().copied().fold(datapath, Figures::beside);
+        UnitFigures {
+            name: unit.name.clone(),
+            latency: built.latency,
+            datapath,
+            predicted_luts: built
+                .datapath
+                .hardware
+                .as_ref()
+                .map(|hardware| hardware.area().round() as u64),
+            around,
+            total,
+            share: Share::of(&total),
+        }
     };
     Ok(design.each_unit().zip(of_datapaths).map(unit).collect())
 }

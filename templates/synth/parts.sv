@@ -2,6 +2,49 @@
 {%- for part in parts %}
 
 module {{ part.module }} (
+{%- if let Kind::Decoder(arms) = part.kind %}
+    input  logic [{{ part.width - 1 }}:0] fetched, issued,
+    input  logic [2:0] form, flags_i,
+    input  logic [3:0] pipe_i, issued_pipe,
+    input  logic valid,
+    output logic [2:0] flags_o,
+    output logic [3:0] pipe_o,
+    output logic [{{ part.depth.next_power_of_two().ilog2().max(1) - 1 }}:0] op,
+    output logic accept, built
+);
+    // Which label the unit's pipe has makes no difference to the size.
+    localparam logic [3:0] PIPE = 4'd9;
+    assign accept = valid && issued_pipe == PIPE;
+    always_comb begin
+        // The decode stage sends the instruction to the unit.
+        {pipe_o, flags_o} = {pipe_i, flags_i};
+        case (fetched)
+{%- for arm in arms %}
+            {{ arm.opcode }}: {pipe_o, flags_o} = {PIPE, 3'd0};
+{%- endfor %}
+            default: ;
+        endcase
+        // The unit chooses the operation, and checks the form.
+        {op, built} = 0;
+        case (issued)
+{%- for arm in arms %}
+            {{ arm.opcode }}: begin
+                op = {{ loop.index0 }};
+                built = {% for form in arm.forms %}form == {{ form }}{% if !loop.last %} || {% endif %}{% endfor %};
+            end
+{%- endfor %}
+            default: ;
+        endcase
+    end
+{%- else if let Kind::Multiplexer { output_bits } = part.kind %}
+    input  logic selected,
+    input  logic [{{ part.width - 1 }}:0] request,
+    input  logic [{{ output_bits - 1 }}:0] others,
+    output logic [{{ output_bits - 1 }}:0] chosen
+);
+    // One more input to writeback's choice among the pipes. The lanes that a result lacks are zero.
+    assign chosen = selected ? {{ output_bits }}'(request) : others;
+{%- else %}
     input  logic clk, reset, push, pop,
     input  logic [{{ part.depth.next_power_of_two().ilog2().max(1) - 1 }}:0] select,
     input  logic [{{ part.width - 1 }}:0] value_i,
@@ -36,6 +79,8 @@ module {{ part.module }} (
             tail  <= tail + push;
             count <= count + push - pop;
         end
+{%- else %}
 {%- endmatch %}
+{%- endif %}
 endmodule
 {%- endfor %}

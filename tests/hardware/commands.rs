@@ -35,6 +35,52 @@ fn synth_counts_every_lane_and_what_stands_around_the_datapath() {
 }
 
 #[test]
+fn synth_gives_each_units_share_of_the_part_with_decoding_and_writeback() {
+    let sandbox = Sandbox::new();
+    let instruction = |name: &str, unit: &str, expr: &str| {
+        format!(
+            "[[instruction]]\nname = '{name}'\nunit = '{unit}'\nexpr = '{expr}'\nform = 'scalar'\n"
+        )
+    };
+    let many = (1..9).map(|n| instruction(&format!("turn{n}"), "many", &format!("rotl(a, {n})")));
+    sandbox.write(
+        "u.toml",
+        instruction("product", "one", "a * b") + &many.collect::<String>(),
+    );
+    let json = sandbox.run("synth u.toml --json").succeeds().json();
+    let luts = |figures: &serde_json::Value| {
+        figures["luts"].as_u64().unwrap() + figures["memory_luts"].as_u64().unwrap()
+    };
+    let [one, many] = [0, 1].map(|unit| &json["units"][unit]);
+    let part = |unit: &serde_json::Value, part: &str| luts(&unit["around"][part]);
+    assert!(
+        (1..part(many, "decoder")).contains(&part(one, "decoder")),
+        "{json}"
+    );
+    // A LUT for each bit: of all 16 lanes for the first unit, and of its own lane for the next.
+    assert_eq!(
+        part(one, "writeback_multiplexer") - part(many, "writeback_multiplexer"),
+        15 * 32
+    );
+    for unit in [one, many] {
+        let around: u64 = unit["around"].as_object().unwrap().values().map(luts).sum();
+        assert_eq!(luts(&unit["total"]), luts(unit) + around);
+    }
+    assert_eq!(
+        luts(&json["total"]),
+        luts(&one["total"]) + luts(&many["total"])
+    );
+    for figures in [&json, one, many] {
+        let share = figures["share"]["luts"].as_f64().unwrap();
+        assert_eq!((share * 63_400.0).round() as u64, luts(&figures["total"]));
+    }
+    assert_eq!(
+        [&one["share"]["dsps"], &many["share"]["dsps"]],
+        [3.0 / 240.0, 0.0]
+    );
+}
+
+#[test]
 fn sharing_saves_two_thirds_of_the_multipliers() {
     let products = [
         "a * b + c",
@@ -73,6 +119,15 @@ fn synth_shows_a_queue_and_builds_products_from_luts_if_told() {
     };
     assert_eq!(row("datapaths")[3], "0", "{text}");
     assert!(row("queue")[1].parse::<u32>().unwrap() > 50, "{text}");
+    let luts: u32 = row("with the rest")[..2]
+        .iter()
+        .map(|count| count.parse::<u32>().unwrap())
+        .sum();
+    let share = format!(
+        "takes {luts} of the 63400 LUTs ({:.1}%) and 0 of the 240 DSPs (0.0%) of an xc7a100t.",
+        f64::from(luts) / 634.0
+    );
+    assert!(text.contains(&share), "{text}");
 }
 
 #[test]
