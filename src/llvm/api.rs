@@ -114,6 +114,7 @@ api! {
     fn GlobalGetValueType(Ref) -> Ref;
     fn GetInitializer(Ref) -> Ref;
     fn IsGlobalConstant(Ref) -> Bool;
+    fn SetExternallyInitialized(Ref, Bool);
     fn AliasGetAliasee(Ref) -> Ref;
     fn GetAlignment(Ref) -> c_uint;
     fn GetVolatile(Ref) -> Bool;
@@ -387,4 +388,5 @@ pub mod linkage {
     pub const EXTERNAL: u32 = 0;
     pub const WEAK: u32 = 5;
     pub const WEAK_ODR: u32 = 6;
+    pub const INTERNAL: u32 = 8;
 }

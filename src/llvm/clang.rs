@@ -5,7 +5,7 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 use include_dir::{Dir, include_dir};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::Installation;
 use crate::host::{Error, Result, cache_dir, digest, run, write_file};
@@ -52,8 +52,19 @@ impl Clang {
         Ok(Clang { program, folder })
     }
 
-    pub fn compile(&self, file: &Path, flags: &[String]) -> Result<Vec<u8>> {
-        self.translate("c", file, flags)
+    /// Compiles in two steps, so that `edit` can change the IR before the optimiser sees it.
+    pub fn compile(
+        &self,
+        file: &Path,
+        flags: &[String],
+        edit: impl FnOnce(&[u8]) -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let no_passes = ["-Xclang", "-disable-llvm-passes"].map(String::from);
+        let edited = edit(&self.translate("c", file, &[flags, &no_passes].concat())?)?;
+        let folder = self.folder.path();
+        let between = NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
+        std::fs::write(&between, edited).map_err(Error::io("write", between.path()))?;
+        self.translate("ir", between.path(), flags)
     }
 
     fn translate(&self, language: &str, file: &Path, flags: &[String]) -> Result<Vec<u8>> {
@@ -107,7 +118,7 @@ impl Clang {
         }
         let file = self.folder.path().join("runtime.c");
         std::fs::write(&file, text).map_err(Error::io("write", &file))?;
-        let mut ir = self.compile(&file, &[flags, &["-S".into()]].concat())?;
+        let mut ir = self.translate("c", &file, &[flags, &["-S".into()]].concat())?;
         // Neither clang nor the C API can leave a module flag out, but under another name it meets none.
         for flag in IRRELEVANT_MODULE_FLAGS {
             ir = ir.replace(format!("!\"{flag}\""), format!("!\"runtime {flag}\""));

@@ -72,7 +72,7 @@ impl Program {
         let clang = needs_clang.then(|| Clang::new(installation)).transpose()?;
         let (contents, runtime) = match clang {
             None => (files.iter().map(|file| read_ir(file)).collect(), None),
-            Some(clang) => compile(&clang, input, options),
+            Some(clang) => compile(&installation.api, &clang, input, options),
         };
 
         let mut program = Program::new(&installation.api);
@@ -342,14 +342,19 @@ extern "C" fn keep_error(info: Ref, diagnostics: Ref) {
 type Content = Result<Vec<u8>>;
 
 /// The IR of each file, and of the runtime.
-fn compile(clang: &Clang, input: &Input, options: &Options) -> (Vec<Content>, Option<Content>) {
+fn compile(
+    api: &'static Api,
+    clang: &Clang,
+    input: &Input,
+    options: &Options,
+) -> (Vec<Content>, Option<Content>) {
     let flags = [&options.optimisation[..], &input.clang_args].concat();
     let content = |file: &PathBuf| {
         if !has_extension(file, "c") {
             return read_ir(file);
         }
         std::fs::metadata(file).map_err(Error::io("read", file))?;
-        clang.compile(file, &flags)
+        clang.compile(file, &flags, |ir| with_statics_as_data(api, ir, file))
     };
     // Or clang would turn the loop inside `memset` into a call to `memset`.
     let runtime_flags = [&options.optimisation[..], &["-ffreestanding".into()]].concat();
@@ -361,6 +366,24 @@ fn compile(clang: &Clang, input: &Input, options: &Options) -> (Vec<Content>, Op
                 .map(|text| clang.compile_runtime(text, &runtime_flags))
         },
     )
+}
+
+/// The optimiser takes the initial value of a `static` variable for a constant if it sees no other
+/// stored, and that constant would be wired into hardware. It leaves alone a variable that is marked
+/// as initialised from outside.
+fn with_statics_as_data(api: &'static Api, ir: &[u8], file: &Path) -> Content {
+    let mut program = Program::new(api);
+    // SAFETY: the module is made in this context, and is live.
+    unsafe {
+        program.module = program.parse(ir, &file.display().to_string())?;
+        for global in api.globals(program.module) {
+            let is_static = (api.GetLinkage)(global) == linkage::INTERNAL;
+            if is_static && (api.IsGlobalConstant)(global) == 0 {
+                (api.SetExternallyInitialized)(global, 1);
+            }
+        }
+    }
+    Ok(program.bitcode())
 }
 
 fn has_extension(file: &Path, wanted: &str) -> bool {
