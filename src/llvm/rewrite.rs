@@ -1,10 +1,10 @@
 //! Replacing values in LLVM's module by calls.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Program;
-use super::api::{Kind, Ref, opcode, type_kind};
+use super::api::{Api, Kind, Ref, opcode, type_kind};
 use super::define::{Emitter, UNNAMED};
 use super::ir::{Function, InstId, Op, Value};
 use super::read::{self, Origins};
@@ -25,6 +25,32 @@ pub struct Replacement {
     pub operands: Vec<Value>,
 }
 
+impl Replacement {
+    fn insts(&self) -> impl Iterator<Item = InstId> {
+        self.inner.iter().copied().chain([self.root])
+    }
+}
+
+/// The values that `insts` read through a `freeze`, each with that `freeze`. What replaces them must
+/// read it too, or it could see another value than the other users do. `None` if it cannot: the value
+/// is frozen twice, or the copy has a constant for it.
+unsafe fn freezes(
+    api: &Api,
+    origins: &Origins,
+    insts: impl Iterator<Item = InstId>,
+) -> Option<FxHashMap<Value, Ref>> {
+    let mut freezes = FxHashMap::default();
+    for operand in insts.flat_map(|id| api.operands(origins.insts[id])) {
+        if let Some(&value) = origins.frozen.get(&operand) {
+            let is_variable = matches!(value, Value::Inst(_) | Value::Arg(_));
+            if !is_variable || *freezes.entry(value).or_insert(operand) != operand {
+                return None;
+            }
+        }
+    }
+    Some(freezes)
+}
+
 impl Program {
     /// Makes each replacement a call to `misoforge.NAME`, or to `misoforge.NAME.v16` on 16 lanes,
     /// and defines those functions in plain IR. Returns the replacements made: what LLVM holds as a
@@ -39,11 +65,9 @@ impl Program {
         unsafe {
             let (module, mut origins) = read::read(api, self.context, self.module);
             replacements.retain(|each| {
-                let origin = |&id: &InstId| api.kind(origins[each.function].insts[id]);
-                each.inner
-                    .iter()
-                    .chain([&each.root])
-                    .all(|id| origin(id) == Kind::Instruction)
+                let origins = &origins[each.function];
+                let is_instruction = |id: InstId| api.kind(origins.insts[id]) == Kind::Instruction;
+                each.insts().all(is_instruction) && freezes(api, origins, each.insts()).is_some()
             });
             let taken = module
                 .functions
@@ -71,6 +95,7 @@ impl Program {
                     pointer_bits: module.pointer_bits,
                     taken: &taken,
                     obsolete: FxHashSet::default(),
+                    freezes: FxHashMap::default(),
                 };
                 rewriter.rewrite(instructions, &replacements);
             }
@@ -91,15 +116,15 @@ struct Rewriter<'a, 'b> {
     taken: &'b FxHashSet<&'b str>,
     /// LLVM instructions that are dead once nothing uses them.
     obsolete: FxHashSet<Ref>,
+    /// The [`freezes`] of the instructions that are being replaced.
+    freezes: FxHashMap<Value, Ref>,
 }
 
 impl Rewriter<'_, '_> {
     unsafe fn rewrite(&mut self, instructions: &[(&str, &Graph)], replacements: &[&Replacement]) {
         let api = self.emitter.api;
-        let involved = replacements
-            .iter()
-            .flat_map(|each| each.inner.iter().chain([&each.root]));
-        let involved: FxHashSet<Ref> = involved.map(|&id| self.origins.insts[id]).collect();
+        let involved = replacements.iter().flat_map(|each| each.insts());
+        let involved: FxHashSet<Ref> = involved.map(|id| self.origins.insts[id]).collect();
         for (id, inst) in self.function.insts.iter().enumerate() {
             if inst.address && involved.contains(&self.origins.insts[id]) {
                 self.spell_out(id);
@@ -124,6 +149,7 @@ impl Rewriter<'_, '_> {
     unsafe fn spell_out(&mut self, id: InstId) {
         let inst = &self.function.insts[id];
         self.place_before(id);
+        self.note_freezes([id].into_iter());
         let bits = self.pointer_bits;
         let operand = |index: usize| self.llvm(inst.operands[index]);
         let part = match inst.op {
@@ -142,7 +168,8 @@ impl Rewriter<'_, '_> {
     unsafe fn call(&mut self, (name, graph): (&str, &Graph), replacement: &Replacement) {
         let api = self.emitter.api;
         let root = &self.function.insts[replacement.root];
-        let old = self.llvm(Value::Inst(replacement.root));
+        let old = self.origins.values[&Value::Inst(replacement.root)];
+        self.note_freezes(replacement.insts());
         self.place_before(replacement.root);
         let emitter = &*self.emitter;
         let register = u32::from(graph.width());
@@ -196,8 +223,13 @@ impl Rewriter<'_, '_> {
         }
         self.stand_in(replacement.root, new);
         for &id in &replacement.inner {
-            self.obsolete.insert(self.llvm(Value::Inst(id)));
+            self.obsolete.insert(self.origins.values[&Value::Inst(id)]);
         }
+    }
+
+    unsafe fn note_freezes(&mut self, insts: impl Iterator<Item = InstId>) {
+        self.freezes = freezes(self.emitter.api, self.origins, insts).unwrap_or_default();
+        self.obsolete.extend(self.freezes.values());
     }
 
     unsafe fn place_before(&mut self, id: InstId) {
@@ -224,7 +256,10 @@ impl Rewriter<'_, '_> {
     unsafe fn llvm(&self, value: Value) -> Ref {
         match value {
             Value::Int { bits, value } => self.emitter.constant(value, bits),
-            _ => self.origins.values[&value],
+            _ => *self
+                .freezes
+                .get(&value)
+                .unwrap_or(&self.origins.values[&value]),
         }
     }
 

@@ -11,8 +11,8 @@ use misoforge::explore::{Limits, Pattern, Scope, enumerate, find_uses};
 use misoforge::llvm::Installation;
 use misoforge::llvm::ir::Type;
 
-use crate::common::{Run, Sandbox, repository};
-use crate::support::{interesting, program};
+use crate::common::{Run, Sandbox, config_of, repository};
+use crate::support::{function, interesting, program};
 
 /// What `main` returns, when the file is built without optimisation for this machine.
 fn run_natively(sandbox: &Sandbox, file: &str) -> String {
@@ -301,4 +301,34 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
         run_natively(&sandbox, "before.ll"),
         run_natively(&sandbox, "after.ll")
     );
+}
+
+#[test]
+fn what_was_read_through_a_freeze_still_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.toml", config_of([("mix", "(a << 2) + b")]));
+    let sum = "%x = shl i32 %f, 2; %y = add i32 %x, %g; store i32 %f, ptr %p; store i32 %g, ptr %p; ret i32 %y";
+    let address = "%q = getelementptr i32, ptr %p, i32 %f; store i32 %f, ptr %q; ret i32 0";
+    for (freezes, body, call) in [
+        (
+            "%f = freeze i32 %a; %g = freeze i32 %b",
+            sum,
+            Some("mix(i32 %f, i32 %g)"),
+        ),
+        (
+            "%e = freeze i32 %a; %f = bitcast i32 %e to i32; %g = mul i32 %b, %c",
+            sum,
+            Some("mix(i32 %f, i32 %g)"),
+        ),
+        ("%f = freeze i32 %a", address, Some("mix(i32 %f, ")),
+        ("%f = freeze i32 %a; %g = freeze i32 undef", sum, None),
+    ] {
+        sandbox.write("p.ll", function(&format!("{freezes}; {body}")));
+        sandbox.run("apply x.toml p.ll -o new.ll").succeeds();
+        let text = sandbox.read("new.ll");
+        assert!(
+            call.map_or(!text.contains("misoforge.mix"), |call| text.contains(call)),
+            "{text}"
+        );
+    }
 }

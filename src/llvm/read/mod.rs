@@ -17,6 +17,8 @@ pub struct Origins {
     pub insts: Vec<Ref>,
     /// An LLVM value for each value that has one; the inner parts of a `getelementptr` have none.
     pub values: FxHashMap<Value, Ref>,
+    /// Each `freeze` and each cast of one, with the value that the copy has in its place.
+    pub frozen: FxHashMap<Ref, Value>,
 }
 
 pub unsafe fn read(api: &Api, context: Ref, module: Ref) -> (Module, Vec<Origins>) {
@@ -136,6 +138,10 @@ impl<'a, 'b> Reader<'a, 'b> {
             let code = (api.GetInstructionOpcode)(inst);
             let value = self.convert(inst, code);
             self.define(inst, value);
+            let is_frozen = |operand: &Ref| self.origins.frozen.get(operand) == Some(&value);
+            if code == opcode::FREEZE || api.operands(inst).iter().any(is_frozen) {
+                self.origins.frozen.insert(inst, value);
+            }
             if let (opcode::PHI, Value::Inst(id)) = (code, value) {
                 phis.push((inst, id));
             }
