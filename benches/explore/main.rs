@@ -243,7 +243,9 @@ fn best_times(aise: &Path, files: &[PathBuf], scratch: &Path) -> Result<()> {
         )?
         .output;
         let ours: serde_json::Value = serde_json::from_str(&select(file, inputs, scratch)?.output)?;
-        let [base, best] = [&ours["base_cost"], &ours["selected"]["cost"]].map(ToString::to_string);
+        let fastest = ours["front"].as_array().and_then(|front| front.last());
+        let best = &fastest.expect("the empty set is on every front")["cost"];
+        let [base, best] = [&ours["base_cost"], best].map(ToString::to_string);
         rows.push([
             stem(file),
             inputs.to_string(),

@@ -34,9 +34,6 @@ struct Arguments {
     /// Also synthesise each extension; `MISOFORGE_YOSYS` chooses the Yosys
     #[arg(long, global = true)]
     synth: bool,
-    /// The area that `explore` may spend, in LUTs
-    #[arg(long, global = true, default_value_t = 3000)]
-    max_area: u64,
     #[arg(long, global = true, hide = true)]
     bench: bool,
 }
@@ -186,10 +183,7 @@ fn measure(program: &Program, arguments: &Arguments) -> Result<Row, String> {
                 .to_string())
         }
     };
-    let explored = misoforge(
-        &["explore", "--max-area", &arguments.max_area.to_string()],
-        &program.arguments,
-    )?;
+    let explored = misoforge(&["explore"], &program.arguments)?;
     let config = folder.path().join("selected.toml");
     if explored["selected"]["instructions"][0].is_null() {
         fs::write(&config, IDLE_CONFIG).expect("a writable temporary folder");

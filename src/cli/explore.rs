@@ -9,8 +9,8 @@ use super::console::{Outcome, table};
 use super::generate::TreeOptions;
 use crate::explore::{Budget, Limits};
 use crate::extension::Config;
-use crate::flow::explore::{self, Candidates, Exploration, Request};
-use crate::flow::report::percent;
+use crate::flow::explore::{self, Candidates, Exploration, Request, Share};
+use crate::flow::report::{GUESS, percent};
 use crate::host::{Progress, Result};
 use crate::llvm::Input;
 
@@ -92,10 +92,11 @@ pub struct ExploreOptions {
     /// Stop a program that has not ended after this many instructions
     #[arg(long, value_name = "N", default_value_t = crate::codegen::DEFAULT_STEP_LIMIT)]
     max_steps: u64,
-    /// Select the fastest set of at most N instructions [default: the knee, of at most 16]
+    /// Select the fastest set of at most N instructions [default: 16]
     #[arg(long, value_name = "N")]
     max_instructions: Option<usize>,
-    /// Select the fastest set within this area, in the cost model's unit
+    /// Select the fastest set within this area, in the cost model's unit [default: the smallest
+    /// set within 2% of the fastest that fits 5% of the core]
     #[arg(long, value_name = "A")]
     max_area: Option<u64>,
     /// The seed of the search
@@ -191,20 +192,21 @@ impl Command {
 }
 
 fn summary(run: &Exploration) -> String {
-    let hot = run
-        .hot_functions
-        .iter()
-        .take(5)
-        .map(|function| format!("{} {}", function.name, percent(&function.share)));
+    let largest = |shares: &[Share]| {
+        let spelled = shares
+            .iter()
+            .map(|each| format!("{} {}", each.name, percent(&each.share)));
+        spelled.take(5).join(", ")
+    };
     let mut text = format!(
         "Hot functions, by {}: {}\n\n",
         run.weights,
-        hot.format(", ")
+        largest(&run.hot_functions)
     );
     let selected = &run.selected;
     if !selected.instructions.is_empty() {
         let rows = selected.instructions.iter().map(|each| {
-            let whole = each.expr.as_ref().unwrap_or(&each.rpn);
+            let whole = each.expr.as_ref().unwrap_or(&each.rpn).replace('\n', " ");
             let shown = whole
                 .get(..LONGEST_EXPRESSION)
                 .map_or_else(|| whole.clone(), |start| format!("{start} ..."));
@@ -215,18 +217,42 @@ fn summary(run: &Exploration) -> String {
                 shown,
             ]
         });
-        text += &table(["instruction", "latency", "saves", "expression"], rows);
+        let (saves, cost) = if run.guessed {
+            ("may save", "guessed cost")
+        } else {
+            ("saves", "cost")
+        };
+        text += &table(["instruction", "latency", saves, "expression"], rows);
         text += &format!(
-            "\nSelected {} of {} points: {} {}, cost {} of {}.\nEstimated gain: {:.2}x in instructions retired, by {}.\n",
+            "\nSelected {}{}: {} {}, {cost} {} of {}.\n",
             run.selected_by,
-            run.front.len(),
+            run.that_fits(),
             selected.area,
             run.area_unit,
             selected.cost,
             run.base_cost,
-            run.estimated_gain,
-            run.estimated_by,
         );
+        let gain = run.estimated_gain;
+        text += &if run.guessed {
+            format!("Guessed gain: {gain:.1}x in instructions retired. {GUESS}\n")
+        } else {
+            format!(
+                "Estimated gain: {gain:.2}x in instructions retired, by {}.\n",
+                run.estimated_by
+            )
+        };
+    } else {
+        text += &format!(
+            "No set of instructions{} gains enough to be worth its area.\n",
+            run.that_fits()
+        );
+        if !run.work.is_empty() {
+            text += &format!(
+                "What the time goes on, by {}: {}.\n",
+                run.weights,
+                largest(&run.work)
+            );
+        }
     }
     if let Some(explore::Measured {
         passed,
@@ -234,14 +260,12 @@ fn summary(run: &Exploration) -> String {
         run,
     }) = &run.measured
     {
-        let cycles = run
-            .cycle_ratio
-            .map(|ratio| format!(", {ratio:.2}x in cycles"))
-            .unwrap_or_default();
-        text += &format!(
-            "Measured gain:  {:.2}x in instructions retired{cycles}.\nRegression: {passed} passed, {failed} failed.\n",
-            run.instruction_ratio
-        );
+        if let Some((instructions, cycles)) = run.instruction_ratio.zip(run.cycle_ratio) {
+            text += &format!(
+                "Measured gain:  {instructions:.2}x in instructions retired, {cycles:.2}x in cycles.\n"
+            );
+        }
+        text += &format!("Regression: {passed} passed, {failed} failed.\n");
         text.extend(
             run.mismatches
                 .iter()

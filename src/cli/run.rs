@@ -18,6 +18,9 @@ pub enum Command {
         config: PathBuf,
         #[command(flatten)]
         program: ProgramOptions,
+        /// A file of the same program without intrinsics, to measure the gain against; may be repeated
+        #[arg(long, value_name = "FILE")]
+        baseline: Vec<PathBuf>,
         #[command(flatten)]
         tree: TreeOptions,
         /// Use the instruction-set simulator alone, which counts instructions but no cycles
@@ -34,12 +37,14 @@ impl Command {
         let Self::Run {
             config,
             program,
+            baseline,
             tree,
             no_rtl,
             max_steps,
         } = self;
         let job = Job {
             input: program.into(),
+            baseline,
             step_limit: max_steps,
             on_rtl: !no_rtl,
         };
@@ -69,7 +74,7 @@ fn describe(comparison: &Comparison) -> String {
         "gain".into(),
         String::new(),
         or_dash(comparison.cycle_ratio.map(times)),
-        times(comparison.instruction_ratio),
+        or_dash(comparison.instruction_ratio.map(times)),
         String::new(),
     ];
     let usage = comparison.custom.iter().map(|usage| {
@@ -79,9 +84,12 @@ fn describe(comparison: &Comparison) -> String {
             usage.executions.to_string(),
         ]
     });
-    let verdict = match (&comparison.mismatches[..], comparison.cycle_ratio) {
-        ([], Some(_)) => "Both builds agree with each other and with the simulator.\n".into(),
-        ([], None) => "Both builds agree on the simulator; the RTL was not run.\n".into(),
+    let has_base = comparison.base.is_some();
+    let verdict = match (&comparison.mismatches[..], comparison.extended.cycles) {
+        ([], Some(_)) if has_base => "Both builds agree with each other and with the simulator.\n".into(),
+        ([], None) if has_base => "Both builds agree on the simulator; the RTL was not run.\n".into(),
+        ([], _) => "The result agrees with that of the header's portable C.\n\
+            The program calls intrinsics, so its gain needs --baseline FILE: the same program in plain C.\n".into(),
         (mismatches, _) => mismatches
             .iter()
             .map(|mismatch| format!("FAILED: {mismatch}\n"))
@@ -91,11 +99,9 @@ fn describe(comparison: &Comparison) -> String {
         table(["instruction", "uses", "executions"], usage),
         table(
             ["build", "result", "cycles", "instructions", "code bytes"],
-            [
-                row("base", &comparison.base),
-                row("extended", &comparison.extended),
-                gain,
-            ],
+            (comparison.base.iter().map(|base| row("base", base)))
+                .chain([row("extended", &comparison.extended)])
+                .chain(has_base.then_some(gain)),
         ),
         verdict,
     ]

@@ -37,6 +37,8 @@ use runtime::Runtime;
 
 /// How the inline assembly of the header's intrinsics starts.
 const INTRINSIC_PREFIX: &str = "misoforge ";
+/// Makes the header's intrinsics that assembly; without it they are portable C.
+pub const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
 const INTEGER_CODE_ONLY: &str =
     "the code generator takes integer C of up to 64 bits, and vectors of it";
 
@@ -250,8 +252,12 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
     link::link(&module, &symbols, data, functions)
 }
 
-/// Whether a program calls the intrinsics of a generated header.
-pub fn calls_intrinsics(module: &Module) -> bool {
-    let mut insts = module.functions.iter().flat_map(|function| &function.insts);
-    insts.any(|inst| matches!(&inst.op, Op::Intrinsic(name) if name.starts_with(INTRINSIC_PREFIX)))
+/// The name of an intrinsic of a generated header that the program calls, if it was compiled with
+/// [`INTRINSICS_FLAG`].
+pub fn called_intrinsic(module: &Module) -> Option<&str> {
+    let mut insts = module.functions.iter().flat_map(Function::body);
+    insts.find_map(|(_, inst)| match &inst.op {
+        Op::Intrinsic(name) => name.strip_prefix(INTRINSIC_PREFIX),
+        _ => None,
+    })
 }

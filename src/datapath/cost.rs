@@ -40,6 +40,8 @@ pub struct Machine {
     pub immediate_opcodes: usize,
     /// The lanes of a vector register, if the core has any.
     pub lanes: Option<Bounded<1, 64>>,
+    /// The area of the stock core, of which `explore` spends a share by default; left out, there is no limit.
+    pub core_area: Option<u64>,
     /// What a unit with a scalar result adds to the core beyond its datapath.
     #[serde(default)]
     pub unit_area: u32,

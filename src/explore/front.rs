@@ -44,16 +44,9 @@ impl Front {
         self.points().next_back()
     }
 
-    /// The point that lies furthest above the straight line from no area to the fastest point,
-    /// when the speed-up is plotted against the area.
-    pub fn knee(&self) -> Option<&Point> {
-        let (first, last) = (self.points().next()?, self.fastest()?);
-        let gain = |point: &Point| first.cost as f64 / point.cost.max(1) as f64 - 1.0;
-        let height =
-            |point: &Point| gain(point) / gain(last) - point.area as f64 / last.area.max(1) as f64;
-        self.points()
-            .filter(|point| !point.set.is_empty())
-            .max_by(|x, y| height(x).total_cmp(&height(y)))
-            .or(Some(last))
+    /// The smallest point that is within 2% of the fastest.
+    pub fn nearly_fastest(&self) -> Option<&Point> {
+        let slowest = self.fastest()?.cost as f64 * 1.02;
+        self.points().find(|point| point.cost as f64 <= slowest)
     }
 }

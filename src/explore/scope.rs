@@ -68,6 +68,19 @@ impl<'a> Scope<'a> {
             .unwrap_or(&self.module.functions[function].name)
     }
 
+    /// The innermost function in which `root` and all of `others` were written or inlined.
+    pub fn function_around(
+        &self,
+        function: usize,
+        root: InstId,
+        others: impl Iterator<Item = InstId> + Clone,
+    ) -> &'a str {
+        let frames = |id: InstId| &self.module.frames[self.frames[function][id]];
+        let holds_all = |name: &&String| others.clone().all(|id| frames(id).contains(name));
+        let found = frames(root).iter().find(holds_all);
+        found.unwrap_or(&self.module.functions[function].name)
+    }
+
     pub(super) fn roots(
         &self,
         function: usize,

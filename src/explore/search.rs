@@ -82,7 +82,7 @@ fn with(set: &[u32], index: u32) -> Set {
     set
 }
 
-fn without(set: &[u32], index: u32) -> Set {
+pub(super) fn without(set: &[u32], index: u32) -> Set {
     set.iter()
         .copied()
         .filter(|&other| other != index)
@@ -300,7 +300,11 @@ impl Search<'_> {
     fn polish(&mut self, until: u64) {
         let mut done = FxHashSet::<Set>::default();
         while self.has_effort(until) {
-            let ends = self.front.fastest().into_iter().chain(self.front.knee());
+            let ends = self
+                .front
+                .fastest()
+                .into_iter()
+                .chain(self.front.nearly_fastest());
             let Some(point) = ends
                 .chain(self.front.points())
                 .find(|point| !done.contains(&point.set))

@@ -5,13 +5,11 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::names;
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
-use crate::dfg::{Graph, Op, c, postfix};
-
-/// An instruction's name has at most this many operators in it.
-const NAME_WORDS: usize = 3;
+use crate::dfg::{Graph, c, postfix};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Selection {
@@ -94,8 +92,13 @@ impl Selection {
                         gain: *gain,
                     }
                 });
+                let origin = found.iter().max_by_key(|(_, gain)| gain).map(|(at, _)| {
+                    let site = |node: &u32| problem.survey.sites[*node as usize];
+                    let inner = problem.survey.inner(at).iter().map(|node| site(node).inst);
+                    scope.function_around(site(&at.root).function, site(&at.root).inst, inner)
+                });
                 instructions.push(Selected {
-                    name: name(&candidate.graph),
+                    name: names::name(origin.unwrap_or_default(), &candidate.graph),
                     unit: unit_name(candidate.class(model)),
                     latency,
                     graph: candidate.graph.clone(),
@@ -115,14 +118,7 @@ impl Selection {
             }
         }
         instructions.sort_by_key(|instruction| Reverse(instruction.gain));
-        let mut counts = rustc_hash::FxHashMap::<String, usize>::default();
-        for Selected { name, .. } in &mut instructions {
-            let count = counts.entry(name.clone()).or_default();
-            *count += 1;
-            if *count > 1 {
-                *name = format!("{name}_{count}");
-            }
-        }
+        names::make_unique(instructions.iter_mut().map(|each| &mut each.name));
         Selection {
             area: point.area,
             cost: point.cost,
@@ -167,42 +163,5 @@ fn unit_name(class: u32) -> String {
         u32::MAX => "divider".into(),
         ..=2 => "fast".into(),
         longest => format!("slow{longest}"),
-    }
-}
-
-/// The kinds of operator in the order that they run, with counts: `rot3_xor2_add`.
-fn name(graph: &Graph) -> String {
-    let word = |op: Op| match op {
-        Op::Input(_) | Op::Const(_) | Op::ZExt | Op::Trunc => None,
-        Op::RotL | Op::RotR => Some("rot"),
-        Op::LShr | Op::AShr => Some("shr"),
-        Op::Select => Some("sel"),
-        Op::UMin | Op::SMin => Some("min"),
-        Op::UMax | Op::SMax => Some("max"),
-        op if op.is_comparison() => Some("cmp"),
-        op => Some(op.name()),
-    };
-    let mut counts = indexmap::IndexMap::<&str, usize>::new();
-    graph
-        .nodes()
-        .filter_map(|(_, node)| word(node.op))
-        .for_each(|word| *counts.entry(word).or_default() += 1);
-    let spell = |(word, count): (&&str, &usize)| {
-        if *count > 1 {
-            format!("{word}{count}")
-        } else {
-            (*word).to_owned()
-        }
-    };
-    let words = counts
-        .iter()
-        .skip(counts.len().saturating_sub(NAME_WORDS))
-        .map(spell)
-        .collect_vec();
-    match &words[..] {
-        [] => "copy_op".into(),
-        // A bare `mul` or `clz` is a stock mnemonic.
-        [only] => format!("{only}_op"),
-        _ => words.join("_"),
     }
 }

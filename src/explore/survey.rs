@@ -6,13 +6,14 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::dataflow::Dataflow;
+use super::lift::row;
 use super::limits::{Cap, Caps, Limits, MAX_USE_BYTES, SMALL_CONE};
 use super::normal::normal;
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::scope::Scope;
 use super::stock::Stock;
 use super::weights::Workload;
-use crate::datapath::CostModel;
+use crate::datapath::{CostModel, Operator};
 use crate::dfg::canonical::canonical;
 use crate::dfg::{Builder, Graph, Op, postfix};
 use crate::host::{Error, Result};
@@ -61,6 +62,8 @@ pub struct Survey {
     pub sites: Vec<Site>,
     /// The weighted instructions of each source function, as the model counts them.
     pub instructions: indexmap::IndexMap<String, u64>,
+    /// The same instructions by the kind of work that they do.
+    pub work: indexmap::IndexMap<String, u64>,
     pub caps: Caps,
 }
 
@@ -84,6 +87,7 @@ impl Survey {
         };
         let mut scan = Scan::new(model, limits, gatherer);
         let mut instructions = indexmap::IndexMap::<&str, u128>::new();
+        let mut work = instructions.clone();
         for (index, function) in scope.functions() {
             let mut stock = Stock::new(scope.module, function, model);
             stock.division = division;
@@ -97,10 +101,13 @@ impl Survey {
                     .iter()
                     .filter(|&&id| scope.contains(index, id))
                 {
+                    let count = u128::from(weight) * u128::from(stock.instructions(block, id));
                     *instructions
                         .entry(scope.source_function(index, id))
-                        .or_default() +=
-                        u128::from(weight) * u128::from(stock.instructions(block, id));
+                        .or_default() += count;
+                    *work
+                        .entry(kind_of_work(row(&function.insts[id])))
+                        .or_default() += count;
                 }
                 let flow = Dataflow::new(&stock, block);
                 let sites = &mut scan.visitor.survey.sites;
@@ -123,16 +130,30 @@ impl Survey {
         }
         let mut survey = scan.visitor.survey;
         survey.forms.retain(|form| !form.matches.is_empty());
-        survey.instructions = instructions
-            .into_iter()
-            .map(|(name, count)| (name.to_owned(), count as u64))
-            .collect();
+        [survey.instructions, survey.work] = [instructions, work].map(|counts| {
+            let owned = |(name, count): (&str, u128)| (name.to_owned(), count as u64);
+            counts.into_iter().map(owned).collect()
+        });
         survey.caps.extend(scan.caps);
         Ok(survey)
     }
 
     pub fn inner(&self, place: &Match) -> &[u32] {
         &self.inner[place.inner.start as usize..place.inner.end as usize]
+    }
+}
+
+fn kind_of_work(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Load | Operator::Store => "loads and stores",
+        Operator::Address => "addresses",
+        Operator::Branch | Operator::Phi => "branches",
+        Operator::Equal | Operator::Compare => "comparisons",
+        Operator::Call => "calls",
+        Operator::Float => "floating point",
+        Operator::Multiply => "multiplication",
+        Operator::Divide => "division",
+        _ => "other arithmetic",
     }
 }
 

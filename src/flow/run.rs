@@ -1,9 +1,12 @@
 //! `run`: a program without and with an extension, on the simulator and on the RTL.
 
+use std::path::PathBuf;
+
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::generate::{self, Generated, Options};
-use crate::codegen::{self, Executable, Target};
+use crate::codegen::{self, Executable, INTRINSICS_FLAG, Target};
 use crate::emit::{self, Design};
 use crate::extension::Config;
 use crate::host::{self, Error, FileSet, OutputFolder, Progress, Result};
@@ -13,8 +16,6 @@ use crate::sim::{self, CoreBench};
 
 /// The record of the files that `run` adds to an output folder.
 const RECORD: &str = "run.json";
-/// Makes the header's intrinsics custom instructions; without it they are plain C.
-const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
 /// No instruction takes this many cycles, with a miss or a divider.
 const MOST_CYCLES_EACH: u64 = 256;
 
@@ -22,6 +23,8 @@ const MOST_CYCLES_EACH: u64 = 256;
 #[derive(Clone, Debug)]
 pub struct Job {
     pub input: Input,
+    /// The files of the same program in plain C, to compare with; empty to compare it with itself.
+    pub baseline: Vec<PathBuf>,
     pub step_limit: u64,
     /// Without the RTL there are no cycles.
     pub on_rtl: bool,
@@ -46,11 +49,12 @@ pub struct Usage {
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
-    pub base: Figures,
+    /// Missing, as the ratios are, for a program that calls intrinsics and has no baseline.
+    pub base: Option<Figures>,
     pub extended: Figures,
     /// Base over extended.
     pub cycle_ratio: Option<f64>,
-    pub instruction_ratio: f64,
+    pub instruction_ratio: Option<f64>,
     pub custom: Vec<Usage>,
     /// Each way in which the builds, or the RTL and the simulator, disagree.
     pub mismatches: Vec<String>,
@@ -76,6 +80,23 @@ struct Build {
     listing: String,
 }
 
+/// What the extended build is checked against.
+#[derive(Clone, Copy, PartialEq)]
+enum Reference {
+    /// The same program, on the stock core.
+    Itself,
+    Baseline,
+    /// The program with its intrinsics as the header's portable C. Nobody would ship that, so it
+    /// checks the result but gives no gain.
+    Portable,
+}
+
+struct Builds {
+    reference: Reference,
+    base: Build,
+    extended: Build,
+}
+
 /// Generates, and compares the builds. A program that is refused leaves the folder as it was, and a
 /// folder that is refused costs no run on the RTL.
 pub fn run(config: &Config, options: &Options, job: &Job) -> Result<(Generated, Comparison)> {
@@ -92,54 +113,68 @@ pub fn measure(generated: &Generated, job: &Job) -> Result<Comparison> {
     compare(generated, simulate(&generated.design, job)?, job)
 }
 
-fn simulate(design: &Design, job: &Job) -> Result<[Build; 2]> {
+fn simulate(design: &Design, job: &Job) -> Result<Builds> {
     if job.on_rtl {
         sim::require_tools()?;
     }
     let target = Target::of(design);
     let _progress = Progress::step("compiling and simulating the program");
-    let [plain, with_intrinsics] = load(design, job)?;
+    let (reference, [plain, with_intrinsics]) = load(design, job)?;
     let (base, extended) = rayon::join(
         || Build::new("base", &plain, &Target::stock(target.lanes), job),
         || Build::new("extended", &with_intrinsics, &target, job),
     );
-    Ok([base?, extended?])
+    Ok(Builds {
+        reference,
+        base: base?,
+        extended: extended?,
+    })
 }
 
-fn compare(
-    generated: &Generated,
-    [mut base, mut extended]: [Build; 2],
-    job: &Job,
-) -> Result<Comparison> {
+fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Comparison> {
+    let Builds {
+        reference,
+        base,
+        mut extended,
+    } = builds;
     let mut mismatches = Vec::new();
     if base.figures.result != extended.figures.result {
+        let name = match reference {
+            Reference::Itself => "base",
+            Reference::Baseline => "baseline's",
+            Reference::Portable => "portable",
+        };
         mismatches.push(format!(
-            "on the simulator, the base build returns {} and the extended one {}",
+            "on the simulator, the {name} build returns {} and the extended one {}",
             base.figures.result, extended.figures.result
         ));
     }
+    // Builds that compute different things say nothing about a gain.
+    let is_like = mismatches.is_empty();
+    let mut base = (reference != Reference::Portable).then_some(base);
     if job.on_rtl {
         // The patch leaves the stock instructions' timing alone, so one core serves both.
         let bench = CoreBench::build(&generated.design, &generated.core)?;
-        let _progress = Progress::step(format!(
-            "running {} instructions on the RTL",
-            base.figures.instructions + extended.figures.instructions
-        ));
-        let (first, second) = rayon::join(|| base.run_on(&bench), || extended.run_on(&bench));
-        mismatches.extend(first?.into_iter().chain(second?));
+        let builds: Vec<&mut Build> = base.iter_mut().chain([&mut extended]).collect();
+        let total: u64 = builds.iter().map(|build| build.figures.instructions).sum();
+        let _progress = Progress::step(format!("running {total} instructions on the RTL"));
+        let runs = builds.into_par_iter().map(|build| build.run_on(&bench));
+        mismatches.extend(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
 
+    let figures = base.as_ref().map(|base| base.figures);
+    let (before, after) = (figures.filter(|_| is_like), extended.figures);
     Ok(Comparison {
-        base: base.figures,
-        extended: extended.figures,
-        cycle_ratio: base
-            .figures
-            .cycles
-            .zip(extended.figures.cycles)
-            .map(|(base, extended)| ratio(base, extended)),
-        instruction_ratio: ratio(base.figures.instructions, extended.figures.instructions),
+        base: figures,
+        extended: after,
+        cycle_ratio: before.and_then(|before| Some(ratio(before.cycles?, after.cycles?))),
+        instruction_ratio: before.map(|before| ratio(before.instructions, after.instructions)),
         mismatches,
-        files: base.files().into_iter().chain(extended.files()).collect(),
+        files: base
+            .iter()
+            .chain([&extended])
+            .flat_map(Build::files)
+            .collect(),
         custom: extended.custom,
     })
 }
@@ -149,28 +184,40 @@ pub fn ratio(before: u64, after: u64) -> f64 {
     before.max(1) as f64 / after.max(1) as f64
 }
 
-/// The prepared program with the header's intrinsics as plain C, and as custom instructions.
-fn load(design: &Design, job: &Job) -> Result<[Module; 2]> {
+/// The prepared programs of the base build and of the extended one.
+fn load(design: &Design, job: &Job) -> Result<(Reference, [Module; 2])> {
     let include =
         tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
     let header = emit::header::render(&design.extension, design.core.lanes)?;
     host::write_file(&include.path().join("misoforge.h"), header.as_bytes())?;
-    let load = |flag: Option<&str>| {
+    let load = |files: &[PathBuf], flag: Option<&str>| {
         let ours = ["-I", &include.path().to_string_lossy()].map(String::from);
-        let mut input = job.input.clone();
+        let mut input = Input {
+            files: files.into(),
+            ..job.input.clone()
+        };
         input
             .clang_args
             .splice(..0, ours.into_iter().chain(flag.map(String::from)));
         let mut module = codegen::load(&input)?;
         codegen::prepare(&mut module, design.core.lanes).map(|()| module)
     };
-    let extended = load(Some(INTRINSICS_FLAG))?;
-    let base = if codegen::calls_intrinsics(&extended) {
-        load(None)?
+    let extended = load(&job.input.files, Some(INTRINSICS_FLAG))?;
+    let (reference, base) = if !job.baseline.is_empty() {
+        let baseline = load(&job.baseline, Some(INTRINSICS_FLAG))?;
+        if let Some(name) = codegen::called_intrinsic(&baseline) {
+            return Err(
+                Error::new(format!("the baseline calls the intrinsic of `{name}`"))
+                    .help("give --baseline the program as you would write it for the stock core"),
+            );
+        }
+        (Reference::Baseline, baseline)
+    } else if codegen::called_intrinsic(&extended).is_some() {
+        (Reference::Portable, load(&job.input.files, None)?)
     } else {
-        extended.clone()
+        (Reference::Itself, extended.clone())
     };
-    Ok([base, extended])
+    Ok((reference, [base, extended]))
 }
 
 impl Build {

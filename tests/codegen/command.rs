@@ -62,10 +62,7 @@ fn explored_kernels_are_right_and_gain_as_estimated() {
     for (name, least) in least_gains {
         let source = repository(&format!("kernels/{name}.c"));
         let explored = sandbox
-            .run(&format!(
-                "explore {} --max-area 3000 --json",
-                quoted(&source)
-            ))
+            .run(&format!("explore {} --json", quoted(&source)))
             .succeeds()
             .json();
         let run = sandbox
@@ -142,7 +139,7 @@ fn every_kind_of_intrinsic_is_one_instruction() {
     let dot: i64 = (0..16)
         .map(|lane| 2 * (7 * lane + (lane + 1) % 16 - 7) * lane)
         .sum();
-    assert_eq!(report["base"]["result"], dot + 2 + 3);
+    assert_eq!(report["extended"]["result"], dot + 2 + 3);
     let executions: Vec<_> = report["custom"]
         .as_array()
         .unwrap()

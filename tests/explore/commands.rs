@@ -19,7 +19,7 @@ fn sandbox() -> Sandbox {
 }
 
 #[track_caller]
-fn json(sandbox: &Sandbox, arguments: &str) -> Value {
+pub fn json(sandbox: &Sandbox, arguments: &str) -> Value {
     sandbox
         .run(&format!("--json {arguments}"))
         .succeeds()
@@ -86,7 +86,7 @@ fn files_are_linked_and_standard_headers_work() {
     let executions: u64 = places
         .map(|place| place["count"].as_u64().unwrap() * place["weight"].as_u64().unwrap())
         .sum();
-    assert_eq!((&chosen["expr"], executions), (&json!("(a >> 7) ^ a"), 200));
+    assert_eq!((&chosen["expr"], executions), (&json!("a ^ (a >> 7)"), 200));
     sandbox
         .run("enum mix.c mix.c -- -DSHIFT=1")
         .refuses(&["multiply defined"]);

@@ -8,5 +8,6 @@ mod commands;
 mod covering;
 mod enumeration;
 mod forms;
+mod gains;
 mod selection;
 mod support;

@@ -205,7 +205,7 @@ fn a_slow_instruction_gets_its_own_unit() {
     };
     assert_eq!(
         (slow.expr.as_deref(), fast.expr.as_deref()),
-        (Some("a / b"), Some("(a << 3) ^ b"))
+        (Some("a / b"), Some("b ^ (a << 3)"))
     );
     assert!(slow.unit != fast.unit && slow.latency > 10 && fast.latency == 1);
 }

@@ -1,10 +1,12 @@
 //! A graph as the C expression that a person would write.
 
+use itertools::Itertools;
+
 use super::{IMMEDIATE_BITS, INPUTS};
 use crate::dfg::{Graph, Node, NodeId, Op, Width, signed};
 
-/// A longer value gets a declaration of its own.
-const LONGEST_VALUE: usize = 64;
+/// A longer value gets a declaration of its own, unless it is the start of a longer chain.
+const LONGEST_VALUE: usize = 56;
 
 /// With `immediate`, the second input is `imm`. `None` if the graph has what C cannot say
 /// directly: arithmetic on other than 32 or 64 bits, a 64-bit rotate or bit count, or lanes.
@@ -12,17 +14,24 @@ pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
     let mut printer = Printer {
         graph,
         immediate,
+        rotates_right: rotates_right(graph),
         values: Vec::new(),
     };
-    let mut declarations = Vec::new();
+    let (mut statements, mut nouns) = (Vec::new(), Vec::new());
     for (id, node) in graph.nodes() {
         let mut value = printer.value(node)?;
         let is_shared = graph.users(id).nth(1).is_some() && value.binding != Binding::Name;
-        let is_long = value.text.len() > LONGEST_VALUE && id != graph.root();
+        let ends_chain = graph.users(id).any(|user| graph[user].op != node.op);
+        let is_long = value.text.len() > LONGEST_VALUE && ends_chain;
         if (is_shared || is_long) && node.constant().is_none() && !is_narrowing(node) {
-            let name = format!("t{}", declarations.len() + 1);
-            declarations.push(format!(
-                "{} {name} = {}; ",
+            let noun = noun(node.op);
+            nouns.push(noun);
+            let name = match nouns.iter().filter(|&&known| known == noun).count() {
+                1 => noun.into(),
+                nth => format!("{noun}{nth}"),
+            };
+            statements.push(format!(
+                "{} {name} = {};",
                 type_name(node.width.max(32), value.signed),
                 value.text
             ));
@@ -34,7 +43,51 @@ pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
         }
         printer.values.push(value);
     }
-    Some(declarations.concat() + &printer.values.pop()?.text).filter(|_| graph.width() == 32)
+    // The result is cut to a register anyway.
+    let root = &graph[graph.root()];
+    let result = if root.op == Op::Trunc {
+        root.operands[0]
+    } else {
+        graph.root()
+    };
+    statements.push(printer.values.swap_remove(result.index()).text);
+    let separator = if statements.len() > 2 { "\n" } else { " " };
+    Some(statements.join(separator)).filter(|_| graph.width() == 32)
+}
+
+/// What a variable holds.
+fn noun(op: Op) -> &'static str {
+    match op {
+        Op::Add => "total",
+        Op::Sub => "difference",
+        Op::Mul => "product",
+        Op::UDiv | Op::SDiv => "quotient",
+        Op::URem | Op::SRem => "remainder",
+        Op::And => "masked",
+        Op::Or => "merged",
+        Op::Xor => "mixed",
+        Op::Not => "inverted",
+        Op::Neg => "negated",
+        Op::Shl | Op::LShr | Op::AShr => "shifted",
+        Op::RotL | Op::RotR => "rotated",
+        Op::Select => "chosen",
+        Op::UMin | Op::UMax | Op::SMin | Op::SMax => "limited",
+        Op::ZExt | Op::SExt => "extended",
+        op if op.is_comparison() => "condition",
+        _ => "value",
+    }
+}
+
+/// LLVM keeps only left rotations. The author wrote them all one way: to the right if a rotated
+/// value is shifted right too, or if that makes the counts smaller.
+fn rotates_right(graph: &Graph) -> bool {
+    let by_constant = |op| {
+        let nodes = graph.nodes().filter(move |(_, node)| node.op == op);
+        nodes.filter_map(|(_, node)| Some((node.operands[0], graph[node.operands[1]].constant()?)))
+    };
+    let (rotated, counts): (Vec<NodeId>, Vec<u64>) = by_constant(Op::RotL).unzip();
+    let beyond_half: i64 = counts.iter().map(|count| (count % 32) as i64 - 16).sum();
+    beyond_half > 0 || by_constant(Op::LShr).any(|(shifted, _)| rotated.contains(&shifted))
 }
 
 /// How tightly an expression holds together. Only what everyone knows of C's precedence is used.
@@ -68,6 +121,14 @@ impl Text {
         match self.binding {
             Binding::Name | Binding::Unary => self.text.clone(),
             _ => format!("({})", self.text),
+        }
+    }
+
+    /// As a part of a conditional.
+    fn loose(&self) -> String {
+        match self.binding {
+            Binding::Conditional => self.tight(),
+            _ => self.text.clone(),
         }
     }
 
@@ -131,6 +192,7 @@ fn literal(value: u64, width: Width, as_negative: bool) -> Text {
 struct Printer<'a> {
     graph: &'a Graph,
     immediate: bool,
+    rotates_right: bool,
     values: Vec<Text>,
 }
 
@@ -155,13 +217,88 @@ impl Printer<'_> {
         match signed {
             Some(false) if has_unsigned => (self.operand(x, None), self.operand(y, None)),
             Some(false) => (self.operand(x, signed), self.operand(y, None)),
-            _ => (self.operand(x, signed), self.operand(y, signed)),
+            Some(true) => (self.operand(x, signed), self.operand(y, signed)),
+            None => (self.number(x), self.number(y)),
         }
     }
 
     fn infix(&self, node: &Node, symbol: &'static str, signed: Option<bool>) -> Text {
         let (x, y) = self.pair(node, signed);
         x.join(symbol, &y, node.op.is_comparison() || x.signed && y.signed)
+    }
+
+    /// An operand whose signedness does not matter, with -1 for 0xffffffff.
+    fn number(&self, id: NodeId) -> Text {
+        let node = &self.graph[id];
+        let is_small = |value| (-65536..0).contains(&signed(value, node.width));
+        self.operand(id, node.constant().is_some_and(is_small).then_some(true))
+    }
+
+    /// A chain of one bitwise operator: variables, then rotations by rising count, and masks last.
+    fn bitwise(&self, node: &Node, symbol: &'static str) -> Option<Text> {
+        let mut terms = node.operands.to_vec();
+        let is_link = |id: &NodeId| self.values[id.index()].binding == Binding::Binary(symbol);
+        while let Some(at) = terms
+            .iter()
+            .position(|id| self.graph[*id].op == node.op && is_link(id))
+        {
+            terms.splice(at..=at, self.graph[terms[at]].operands.iter().copied());
+        }
+        let term = |&id: &NodeId| {
+            let mut value = self.operand(id, None);
+            let rank = match (self.graph[id].op, self.rotation(&self.graph[id])) {
+                (Op::Input(index), _) => (0, index.into()),
+                (Op::Const(mask @ 10..256), _) => {
+                    value.text = value
+                        .text
+                        .replacen(&mask.to_string(), &format!("{mask:#x}"), 1);
+                    (4, 0)
+                }
+                (Op::Const(_), _) => (4, 0),
+                _ if value.binding == Binding::Name => (1, 0),
+                (_, Some((_, count))) => (2, count),
+                _ => (3, 0),
+            };
+            (rank, value)
+        };
+        let sorted = terms.iter().map(term).sorted_by_key(|term| term.0);
+        sorted
+            .map(|term| term.1)
+            .reduce(|x, y| x.join(symbol, &y, x.signed && y.signed))
+    }
+
+    /// The function and the count with which a rotation by a constant is written.
+    fn rotation(&self, node: &Node) -> Option<(&'static str, u64)> {
+        match (node.op, self.graph[*node.operands.get(1)?].constant()?) {
+            (Op::RotL, count @ 1..32) if self.rotates_right => Some(("rotr", 32 - count)),
+            (Op::RotL | Op::RotR, count @ ..32) => Some((node.op.name(), count)),
+            _ => None,
+        }
+    }
+
+    /// `(a & 1) == 0 ? x : y` is written `a & 1 ? y : x`.
+    fn conditional(&self, node: &Node) -> Text {
+        let [mut condition, mut then, mut otherwise] = [0, 1, 2].map(|at| node.operands[at]);
+        if let (Op::Eq, &[bits, zero]) = (
+            self.graph[condition].op,
+            &self.graph[condition].operands[..],
+        ) && self.graph[bits].op == Op::And
+            && self.graph[zero].constant() == Some(0)
+            && self.values[condition.index()].binding != Binding::Name
+        {
+            (condition, then, otherwise) = (bits, otherwise, then);
+        }
+        let [condition, then, otherwise] = [condition, then, otherwise].map(|id| self.number(id));
+        Text {
+            text: format!(
+                "{} ? {} : {}",
+                condition.loose(),
+                then.loose(),
+                otherwise.loose()
+            ),
+            binding: Binding::Conditional,
+            signed: then.signed && otherwise.signed,
+        }
     }
 
     fn value(&self, node: &Node) -> Option<Text> {
@@ -221,9 +358,9 @@ impl Printer<'_> {
                     None => self.infix(node, "*", None),
                 }
             }
-            Op::And => self.infix(node, "&", None),
-            Op::Or => self.infix(node, "|", None),
-            Op::Xor => self.infix(node, "^", None),
+            Op::And => self.bitwise(node, "&")?,
+            Op::Or => self.bitwise(node, "|")?,
+            Op::Xor => self.bitwise(node, "^")?,
             Op::UDiv | Op::SDiv => self.infix(node, "/", Some(node.op == Op::SDiv)),
             Op::URem | Op::SRem => self.infix(node, "%", Some(node.op == Op::SRem)),
             Op::Eq => self.infix(node, "==", None),
@@ -235,7 +372,9 @@ impl Printer<'_> {
                 } else {
                     ("<=", ">=")
                 };
-                if self.graph[node.operands[0]].constant().is_some() {
+                if node.op == Op::SLt && x.text == "-1" {
+                    y.join(">=", &literal(0, from, true), true)
+                } else if self.graph[node.operands[0]].constant().is_some() {
                     y.join(greater, &x, true)
                 } else {
                     x.join(less, &y, true)
@@ -256,21 +395,7 @@ impl Printer<'_> {
             Op::Shl => first(None).join("<<", &count(), first(None).signed),
             Op::LShr => first(Some(false)).join(">>", &count(), false),
             Op::AShr => first(Some(true)).join(">>", &count(), true),
-            Op::Select => {
-                let [then, otherwise] =
-                    [1, 2].map(|position| self.operand(node.operands[position], None));
-                let text = format!(
-                    "{} ? {} : {}",
-                    first(None).tight(),
-                    then.tight(),
-                    otherwise.tight()
-                );
-                Text {
-                    text,
-                    binding: Binding::Conditional,
-                    signed: then.signed && otherwise.signed,
-                }
-            }
+            Op::Select => self.conditional(node),
             Op::ZExt
                 if from == 1
                     && node.width == 32
@@ -297,13 +422,9 @@ impl Printer<'_> {
             {
                 return None;
             }
-            Op::RotL | Op::RotR => match constant {
-                Some(count @ 17..32) if node.op == Op::RotL => call(
-                    "rotr",
-                    &[first(None), literal(32 - count, 32, false)],
-                    false,
-                ),
-                _ => call(node.op.name(), &[first(None), count()], false),
+            Op::RotL | Op::RotR => match self.rotation(node) {
+                Some((name, count)) => call(name, &[first(None), literal(count, 32, false)], false),
+                None => call(node.op.name(), &[first(None), count()], false),
             },
             Op::Clz | Op::Ctz | Op::Popcount | Op::BSwap | Op::BitRev => {
                 call(node.op.name(), &[first(None)], false)

@@ -103,7 +103,7 @@ pub fn write(
     request: &Request,
 ) -> Result<String, String> {
     if selection.instructions.is_empty() {
-        return Err("no instruction within the limits gains anything".into());
+        return Err("no instruction within the limits gains enough".into());
     }
     let unfit = |why: String| format!("the selection cannot be built on nu+: {why}");
     for Selected {

@@ -26,7 +26,12 @@ pub const REPORT: &str = "report.html";
 /// Lists the files that `explore` made, apart from those of `gen` in the same folder.
 const RECORD: &str = "explore.json";
 const DEFAULT_INSTRUCTIONS: usize = 16;
-const MOST_HOT_FUNCTIONS: usize = 10;
+/// The share of the core's area that a selection may add by default, in percent.
+const DEFAULT_AREA: u64 = 5;
+const MOST_SHARES: usize = 10;
+/// Opens a `selected.toml` whose program was not profiled.
+const GUESS_COMMENT: &str =
+    "# A guess: the program was not run, so these instructions may gain nothing.\n";
 
 /// What a candidate may be.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +59,7 @@ pub struct Request {
     pub no_profile: bool,
     /// A program that has not ended after this many instructions is stopped.
     pub step_limit: u64,
-    /// With any limit, the fastest point is selected, and otherwise the knee.
+    /// With any limit, the fastest point is selected, and otherwise the smallest that is nearly as fast.
     pub budget: Budget,
     pub seed: u64,
     pub measure: bool,
@@ -67,13 +72,19 @@ pub struct Exploration {
     pub out: String,
     pub area_unit: String,
     pub weights: WeightSource,
-    pub hot_functions: Vec<HotFunction>,
+    /// Whether nothing says how often each block runs, so that every share, cost and gain is a guess.
+    pub guessed: bool,
+    pub hot_functions: Vec<Share>,
+    /// What the stock core's time goes on: loads and stores, branches and so on.
+    pub work: Vec<Share>,
     pub candidates: usize,
     pub evaluations: usize,
     pub base_cost: u64,
     pub front: Vec<FrontPoint>,
     pub selected: Selection,
     pub selected_by: &'static str,
+    /// The most area that the selection was allowed.
+    pub area_limit: Option<u64>,
     /// The instructions retired without the selection, over those with it: the simulator's count
     /// where the whole program was run, and otherwise `model_gain`.
     pub estimated_gain: f64,
@@ -87,7 +98,7 @@ pub struct Exploration {
 }
 
 #[derive(Debug, Serialize)]
-pub struct HotFunction {
+pub struct Share {
     pub name: String,
     /// Of the weighted instructions.
     pub share: f64,
@@ -129,6 +140,7 @@ impl Measured {
         } = sim::simulate(&Config::read(config)?, &tree, &Default::default(), false)?;
         let job = run::Job {
             input: request.input.clone(),
+            baseline: Vec::new(),
             step_limit: request.step_limit,
             on_rtl: true,
         };
@@ -177,46 +189,56 @@ pub fn explore(request: &Request) -> Result<Exploration> {
 
     let step = Progress::step("enumerating");
     let survey = Survey::new(&scope, &program.workload, &model, request.candidates.limits)?;
-    let budget = Budget {
-        instructions: request.budget.instructions.or(Some(DEFAULT_INSTRUCTIONS)),
-        ..request.budget
+    let is_limited = request.budget.instructions.is_some() || request.budget.area.is_some();
+    let budget = if is_limited {
+        request.budget
+    } else {
+        default_budget(&model)
     };
-    let problem = Problem::new(&model, survey, program.retired, budget);
+    let budget = Budget {
+        instructions: budget.instructions.or(Some(DEFAULT_INSTRUCTIONS)),
+        ..budget
+    };
+    let retired = program
+        .retired
+        .filter(|_| request.candidates.functions.is_empty());
+    let problem = Problem::new(&model, survey, retired, budget);
     drop(step);
     let step = Progress::step("selecting");
     let explore::Outcome { front, evaluations } = explore::search(&problem, request.seed);
-    drop(step);
-
-    let is_limited = request.budget.instructions.is_some() || request.budget.area.is_some();
     let (point, selected_by) = if is_limited {
         (front.fastest(), "the fastest")
     } else {
-        (front.knee(), "the knee")
+        (
+            front.nearly_fastest(),
+            "the smallest within 2% of the fastest",
+        )
     };
-    let selected = Selection::new(
-        &problem,
-        &scope,
-        point.expect("the empty set is on every front"),
-    );
+    let point = point.expect("the empty set is on every front");
+    let selected = program.worthwhile(&problem, &scope, point, &destination, request)?;
+    drop(step);
     let config = config::write(&selected, &destination, request);
     if let (Ok(text), true) = (&config, request.measure && !request.tree.force) {
         Measured::check_folder(text, folder.path(), request)?;
     }
     let saved = model.stock_time(1) * selected.saved_instructions;
     let model_gain = ratio(problem.base_cost, problem.base_cost.saturating_sub(saved));
-    let simulated_gain = match (&config, program.retired) {
+    let simulated_gain = match (&config, retired) {
         (Ok(text), Some(retired)) => Some(ratio(
             retired,
             program.retired_with(text, &selected, room, request.step_limit)?,
         )),
         _ => None,
     };
+    let guessed = program.source == WeightSource::LoopDepth;
     let mut exploration = Exploration {
         name,
         out: folder.path().display().to_string(),
         area_unit: model.area_unit.clone(),
         weights: program.source,
-        hot_functions: hot_functions(&problem.survey),
+        guessed,
+        hot_functions: shares(&problem.survey.instructions),
+        work: shares(&problem.survey.work),
         candidates: problem.candidates.len(),
         evaluations,
         base_cost: problem.base_cost,
@@ -229,14 +251,15 @@ pub fn explore(request: &Request) -> Result<Exploration> {
             })
             .collect(),
         estimated_gain: simulated_gain.unwrap_or(model_gain),
-        estimated_by: if simulated_gain.is_some() {
-            "the simulator"
-        } else {
-            "the cost model"
+        estimated_by: match simulated_gain {
+            Some(_) => "the simulator",
+            None if guessed => "a guess",
+            None => "the cost model",
         },
         model_gain,
         selected,
         selected_by,
+        area_limit: budget.area,
         not_built: config.as_ref().err().cloned(),
         measured: None,
         notes: program
@@ -251,11 +274,12 @@ pub fn explore(request: &Request) -> Result<Exploration> {
         exploration.notes.extend(destination.note_on_reuse(text)?);
     }
 
-    let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front))]);
+    let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front, guessed))]);
+    let comment = if guessed { GUESS_COMMENT } else { "" };
     files.extend(
         config
             .ok()
-            .map(|text| (SELECTED.to_owned(), text.into_bytes())),
+            .map(|text| (SELECTED.to_owned(), format!("{comment}{text}").into_bytes())),
     );
     let mut write = |exploration: &Exploration| {
         files.insert(REPORT.to_owned(), report::render(exploration)?.into_bytes());
@@ -269,14 +293,23 @@ pub fn explore(request: &Request) -> Result<Exploration> {
     Ok(exploration)
 }
 
-fn hot_functions(survey: &Survey) -> Vec<HotFunction> {
-    let total: u64 = survey.instructions.values().sum();
-    let running = survey.instructions.iter().filter(|(_, count)| **count > 0);
+fn default_budget(model: &CostModel) -> Budget {
+    let share = |core: u64| core.saturating_mul(DEFAULT_AREA) / 100;
+    Budget {
+        instructions: None,
+        area: model.machine.core_area.map(share),
+    }
+}
+
+/// The largest first.
+fn shares(counts: &indexmap::IndexMap<String, u64>) -> Vec<Share> {
+    let total: u64 = counts.values().sum();
+    let running = counts.iter().filter(|(_, count)| **count > 0);
     let hottest = running
         .sorted_by_key(|(_, count)| std::cmp::Reverse(**count))
-        .take(MOST_HOT_FUNCTIONS);
+        .take(MOST_SHARES);
     hottest
-        .map(|(name, &count)| HotFunction {
+        .map(|(name, &count)| Share {
             name: name.clone(),
             share: count as f64 / total as f64,
         })
@@ -284,7 +317,7 @@ fn hot_functions(survey: &Survey) -> Vec<HotFunction> {
 }
 
 /// Each point names its instructions by their place in one list of postfix forms.
-fn front_file(problem: &Problem, front: &explore::Front) -> Vec<u8> {
+fn front_file(problem: &Problem, front: &explore::Front, guessed: bool) -> Vec<u8> {
     let mut used = indexmap::IndexSet::new();
     let points = front.points().map(|point| {
         let places = point
@@ -299,5 +332,5 @@ fn front_file(problem: &Problem, front: &explore::Front) -> Vec<u8> {
         .iter()
         .map(|&index| postfix::print(&problem.candidate(index).graph))
         .collect_vec();
-    format!("{}\n", serde_json::json!({ "base_cost": problem.base_cost, "front": points, "instructions": forms })).into_bytes()
+    format!("{}\n", serde_json::json!({ "guessed": guessed, "base_cost": problem.base_cost, "front": points, "instructions": forms })).into_bytes()
 }

@@ -4,10 +4,11 @@ use serde::Serialize;
 use std::fmt;
 
 use super::Request;
+use super::config::{self, Destination};
 use crate::codegen;
 use crate::datapath::CostModel;
 use crate::explore::weights::{self, Workload};
-use crate::explore::{Scope, Selection};
+use crate::explore::{Point, Problem, Scope, Selection, prune};
 use crate::extension::Room;
 use crate::host::{Error, Progress, Result, Source};
 use crate::llvm::ir::Module;
@@ -29,7 +30,7 @@ impl fmt::Display for WeightSource {
             Self::File => "the weights file",
             Self::Metadata => "the profile data in the IR",
             Self::Simulator => "a run on the simulator",
-            Self::LoopDepth => "loop depth",
+            Self::LoopDepth => "a guess from loop depth",
         })
     }
 }
@@ -38,7 +39,7 @@ pub(super) struct Weighted {
     pub module: Module,
     pub workload: Workload,
     pub source: WeightSource,
-    /// The instructions that the explored code retires, if they were counted.
+    /// The instructions that the whole program retires, if it was run.
     pub retired: Option<u64>,
     pub notes: Vec<String>,
 }
@@ -46,7 +47,8 @@ pub(super) struct Weighted {
 impl Weighted {
     pub fn load(request: &Request, model: &CostModel, lanes: usize) -> Result<Weighted> {
         let _step = Progress::step("reading the program");
-        let input = &request.input;
+        let mut input = request.input.clone();
+        input.clang_args.insert(0, codegen::INTRINSICS_FLAG.into());
         let describes_our_core = model.machine.register_width == 32 && model.fpga.is_some();
         let may_run = describes_our_core && request.weights.is_none() && !request.no_profile;
         let as_written = || input.load().map(|program| program.module());
@@ -54,7 +56,8 @@ impl Weighted {
         let ready = (!may_run || !input.has_c()).then(as_written).transpose()?;
         let mut notes = Vec::new();
         if may_run && ready.as_ref().is_none_or(wants_a_run) {
-            let module = codegen::load(input)?;
+            let module = codegen::load(&input)?;
+            refuse_intrinsics(&module)?;
             Scope::new(&module, &request.candidates.functions)?;
             if wants_a_run(&module) {
                 match Self::profiled(module, request, lanes)? {
@@ -68,6 +71,7 @@ impl Weighted {
         }
 
         let module = ready.map_or_else(as_written, Ok)?;
+        refuse_intrinsics(&module)?;
         if request.measure && module.main().is_none() {
             return Err(Error::new("--measure needs a program with a `main`"));
         }
@@ -92,8 +96,41 @@ impl Weighted {
         })
     }
 
+    /// `point` without the instructions that gain too little: on the simulator if the program ran
+    /// and they can be built, and otherwise by the cost model.
+    pub fn worthwhile(
+        &self,
+        problem: &Problem,
+        scope: &Scope,
+        point: &Point,
+        destination: &Destination,
+        request: &Request,
+    ) -> Result<Selection> {
+        let spell_out = |point: &Point| {
+            let selected = Selection::new(problem, scope, point);
+            let text = config::write(&selected, destination, request).ok()?;
+            Some((selected, text))
+        };
+        let before = self.retired.filter(|_| spell_out(point).is_some());
+        let time = |point: &Point| {
+            let Some((before, (selected, text))) = before.zip(spell_out(point)) else {
+                return Ok(point.cost);
+            };
+            let after =
+                self.retired_with(&text, &selected, &destination.room, request.step_limit)?;
+            // With `--function`, the base cost is that of a part of the program.
+            let each = problem.model.stock_time(1);
+            Ok((problem.base_cost + after * each).saturating_sub(before * each))
+        };
+        Ok(Selection::new(
+            problem,
+            scope,
+            &prune(problem, point.clone(), time)?,
+        ))
+    }
+
     /// The instructions that the program retires on the simulator with a selection and its config.
-    /// The model's savings are good to a tenth, and in a large gain that tenth is most of what is left.
+    /// The model's savings can be 10% off, which distorts a large gain.
     pub fn retired_with(
         &self,
         config: &str,
@@ -101,7 +138,7 @@ impl Weighted {
         room: &Room,
         step_limit: u64,
     ) -> Result<u64> {
-        let extension = super::config::check(config, room)?;
+        let extension = config::check(config, room)?;
         let latency = |name: &str| {
             selection
                 .instructions
@@ -134,11 +171,7 @@ impl Weighted {
                 workload: profile.workload,
                 module,
                 source: WeightSource::Simulator,
-                retired: request
-                    .candidates
-                    .functions
-                    .is_empty()
-                    .then_some(profile.instructions),
+                retired: Some(profile.instructions),
                 notes: Vec::new(),
             })),
             Err(refusal) if codegen::compile(&module, &codegen::Target::stock(lanes)).is_err() => {
@@ -149,6 +182,18 @@ impl Weighted {
             )),
         }
     }
+}
+
+/// Their portable C is slower than anything that a person would write, so a gain over it is none.
+fn refuse_intrinsics(module: &Module) -> Result<()> {
+    codegen::called_intrinsic(module).map_or(Ok(()), |name| {
+        Err(Error::new(format!(
+            "the program already calls the intrinsic of `{name}`"
+        ))
+        .help(
+            "explore the program in plain C; `run --baseline` measures one that calls intrinsics",
+        ))
+    })
 }
 
 pub(super) fn wants_a_run(module: &Module) -> bool {

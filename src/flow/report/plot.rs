@@ -14,6 +14,8 @@ pub struct Plot {
     pub across: Vec<Tick>,
     pub up: Vec<Tick>,
     pub dots: Vec<Dot>,
+    /// Where the selection is: off the front, if instructions were dropped from its point.
+    pub ring: (f64, f64),
     /// An SVG path: the best speed-up within each area.
     pub steps: String,
 }
@@ -29,7 +31,6 @@ pub struct Dot {
     pub area: u64,
     pub cost: u64,
     pub instructions: usize,
-    pub is_selected: bool,
 }
 
 /// An axis that ends on a round number.
@@ -88,7 +89,6 @@ impl Plot {
             area: point.area,
             cost: point.cost,
             instructions: point.instructions,
-            is_selected: point.area == run.selected.area,
         };
         let dots = run.front.iter().map(dot).collect_vec();
         let steps = format!(
@@ -101,6 +101,10 @@ impl Plot {
             across: across.ticks(),
             up: up.ticks(),
             dots,
+            ring: (
+                across.place(run.selected.area as f64),
+                up.place(run.speed_up(&run.selected.cost)),
+            ),
             steps,
         }
     }
