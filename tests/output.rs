@@ -127,6 +127,31 @@ fn the_sources_are_never_written() {
 }
 
 #[test]
+fn a_linked_source_folder_is_never_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write_tree("core", &reference_files());
+    sandbox.write_tree(
+        "llvm",
+        &sandbox.read_tree(repository("tests/fixtures/toolchain").to_str().unwrap()),
+    );
+    for (folder, moved, tree) in [
+        ("core/hdl/common", "common", "core"),
+        ("llvm/compiler/lib", "lib", "toolchain"),
+    ] {
+        fs::rename(sandbox.path(folder), sandbox.path(moved)).unwrap();
+        std::os::unix::fs::symlink(sandbox.path(moved), sandbox.path(folder)).unwrap();
+        for out in [folder, moved] {
+            sandbox
+                .run(&format!("gen --core core --toolchain llvm --out {out}/new"))
+                .refuses(&[&format!("among the {tree}'s sources")]);
+        }
+    }
+    sandbox
+        .run("gen --core core --toolchain llvm --out out")
+        .succeeds();
+}
+
+#[test]
 fn output_beside_the_sources_is_not_taken_for_them() {
     let sandbox = Sandbox::new();
     sandbox.write_tree(".", &reference_files());

@@ -316,7 +316,7 @@ fn a_pipe_added_by_hand_keeps_its_opcode_and_its_fifo() {
     assert!(
         sandbox
             .read(&format!("out/core/{WRITEBACK}"))
-            .contains("PIPE_MISO_MY_ID = 3;")
+            .contains("PIPE_MISO_MY_ID = `NUM_EX_PIPE - 1;")
     );
     lint(&sandbox, "-Wall");
     let forgotten = edited(by_hand, DEFINES, "3 /* by_hand: 3 was 2 */", "2");
@@ -336,6 +336,93 @@ fn lanes_and_threads_come_from_the_active_branch() {
         (json["threads"].as_u64(), json["lanes"].as_u64()),
         (Some(4), Some(16))
     );
+}
+
+#[test]
+fn every_definition_of_the_pipe_count_is_raised() {
+    let counts = "`ifdef ONE_MORE\n`define NUM_EX_PIPE 3\n`elsif ELSEWHERE\n`include \"more.svh\"\n`else\n`define NUM_EX_PIPE 2\n`endif\n//";
+    let mut files = edited(reference_files(), DEFINES, "`define NUM_EX_PIPE", counts);
+    files.insert(
+        "hdl/include/more.svh".into(),
+        b"`define MORE 2\n`define NUM_EX_PIPE 1 << `MORE\n".into(),
+    );
+    check_patch(&files);
+    let sandbox = generate(&files, EVERY_KIND);
+    let shown =
+        "initial $display(\"%0d pipes, slow at %0d\", `NUM_EX_PIPE, PIPE_SLOW_ID);\nendmodule";
+    sandbox.write_tree(
+        "out/core",
+        &edited(sandbox.read_tree("out/core"), WRITEBACK, "endmodule", shown),
+    );
+    for (flag, pipes) in [("-DNEITHER", 5), ("-DONE_MORE", 6), ("-DELSEWHERE", 7)] {
+        let mut verilator = sandbox.command("verilator");
+        let flags = [
+            "--xml-only",
+            "--xml-output",
+            "out.xml",
+            "-Wno-fatal",
+            flag,
+            "-F",
+            "out/files.f",
+        ];
+        Run::of(verilator.args(flags)).succeeds();
+        let expected = format!("{pipes} pipes, slow at {}", pipes - 2);
+        assert!(sandbox.read("out.xml").contains(&expected), "{flag}");
+    }
+}
+
+#[test]
+fn a_branch_that_was_not_patched_does_not_compile() {
+    let mut files = reference_files();
+    let decode = files.get_mut("hdl/core/decode.sv").unwrap();
+    *decode = [
+        b"`ifdef OTHER\n",
+        &decode[..],
+        b"`else\n",
+        &decode[..],
+        b"`endif\n",
+    ]
+    .concat();
+    let files = edited(
+        files,
+        DEFINES,
+        "`ifndef NUPLUS_DEFINE_SV",
+        "`ifdef NUPLUS_DEFINE_SV // Read before.\n`else",
+    );
+    check_patch(&files);
+    let sandbox = generate(&files, EVERY_KIND);
+    let other =
+        Run::of(
+            sandbox
+                .command("verilator")
+                .args(["--lint-only", "-DOTHER", "-F", "out/files.f"]),
+        );
+    assert!(other.status != 0 && other.stderr.contains("misoforge_did_not_patch_this_branch"));
+}
+
+#[test]
+fn the_modelsim_script_comes_with_the_scripts_that_it_needs() {
+    let script = "tools/modelsim/simulate.sh";
+    let sourced = "# See old.sh.\n. \"$PWD/tools/shared/options.sh\"\nset -e";
+    let mut files = edited(reference_files(), script, "set -e", sourced);
+    for (name, text) in [
+        ("shared/options.sh", "source tools/site.bash"),
+        ("site.bash", "echo site"),
+        ("old.sh", ""),
+    ] {
+        files.insert(format!("tools/{name}"), text.into());
+    }
+    let sandbox = generate(&files, EVERY_KIND);
+    let stand_ins = format!(
+        "vlib() {{ :; }}; vlog() {{ ls \"${{@:4}}\" >/dev/null; }}; vsim() {{ echo started; }}; . {script}"
+    );
+    let mut bash = sandbox.command("bash");
+    let run = Run::of(
+        bash.current_dir(sandbox.path("out/core"))
+            .args(["-c", &stand_ins, script]),
+    );
+    assert_eq!(run.succeeds().stdout, "site\nstarted\n");
+    assert!(!sandbox.path("out/core/tools/old.sh").exists());
 }
 
 #[test]
@@ -396,6 +483,25 @@ fn what_cannot_be_read_or_recorded_is_refused_with_its_cause() {
     let commented = "`define NUM_EX_PIPE (1 /* int */ + 1) //";
     let files = edited(reference_files(), DEFINES, "`define NUM_EX_PIPE", commented);
     try_gen(&files, EVERY_KIND).1.refuses(&[DEFINES, "comment"]);
+    for (name, value) in [
+        ("NUM_EX_PIPE", "1 \\\n + 1"),
+        ("HW_LANE", "64"),
+        ("REGISTER_SIZE", "64"),
+        ("REGISTER_NUMBER", "32"),
+    ] {
+        let definition = format!("`define {name}");
+        let files = edited(
+            reference_files(),
+            DEFINES,
+            &definition,
+            &format!("{definition} {value} //"),
+        );
+        let (sandbox, run) = try_gen(&files, EVERY_KIND);
+        run.refuses(&[DEFINES, name]);
+        sandbox
+            .run("eval x.toml logic 1 2 3 --core tree")
+            .refuses(&[name]);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The edits that wire the units into a core, and the repairs.
 
+use std::ops::Range;
+
 use askama::Template;
 use itertools::Itertools;
 
@@ -8,7 +10,11 @@ use crate::emit::{Design, UnitNames};
 use crate::host::{FileSet, Problems, Result};
 use crate::target::anchors::{FieldSource, Repair};
 use crate::target::spot::{indent_at, line_ending};
+use crate::target::sv::{Macro, Preprocessor, blank_comments};
+use crate::target::{Spot, Word};
 
+/// No tree defines this macro, so a compiler's error names it.
+const UNPATCHED: &str = "`misoforge_did_not_patch_this_branch";
 /// From this latency up, a result is still on its way when defect A frees its register.
 const LATENCY_THAT_DEFECT_A_CORRUPTS: u32 = 6;
 
@@ -21,8 +27,6 @@ pub fn patched_core(design: &Design, modules: Vec<(String, Vec<u8>)>) -> Result<
         immediate: false,
         thread: "",
     };
-    let (pipe_macro, pipes) = &core.defines.pipe_count;
-    edits.replace(pipe_macro, &(pipes + design.units.len()).to_string());
     for (spot, fragment) in [
         (&core.defines.pipes_tail, text.as_pipes().render()),
         (&core.defines.opcodes_tail, text.as_opcodes().render()),
@@ -87,10 +91,51 @@ pub fn patched_core(design: &Design, modules: Vec<(String, Vec<u8>)>) -> Result<
             Repair::Fetch { pc, line_address } => edits.replace(&pc, line_address),
         }
     }
+    stop_unpatched_branches(&core.files, &mut edits);
+    count_pipes(design, &mut edits);
     list_for_modelsim(design, &modules, &mut edits);
     let mut files = edits.apply();
     files.extend(modules);
     Ok(files)
+}
+
+/// Only the active branch of an `ifdef is patched. With another one, the core must fail to compile.
+fn stop_unpatched_branches(files: &FileSet, edits: &mut Edits) {
+    for (file, offsets) in edits.places() {
+        let mut preprocessor = Preprocessor::new(files);
+        preprocessor.active_code(&file);
+        for conditional in &preprocessor.conditionals {
+            let patched = offsets
+                .iter()
+                .find_map(|&offset| conditional.branch_at(&file, offset));
+            // An include guard can be an `ifdef with an empty first branch.
+            let has_code = |branch: &Range<usize>| {
+                !blank_comments(&files[&file][branch.clone()])
+                    .trim()
+                    .is_empty()
+            };
+            let is_other = |branch: &&Range<usize>| {
+                patched.is_some_and(|own| own != *branch && has_code(branch))
+            };
+            for other in conditional.branches.iter().filter(is_other) {
+                edits.insert(
+                    &Spot::after(&file, &files[&file], other.start, other.start),
+                    UNPATCHED,
+                );
+            }
+        }
+    }
+}
+
+fn count_pipes(design: &Design, edits: &mut Edits) {
+    let added = design.units.len();
+    for Macro { file, span, body } in design.core.defines.pipe_count_macros.iter().cloned() {
+        let count = match body.parse::<usize>() {
+            Ok(stock) => stock.saturating_add(added).to_string(),
+            Err(_) => format!("(({})+{added})", body.split_whitespace().join("")),
+        };
+        edits.replace(&Word { file, span }, &count);
+    }
 }
 
 fn repairs(design: &Design) -> Result<Vec<Repair>> {

@@ -83,6 +83,15 @@ impl<'a> Edits<'a> {
             .push((span, new));
     }
 
+    /// Each edited file, with the offsets of its edits.
+    pub fn places(&self) -> Vec<(String, Vec<usize>)> {
+        let offsets = |edits: &[Splice]| edits.iter().map(|(span, _)| span.start).collect();
+        let files = self.by_file.iter();
+        files
+            .map(|(file, edits)| (file.clone(), offsets(edits)))
+            .collect()
+    }
+
     /// All the files, edited or not. Edits at one place keep their order.
     pub fn apply(self) -> FileSet {
         let mut files = self.stock.clone();

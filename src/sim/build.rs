@@ -49,19 +49,26 @@ impl CoreBench {
     }
 }
 
-/// Refuses a core that the system top's ports cannot serve.
-pub fn check_shape(&Core { lanes, threads, .. }: &Core) -> Result<()> {
+/// Refuses a core that the system top's ports cannot serve, or that fails without any extension.
+pub fn check_shape(core: &Core) -> Result<()> {
+    let &Core { lanes, threads, .. } = core;
     if lanes != LANES {
         return Err(Error::new(format!(
-            "the core has {lanes} lanes, and only one of {LANES} can be simulated"
+            "`HW_LANE` is {lanes}, and only a core of {LANES} lanes can be simulated"
         ))
         .help("a vector register must be as wide as the system's 512-bit memory port"));
     }
     if threads > MOST_THREADS {
         return Err(Error::new(format!(
-            "the core has {threads} threads, and at most {MOST_THREADS} can be simulated"
+            "`THREAD_NUMB` is {threads}, and at most {MOST_THREADS} threads can be simulated"
         ))
         .help("the host enables threads with one 32-bit item"));
+    }
+    if core.modules.contains_key("core_interface") && (threads < 4 || !threads.is_power_of_two()) {
+        return Err(Error::new(format!(
+            "`THREAD_NUMB` is {threads}, and this core works only with a power of two from 4 up"
+        ))
+        .help("the queues in `core_interface` have an entry for each thread, and keep three in reserve"));
     }
     Ok(())
 }

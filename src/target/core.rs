@@ -19,8 +19,8 @@ static REFERENCE_CORE: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/core");
 pub struct Core {
     /// The user's folder; `None` for the reference core.
     pub root: Option<PathBuf>,
-    /// The folder below it that holds the HDL, without links.
-    pub sources: Option<PathBuf>,
+    /// The folder below it that holds the HDL, and each link in that.
+    pub sources: Vec<PathBuf>,
     /// The files as they are in the folder.
     pub files_as_found: FileSet,
     /// The files without any earlier patch of ours.
@@ -64,7 +64,7 @@ impl Core {
     pub fn read(root: &Path) -> Result<Self> {
         let tree = tree::read(root)?;
         Ok(Self {
-            sources: Some(tree.sources),
+            sources: tree.sources,
             ..Self::from_files(tree.files, Some(root))?
         })
     }
@@ -123,7 +123,7 @@ impl Core {
         let knows_crp = [&defines_file.path, &decode_file.path, &writeback_file.path];
         Ok(Self {
             root: root.map(Path::to_owned),
-            sources: None,
+            sources: Vec::new(),
             lanes: defines.lanes,
             threads: defines.threads,
             instruction_buffer: in_module("instruction_buffer")

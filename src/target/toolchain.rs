@@ -38,8 +38,8 @@ const REQUIRED_RECORDS: [&str; 15] = [
 ];
 
 pub struct Toolchain {
-    /// The folder that holds LLVM's `lib` and `include`.
-    pub sources: PathBuf,
+    /// The folder that holds LLVM's `lib` and `include`, and those that lead to a patched file, which may be links.
+    pub sources: Vec<PathBuf>,
     /// The target's name in C++ and TableGen: `NaplesPU` or `NuPlus`.
     pub target: &'static str,
     /// The target's name in builtins and intrinsics: `npu` or `nuplus`.
@@ -155,7 +155,10 @@ impl Toolchain {
             names(intrinsics, format!("int_{prefix}_")),
         ];
         Ok(Self {
-            sources: root.join(&llvm),
+            sources: (paths.iter().flat_map(|path| Path::new(path).ancestors()))
+                .filter(|path| path.starts_with(&llvm))
+                .map(|path| root.join(path))
+                .collect(),
             target,
             builtins: taken.into_iter().flatten().collect(),
             prefix,

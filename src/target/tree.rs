@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use indexmap::IndexSet;
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
@@ -18,6 +19,7 @@ pub const MODELSIM_SCRIPT: &str = "simulate.sh";
 
 const SYSTEMVERILOG: [&str; 7] = ["sv", "svh", "v", "vh", "svi", "inc", "h"];
 const OTHER_SOURCES: [&str; 6] = ["vhd", "vhdl", "mem", "hex", "coe", "xci"];
+const SCRIPTS: [&str; 5] = ["sh", "bash", "do", "tcl", "f"];
 /// How far below the folder the defines file may lie.
 const MAX_DEPTH: usize = 5;
 const MAX_BYTES: u64 = 256 << 20;
@@ -58,8 +60,8 @@ pub fn is_defines(content: &[u8]) -> bool {
 
 pub struct Tree {
     pub files: FileSet,
-    /// The folder that holds all of the HDL, without links.
-    pub sources: PathBuf,
+    /// The folder that holds all of the HDL, and each link in it.
+    pub sources: Vec<PathBuf>,
 }
 
 pub fn read(root: &Path) -> Result<Tree> {
@@ -77,7 +79,9 @@ pub fn read(root: &Path) -> Result<Tree> {
         std::fs::read(path).map_err(Error::io("read", path))
     };
 
-    let mut near: Vec<_> = walk(root, MAX_DEPTH).collect();
+    let mut near: Vec<_> = walk(root, MAX_DEPTH)
+        .filter(|entry| entry.file_type().is_file())
+        .collect();
     near.sort_by_key(DirEntry::depth);
     let mut found: Vec<&DirEntry> = Vec::new();
     for entry in near
@@ -123,36 +127,25 @@ pub fn read(root: &Path) -> Result<Tree> {
         .ancestors()
         .nth(defines.depth().min(2))
         .unwrap_or(root);
-    let script_folders: Vec<_> = near
-        .iter()
-        .filter(|entry| entry.file_name() == MODELSIM_SCRIPT)
-        .filter_map(|entry| entry.path().parent())
-        .collect();
-    let is_script = |path: &Path| {
-        has_extension(path, &["sh", "do"])
-            && script_folders
-                .iter()
-                .any(|&folder| path.parent() == Some(folder))
-    };
     let is_source = |path: &Path| {
         has_extension(path, &SYSTEMVERILOG)
             || has_extension(path, &OTHER_SOURCES)
             || marks::is_history(path)
     };
-    let scripts = near
+    let below = walk(sources, usize::MAX).collect_vec();
+    let mut contents = modelsim_scripts(&near, &mut read)?;
+    for entry in below
         .iter()
-        .map(|entry| entry.path().to_owned())
-        .filter(|path| is_script(path));
-    let mut files = FileSet::new();
-    for path in walk(sources, usize::MAX)
-        .map(DirEntry::into_path)
-        .filter(|path| is_source(path))
-        .chain(scripts)
+        .filter(|entry| entry.file_type().is_file() && is_source(entry.path()))
     {
+        contents.push((entry.path(), read(entry.path())?));
+    }
+    let mut files = FileSet::new();
+    for (path, content) in contents {
         let name = path.strip_prefix(root).ok().and_then(Path::to_str);
         let name =
             name.ok_or_else(|| Error::new(format!("the name of {} is not UTF-8", path.display())))?;
-        files.insert(name.to_owned(), read(&path)?);
+        files.insert(name.to_owned(), content);
     }
     drop_unused_headers(&mut files);
     let is_utf16 = |content: &[u8]| matches!(content, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
@@ -167,10 +160,47 @@ pub fn read(root: &Path) -> Result<Tree> {
         ))
         .help("save the file as UTF-8"));
     }
+    let links = below.iter().filter(|entry| entry.path_is_symlink());
+    let sources = [sources].into_iter().chain(links.map(DirEntry::path));
     Ok(Tree {
         files,
-        sources: sources.canonicalize().map_err(Error::io("read", sources))?,
+        sources: sources.map(Path::to_owned).collect(),
     })
+}
+
+/// The scripts beside a ModelSim script, and each script that one of them names.
+fn modelsim_scripts<'a>(
+    near: &'a [DirEntry],
+    read: &mut impl FnMut(&Path) -> Result<Vec<u8>>,
+) -> Result<Vec<(&'a Path, Vec<u8>)>> {
+    let scripts = near
+        .iter()
+        .map(DirEntry::path)
+        .filter(|path| has_extension(path, &SCRIPTS))
+        .collect_vec();
+    let is_beside_main = |path: &&Path| {
+        has_extension(path, &["sh", "do"])
+            && scripts.contains(&path.with_file_name(MODELSIM_SCRIPT).as_path())
+    };
+    let mut needed: IndexSet<&Path> = scripts.iter().copied().filter(is_beside_main).collect();
+    let mut contents = Vec::new();
+    while let Some(&path) = needed.get_index(contents.len()) {
+        let content = read(path)?;
+        let code = content
+            .lines()
+            .filter(|line| !line.trim_start().starts_with(b"#"));
+        let words =
+            code.flat_map(|line| line.fields_with(|c| !c.is_alphanumeric() && !"._-".contains(c)));
+        let words: HashSet<_> = words.collect();
+        let is_named = |script: &&&Path| {
+            script
+                .file_name()
+                .is_some_and(|name| words.contains(name.as_encoded_bytes()))
+        };
+        needed.extend(scripts.iter().filter(is_named));
+        contents.push((path, content));
+    }
+    Ok(contents)
 }
 
 /// Other languages name their headers alike, so these count only if a source includes them.
@@ -187,7 +217,7 @@ fn drop_unused_headers(files: &mut FileSet) {
     });
 }
 
-/// The files below a folder, without hidden ones and without earlier output.
+/// All that is below a folder, without hidden ones and without earlier output.
 fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> {
     let is_output = |entry: &DirEntry| {
         entry.file_type().is_dir()
@@ -205,8 +235,5 @@ fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> {
         .sort_by_file_name()
         .into_iter();
     // A dangling link or a locked folder is no source; if it held one, that anchor is reported.
-    entries
-        .filter_entry(is_wanted)
-        .flatten()
-        .filter(|entry| entry.file_type().is_file())
+    entries.filter_entry(is_wanted).flatten()
 }

@@ -45,7 +45,7 @@ endcase
 {%- for built in design.units %}
 {%- let pipe = built.names.pipe %}
 {%- let stem = built.names.stem %}
-localparam int {{ pipe }}_ID = {{ design.core.defines.pipe_count.1 + loop.index0 }};
+localparam int {{ pipe }}_ID = `NUM_EX_PIPE - {{ design.units.len() - loop.index0 }};
 
 // When a FIFO reaches its threshold and stops issue, {{ built.results_in_flight() }} more results can be on their way to this one.
 localparam int {{ pipe }}_FIFO_SIZE = 2 ** $clog2(({{ self.for_pipe(writeback.fifo_threshold, pipe) }}) + {{ built.results_in_flight() }});

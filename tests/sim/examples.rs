@@ -44,7 +44,7 @@ fn random_expressions_pass_the_unit_bench() {
 #[test]
 fn the_deepest_pipeline_loses_no_result_with_few_threads() {
     let text = "[unit.miso]\nlatency = 64\n[[instruction]]\nname = 'mix'\nexpr = 'a ^ b + c'";
-    for threads in [2, 4] {
+    for threads in [1, 2, 4] {
         let sandbox = Sandbox::new();
         let tree = edited(
             &reference_files(),
@@ -58,4 +58,23 @@ fn the_deepest_pipeline_loses_no_result_with_few_threads() {
         assert_passes(&report);
         assert!(report.coverage.hazards[&Hazard::FifoFullCycles] > 0);
     }
+}
+
+#[test]
+fn a_core_whose_queues_need_four_threads_is_refused_with_fewer() {
+    let sandbox = Sandbox::new();
+    let mut tree = edited(
+        &reference_files(),
+        "user_define.sv",
+        "THREAD_NUMB 8",
+        "THREAD_NUMB 2",
+    );
+    tree.insert(
+        "hdl/core/queues.sv".into(),
+        b"module core_interface; endmodule".into(),
+    );
+    sandbox.write_tree("tree", &tree);
+    sandbox
+        .run("sim --core tree")
+        .refuses(&["`THREAD_NUMB` is 2", "from 4 up"]);
 }

@@ -181,10 +181,9 @@ pub fn keep_out_of_sources(core: &Core, toolchain: Option<&Toolchain>, out: &Pat
         }
         Ok(())
     };
-    if let (Some(sources), Some(root)) = (&core.sources, &core.root) {
-        keep_out("core", sources, root)?;
+    if let Some(root) = &core.root {
+        (core.sources.iter()).try_for_each(|sources| keep_out("core", sources, root))?;
     }
-    toolchain.map_or(Ok(()), |Toolchain { sources, .. }| {
-        keep_out("toolchain", sources, sources)
-    })
+    let mut in_toolchain = toolchain.iter().flat_map(|toolchain| &toolchain.sources);
+    in_toolchain.try_for_each(|sources| keep_out("toolchain", sources, sources))
 }

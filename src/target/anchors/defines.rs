@@ -1,8 +1,20 @@
 //! The defines: the sizes of the core, its pipes and its opcodes.
 
+use bstr::ByteSlice;
+
 use crate::host::{Error, Result};
-use crate::target::sv::{Parsed, Preprocessor, Syntax, identifiers};
-use crate::target::{Spot, Word};
+use crate::target::Spot;
+use crate::target::sv::{Macro, Parsed, Preprocessor, Syntax, identifiers};
+
+/// The lane mask is a scalar register, with a bit for each lane.
+const MOST_LANES: u64 = 32;
+/// The sizes that the units and the encoding build on.
+const FIXED_SIZES: [(&str, u64); 4] = [
+    ("REGISTER_SIZE", 32),
+    ("REGISTER_NUMBER", 64),
+    ("ADDRESS_SIZE", 32),
+    ("INSTRUCTION_LENGTH", 32),
+];
 
 pub struct Defines {
     pub lanes: usize,
@@ -11,8 +23,9 @@ pub struct Defines {
     pub vector_type: &'static str,
     /// The headers that a unit includes, in order, without their folders.
     pub headers: Vec<String>,
-    /// The body of `NUM_EX_PIPE`, and its value.
-    pub pipe_count: (Word, usize),
+    /// The value of `NUM_EX_PIPE`, and its definitions in all `ifdef branches.
+    pub pipe_count: usize,
+    pub pipe_count_macros: Vec<Macro>,
     /// How many more labels `pipeline_disp_t` can take.
     pub free_pipes: usize,
     pub pipes_tail: Spot,
@@ -44,14 +57,23 @@ impl Defines {
                 ))),
             }
         };
-        let (pipe_macro, pipe_count) = size("NUM_EX_PIPE", 256)?;
-        // The patch keeps the old value in a comment, and comments do not nest.
-        if pipe_macro.has_comment {
+        for (name, supported) in FIXED_SIZES {
+            let is_other = |own: &&Macro| macros.constant(&own.body) != Some(supported);
+            if let Some(Macro { file, body, .. }) = macros.macros.get(name).filter(is_other) {
+                return Err(Error::new(format!(
+                    "{file}: `{name}` is `{body}`, and misoforge supports only {supported}"
+                )));
+            }
+        }
+        let pipe_count_macros = macros.definitions("NUM_EX_PIPE");
+        // The patch keeps the old value in a comment of one line, and comments do not nest.
+        let is_interrupted =
+            |own: &&Macro| macros.written(own).contains_str("/*") || own.body.contains('\\');
+        if let Some(Macro { file, .. }) = pipe_count_macros.iter().find(is_interrupted) {
             return Err(Error::new(format!(
-                "{}: there is a comment inside the value of `NUM_EX_PIPE`",
-                pipe_macro.file
+                "{file}: there is a comment or a line break inside the value of `NUM_EX_PIPE`"
             ))
-            .help("move it to the end of the line"));
+            .help("write the value in one piece"));
         }
         let pipes = Enumeration::read(file.typedef("pipeline_disp_t")?, &macros)?;
         let opcodes = Enumeration::read(file.typedef("alu_op_t")?, &macros)?;
@@ -69,7 +91,7 @@ impl Defines {
             .filter(|&value| value > last_pipe)
             .min();
         Ok(Self {
-            lanes: size("HW_LANE", 64)?.1,
+            lanes: size("HW_LANE", MOST_LANES)?.1,
             threads: size("THREAD_NUMB", 64)?.1,
             vector_type: vector_type.ok_or_else(|| {
                 file.root()
@@ -80,13 +102,8 @@ impl Defines {
                 .chain([&file.path])
                 .map(file_name)
                 .collect(),
-            pipe_count: (
-                Word {
-                    file: pipe_macro.file.clone(),
-                    span: pipe_macro.span.clone(),
-                },
-                pipe_count,
-            ),
+            pipe_count: size("NUM_EX_PIPE", 256)?.1,
+            pipe_count_macros,
             free_pipes: next_taken
                 .unwrap_or(1 << pipes.bits)
                 .saturating_sub(last_pipe + 1) as usize,

@@ -49,10 +49,10 @@ impl Writeback {
             .filter_map(|request| super::index_of(request.target))
             .unique()
             .count();
-        if pipes > defines.pipe_count.1 {
+        if pipes > defines.pipe_count {
             let message = format!(
                 "{pipes} pipes fill `{REQUESTS}`, but `NUM_EX_PIPE` is {}",
-                defines.pipe_count.1
+                defines.pipe_count
             );
             return Err(requests[0]
                 .target

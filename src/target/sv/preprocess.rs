@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use bstr::{ByteSlice, ByteVec};
+use indexmap::IndexSet;
 use regex::{Captures, Regex};
 
 use crate::dfg;
@@ -22,8 +23,19 @@ pub struct Macro {
     /// Where the body stands in that file.
     pub span: Range<usize>,
     pub body: String,
-    /// Whether a comment stands inside the body.
-    pub has_comment: bool,
+}
+
+impl Macro {
+    /// The definition whose name ends at `after_name` in `text`, which has no comments.
+    fn at(file: &str, text: &str, after_name: usize) -> Self {
+        let rest = &text[after_name..definition_end(text, after_name)];
+        let end = after_name + rest.trim_end().len();
+        Self {
+            file: file.to_owned(),
+            span: end - rest.trim().len()..end,
+            body: rest.trim().to_owned(),
+        }
+    }
 }
 
 /// Follows `define, `ifdef and `include. It expands no macro, so offsets stay as they are.
@@ -34,13 +46,32 @@ pub struct Preprocessor<'a> {
     /// The files read so far, each once, in order.
     pub read: Vec<String>,
     pub timescale: Option<String>,
-    /// Each file's spans from an `ifdef or `ifndef to its `endif.
-    pub conditionals: Vec<(String, Range<usize>)>,
+    pub conditionals: Vec<Conditional>,
 }
 
-/// The current branch of a conditional that began at `start`.
+/// From an `ifdef or `ifndef to its `endif.
+#[derive(Clone)]
+pub struct Conditional {
+    pub file: String,
+    /// The text of each branch.
+    pub branches: Vec<Range<usize>>,
+}
+
+impl Conditional {
+    /// The branch that holds a place.
+    pub fn branch_at(&self, file: &str, offset: usize) -> Option<&Range<usize>> {
+        let holds = |branch: &&Range<usize>| (branch.start..=branch.end).contains(&offset);
+        self.branches
+            .iter()
+            .find(holds)
+            .filter(|_| self.file == file)
+    }
+}
+
+/// The current branch of a conditional.
 struct Branch {
     start: usize,
+    earlier: Vec<Range<usize>>,
     active: bool,
     /// Whether no later branch can be active.
     decided: bool,
@@ -80,48 +111,44 @@ impl<'a> Preprocessor<'a> {
                 "ifdef" | "ifndef" => {
                     let taken = self.macros.contains_key(argument) == (name == "ifdef");
                     branches.push(Branch {
-                        start: whole.start(),
+                        start: whole.end(),
+                        earlier: Vec::new(),
                         active: active && taken,
                         decided: taken || !active,
                     });
                     whole.end()
                 }
                 "elsif" | "else" => {
-                    if let Some(Branch {
-                        active, decided, ..
-                    }) = branches.last_mut()
-                    {
-                        *active =
-                            !*decided && (name == "else" || self.macros.contains_key(argument));
-                        *decided |= *active;
-                    }
-                    if name == "else" {
+                    let end = if name == "else" {
                         after_name
                     } else {
                         whole.end()
+                    };
+                    if let Some(branch) = branches.last_mut() {
+                        branch.earlier.push(branch.start..whole.start());
+                        branch.start = end;
+                        branch.active = !branch.decided
+                            && (name == "else" || self.macros.contains_key(argument));
+                        branch.decided |= branch.active;
                     }
+                    end
                 }
                 "endif" => {
-                    let closed = |branch: Branch| (path.to_owned(), branch.start..after_name);
-                    self.conditionals.extend(branches.pop().map(closed));
+                    self.conditionals.extend(branches.pop().map(|mut last| {
+                        last.earlier.push(last.start..whole.start());
+                        Conditional {
+                            file: path.to_owned(),
+                            branches: last.earlier,
+                        }
+                    }));
                     after_name
                 }
                 "define" => {
-                    let end = definition_end(&text, whole.end());
                     if active {
-                        let body = text[whole.end()..end].trim();
-                        let start =
-                            whole.end() + text[whole.end()..end].trim_end().len() - body.len();
-                        let span = start..start + body.len();
-                        let definition = Macro {
-                            file: path.to_owned(),
-                            has_comment: self.files[path][span.clone()].contains_str("/*"),
-                            span,
-                            body: body.to_owned(),
-                        };
+                        let definition = Macro::at(path, &text, whole.end());
                         self.macros.insert(argument.to_owned(), definition);
                     }
-                    end
+                    definition_end(&text, whole.end())
                 }
                 "undef" | "include" if !active => whole.end(),
                 "undef" => {
@@ -153,6 +180,33 @@ impl<'a> Preprocessor<'a> {
             blank(&mut code[position..]);
         }
         code.into_string_lossy()
+    }
+
+    /// Each definition of a macro, in any branch of the files that were read or that they can include.
+    pub fn definitions(&self, name: &str) -> Vec<Macro> {
+        let (mut files, mut next): (IndexSet<&String>, _) = (self.read.iter().collect(), 0);
+        let mut definitions = Vec::new();
+        while let Some(&path) = files.get_index(next) {
+            let text = blank_comments(&self.files[path]);
+            for found in DIRECTIVE.captures_iter(&text) {
+                match (&found[1], found.get(2), found.get(3)) {
+                    ("include", Some(file), _) => {
+                        files.extend(self.resolve_include(file.as_str(), path))
+                    }
+                    ("define", _, Some(own)) if own.as_str() == name => {
+                        definitions.push(Macro::at(path, &text, own.end()))
+                    }
+                    _ => {}
+                }
+            }
+            next += 1;
+        }
+        definitions
+    }
+
+    /// The text of a macro's body with its comments.
+    pub fn written(&self, definition: &Macro) -> &[u8] {
+        &self.files[&definition.file][definition.span.clone()]
     }
 
     /// The tree's file that `include "name"` in `from` means: the nearest of that name.

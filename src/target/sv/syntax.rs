@@ -139,8 +139,8 @@ impl<'a> Syntax<'a> {
     pub fn comes_with(self, other: Self) -> bool {
         let conditionals = self.file.preprocessor.conditionals.iter();
         conditionals
-            .filter(|(path, span)| *path == self.file.path && span.contains(&self.start()))
-            .all(|(_, span)| span.contains(&other.start()))
+            .filter_map(|conditional| conditional.branch_at(&self.file.path, self.start()))
+            .all(|branch| branch.contains(&other.start()))
     }
 
     pub fn children(self) -> Vec<Self> {
