@@ -3,6 +3,7 @@
 //! A module uses only the modules above it. The library exists for the binary, the tests and the
 //! benchmarks; the command line is the stable interface.
 
+mod handwritten;
 pub mod host;
 
 pub mod dfg;

@@ -373,7 +373,8 @@ fn proofs() -> Result<()> {
                 lanes: ROOM.lanes,
                 latency: built.datapath.latency,
                 stalls: built.datapath.stalls,
-                time_limit: Duration::from_secs(20),
+                time_limit: Duration::from_secs(600),
+                solver_limit: Duration::from_secs(20),
             },
             || (),
         )?;

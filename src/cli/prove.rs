@@ -13,7 +13,10 @@ use crate::extension::hex;
 use crate::flow::generate::read_config;
 use crate::flow::prove::{Judged, prove};
 use crate::host::Result;
-use crate::synth::{Counterexample, Verdict};
+use crate::synth::{Counterexample, Earlier, Verdict};
+
+/// Of a longer sequence, only the end is shown.
+const EARLIER_SHOWN: usize = 8;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,8 +26,8 @@ pub enum Command {
         config: Option<PathBuf>,
         #[command(flatten)]
         tree: TreeOptions,
-        /// The solver's time for each instruction, and for each lane that is built differently
-        #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+        /// The time for the whole proof; what is not settled by then is unproven
+        #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
         timeout: u32,
     },
 }
@@ -53,7 +56,8 @@ fn verdicts(judged: &[Judged]) -> Outcome {
     let mut text = table(["instruction", "unit", "verdict"], rows);
     for each in judged {
         if let Verdict::Failed { counterexample } = &each.verdict {
-            text += &explain(each, counterexample);
+            let of_unit = judged.iter().filter(|other| other.unit == each.unit);
+            text += &explain(each, counterexample, &of_unit.collect_vec());
         }
     }
     let (mut proven, mut unproven, mut failed) = (0, 0, 0);
@@ -66,14 +70,14 @@ fn verdicts(judged: &[Judged]) -> Outcome {
     }
     text += &format!("{proven} proven, {unproven} unproven, {failed} failed.");
     if unproven > 0 {
-        text += "\nThe solver ran out of time on those unproven, as it does on most wide products and quotients.\nRaise --timeout, or rely on `misoforge sim` for them.";
+        text += "\nThe time ran out on those unproven, as it does on most wide products and quotients, and on state that takes long to reach.\nRaise --timeout, or rely on `misoforge sim` for them.";
     }
     let json =
         json!({ "proven": proven, "unproven": unproven, "failed": failed, "instructions": judged });
     Outcome::new(text, json).passed(failed + unproven == 0)
 }
 
-fn explain(judged: &Judged, found: &Counterexample) -> String {
+fn explain(judged: &Judged, found: &Counterexample, unit: &[&Judged]) -> String {
     let Counterexample {
         lane,
         expected,
@@ -105,8 +109,27 @@ fn explain(judged: &Judged, found: &Counterexample) -> String {
     if judged.crosses_lanes || found.mask != 0 {
         text += &format!("  mask = {:#x}\n", found.mask);
     }
+    if found.earlier.iter().any(Option::is_some) {
+        text += &sequence(&found.earlier, unit);
+    }
     if found.depends_on_more {
-        text += "  The result also depends on the inputs of other cycles, or on undefined values: check the latency.\n";
+        text += "  The result also depends on other cycles or on undefined values: check the latency, the state that an\n  instruction leaves behind, each index, and that each variable is written before it is read.\n";
     }
     text + "\n"
+}
+
+fn sequence(earlier: &[Option<Earlier>], unit: &[&Judged]) -> String {
+    let (hidden, shown) = earlier.split_at(earlier.len().saturating_sub(EARLIER_SHOWN));
+    let line = |step: &Option<Earlier>| {
+        let Some(Earlier { op, inputs }) = step else {
+            return "a cycle without an instruction".to_owned();
+        };
+        let inputs = INPUTS.iter().zip(inputs).take(unit[*op].inputs);
+        let mut inputs = inputs.map(|(name, &value)| format!("{name} = {}", hex(value)));
+        format!("{} with {}", unit[*op].name, inputs.join(", "))
+    };
+    let skipped = (!hidden.is_empty())
+        .then(|| format!("{} instructions, then", hidden.iter().flatten().count()));
+    let mut lines = skipped.into_iter().chain(shown.iter().map(line));
+    format!("  after a reset and\n    {}\n", lines.join("\n    "))
 }

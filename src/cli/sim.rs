@@ -113,11 +113,20 @@ fn replay_command(
 }
 
 fn text(
-    Simulated { report, waves, .. }: &Simulated,
+    Simulated {
+        report,
+        warnings,
+        waves,
+        ..
+    }: &Simulated,
     seed: u64,
     replay: impl Fn(&str) -> String,
 ) -> String {
     let mut paragraphs = vec![
+        warnings
+            .iter()
+            .map(|warning| format!("{warning}\n"))
+            .collect(),
         report
             .shells
             .iter()
@@ -205,6 +214,7 @@ fn summary(
     Simulated {
         generated,
         report,
+        warnings,
         waves,
     }: &Simulated,
     seed: u64,
@@ -226,6 +236,7 @@ fn summary(
         "failures": failures,
         "coverage": report.coverage,
         "shells": report.shells,
+        "warnings": warnings,
         "waves": waves.iter().flatten().map(|path| path.to_string_lossy()).collect_vec(),
         "out": generated.folder.path().to_string_lossy(),
     })

@@ -16,6 +16,8 @@ const WAVES: (&str, &str) = ("waves", "waves.json");
 pub struct Simulated {
     pub generated: Generated,
     pub report: Report,
+    /// About the datapaths written by hand.
+    pub warnings: Vec<String>,
     /// The waveforms and programs that were written. An error here leaves the report good.
     pub waves: Result<Vec<PathBuf>>,
 }
@@ -29,6 +31,7 @@ pub fn simulate(
     let generated = generate::generate(config, tree)?;
     let regression = Regression::new(&generated.design, &generated.core, options)?;
     sim::require_tools()?;
+    let warnings = sim::check_handwritten(&generated.design, &generated.core)?;
     generated.write(tree.force)?;
     let report = regression.run()?;
     let record = || {
@@ -41,6 +44,7 @@ pub fn simulate(
     Ok(Simulated {
         generated,
         report,
+        warnings,
         waves,
     })
 }

@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 pub use error::{Error, Problems, Result};
 pub use output::{Changes, FileSet, OutputFolder, write_file};
 pub use parallel::{at_once, on_a_free_core};
-pub use process::{end_children_on_signal, run, run_checked, run_within};
+pub use process::{end_children_on_signal, run, run_checked, run_until, run_within};
 pub use progress::Progress;
 pub use source::{Source, read_limited, without_bom};
 pub use tool::Tool;

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -62,6 +62,14 @@ pub fn run(command: &mut Command) -> Result<Output> {
 /// Runs a tool for at most `limit`; `None` is a time-out.
 pub fn run_within(command: &mut Command, limit: Duration) -> Result<Option<Output>> {
     supervise(command, Some(limit)).map(|(output, in_time)| in_time.then_some(output))
+}
+
+/// Runs a tool until `deadline` at the latest; `None` is a time-out.
+pub fn run_until(command: &mut Command, deadline: Instant) -> Result<Option<Output>> {
+    match deadline.checked_duration_since(Instant::now()) {
+        Some(limit) => run_within(command, limit),
+        None => Ok(None),
+    }
 }
 
 /// Runs a tool that must succeed, and gives its stdout.

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use askama::Template;
+use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::core_bench::CoreBench;
@@ -16,6 +17,8 @@ use super::shells::{self, Shell};
 use super::unit_bench::UnitBench;
 use super::verilator::{Model, Verilator};
 use crate::emit::{BuiltUnit, Design};
+use crate::extension::Handwritten;
+use crate::handwritten::Checked;
 use crate::host::{Error, FileSet, Result, at_once};
 use crate::target::Core;
 use crate::target::hierarchy::{Hierarchy, Module};
@@ -73,6 +76,49 @@ pub fn check_shape(core: &Core) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a datapath written by hand that simulation and synthesis can read apart. Gives
+/// Verilator's warnings about the others.
+pub fn check_handwritten(design: &Design, sources: &FileSet) -> Result<Vec<String>> {
+    let units = design.extension.units.iter().enumerate();
+    let mut warnings = vec![];
+    for (index, own) in units.filter_map(|(index, unit)| Some((index, unit.handwritten.as_ref()?)))
+    {
+        if let Some(cause) = Checked::new(&own.path, &own.text)?.incomplete() {
+            let cause = cause.to_string();
+            warnings.extend(
+                cause
+                    .lines()
+                    .next()
+                    .map(|it| format!("Not checked in full: {it}")),
+            );
+        }
+        let builder = Builder::new(design, sources, false)?;
+        let mut model = builder.unit(index)?;
+        replace(&mut model, own, &own.text);
+        warnings.extend(builder.verilator.warnings(&model, &shown_name(own))?);
+    }
+    Ok(warnings)
+}
+
+/// The name under which Verilator reports on a user's file.
+fn shown_name(own: &Handwritten) -> String {
+    let name = own.path.file_name().unwrap_or_default().to_string_lossy();
+    name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !".-".contains(c),
+        "_",
+    )
+}
+
+/// Puts `text` in the place of a user's file, behind the header that `gen` gave it.
+fn replace(model: &mut Model, own: &Handwritten, text: &[u8]) {
+    for file in model.selection.files.values_mut() {
+        if let Some(start) = file.rfind(own.text.trim_ascii()) {
+            let place = format!("`line 1 \"{}\" 0\n", shown_name(own));
+            *file = [&file[..start], place.as_bytes(), text].concat();
+        }
+    }
+}
+
 enum Piece {
     Core,
     Runtime,
@@ -82,12 +128,7 @@ enum Piece {
 impl Benches {
     pub fn build(design: &Design, sources: &FileSet, parts: &Parts) -> Result<Self> {
         check_shape(&design.core)?;
-        let builder = Builder {
-            design,
-            hierarchy: Hierarchy::new(sources),
-            verilator: Verilator::find()?,
-            wave: parts.wave,
-        };
+        let builder = Builder::new(design, sources, parts.wave)?;
         let is_needed = |index: &usize| parts.units.contains(index) || parts.core && !parts.wave;
         let units = (0..design.units.len()).filter(is_needed).map(Piece::Unit);
         let pieces = parts
@@ -137,14 +178,45 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    fn new(design: &'a Design, sources: &'a FileSet, wave: bool) -> Result<Self> {
+        Ok(Self {
+            design,
+            hierarchy: Hierarchy::new(sources),
+            verilator: Verilator::find()?,
+            wave,
+        })
+    }
+
+    /// Verilator has two states, so it is told where a user's file gives `'x`.
+    fn with_undefined_values(&self, mut model: Model) -> Result<Model> {
+        for own in self
+            .design
+            .extension
+            .units
+            .iter()
+            .flat_map(|unit| &unit.handwritten)
+        {
+            let text = Checked::new(&own.path, &own.text)?.for_verilator()?;
+            replace(
+                &mut model,
+                own,
+                text.as_ref().map_or(&own.text, |text| text.as_bytes()),
+            );
+        }
+        Ok(model)
+    }
+
     /// The cache entry with the piece's object files.
     fn piece(&self, piece: Piece) -> Result<(PathBuf, Vec<Shell>)> {
         match piece {
-            Piece::Core => {
-                shells::build(&self.verilator, &self.hierarchy, |hollow| self.core(hollow))
-            }
+            Piece::Core => shells::build(&self.verilator, &self.hierarchy, |hollow| {
+                self.with_undefined_values(self.core(hollow)?)
+            }),
             Piece::Runtime => Ok((self.verilator.runtime(self.wave)?, vec![])),
-            Piece::Unit(index) => Ok((self.verilator.objects(&self.unit(index)?)?, vec![])),
+            Piece::Unit(index) => {
+                let model = self.with_undefined_values(self.unit(index)?)?;
+                Ok((self.verilator.objects(&model)?, vec![]))
+            }
         }
     }
 

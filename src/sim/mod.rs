@@ -19,6 +19,7 @@ mod unit_bench;
 mod values;
 mod verilator;
 
+pub use build::check_handwritten;
 pub use cases::TestProgram;
 pub use core_bench::{CoreBench, Issue, Program, Run, Write};
 pub use coverage::{Coverage, Hazard};

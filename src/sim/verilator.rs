@@ -6,10 +6,11 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::OnceLock;
 
 use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 
 use super::cache::{Cache, key};
 
@@ -55,6 +56,7 @@ const OPTIMISED: &str = "-O1";
 const UNOPTIMISED: &str = "-O0";
 /// Less C++ than this is not worth a compiler run of its own.
 const SMALLEST_BATCH_BYTES: u64 = 1 << 20;
+const WARNINGS: &str = "warnings.txt";
 const PROGRAM: &str = "bench";
 
 /// A design to turn into object files.
@@ -147,20 +149,51 @@ impl Verilator {
 
     /// Turns the model into C++ under `work`. `Some` holds Verilator's errors.
     pub fn translate(&self, model: &Model, work: &Path) -> Result<Option<String>> {
+        let folder = work.join("work");
+        let output = self.verilate(model, &folder, &[])?;
+        if !output.status.success() {
+            return Ok(Some(String::from_utf8_lossy(&output.stderr).into_owned()));
+        }
+        self.refuse_outside_sources(model, &folder).map(|()| None)
+    }
+
+    /// Verilator's warnings about the lines of the model that it knows under the name `file`.
+    pub fn warnings(&self, model: &Model, file: &str) -> Result<Vec<String>> {
+        let name = format!("lint-{}", self.entry_name(model));
+        let entry = self.cache.entry(&name, |work| {
+            let folder = work.join("work");
+            let output = self.verilate(model, &folder, &["--lint-only", "-Wwarn-lint"])?;
+            host::write_file(&work.join(WARNINGS), &output.stderr)?;
+            fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))
+        })?;
+        let path = entry.join(WARNINGS);
+        let said = fs::read(&path).map_err(Error::io("read", &path))?;
+        let said = String::from_utf8_lossy(&said);
+        let place = format!(": {file}:");
+        let is_about_it = |line: &&str| line.starts_with("%Warning") && line.contains(&place);
+        Ok(said
+            .lines()
+            .filter(is_about_it)
+            .unique()
+            .map(String::from)
+            .collect())
+    }
+
+    fn verilate(&self, model: &Model, folder: &Path, flags: &[&str]) -> Result<Output> {
         // This also refuses a Verilator that is too old for the flags.
         self.include_folder()?;
-        let folder = work.join("work");
         if folder.exists() {
-            fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
+            fs::remove_dir_all(folder).map_err(Error::io("remove", folder))?;
         }
-        write_harness(&folder)?;
+        write_harness(folder)?;
         for (name, text) in &model.selection.files {
             host::write_file(&folder.join(name), text)?;
         }
         let mut command = Command::new(&self.verilator);
         command
-            .current_dir(&folder)
+            .current_dir(folder)
             .args(VERILATOR_FLAGS)
+            .args(flags)
             .args(
                 model
                     .wave
@@ -185,11 +218,7 @@ impl Verilator {
                     .iter()
                     .map(|file| format!("./{file}")),
             );
-        let output = on_a_free_core(|| host::run(&mut command))?;
-        if !output.status.success() {
-            return Ok(Some(String::from_utf8_lossy(&output.stderr).into_owned()));
-        }
-        self.refuse_outside_sources(model, &folder).map(|()| None)
+        on_a_free_core(|| host::run(&mut command))
     }
 
     /// A file that is included by its absolute path is in no cache key, so an edit would go unseen.

@@ -3,10 +3,10 @@
 use std::hash::Hash;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::formula::{Formula, Literal};
-use super::netlist::{FALSE, Net, Netlist, Pin, TRUE};
+use super::netlist::{FALSE, Flat, Net, Netlist, Pin, TRUE};
 use crate::host::{Error, Result};
 
 /// What drives a net.
@@ -20,6 +20,8 @@ enum Driver<'a> {
     Register(Net),
     Not(Net),
     And(Net, Net),
+    /// The reset, and the values with and without it.
+    Select(Net, Net, Net),
     /// A cell of this kind, which is a fault only if the result depends on it.
     Other(&'a str),
 }
@@ -31,31 +33,72 @@ pub struct Circuit<'a> {
 }
 
 /// A value that a circuit does not define.
-pub struct Outside<'a> {
-    /// The name and the bit; an undefined value or a register's first has none.
-    pub port: Option<(&'a str, usize)>,
-    pub net: Net,
-    pub cycle: u32,
+#[derive(Clone, Copy)]
+pub enum Outside<'a> {
+    Input {
+        port: &'a str,
+        bit: usize,
+        net: Net,
+        cycle: u32,
+    },
+    /// What a register holds in cycle 0.
+    State(Net),
+    Undefined {
+        net: Net,
+        cycle: u32,
+    },
 }
+
+/// The value of each net in each cycle, as far as it has been built.
+pub type Known = FxHashMap<(Net, u32), Literal>;
 
 impl<'a> Circuit<'a> {
     pub fn new(netlist: &'a Netlist, top: &'a str) -> Result<Self> {
         let flat = netlist.flattened(top)?;
         let (outputs, inputs): (Vec<Pin>, Vec<_>) =
             flat.ports.iter().partition(|pin| pin.is_output);
-        let clock = inputs.iter().find(|pin| pin.port == "clk");
         let mut driven = vec![
             (FALSE, Driver::Constant(false)),
             (TRUE, Driver::Constant(true)),
         ];
         let input = |pin: &Pin<'a>| (pin.net, Driver::Input(pin.port, pin.bit));
         driven.extend(inputs.iter().map(input));
+        let port = |name| {
+            inputs
+                .iter()
+                .find(|pin| pin.port == name)
+                .map(|pin| pin.net)
+        };
+        let (clock, resets) = (port("clk"), port("reset").map(|net| copies(&flat, net)));
+        let mut nets = flat.nets;
         for (cell, pins) in &flat.cells {
+            let pin = |name| pins.iter().find(|pin| pin.port == name).map(|pin| pin.net);
+            // Any other asynchronous control would act on glitches, which have no cycle.
+            if let Some((control, high, value)) = asynchronous(&cell.kind, pin)
+                && let (Some(d), Some(q)) = (pin("D"), pin("Q"))
+                && pin("C") == clock
+                && resets.as_ref().is_some_and(|nets| nets.contains(&control))
+            {
+                let mut add = |driver| {
+                    driven.push((nets as Net, driver));
+                    nets += 1;
+                    nets as Net - 1
+                };
+                let on = if high {
+                    control
+                } else {
+                    add(Driver::Not(control))
+                };
+                let next = add(Driver::Select(on, value, d));
+                let held = add(Driver::Register(next));
+                driven.push((q, Driver::Select(on, value, held)));
+                continue;
+            }
             // Pins are in the order of their names.
             match (cell.kind.as_str(), &pins[..]) {
                 ("$_AND_", [a, b, y]) => driven.push((y.net, Driver::And(a.net, b.net))),
                 ("$_NOT_", [a, y]) => driven.push((y.net, Driver::Not(a.net))),
-                ("$_DFF_P_", [c, d, q]) if clock.is_some_and(|clock| clock.net == c.net) => {
+                ("$_DFF_P_", [c, d, q]) if clock == Some(c.net) => {
                     driven.push((q.net, Driver::Register(d.net)));
                 }
                 (kind, _) => {
@@ -64,7 +107,7 @@ impl<'a> Circuit<'a> {
                 }
             }
         }
-        let mut drivers = vec![Driver::Nothing; flat.nets];
+        let mut drivers = vec![Driver::Nothing; nets];
         for (net, driver) in driven {
             if std::mem::replace(&mut drivers[net as usize], driver) != Driver::Nothing {
                 return Err(Error::new(format!("a signal of {top} has two drivers")));
@@ -84,7 +127,7 @@ impl<'a> Circuit<'a> {
         (port, first): (&str, usize),
         cycle: u32,
         formula: &mut Formula<V>,
-        mut outside: impl FnMut(&mut Formula<V>, Outside) -> Literal,
+        outside: impl FnMut(&mut Formula<V>, Outside) -> Literal,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
         let wanted = (first..first + 32)
@@ -95,18 +138,39 @@ impl<'a> Circuit<'a> {
                     "the module {top} has no output `{port}` of 32 bits a lane"
                 ))
             })?;
-        let mut known = FxHashMap::<(Net, u32), Literal>::default();
+        self.values(&wanted, &mut Known::default(), formula, outside)
+    }
+
+    /// The values of some nets, each in a cycle.
+    pub fn values<V: Copy + Eq + Hash>(
+        &self,
+        wanted: &[(Net, u32)],
+        known: &mut Known,
+        formula: &mut Formula<V>,
+        mut outside: impl FnMut(&mut Formula<V>, Outside) -> Literal,
+    ) -> Result<Vec<Literal>> {
+        let top = self.top;
+        let cycle = wanted.iter().map(|&(_, cycle)| cycle).max().unwrap_or(0);
         let mut pending = wanted.iter().rev().copied().collect_vec();
         // A longer path passes some net twice in one cycle.
         let longest = wanted.len() + self.drivers.len() * (cycle as usize + 1);
         while let Some(&(net, cycle)) = pending.last() {
             let look_up = |net, cycle| known.get(&(net, cycle)).copied().ok_or((net, cycle));
-            let mut outside = |port| Ok(outside(formula, Outside { port, net, cycle }));
+            let mut outside = |wanted| Ok(outside(formula, wanted));
             let value = match self.drivers[net as usize] {
                 Driver::Constant(value) => Ok(value.into()),
-                Driver::Input(name, bit) => outside(Some((name, bit))),
+                Driver::Input(port, bit) => outside(Outside::Input {
+                    port,
+                    bit,
+                    net,
+                    cycle,
+                }),
                 Driver::Register(next) if cycle > 0 => look_up(next, cycle - 1),
-                Driver::Nothing | Driver::Register(_) => outside(None),
+                Driver::Register(_) => outside(Outside::State(net)),
+                Driver::Nothing => outside(Outside::Undefined { net, cycle }),
+                // The reset is a constant in every cycle of a proof.
+                Driver::Select(reset, x, y) => look_up(reset, cycle)
+                    .and_then(|reset| look_up(if reset == 1 { x } else { y }, cycle)),
                 Driver::Other(kind) => return Err(cannot_follow(top, kind)),
                 Driver::Not(x) => look_up(x, cycle).map(|x| x ^ 1),
                 Driver::And(x, y) => match [x, y].map(|operand| look_up(operand, cycle)) {
@@ -128,12 +192,38 @@ impl<'a> Circuit<'a> {
     }
 }
 
+/// A register's asynchronous control, whether that is active when high, and the value that it loads.
+fn asynchronous<'a>(kind: &str, pin: impl Fn(&'a str) -> Option<Net>) -> Option<(Net, bool, Net)> {
+    if let Some(polarity) = kind.strip_prefix("$_ALDFF_P") {
+        return Some((pin("L")?, polarity == "P_", pin("AD")?));
+    }
+    let &[polarity, value, b'_'] = kind.strip_prefix("$_DFF_P")?.as_bytes() else {
+        return None;
+    };
+    let value = if value == b'1' { TRUE } else { FALSE };
+    Some((pin("R")?, polarity == b'P', value))
+}
+
+/// `net`, and every net that only inverters lie before.
+fn copies(flat: &Flat, net: Net) -> FxHashSet<Net> {
+    let inverters = flat.cells.iter().filter(|(cell, _)| cell.kind == "$_NOT_");
+    let inverters = inverters
+        .map(|(_, pins)| (pins[0].net, pins[1].net))
+        .collect_vec();
+    let mut nets = FxHashSet::from_iter([net]);
+    while inverters
+        .iter()
+        .any(|(x, y)| nets.contains(x) && nets.insert(*y))
+    {}
+    nets
+}
+
 fn cannot_follow(top: &str, kind: &str) -> Error {
     if !kind.contains("FF_") && !kind.contains("LATCH") {
         return Error::new(format!("{top} holds a {kind}, which a proof cannot follow"));
     }
     Error::new(format!(
-        "{top} has a latch, or a register that is not clocked by the rising edge of `clk`"
+        "{top} has a latch, or a register that is not clocked by the rising edge of `clk`, or has an asynchronous control other than `reset`"
     ))
-    .help("a proof follows only registers in `always_ff @(posedge clk)`")
+    .help("a proof follows only registers in `always_ff @(posedge clk)` or `@(posedge clk, posedge reset)`")
 }

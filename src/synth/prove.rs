@@ -1,31 +1,42 @@
 //! Proves a datapath's SystemVerilog equal to its instructions' expressions, for all operands.
 //!
-//! Yosys turns both into gates. The datapath is then unrolled: a cycle of reset, the instruction,
-//! and its latency, with anything at all in the registers before and on the inputs around it.
+//! Yosys turns both into gates. The datapath is unrolled over an instruction's latency, with anything
+//! at all in its registers and on the inputs around it. If that is not enough, the proof is repeated
+//! for only the states that a sequence from a reset can reach.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use askama::Template;
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::circuit::{Circuit, Outside};
-use super::formula::{Formula, Literal};
+use super::formula::{Formula, Latch, Literal};
 use super::model::{Model, is_port, port_name};
-use super::netlist::{Net, Netlist};
-use super::solver::{Answer, solve};
+use super::netlist::Netlist;
+use super::sequence::{Earlier, MASK, PORTS, Phase, Protocol, Variable, word};
+use super::solver::{Answer, Question, Trials};
 use super::yosys::{Sources, Workspace};
 use crate::datapath::Operation;
-use crate::dfg::{Graph, Op};
-use crate::host::{Error, Result};
+use crate::dfg::Op;
+use crate::host::{Error, Result, at_once};
 
-const PORTS: [&str; 5] = ["a", "b", "c", "d", "mask"];
-const MASK: usize = 4;
-/// The cycle in which the instruction starts; the one before it is the reset.
-const START: u32 = 1;
+const TECHMAPS: [(&str, &[u8]); 3] = [
+    (
+        "ripple.v",
+        include_bytes!("../../templates/synth/ripple.sv"),
+    ),
+    (
+        "undefined.v",
+        include_bytes!("../../templates/synth/undefined.sv"),
+    ),
+    (
+        "overlap.v",
+        include_bytes!("../../templates/synth/overlap.sv"),
+    ),
+];
 
 /// A datapath module and what it should compute.
 pub struct Proof<'a> {
@@ -35,15 +46,17 @@ pub struct Proof<'a> {
     pub lanes: usize,
     pub latency: u32,
     pub stalls: bool,
-    /// For the solver, for each instruction.
+    /// For the whole proof, Yosys included.
     pub time_limit: Duration,
+    /// The most of that time that ABC gets for an instruction.
+    pub solver_limit: Duration,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "snake_case", tag = "verdict")]
 pub enum Verdict {
     Proven,
-    /// The solver ran out of time.
+    /// The time ran out.
     Unproven,
     Failed {
         counterexample: Counterexample,
@@ -60,18 +73,8 @@ pub struct Counterexample {
     pub actual: u32,
     /// Whether the result also depends on other cycles' inputs or on undefined values.
     pub depends_on_more: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Variable {
-    /// `lane` counts from the lane under proof, so that lanes built alike make one formula.
-    Operand {
-        port: usize,
-        lane: usize,
-        bit: usize,
-    },
-    /// An input at a time when it is not the instruction's, or an undefined value.
-    Other { net: Net, cycle: u32 },
+    /// What comes between the reset and the instruction. `None` is a cycle without an instruction.
+    pub earlier: Vec<Option<Earlier>>,
 }
 
 #[derive(Template)]
@@ -84,23 +87,21 @@ struct Script<'a> {
 
 /// A verdict for each of the operations; `progress` advances with each.
 pub fn prove(proof: &Proof, progress: impl Fn() + Sync) -> Result<Vec<Verdict>> {
+    let deadline = Instant::now() + proof.time_limit;
     let workspace = Workspace::new(proof.sources)?;
     let model = Model::new(proof.operations.iter().map(|operation| operation.graph));
     workspace.write("model.sv", model.render()?.as_bytes())?;
-    workspace.write(
-        "ripple.v",
-        include_bytes!("../../templates/synth/ripple.sv"),
-    )?;
-    workspace.write(
-        "undefined.v",
-        include_bytes!("../../templates/synth/undefined.sv"),
-    )?;
+    for (name, text) in TECHMAPS {
+        workspace.write(name, text)?;
+    }
     let script = Script {
         files: &workspace.files,
         top: proof.top,
         lanes: proof.lanes,
     };
-    workspace.run(&script.render()?)?;
+    if !workspace.run_until(&script.render()?, deadline)? {
+        return Ok(proof.operations.iter().map(|_| Verdict::Unproven).collect());
+    }
     if let Some(signal) = workspace.read("check.txt")?.lines().find_map(|line| {
         line.split_once("multiple conflicting drivers for ")
             .map(|(_, signal)| signal.trim_end_matches(':').replace('\\', ""))
@@ -113,12 +114,17 @@ pub fn prove(proof: &Proof, progress: impl Fn() + Sync) -> Result<Vec<Verdict>> 
         workspace: &workspace,
         datapath: Circuit::new(&netlist, proof.top)?,
         model: Circuit::new(&netlist, "misoforge_model")?,
+        protocol: Protocol {
+            operations: proof.operations.len(),
+            latency: proof.latency,
+            stalls: proof.stalls,
+        },
+        deadline,
     };
-    (0..proof.operations.len())
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|op| prover.verdict(op).inspect(|_| progress()))
-        .collect()
+    // All run at once, so that a hard instruction cannot use up the time of those behind it.
+    at_once(0..proof.operations.len(), |op| {
+        prover.verdict(op).inspect(|_| progress())
+    })
 }
 
 struct Prover<'a> {
@@ -126,49 +132,107 @@ struct Prover<'a> {
     workspace: &'a Workspace,
     datapath: Circuit<'a>,
     model: Circuit<'a>,
+    protocol: Protocol,
+    deadline: Instant,
+}
+
+/// That an instruction's result is wrong in one lane.
+struct Fault {
+    op: usize,
+    lane: usize,
+    actual: Vec<Literal>,
+    goal: Literal,
+    /// The registers that it depends on, through time; none if the fault is sought in any state.
+    latches: Vec<Latch<Variable>>,
+}
+
+impl Fault {
+    fn question<'a>(&'a self, formula: &'a Formula<Variable>) -> Question<'a, Variable> {
+        Question {
+            formula,
+            goal: self.goal,
+            latches: &self.latches,
+        }
+    }
 }
 
 impl Prover<'_> {
     fn verdict(&self, op: usize) -> Result<Verdict> {
         let Operation { graph, scalar } = self.proof.operations[op];
-        let formula = &mut Formula::new();
-        let mut goals = FxHashSet::default();
-        let mut verdict = Verdict::Proven;
-        for lane in 0..if scalar || graph.is_sum() {
+        let lanes = if scalar || graph.is_sum() {
             1
         } else {
             self.proof.lanes
-        } {
+        };
+        let formula = &mut Formula::new();
+        let mut goals = FxHashSet::default();
+        // Random trials come first in every lane, since the solver may never finish the first.
+        let mut open = vec![];
+        for lane in 0..lanes {
+            if Instant::now() >= self.deadline {
+                return Ok(Verdict::Unproven);
+            }
             let actual = self.actual(formula, op, lane)?;
             let expected = self.expected(formula, op, lane);
-            let differ = formula.differ(&actual, &expected);
-            if differ == 0 || !goals.insert(differ) {
+            let goal = formula.differ(&actual, &expected);
+            if goal == 0 || !goals.insert(goal) {
                 continue;
             }
-            // After one time-out the other lanes are only searched briefly, for a plain fault.
-            let limit = match verdict {
-                Verdict::Proven => self.proof.time_limit,
-                _ => self.proof.time_limit / self.proof.lanes as u32,
+            let mut fault = Fault {
+                op,
+                lane,
+                actual,
+                goal,
+                latches: vec![],
             };
-            match solve(formula, differ, (self.workspace, op), limit)? {
-                Answer::Impossible => {}
-                Answer::TimedOut => verdict = Verdict::Unproven,
-                Answer::Possible(values) => {
-                    let is_set = |variable| values.get(&variable) == Some(&true);
-                    let value = formula.evaluate(|variable| is_set(variable).into());
-                    let actual = actual
-                        .iter()
-                        .rfold(0, |word, &bit| word << 1 | value(bit) as u32 & 1);
-                    let depends_on_more = values
-                        .keys()
-                        .any(|variable| matches!(variable, Variable::Other { .. }));
-                    let counterexample =
-                        self.counterexample(graph, lane, is_set, actual, depends_on_more)?;
-                    return Ok(Verdict::Failed { counterexample });
-                }
+            let mut found = fault.question(formula).guess(self.deadline);
+            if found.is_some() && self.start_from_reset(formula, &mut fault)? {
+                found = fault.question(formula).guess(self.deadline);
+            }
+            match found {
+                Some(steps) => return self.failed(formula, &fault, steps),
+                None => open.push(fault),
             }
         }
-        Ok(verdict)
+        let deadline = self.deadline.min(Instant::now() + self.proof.solver_limit);
+        for mut fault in open {
+            match self.solve(formula, &mut fault, deadline)? {
+                Answer::Impossible => {}
+                Answer::TimedOut => return Ok(Verdict::Unproven),
+                Answer::Possible(steps) => return self.failed(formula, &fault, steps),
+            }
+        }
+        Ok(Verdict::Proven)
+    }
+
+    fn solve(
+        &self,
+        formula: &mut Formula<Variable>,
+        fault: &mut Fault,
+        deadline: Instant,
+    ) -> Result<Answer<Variable>> {
+        let solve = |formula: &_, fault: &Fault, deadline| {
+            fault
+                .question(formula)
+                .solve(self.workspace, fault.op, deadline)
+        };
+        if fault.latches.is_empty() && formula.support(fault.goal).iter().any(Variable::is_state) {
+            let now = Instant::now();
+            let halfway = now + deadline.saturating_duration_since(now) / 2;
+            if let Answer::Impossible = solve(formula, fault, halfway)? {
+                return Ok(Answer::Impossible);
+            }
+            self.start_from_reset(formula, fault)?;
+        }
+        solve(formula, fault, deadline)
+    }
+
+    /// Narrows `fault` to the states that can be reached. Gives whether it depends on the state.
+    fn start_from_reset(&self, formula: &mut Formula<Variable>, fault: &mut Fault) -> Result<bool> {
+        (fault.goal, fault.latches) =
+            self.protocol
+                .reachable(&self.datapath, formula, fault.goal)?;
+        Ok(!fault.latches.is_empty())
     }
 
     fn operand(&self, port: usize, source: usize, bit: usize, from_lane: usize) -> Variable {
@@ -189,22 +253,23 @@ impl Prover<'_> {
         let Proof {
             stalls, latency, ..
         } = *self.proof;
-        let outside = |formula: &mut Formula<Variable>, Outside { port, net, cycle }: Outside| {
-            let (name, bit) = port.unwrap_or_default();
-            let is_ours = cycle == START || (stalls && cycle > START);
-            let variable = match (name, PORTS.iter().position(|&port| port == name)) {
-                ("reset", _) => return (cycle < START).into(),
-                ("start", _) if stalls || cycle <= START => return (cycle == START).into(),
-                ("op", _) if is_ours => return (op.unbounded_shr(bit as u32) & 1) as Literal,
-                (_, Some(MASK)) if is_ours => self.operand(MASK, bit, 0, lane),
-                (_, Some(port)) if is_ours => self.operand(port, bit / 32, bit % 32, lane),
-                _ => Variable::Other { net, cycle },
-            };
-            formula.variable(variable)
+        let outside = |formula: &mut Formula<Variable>, wanted: Outside| match wanted {
+            Outside::Input {
+                port, bit, cycle, ..
+            } if cycle == 0 || stalls => {
+                match (port, PORTS.iter().position(|&known| known == port)) {
+                    ("op", _) => (op.unbounded_shr(bit as u32) & 1) as Literal,
+                    (_, Some(MASK)) => formula.variable(self.operand(MASK, bit, 0, lane)),
+                    (_, Some(port)) if port < MASK => {
+                        formula.variable(self.operand(port, bit / 32, bit % 32, lane))
+                    }
+                    _ => self.protocol.value(formula, Phase::Own, wanted),
+                }
+            }
+            _ => self.protocol.value(formula, Phase::Own, wanted),
         };
-        let last_cycle = START + latency - 1;
         self.datapath
-            .word(("result", 32 * lane), last_cycle, formula, outside)
+            .word(("result", 32 * lane), latency - 1, formula, outside)
     }
 
     /// What the expression gives in `lane`; a sum is added up in pairs.
@@ -273,10 +338,9 @@ impl Prover<'_> {
         input: impl Fn(&mut Formula<Variable>, &str, usize) -> Literal,
     ) -> Vec<Literal> {
         // Only a quotient by zero is undefined, and the model never selects one.
-        let outside = |formula: &mut Formula<Variable>, wanted: Outside| {
-            wanted
-                .port
-                .map_or(0, |(name, bit)| input(formula, name, bit))
+        let outside = |formula: &mut Formula<Variable>, wanted: Outside| match wanted {
+            Outside::Input { port, bit, .. } => input(formula, port, bit),
+            _ => 0,
         };
         self.model
             .word((port, 0), 0, formula, outside)
@@ -284,21 +348,24 @@ impl Prover<'_> {
     }
 
     /// The operands that the solver found, checked against the expression's own evaluator.
-    fn counterexample(
+    fn failed(
         &self,
-        graph: &Graph,
-        lane: usize,
-        is_set: impl Fn(Variable) -> bool,
-        actual: u32,
-        depends_on_more: bool,
-    ) -> Result<Counterexample> {
-        let lanes = self.proof.lanes;
-        let is_set = |port, source, bit| is_set(self.operand(port, source, bit, lane));
-        let word = |port, source| {
-            (0..32)
-                .map(|bit| u32::from(is_set(port, source, bit)) << bit)
-                .sum()
-        };
+        formula: &Formula<Variable>,
+        fault: &Fault,
+        mut steps: Vec<Trials<Variable>>,
+    ) -> Result<Verdict> {
+        let Fault { op, lane, .. } = *fault;
+        let (graph, lanes) = (self.proof.operations[op].graph, self.proof.lanes);
+        let question = fault.question(formula);
+        let value = question.replay(steps.clone()).last();
+        let actual = word(|bit| {
+            value
+                .as_ref()
+                .is_some_and(|it| it(fault.actual[bit]) & 1 == 1)
+        });
+        let own = steps.pop().unwrap_or_default();
+        let is_set = |port, source, bit| self.operand(port, source, bit, lane).is_set(&own);
+        let word = |port, source| word(|bit| is_set(port, source, bit));
         let inputs = (0..MASK)
             .map(|port| (0..lanes).map(|source| word(port, source)).collect_vec())
             .collect_vec();
@@ -315,13 +382,16 @@ impl Prover<'_> {
                 "this Yosys may read SystemVerilog wrongly; try another through MISOFORGE_YOSYS",
             ));
         }
-        Ok(Counterexample {
+        let is_operand = |variable: &_| matches!(variable, Variable::Operand { .. });
+        let counterexample = Counterexample {
             lane,
             inputs,
             mask,
             expected,
             actual,
-            depends_on_more,
-        })
+            depends_on_more: !formula.support(fault.goal).iter().all(is_operand),
+            earlier: self.protocol.earlier(&steps, lane),
+        };
+        Ok(Verdict::Failed { counterexample })
     }
 }

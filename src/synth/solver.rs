@@ -1,83 +1,131 @@
-//! Whether a formula can be true: first by random trials, then by ABC.
+//! Whether a formula can be true, at once or after some steps: first by random trials, then by ABC.
 
 use std::hash::Hash;
 use std::process::Command;
-use std::time::Duration;
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::formula::{Formula, Literal};
+use super::formula::{Formula, Latch, Literal};
 use super::yosys::Workspace;
-use crate::host::{Error, Result, run_within};
+use crate::host::{Error, Result, run_until};
 
 /// Each is 64 trials at once.
 const ROUNDS_OF_TRIALS: usize = 8;
+const STEPS_OF_TRIALS: usize = 80;
 /// Merging equal inner nodes first leaves little to prove, where both sides are built alike.
-const SOLVE: &str = "&get; &fraig -x -C 20000; &put; iprove";
+const MERGE: &str = "&get; &fraig -x -C 20000; &put";
+
+/// The value of each variable in 64 trials. One that is missing is 0.
+pub type Trials<V> = FxHashMap<V, u64>;
 
 pub enum Answer<V> {
     Impossible,
-    /// A value for each variable that the goal depends on.
-    Possible(FxHashMap<V, bool>),
+    /// The inputs of each step, in the first trial. The goal is true in the last step.
+    Possible(Vec<Trials<V>>),
     TimedOut,
 }
 
-/// `name` is that of the files in the workspace, so that several may be solved at once.
-pub fn solve<V: Copy + Eq + Hash>(
-    formula: &Formula<V>,
-    goal: Literal,
-    (workspace, name): (&Workspace, usize),
-    limit: Duration,
-) -> Result<Answer<V>> {
-    let (aiger, variables) = formula.to_aiger(goal);
-    if let Some(values) = guess(formula, goal, &variables) {
-        return Ok(Answer::Possible(values));
+/// Whether `goal` is true for any inputs, in any step.
+pub struct Question<'a, V> {
+    pub formula: &'a Formula<V>,
+    pub goal: Literal,
+    pub latches: &'a [Latch<V>],
+}
+
+impl<V: Copy + Eq + Hash> Question<'_, V> {
+    /// Gives the value of any literal in each of `steps`.
+    pub fn replay(
+        &self,
+        steps: impl IntoIterator<Item = Trials<V>>,
+    ) -> impl Iterator<Item = impl Fn(Literal) -> u64> {
+        let first = |latch: &Latch<V>| (latch.variable, u64::from(latch.first).wrapping_neg());
+        let mut state: Vec<_> = self.latches.iter().map(first).collect();
+        steps.into_iter().map(move |mut trials| {
+            trials.extend(state.drain(..));
+            let value = self.formula.evaluate(&trials);
+            state.extend(self.latches.iter().map(|it| (it.variable, value(it.next))));
+            value
+        })
     }
-    workspace.write(&format!("{name}.aig"), &aiger)?;
-    let script = format!("read_aiger {name}.aig; {SOLVE}; write_cex {name}.cex");
-    let mut abc = Command::new(workspace.abc()?);
-    abc.current_dir(workspace.path())
-        .args(["-s", "-c", &script]);
-    let Some(output) = run_within(&mut abc, limit)? else {
-        return Ok(Answer::TimedOut);
-    };
-    let said = String::from_utf8_lossy(&output.stdout);
-    let mut words = said.split_whitespace();
-    match words.find(|word| ["UNSATISFIABLE", "SATISFIABLE", "UNDECIDED"].contains(word)) {
-        Some("UNSATISFIABLE") => Ok(Answer::Impossible),
-        Some("SATISFIABLE") => {
-            let values = workspace.read(&format!("{name}.cex"))?;
-            let values = values.chars().filter(char::is_ascii_digit);
-            let values = values
-                .map(|digit| digit == '1')
-                .chain(std::iter::repeat(false));
-            Ok(Answer::Possible(
-                variables.into_iter().zip(values).collect(),
-            ))
+
+    /// A fault that many operands show is found here, even in logic that is too hard for ABC.
+    pub fn guess(&self, deadline: Instant) -> Option<Vec<Trials<V>>> {
+        let (_, inputs) = self.formula.to_aiger(self.goal, self.latches);
+        let step = |number: usize| -> Trials<V> {
+            let mut rng = fastrand::Rng::with_seed(number as u64);
+            inputs.iter().map(|&input| (input, rng.u64(..))).collect()
+        };
+        let count = match self.latches {
+            [] => ROUNDS_OF_TRIALS,
+            _ => STEPS_OF_TRIALS,
+        };
+        let in_time = (0..count).take_while(|_| Instant::now() < deadline);
+        let hits = self.replay(in_time.map(step)).map(|value| value(self.goal));
+        let (last, hits) = hits.enumerate().find(|&(_, hits)| hits != 0)?;
+        let of_the_hit = |mut trials: Trials<V>| {
+            for values in trials.values_mut() {
+                *values >>= hits.trailing_zeros();
+            }
+            trials
+        };
+        let first = if self.latches.is_empty() { last } else { 0 };
+        Some((first..=last).map(step).map(of_the_hit).collect())
+    }
+
+    /// `name` is that of the files in the workspace, so that several may be solved at once.
+    pub fn solve(
+        &self,
+        workspace: &Workspace,
+        name: usize,
+        deadline: Instant,
+    ) -> Result<Answer<V>> {
+        let (aiger, inputs) = self.formula.to_aiger(self.goal, self.latches);
+        workspace.write(&format!("{name}.aig"), &aiger)?;
+        let report = format!("print_status; write_cex {name}.cex");
+        // `lcorr` finds the latches that never change, such as a `busy` between two instructions.
+        // `pdr` then looks for an invariant that rules the goal out, or for a way to the goal.
+        let method = match self.latches {
+            [] => format!("{MERGE}; iprove; {report}"),
+            // Newer versions of `pdr` leave a goal that is plainly false undecided.
+            _ => format!("lcorr; {MERGE}; scleanup; pdr; {report}; iprove; print_status"),
+        };
+        let script = format!("read_aiger {name}.aig; {method}");
+        let mut abc = Command::new(workspace.abc()?);
+        abc.current_dir(workspace.path())
+            .args(["-s", "-c", &script]);
+        let Some(output) = run_until(&mut abc, deadline)? else {
+            return Ok(Answer::TimedOut);
+        };
+        let said = String::from_utf8_lossy(&output.stdout);
+        let after = |label| {
+            said.split(label)
+                .skip(1)
+                .filter_map(|rest: &str| rest.split_whitespace().next())
+        };
+        match after("Status =").collect::<Vec<_>>()[..] {
+            ["1", ..] | ["-1", "1"] => Ok(Answer::Impossible),
+            ["0", ..] => {
+                let last = after("Frame =")
+                    .find_map(|last| last.parse().ok())
+                    .unwrap_or(0);
+                let values = workspace.read(&format!("{name}.cex"))?;
+                Ok(Answer::Possible(steps(&values, &inputs, last + 1)))
+            }
+            [_, ..] => Ok(Answer::TimedOut),
+            [] => Err(Error::new(format!(
+                "yosys-abc gave no answer ({}):\n{said}",
+                output.status
+            ))),
         }
-        Some(_) => Ok(Answer::TimedOut),
-        None => Err(Error::new(format!(
-            "yosys-abc gave no answer ({}):\n{said}",
-            output.status
-        ))),
     }
 }
 
-/// A fault that many operands show is found here, even in logic that is too hard for the solver.
-fn guess<V: Copy + Eq + Hash>(
-    formula: &Formula<V>,
-    goal: Literal,
-    variables: &[V],
-) -> Option<FxHashMap<V, bool>> {
-    let mut rng = fastrand::Rng::with_seed(1);
-    (0..ROUNDS_OF_TRIALS).find_map(|_| {
-        let trials: FxHashMap<_, _> = variables
-            .iter()
-            .map(|&variable| (variable, rng.u64(..)))
-            .collect();
-        let hits = formula.evaluate(|variable| trials.get(&variable).copied().unwrap_or(0))(goal);
-        let first = hits & hits.wrapping_neg();
-        let in_first = |(variable, values)| (variable, values & first != 0);
-        (hits != 0).then(|| trials.into_iter().map(in_first).collect())
-    })
+/// Reads ABC's counterexample: the first value of each latch that it kept, then each step's inputs.
+fn steps<V: Copy + Eq + Hash>(written: &str, inputs: &[V], count: usize) -> Vec<Trials<V>> {
+    let digits: Vec<_> = written.chars().filter_map(|it| it.to_digit(2)).collect();
+    let latches = digits.len().saturating_sub(count * inputs.len());
+    let mut values = digits[latches..].iter().map(|&digit| u64::from(digit));
+    let step = |_| inputs.iter().copied().zip(&mut values).collect();
+    (0..count).map(step).collect()
 }

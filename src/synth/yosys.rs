@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::Instant;
 
 use tempfile::TempDir;
 
-use crate::host::{Error, Result, Tool, run};
+use crate::host::{Error, Result, Tool, run, run_until};
 
 const QUOTED_LINES: usize = 10;
 
@@ -70,11 +71,25 @@ impl Workspace {
     }
 
     pub fn run(&self, script: &str) -> Result<()> {
+        Self::check(run(&mut self.command(script)?)?)
+    }
+
+    /// Gives whether the script ended before `deadline`.
+    pub fn run_until(&self, script: &str, deadline: Instant) -> Result<bool> {
+        let output = run_until(&mut self.command(script)?, deadline)?;
+        Ok(output.map(Self::check).transpose()?.is_some())
+    }
+
+    fn command(&self, script: &str) -> Result<Command> {
         self.write("script.ys", script.as_bytes())?;
         let mut yosys = Command::new(&self.yosys);
         // Yosys hands ABC its temporary paths unquoted.
         yosys.current_dir(self.path()).env("TMPDIR", ".");
-        let Output { status, stderr, .. } = run(yosys.args(["-q", "-s", "script.ys"]))?;
+        yosys.args(["-q", "-s", "script.ys"]);
+        Ok(yosys)
+    }
+
+    fn check(Output { status, stderr, .. }: Output) -> Result<()> {
         if status.success() {
             return Ok(());
         }

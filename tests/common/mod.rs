@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod expr;
+pub mod faults;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -95,9 +96,14 @@ impl Sandbox {
     /// With `u.toml`: the scalar instruction `f`, on a datapath of latency 2 that is written by
     /// hand. `logic` drives the 32 bits of `q`.
     pub fn with_datapath(expr: &str, logic: &str) -> Self {
+        Self::with_datapath_of(2, expr, logic)
+    }
+
+    /// `logic` begins in line 5 of own.sv.
+    pub fn with_datapath_of(latency: u32, expr: &str, logic: &str) -> Self {
         let sandbox = Self::new();
         let config = format!(
-            "unit.u = {{ latency = 2, datapath = 'own.sv' }}
+            "unit.u = {{ latency = {latency}, datapath = 'own.sv' }}
             instruction = [{{ name = 'f', unit = 'u', expr = '{expr}', form = 'scalar' }}]"
         );
         let module = format!(

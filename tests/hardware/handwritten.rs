@@ -1,5 +1,6 @@
 //! What a proof makes of SystemVerilog that a person wrote.
 
+use crate::common::faults::{REFUSED, WRONG};
 use crate::common::{Run, Sandbox};
 
 const RIGHT: &str = "always_ff @(posedge clk) q <= a ^ b;";
@@ -80,6 +81,42 @@ fn neither_an_initial_nor_an_undefined_value_is_trusted() {
 #[test]
 fn a_plain_fault_is_found_in_logic_that_the_solver_cannot_prove() {
     let logic = "always_ff @(posedge clk) q <= a[31:0] * b[31:0] * b[31:0] ^ a[9];";
-    let run = Sandbox::with_datapath("a * (b * b)", logic).run("prove u.toml --json --timeout 1");
+    let run = Sandbox::with_datapath("a * (b * b)", logic).run("prove u.toml --json");
     assert_eq!(run.json()["failed"], 1);
+}
+
+#[test]
+fn source_that_simulation_and_synthesis_read_apart_is_refused() {
+    for (logic, cause) in REFUSED {
+        let run = Sandbox::with_datapath("a ^ b", logic).run("prove u.toml");
+        run.refuses(&["own.sv:5", cause]);
+    }
+}
+
+#[test]
+fn a_fault_in_any_sequence_or_for_any_index_is_found() {
+    let rare = [
+        // Only the model checker finds the operand that arms this.
+        "logic armed; always_ff @(posedge clk) begin armed <= !reset && (armed || start && a[31:0] == 'hc0ffee); q <= a ^ b ^ armed; end",
+        "logic [31:0] t[2]; always_comb begin t[0] = a ^ b; t[1] = b ^ a; end always_ff @(posedge clk) q <= t[{a[31:0] == 7, b[0]}];",
+        "logic [31:0] t[2]; always_ff @(posedge clk) t[{a[0], 1'b0}] <= a ^ b; assign q = t[0];",
+        "logic [31:0] t, u; always_comb begin if (a[0]) t = b; u = t; t = b; end always_ff @(posedge clk) q <= a ^ u;",
+        "always_ff @(posedge clk) begin q <= a ^ b; unique case (1'b1) a[0]: q <= a ^ b; a[0] & b[0]: q <= 0; default: ; endcase end",
+    ];
+    for logic in WRONG.iter().chain(&rare) {
+        let json = prove("a ^ b", logic).json();
+        assert_eq!(json["failed"], 1, "{logic}: {json}");
+    }
+}
+
+#[test]
+fn only_the_reset_may_be_asynchronous() {
+    let logic = "wire clear = a[0] & b[0] & c[0]; always_ff @(posedge clk, posedge clear) if (clear) q <= 0; else q <= a ^ b;";
+    prove("a ^ b", logic).refuses(&["asynchronous control other than `reset`"]);
+}
+
+#[test]
+fn text_that_cannot_be_checked_is_refused() {
+    prove("a ^ b", "`include \"more.svh\"").refuses(&["outside this file"]);
+    prove("a ^ b", "`define LOOP `LOOP\n`LOOP").refuses(&["expands without end"]);
 }

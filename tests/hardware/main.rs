@@ -7,5 +7,6 @@ mod four_state;
 mod handwritten;
 mod prove;
 mod rtl;
+mod styles;
 mod units;
 mod vivado;

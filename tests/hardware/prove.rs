@@ -46,13 +46,23 @@ fn prove_finds_the_one_input_that_a_handwritten_datapath_gets_wrong() {
     sandbox.write("my adder.sv", datapath("x +* y"));
     sandbox
         .run("prove u.toml")
-        .refuses(&["u_datapath.sv", "syntax error"]);
+        .refuses(&["my adder.sv:4", "syntax error"]);
 }
 
 #[test]
 fn an_unproven_instruction_is_no_success() {
-    let run = sandbox_with("", &["a / 1000 # form = 'scalar'", "a ^ b"])
-        .run("prove u.toml --timeout 1 --json");
+    let instructions = ["a ^ b # form = 'scalar'", "a & b # form = 'scalar'"];
+    let sandbox = sandbox_with("latency = 1\ndatapath = 'own.sv'", &instructions);
+    // The first instruction goes wrong only after 2^32 of them; it must not hold up the second.
+    sandbox.write(
+        "own.sv",
+        "module u_datapath #(parameter int LANES = 4) (input clk, reset, start, op, input [LANES-1:0] mask,
+            input [LANES*32-1:0] a, b, c, d, output [LANES*32-1:0] result);
+        logic [31:0] n; always_ff @(posedge clk) n <= reset ? 0 : n + start;
+        assign result = op ? a[31:0] & b[31:0] : a[31:0] ^ b[31:0] ^ &n;
+        endmodule",
+    );
+    let run = sandbox.run("prove u.toml --timeout 8 --json");
     let json = run.json();
     assert_eq!(
         (
@@ -62,4 +72,12 @@ fn an_unproven_instruction_is_no_success() {
         ),
         (1, [1, 1, 0])
     );
+}
+
+#[test]
+fn the_time_out_ends_yosys_too() {
+    // Yosys would take hours over this loop.
+    let logic = "always_comb begin q = a; for (int i = 0; i < 100000000; i++) q = q * q + b; end";
+    let run = Sandbox::with_datapath("a", logic).run("prove u.toml --timeout 1 --json");
+    assert_eq!((run.status, &run.json()["unproven"]), (1, &1.into()));
 }

@@ -54,7 +54,8 @@ fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
         lanes: built.datapath.hardware.as_ref().unwrap().lanes,
         latency: built.datapath.latency,
         stalls: built.datapath.stalls,
-        time_limit: Duration::from_secs_f64(seconds),
+        time_limit: Duration::from_secs(600),
+        solver_limit: Duration::from_secs_f64(seconds),
     };
     prove(&proof, || ()).unwrap()
 }
@@ -257,7 +258,7 @@ fn random_units_are_clean_and_never_wrong() {
         let settings = ["", "latency = 9", "clock_budget = 0.8"][rng.usize(..3)];
         let built = Built::new("u", unit(&config(settings, &instructions)), 2, true).unwrap();
         lint(&built);
-        for verdict in verdicts(&built, 1.0) {
+        for verdict in verdicts(&built, 2.0) {
             assert!(
                 !matches!(verdict, Verdict::Failed { .. }),
                 "{verdict:x?}\n{}",

@@ -1,0 +1,420 @@
+//! Blocks whose result in a simulator depends on when they run, which synthesis does not model.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use tree_sitter::Node;
+
+use super::Fault;
+use super::hidden::acting;
+use super::names::{Access, Code, Kind, Step};
+use super::syntax::{ROUTINES, Syntax};
+
+const CONTINUOUS: &[&str] = &[
+    "continuous_assign",
+    "net_decl_assignment",
+    "module_instantiation",
+    "gate_instantiation",
+];
+
+pub struct Processes<'a> {
+    code: &'a Code<'a>,
+    /// The nodes outside assertions and messages.
+    acting: FxHashSet<Node<'a>>,
+}
+
+/// The `@...` of an `always`.
+fn control(block: Node) -> Option<Node> {
+    block
+        .part(&["statement"])?
+        .part(&["statement_item"])?
+        .child(0)?
+        .part(&["event_control"])
+}
+
+fn is_clocked(block: Node) -> bool {
+    control(block).is_some_and(|control| control.has(&["edge_identifier"]))
+}
+
+pub fn is_combinational(node: Node) -> bool {
+    node.is(&["always_construct"]) && !is_clocked(node)
+}
+
+/// The statement that an `always` repeats.
+pub fn body(block: Node) -> Option<Node> {
+    control(block).map_or(block.part(&["statement"]), |control| {
+        control.next_named_sibling()
+    })
+}
+
+pub fn faults(code: &Code) -> Vec<Fault> {
+    let processes = Processes::new(code);
+    let nodes = processes
+        .acting
+        .iter()
+        .copied()
+        .sorted_by_key(Node::start_byte);
+    let faults = nodes.flat_map(|node| match node.kind() {
+        "initial_construct" => vec![processes.initial(node)],
+        "always_construct" if is_clocked(node) => vec![
+            processes.mixed(node),
+            processes.race(node),
+            processes.shared_entry(node),
+        ],
+        "always_construct" => vec![
+            processes.mixed(node),
+            processes.stale(node),
+            processes.late(node),
+            processes.sensitivity(node),
+        ],
+        _ if node.is(CONTINUOUS) => vec![processes.unseen_by(node)],
+        _ => vec![],
+    });
+    faults.flatten().collect()
+}
+
+impl<'a> Processes<'a> {
+    pub fn new(code: &'a Code<'a>) -> Self {
+        Self {
+            code,
+            acting: acting(code, |_| true).into_iter().collect(),
+        }
+    }
+
+    pub fn reads(&self, node: Node) -> impl Iterator<Item = &'a Access<'a>> {
+        self.code
+            .signals(node)
+            .filter(|it| it.reads && self.acting.contains(&it.name))
+    }
+
+    pub fn writes(&self, node: Node) -> impl Iterator<Item = &'a Access<'a>> + use<'a> {
+        self.code
+            .signals(node)
+            .filter(|it| it.writer.is_some())
+            .collect_vec()
+            .into_iter()
+    }
+
+    fn is_written(&self, access: &Access, node: Node) -> bool {
+        let mut all = self.code.within(node).iter();
+        all.any(|it| it.writer.is_some() && it.target == access.target)
+    }
+
+    fn fault(&self, access: &Access, cause: &str, help: &'static str) -> Fault {
+        let name = format!("`{}`", self.code.text(access.name));
+        Fault::new(access.name, cause.replace("NAME", &name), help)
+    }
+
+    /// The signals that the functions called in `node` read without taking them as arguments.
+    pub fn read_by_calls(&self, node: Node<'a>) -> Vec<&'a Access<'a>> {
+        let (mut callers, mut reads) = (vec![node], vec![]);
+        let mut next = 0;
+        while let Some(&caller) = callers.get(next) {
+            next += 1;
+            let calls = self
+                .code
+                .within(caller)
+                .iter()
+                .filter(|it| self.acting.contains(&it.name));
+            let called = calls
+                .filter_map(|it| self.code.declaration(it))
+                .filter(|it| it.kind == Kind::Routine);
+            for routine in called.filter_map(|it| it.name.inside(ROUTINES)) {
+                if !callers.contains(&routine) {
+                    callers.push(routine);
+                    let is_foreign = |it: &&Access| {
+                        !self.code.is_local(it, routine) && !self.is_written(it, routine)
+                    };
+                    reads.extend(self.reads(routine).filter(is_foreign));
+                }
+            }
+        }
+        reads
+    }
+
+    /// Whether a signal changes after time 0, unlike a table that `initial` fills.
+    fn changes(&self, access: &Access) -> bool {
+        let same = || {
+            self.code
+                .accesses
+                .iter()
+                .filter(|it| it.target == access.target)
+        };
+        let declaration = self.code.declaration(access);
+        let is_wired = |it: &Access| it.name.inside(&["module_instantiation"]).is_some();
+        declaration.is_some_and(|it| it.is_port || it.name.inside(&["net_declaration"]).is_some())
+            || same().any(|it| {
+                is_wired(it)
+                    || it.writer.is_some() && it.name.inside(&["initial_construct"]).is_none()
+            })
+    }
+
+    fn initial(&self, block: Node<'a>) -> Option<Fault> {
+        let mut reads = self.reads(block).chain(self.read_by_calls(block));
+        let is_own = |it: &Access| self.code.is_local(it, block) || self.is_written(it, block);
+        if let Some(read) = reads.find(|it| !is_own(it) && self.changes(it)) {
+            let cause = "an `initial` block reads NAME once, at time 0, and does not follow it";
+            return Some(self.fault(read, cause, "compute the value in `always_comb`"));
+        }
+        let others = self
+            .code
+            .accesses
+            .iter()
+            .filter(|it| it.writer.is_some() && !block.holds(it.name));
+        let others = others
+            .filter(|it| it.name.inside(&["initial_construct"]).is_some())
+            .collect_vec();
+        let is_racing = |it: &&Access| {
+            let is_same = |other: &&Access| {
+                other.target == it.target && self.code.spelling(other) == self.code.spelling(it)
+            };
+            let is_counter = it
+                .name
+                .inside(&["for_initialization", "for_step"])
+                .is_some();
+            !is_counter && others.iter().any(is_same)
+        };
+        let cause = "two `initial` blocks write NAME, and either may run last";
+        Some(self.fault(
+            self.writes(block).find(is_racing)?,
+            cause,
+            "join them into one",
+        ))
+    }
+
+    fn mixed(&self, block: Node) -> Option<Fault> {
+        let (late, at_once): (Vec<_>, Vec<_>) =
+            self.writes(block).partition(|it| it.is_nonblocking());
+        let write = at_once
+            .into_iter()
+            .find(|it| late.iter().any(|late| late.target == it.target))?;
+        Some(self.fault(
+            write,
+            "NAME is assigned with both `=` and `<=`",
+            "use one of them",
+        ))
+    }
+
+    /// A blocking assignment on a clock edge, whose value another block may see before that edge.
+    fn race(&self, block: Node) -> Option<Fault> {
+        let races = |write: &&Access| {
+            let Some(declaration) = self.code.declaration(write) else {
+                return false;
+            };
+            let is_repeated = block
+                .inside(&["loop_generate_construct"])
+                .is_some_and(|it| !it.holds(declaration.name));
+            let is_own_part = |read| {
+                self.writes(block)
+                    .any(|it| self.code.spelling(it) == self.code.spelling(read))
+            };
+            let mut reads = self
+                .reads(declaration.scope)
+                .filter(|it| it.target == write.target);
+            declaration.is_port
+                || self.is_wired_by_name(write)
+                || reads.any(|read| {
+                    if block.holds(read.name) {
+                        return is_repeated && !is_own_part(read);
+                    }
+                    // Another block may use the same variable for values of its own, as a loop's counter.
+                    let reader = read.name.inside(&[
+                        "always_construct",
+                        "initial_construct",
+                        "function_declaration",
+                    ]);
+                    !reader.is_some_and(|reader| {
+                        self.writes(reader)
+                            .any(|it| it.target == read.target && it.steps.is_empty())
+                    })
+                })
+        };
+        let blocking = self
+            .writes(block)
+            .filter(|it| !it.is_nonblocking() && !self.code.is_local(it, block));
+        let write = blocking.unique_by(|it| it.target).find(races)?;
+        let cause = "NAME is assigned with `=` on a clock edge and read elsewhere, which is a race";
+        Some(self.fault(write, cause, "assign it with `<=`"))
+    }
+
+    /// Yosys makes two write ports of what would otherwise be two drivers.
+    fn shared_entry(&self, block: Node) -> Option<Fault> {
+        let code = self.code;
+        let may_meet = |steps: (&Step, &Step)| match steps {
+            (&Step::Select(one), &Step::Select(two)) => {
+                code.varies(one)
+                    || code.varies(two)
+                    || code.text(one) == code.text(two) && code.within(one).is_empty()
+            }
+            _ => false,
+        };
+        let branch = |node: Node<'_>| node.inside(&["generate_block"]).map(|it| it.id());
+        let is_shared = |write: &&Access| {
+            code.accesses.iter().any(|other| {
+                other.target == write.target
+                    && other.is_nonblocking()
+                    && other.span.end <= block.start_byte()
+                    && other.name.inside(&["always_construct"]).is_some()
+                    && branch(other.name) == branch(write.name)
+                    && write.steps.iter().zip(&other.steps).all(may_meet)
+            })
+        };
+        let write = self
+            .writes(block)
+            .filter(|it| !it.steps.is_empty())
+            .find(is_shared)?;
+        let cause = "an earlier block may write the same part of NAME, which is a race";
+        Some(self.fault(write, cause, "join them into one"))
+    }
+
+    /// Whether a `.*` hands the signal to another module.
+    fn is_wired_by_name(&self, access: &Access) -> bool {
+        let is_port_elsewhere = self
+            .code
+            .named(access.name)
+            .any(|(_, it)| it.is_port && it.scope.is(&["module_declaration"]));
+        is_port_elsewhere
+            && self
+                .code
+                .declaration(access)
+                .is_some_and(|it| it.scope.has(&[".*"]))
+    }
+
+    /// A read that comes before every write. Those that depend on values are left to `undefined`.
+    fn stale(&self, block: Node) -> Option<Fault> {
+        let body = body(block)?;
+        let writes = self.writes(body).into_group_map_by(|it| it.target);
+        let is_stale = |read: &&Access| {
+            let Some(writes) = writes.get(&read.target) else {
+                return false;
+            };
+            let may_precede = |write: &&Access| {
+                let mut loops = write
+                    .name
+                    .ancestors()
+                    .filter(|it| it.is(&["loop_statement"]));
+                !write.is_nonblocking()
+                    && (write
+                        .writer
+                        .is_some_and(|it| it.end_byte() <= read.span.start)
+                        || write.span != read.span && loops.any(|it| it.holds(read.name)))
+            };
+            let covers = |write: &&Access| {
+                write.steps.is_empty()
+                    || write.is_nonblocking()
+                    || self.code.spelling(write) == self.code.spelling(read)
+            };
+            let is_initialised = self.code.declaration(read).is_some_and(|it| {
+                block.holds(it.name)
+                    && it
+                        .name
+                        .parent()
+                        .is_some_and(|owner| owner.part(&["="]).is_some())
+            });
+            !is_initialised && !writes.iter().any(may_precede) && writes.iter().any(covers)
+        };
+        let cause = "NAME is read before this block writes it, so a simulator gives its last value";
+        Some(self.fault(
+            self.reads(body).find(is_stale)?,
+            cause,
+            "write it first, with `=`",
+        ))
+    }
+
+    /// A clock that is copied with `<=` rises only after the registers on the original have changed.
+    fn late(&self, block: Node) -> Option<Fault> {
+        let is_clock = |read: &Access| {
+            let is_edge = |it: &Access| {
+                it.name
+                    .inside(&["event_control"])
+                    .is_some_and(|it| it.has(&["edge_identifier"]))
+            };
+            self.code.text(read.name) == "clk"
+                || self
+                    .code
+                    .accesses
+                    .iter()
+                    .any(|it| it.target == read.target && is_edge(it))
+        };
+        let write = self.writes(block).find(|it| it.is_nonblocking())?;
+        let cause = "NAME follows a clock or a reset through `<=`, which is a race";
+        self.reads(block)
+            .any(is_clock)
+            .then(|| self.fault(write, cause, "use `assign`"))
+    }
+
+    fn sensitivity(&self, block: Node<'a>) -> Option<Fault> {
+        let (body, help) = (body(block)?, "write `always_comb`");
+        let Some(control) = control(block) else {
+            let is_plain = self.code.text(block.child(0)?) == "always";
+            return is_plain
+                .then(|| Fault::new(block, "an `always` without `@` never lets time pass", help));
+        };
+        let is_input = |it: &&Access| {
+            !self.code.is_local(it, block)
+                && !self.writes(body).any(|write| {
+                    write.target == it.target
+                        && (write.steps.is_empty()
+                            || self.code.spelling(write) == self.code.spelling(it))
+                })
+        };
+        if !control.has(&["event_expression"]) {
+            let wakes =
+                self.code.within(body).iter().filter(is_input).any(|it| {
+                    it.reads && (it.target.is_none() || self.code.is_a(Kind::Signal, it))
+                });
+            let never = || {
+                Fault::new(
+                    block,
+                    "this `always @*` reads no signal, so a simulator never runs it",
+                    help,
+                )
+            };
+            return self.unseen_by(body).or((!wakes).then(never));
+        }
+        // An expression in the list wakes the block only when its own value changes.
+        let events = control
+            .all(&["event_expression"])
+            .map(|it| it.byte_range())
+            .collect_vec();
+        let listed = self
+            .code
+            .within(control)
+            .iter()
+            .filter(|it| events.contains(&it.span))
+            .collect_vec();
+        let is_listed = |read: &Access| {
+            listed.iter().any(|it| {
+                it.target == read.target
+                    && (it.steps.is_empty() || self.code.spelling(it) == self.code.spelling(read))
+            })
+        };
+        let mut reads = self
+            .reads(body)
+            .chain(self.read_by_calls(body))
+            .filter(is_input);
+        let missing = reads.find(|it| !is_listed(it) && self.changes(it))?;
+        Some(self.fault(missing, "NAME is missing from the sensitivity list", help))
+    }
+
+    /// Only `always_comb` runs again for what its functions read.
+    fn unseen_by(&self, node: Node<'a>) -> Option<Fault> {
+        let is_seen = |read: &Access| {
+            node.inside(&["always_construct"]).is_some()
+                && self
+                    .code
+                    .signals(node)
+                    .any(|it| it.target == read.target && it.steps.is_empty())
+        };
+        let unseen = self
+            .read_by_calls(node)
+            .into_iter()
+            .find(|it| !is_seen(it) && self.changes(it))?;
+        let cause =
+            "NAME is no argument, so a simulator does not call this function again when it changes";
+        Some(self.fault(
+            unseen,
+            cause,
+            "pass it as an argument, or call the function in `always_comb`",
+        ))
+    }
+}

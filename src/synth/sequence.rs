@@ -1,0 +1,235 @@
+//! What a unit can do to its datapath from a reset on, as the steps of a model checker.
+//!
+//! The first step is a cycle of reset from any state, so it also stands for a reset in mid-run. Each
+//! further step ends where an instruction may start: after one cycle, or in a unit that stalls, after
+//! an idle cycle or a whole instruction.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::circuit::{Circuit, Known, Outside};
+use super::formula::{Formula, Latch, Literal};
+use super::netlist::Net;
+use super::solver::Trials;
+use crate::datapath::bits::index_width;
+use crate::host::Result;
+
+pub const PORTS: [&str; 7] = ["a", "b", "c", "d", "mask", "op", "start"];
+pub const MASK: usize = 4;
+const OP: usize = 5;
+const START: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Reset,
+    Idle,
+    /// An instruction before the one under proof.
+    Earlier,
+    /// The cycles from the start of the instruction under proof to its result.
+    Own,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Variable {
+    /// `lane` counts from the lane under proof, so that lanes built alike make one formula.
+    Operand {
+        port: usize,
+        lane: usize,
+        bit: usize,
+    },
+    /// An input that does not belong to the instruction under proof.
+    Input {
+        phase: Phase,
+        cycle: u32,
+        port: usize,
+        bit: usize,
+    },
+    Undefined {
+        phase: Phase,
+        cycle: u32,
+        net: Net,
+    },
+    /// What a register holds before a step.
+    State(Net),
+    /// Whether the reset is over.
+    Running,
+    /// Whether a step has an instruction.
+    Issue,
+}
+
+impl Variable {
+    pub fn is_state(&self) -> bool {
+        matches!(self, Self::State(_))
+    }
+
+    pub fn is_set(self, trials: &Trials<Self>) -> bool {
+        trials.get(&self).is_some_and(|values| values & 1 == 1)
+    }
+}
+
+/// An instruction on the way to a fault.
+#[derive(Debug, Serialize)]
+pub struct Earlier {
+    pub op: usize,
+    /// Each input, in the lane of the fault.
+    pub inputs: Vec<u32>,
+}
+
+pub struct Protocol {
+    pub operations: usize,
+    pub latency: u32,
+    pub stalls: bool,
+}
+
+pub fn word(is_set: impl Fn(usize) -> bool) -> u32 {
+    (0..32).map(|bit| u32::from(is_set(bit)) << bit).sum()
+}
+
+impl Protocol {
+    /// What the unit may give its datapath in `phase`.
+    pub fn value(&self, formula: &mut Formula<Variable>, phase: Phase, wanted: Outside) -> Literal {
+        let (name, bit, net, cycle) = match wanted {
+            Outside::Input {
+                port,
+                bit,
+                net,
+                cycle,
+            } => (port, bit, net, cycle),
+            Outside::State(net) if phase != Phase::Reset => {
+                return formula.variable(Variable::State(net));
+            }
+            Outside::State(net) => {
+                return formula.variable(Variable::Undefined {
+                    phase,
+                    cycle: 0,
+                    net,
+                });
+            }
+            Outside::Undefined { net, cycle } => {
+                return formula.variable(Variable::Undefined { phase, cycle, net });
+            }
+        };
+        let is_busy = matches!(phase, Phase::Earlier | Phase::Own);
+        let input = |cycle, port, bit| Variable::Input {
+            phase,
+            cycle,
+            port,
+            bit,
+        };
+        let held = if self.stalls { 0 } else { cycle };
+        match PORTS.iter().position(|&port| port == name) {
+            Some(START) if cycle == 0 || self.stalls => (is_busy && cycle == 0).into(),
+            // A stalling unit shows an idle datapath whatever its queue holds.
+            Some(OP) if is_busy || !self.stalls => {
+                self.op_bit(formula, bit, |bit| input(held, OP, bit))
+            }
+            Some(port) => formula.variable(input(held, port, bit)),
+            None if name == "reset" => (phase == Phase::Reset).into(),
+            // The clock as data, or a port that the unit leaves open.
+            None => formula.variable(Variable::Undefined { phase, cycle, net }),
+        }
+    }
+
+    /// A bit of the number of any instruction. The numbers that none has count as 0.
+    fn op_bit(
+        &self,
+        formula: &mut Formula<Variable>,
+        bit: usize,
+        input: impl Fn(usize) -> Variable,
+    ) -> Literal {
+        let bits = (0..index_width(self.operations))
+            .map(|bit| formula.variable(input(bit)))
+            .collect_vec();
+        let with_bit = (0..self.operations).filter(|op| op.unbounded_shr(bit as u32) & 1 == 1);
+        with_bit.fold(0, |any, op| {
+            let same = bits
+                .iter()
+                .enumerate()
+                .map(|(at, literal)| literal ^ (!op >> at & 1) as Literal);
+            let is_op = same.fold(1, |all, same| formula.and(all, same));
+            formula.and(any ^ 1, is_op ^ 1) ^ 1
+        })
+    }
+
+    /// `goal` for only the states that can be reached, with the latches that lead there.
+    pub fn reachable(
+        &self,
+        circuit: &Circuit,
+        formula: &mut Formula<Variable>,
+        goal: Literal,
+    ) -> Result<(Literal, Vec<Latch<Variable>>)> {
+        let register = |variable| match variable {
+            Variable::State(net) => Some(net),
+            _ => None,
+        };
+        let mut registers: IndexSet<_> = formula
+            .support(goal)
+            .into_iter()
+            .filter_map(register)
+            .collect();
+        if registers.is_empty() {
+            return Ok((goal, vec![]));
+        }
+        let [running, issue] = [Variable::Running, Variable::Issue].map(|it| formula.variable(it));
+        let mut latches = vec![];
+        let mut known = <[Known; 3]>::default();
+        while let Some(&net) = registers.get_index(latches.len()) {
+            let mut after = |phase: Phase, cycles| {
+                let outside = |formula: &mut Formula<Variable>, wanted: Outside| {
+                    if let (Outside::State(net), Phase::Idle | Phase::Earlier) = (wanted, phase) {
+                        registers.insert(net);
+                    }
+                    self.value(formula, phase, wanted)
+                };
+                let values = circuit.values(
+                    &[(net, cycles)],
+                    &mut known[phase as usize],
+                    formula,
+                    outside,
+                );
+                values.map(|values| values[0])
+            };
+            let reset = after(Phase::Reset, 1)?;
+            let idle = after(Phase::Idle, 1)?;
+            let busy = after(Phase::Earlier, if self.stalls { self.latency } else { 1 })?;
+            let stepped = formula.select(issue, busy, idle);
+            latches.push(Latch {
+                variable: Variable::State(net),
+                // So a register that never leaves its reset value is constant from the first step.
+                first: reset == 1,
+                next: formula.select(running, stepped, reset),
+            });
+        }
+        latches.push(Latch {
+            variable: Variable::Running,
+            first: false,
+            next: 1,
+        });
+        Ok((formula.and(running, goal), latches))
+    }
+
+    /// What happens in `steps` after the first, which is the reset.
+    pub fn earlier(&self, steps: &[Trials<Variable>], lane: usize) -> Vec<Option<Earlier>> {
+        let instruction = |step: &Trials<Variable>| {
+            let input = |port, first: usize| {
+                let phase = Phase::Earlier;
+                word(|bit| {
+                    Variable::Input {
+                        phase,
+                        cycle: 0,
+                        port,
+                        bit: first + bit,
+                    }
+                    .is_set(step)
+                })
+            };
+            let op = input(OP, 0) as usize;
+            Variable::Issue.is_set(step).then(|| Earlier {
+                op: if op < self.operations { op } else { 0 },
+                inputs: (0..MASK).map(|port| input(port, 32 * lane)).collect(),
+            })
+        };
+        steps.iter().skip(1).map(instruction).collect()
+    }
+}
