@@ -29,27 +29,30 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
     (
         "dropped sign",
         &[
-            (r"\$signed\((\w+)\)", "$1"),
-            (r"\{(\d+)\{\w+\[\d+\]\}\}", "{$1{1'b0}}"),
+            (r"\$signed\(([^()]+)\)", "$1"),
+            (r"\{(\d+)\{\w+(?:\[i\])?\[\d+\]\}\}", "{$1{1'b0}}"),
         ],
     ),
     (
         "inverted condition",
         &[
-            (r"( <?=) (\S+) \? ", "$1 !$2 ? "),
-            (r"if \((push|finish|write|load|run|busy)\)", "if (!$1)"),
+            (r"( <?=) (\S+|\([^?;]+\)) \? ", "$1 !$2 ? "),
+            (
+                r"if \((push|start|finish|write|load|run|busy|valid_q\S+)\)",
+                "if (!$1)",
+            ),
         ],
     ),
     (
         "dropped mask",
         &[
-            (r"(_hw_lane_mask <?=) [^;]+;", "$1 '1;"),
+            (r"(_hw_lane_mask +<?=) [^;]+;", "$1 '1;"),
             (
                 r"(, \.\w+_hw_lane_mask|\.opf_hw_lane_mask)\(\w+\)",
                 "$1('1)",
             ),
             (r", opf_hw_lane_mask,", ", hw_lane_mask_t'('1),"),
-            (r"<= mask\[(\d*[05])\];", "<= 1'b1;"),
+            (r"= mask\w*\[i\] \?", "= 1'b1 ?"),
         ],
     ),
     (
@@ -78,7 +81,8 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
             (r"(?m)^\s*PIPE_\w+,$", ""),
             (r"(?m)^(\s*)MISO_\w+(, |: begin)", "${1}8'd255$2"),
             (r", MISO_\w+(, |: begin)", "$1"),
-            (r"(?m)^\s*OP_\w+: .*;$", ""),
+            // The last arm is left alone, since the default may repeat it.
+            (r"(?m)^\s*OP_\w+: .*;\n(\s*OP_)", "$1"),
         ],
     ),
     (

@@ -27,7 +27,7 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
         "For opcodes 26 to 31 the stock decode has already cleared is_fp.",
     ),
     (
-        r"OP_\w+: addend",
+        r"OP_\w+: +adder_[ab]",
         "In a shared adder, these bits lie above those that this instruction reads.",
     ),
     (
@@ -37,6 +37,10 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
     (
         r"finished = job.tag",
         "A stalling unit holds its tag for the whole job, so an older copy is the same.",
+    ),
+    (
+        r"CYCLES >= 3",
+        "A delay gives the same values whether or not its idle entries shift.",
     ),
     (
         r"high_less_one",

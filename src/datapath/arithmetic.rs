@@ -43,7 +43,9 @@ impl Builder {
 
     pub fn magnitude(&mut self, x: &Bits) -> Bits {
         let narrow = x.trimmed(true);
-        self.negate_if(&narrow, x.sign()).unsigned(x.len())
+        let magnitude = self.negate_if(&narrow, x.sign()).unsigned(x.len());
+        self.names.push(("magnitude".into(), magnitude.clone()));
+        magnitude
     }
 
     /// The greater or the lesser of two values.
@@ -198,6 +200,7 @@ impl Builder {
         let signs_differ = self.bit_gate(Gate::Xor, x.sign(), y.sign());
         let by_zero = self.is_zero(y);
         let negative = self.bit_gate(Gate::And, signs_differ, !by_zero);
+        self.names.push(("is_negative".into(), negative.into()));
         let [quotient, remainder] =
             [(quotient, negative), (remainder, x.sign())].map(|(size, negative)| {
                 let narrow = size.unsigned(width.min(size.unsigned_width() + 1));

@@ -124,6 +124,12 @@ impl Bits {
         self.resized(width, if signed { self.sign() } else { Bit::ZERO })
     }
 
+    /// Whether these bits are `value`, cut or extended with zeros or with its sign.
+    pub fn extends(&self, value: &Self) -> bool {
+        let is_extension = |signed| value.extended(self.len(), signed) == *self;
+        is_extension(false) || is_extension(true)
+    }
+
     pub fn shifted_left(&self, count: usize) -> Self {
         Self::zeros(count.min(self.len()))
             .below(self)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::bits::{Bit, Bits, bit_length};
+use super::bits::{Bit, Bits, NetId, bit_length};
 use super::netlist::{Cell, Gate, Instructions, Net, Scope, Table};
 
 /// A value that is only wiring still gets a gate if it has more pieces than this: the user's masks
@@ -17,6 +17,8 @@ pub struct Builder {
     nets: IndexSet<Net, FxBuildHasher>,
     /// The scope of the cells made from now on.
     pub scope: Scope,
+    /// Names for values inside an operator.
+    pub names: Vec<(String, Bits)>,
 }
 
 impl Builder {
@@ -24,11 +26,17 @@ impl Builder {
         Self {
             nets: IndexSet::default(),
             scope: Scope::EachLane,
+            names: Vec::new(),
         }
     }
 
     pub fn finish(self) -> Vec<Net> {
         self.nets.into_iter().collect()
+    }
+
+    /// The value of each cell, from the `first` on.
+    pub fn values_from(&self, first: NetId) -> impl ExactSizeIterator<Item = Bits> {
+        (first..self.nets.len()).map(|id| Bits::of_net(id, self.nets[id].width))
     }
 
     /// Exactly this cell.

@@ -4,7 +4,7 @@ use super::cost::CostModel;
 use super::lower::{Operation, lower};
 use super::netlist::Netlist;
 use super::pipeline::{Schedule, Target};
-use super::rewrite::split;
+use super::rewrite::{restore_factors, split};
 use super::share::share;
 use super::shifter::{with_one_fill, with_rows};
 use crate::extension::MAX_LATENCY;
@@ -75,12 +75,13 @@ impl Hardware {
             return Err(Refusal::Latency(needed));
         }
         let least = demands.latency.unwrap_or(1);
-        let (netlist, earliest) = match fixed {
+        let (mut netlist, earliest) = match fixed {
             _ if !demands.share => alone,
             Some(stated) => share(&plain, &alone, target, stated),
             None => share_for_throughput(&plain, &alone, target, limit),
         };
         let schedule = target.spread(&netlist, &earliest, earliest.latency.max(least));
+        restore_factors(&mut netlist);
         Ok(Self {
             netlist,
             schedule,

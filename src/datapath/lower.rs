@@ -5,8 +5,9 @@ use itertools::Itertools;
 use super::arithmetic::{Shift, Term};
 use super::bits::{Bit, Bits};
 use super::builder::Builder;
-use super::netlist::{Cell, Gate, Instructions, Label, Netlist, Scope};
+use super::netlist::{Cell, Gate, Instructions, Label, NamedBy, Netlist, Scope};
 use super::rewrite::narrow;
+use crate::dfg::c::INPUTS;
 use crate::dfg::{Graph, Node, NodeId, Op};
 
 /// A longer chain of one gate is written as a tree.
@@ -99,6 +100,23 @@ impl Chain {
     }
 }
 
+/// What the last cell of an operator holds, where the kind of that cell does not tell.
+fn noun(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::Mul => "product",
+        Op::UDiv | Op::SDiv => "quotient",
+        Op::URem | Op::SRem => "remainder",
+        Op::Shl | Op::LShr | Op::AShr => "shifted",
+        Op::RotL | Op::RotR => "rotated",
+        Op::UMin | Op::SMin => "min",
+        Op::UMax | Op::SMax => "max",
+        Op::Clz => "leading_zeros",
+        Op::Ctz => "trailing_zeros",
+        Op::Popcount => "popcount",
+        _ => return None,
+    })
+}
+
 struct Lowering<'a> {
     builder: &'a mut Builder,
     labels: &'a mut Vec<Label>,
@@ -146,9 +164,9 @@ impl Lowering<'_> {
             } else {
                 self.value(id, node, operands)
             };
-            self.label(id, &value);
             let is_late = !matches!(Chain::of(node.op), Some(Chain::Gate(_)))
                 && value.nets().max() > self.newest_operand(node, &terms);
+            self.label(id, &value, is_late);
             let depth = depth + usize::from(is_late && !node.operands.is_empty());
             terms.push(vec![Term {
                 value,
@@ -177,20 +195,32 @@ impl Lowering<'_> {
             && self.graph.users(id).exactly_one().is_ok_and(continues)
     }
 
-    fn label(&mut self, id: NodeId, value: &Bits) {
-        let result = match (id == self.graph.root(), self.graph.is_sum()) {
-            (true, true) => Some("term"),
-            (true, false) => Some("result"),
-            (false, _) => None,
+    /// Records the names of a node's value. Its operator names it only if it `needed_cells`.
+    fn label(&mut self, id: NodeId, value: &Bits, needed_cells: bool) {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let result = if graph.is_sum() { "term" } else { "result" };
+        let operator = match node.op {
+            Op::Gather(input) => {
+                let index = graph.name(node.operands[0]);
+                index.map(|index| format!("{}_{index}", INPUTS[usize::from(input)]))
+            }
+            op => noun(op).filter(|_| needed_cells).map(str::to_owned),
         };
-        for name in self.graph.name(id).into_iter().chain(result) {
-            let (instruction, scope) = (self.instruction, self.builder.scope);
+        let result = (id == graph.root()).then(|| result.to_owned());
+        let own = [
+            (NamedBy::User, graph.name(id).map(str::to_owned)),
+            (NamedBy::Result, result),
+            (NamedBy::Operator, operator),
+        ];
+        let own = own.map(|(by, name)| Some((by, name?, value.clone())));
+        let inner = self.builder.names.drain(..);
+        let inner = inner.map(|(name, bits)| (NamedBy::Operator, name, bits));
+        for (by, name, bits) in own.into_iter().flatten().chain(inner) {
             self.labels.push(Label {
-                instruction,
-                name: name.to_owned(),
-                is_result: Some(name) == result,
-                bits: value.clone(),
-                scope,
+                instruction: self.instruction,
+                name,
+                by,
+                bits,
             });
         }
     }
@@ -266,7 +296,20 @@ impl Lowering<'_> {
                 builder.cell(cell, register, vec![]).unsigned(width)
             }
             Op::Sum | Op::ZExt | Op::SExt | Op::Trunc => x.extended(width, signed),
-            Op::Mul => builder.multiply(x, y),
+            Op::Mul => {
+                let first = builder.values_from(0).len();
+                let product = builder.multiply(x, y);
+                // The adders that stand for a constant factor are named after it.
+                let parts = builder.values_from(first).collect_vec();
+                if let Some(factor) = y.value().or(x.value()).filter(|_| parts.len() > 1) {
+                    let factor = crate::dfg::signed(factor as u64, node.width);
+                    let name = format!("times_{factor}_part").replace('-', "minus_");
+                    builder
+                        .names
+                        .extend(parts.into_iter().map(|part| (name.clone(), part)));
+                }
+                product
+            }
             Op::UDiv | Op::SDiv => builder.divide(x, y, signed).0,
             Op::URem | Op::SRem => builder.divide(x, y, signed).1,
             Op::Not => x.inverted(),

@@ -260,11 +260,6 @@ impl<'a> Mapper<'a> {
             terms: 1,
         };
         let column = |index: usize| net.operands.iter().map(move |operand| operand[index]);
-        let all = || {
-            net.operands
-                .iter()
-                .flat_map(|operand| operand.iter().copied())
-        };
         let each = |bit: &dyn Fn(usize) -> (Arrival, Driver)| (0..net.width).map(bit).collect_vec();
         let logic = |inputs: &mut dyn Iterator<Item = Bit>| {
             self.logic(self.signals(inputs, stage), 0, stage)
@@ -274,7 +269,7 @@ impl<'a> Mapper<'a> {
                 each(&|_| (Arrival::default(), Driver::Hard))
             }
             Cell::FromLane(_) => {
-                mapped.hard_inputs.extend(all());
+                mapped.hard_inputs.extend(net.bits());
                 each(&|index| {
                     (
                         self.ready(&net.operands[0][index..=index], stage),
@@ -300,10 +295,10 @@ impl<'a> Mapper<'a> {
                     }
                 },
             ),
-            Cell::Table(_) => vec![logic(&mut all()); net.width],
+            Cell::Table(_) => vec![logic(&mut net.bits()); net.width],
             Cell::Add => self.adder(net, stage, &mut mapped),
             Cell::Row { .. } => {
-                mapped.hard_inputs.extend(all());
+                mapped.hard_inputs.extend(net.bits());
                 mapped.hard_luts = net.width as f32;
                 let ready = self
                     .ready(&mapped.hard_inputs, stage)
@@ -311,16 +306,16 @@ impl<'a> Mapper<'a> {
                 each(&|_| (ready, Driver::Hard))
             }
             Cell::Less { .. } | Cell::Equal
-                if self.signals(all(), stage).len() <= self.fpga.lut_inputs.0 =>
+                if self.signals(net.bits(), stage).len() <= self.fpga.lut_inputs.0 =>
             {
-                vec![logic(&mut all())]
+                vec![logic(&mut net.bits())]
             }
             Cell::Less { .. }
             | Cell::Equal
             | Cell::Funnel
             | Cell::Multiply { .. }
             | Cell::Divide => {
-                mapped.hard_inputs.extend(all());
+                mapped.hard_inputs.extend(net.bits());
                 mapped.hard_luts = block_area(self.cost, net) as f32;
                 let ready = self.ready(&mapped.hard_inputs, stage);
                 if net.cell == Cell::Divide {

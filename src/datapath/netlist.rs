@@ -1,6 +1,8 @@
 //! The hardware of a unit before it is cut into stages: cells, and the wiring between them.
 
-use super::bits::{Bits, NetId, bit_length};
+use itertools::Itertools;
+
+use super::bits::{Bit, Bits, NetId, bit_length};
 
 /// A set of a unit's instructions, by their index in it.
 pub type Instructions = u64;
@@ -121,20 +123,32 @@ impl Net {
         }
     }
 
+    /// The bits of all operands.
+    pub fn bits(&self) -> impl Iterator<Item = Bit> {
+        self.operands.iter().flat_map(|bits| bits.iter().copied())
+    }
+
     /// The nets that this one reads, with repeats.
     pub fn sources(&self) -> impl Iterator<Item = NetId> {
         self.operands.iter().flat_map(Bits::nets)
     }
 }
 
-/// The name of an instruction's result, or of a value that the user named in it.
+/// Where a value's name comes from, the best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NamedBy {
+    User,
+    Result,
+    Operator,
+}
+
+/// The name of a value in an instruction.
 #[derive(Clone, Debug)]
 pub struct Label {
     pub instruction: usize,
     pub name: String,
-    pub is_result: bool,
+    pub by: NamedBy,
     pub bits: Bits,
-    pub scope: Scope,
 }
 
 /// Nets in topological order.
@@ -171,6 +185,16 @@ impl Netlist {
             }
         }
         users
+    }
+
+    /// For each net, the nets that read it.
+    pub fn readers(&self) -> Vec<Vec<NetId>> {
+        let mut readers = vec![vec![]; self.nets.len()];
+        for (id, net) in self.nets.iter().enumerate() {
+            let sources = net.sources().unique();
+            sources.for_each(|source| readers[source].push(id));
+        }
+        readers
     }
 
     pub fn stalls(&self) -> bool {

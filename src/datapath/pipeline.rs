@@ -190,14 +190,7 @@ struct Readers {
 impl Readers {
     fn new(netlist: &Netlist, lanes: usize) -> Self {
         let count = netlist.nets.len();
-        let (mut users, mut is_result, mut read) =
-            (vec![vec![]; count], vec![false; count], vec![0u128; count]);
-        for (id, net) in netlist.nets.iter().enumerate() {
-            net.sources()
-                .sorted_unstable()
-                .dedup()
-                .for_each(|source| users[source].push(id));
-        }
+        let (mut is_result, mut read) = (vec![false; count], vec![0u128; count]);
         let results = netlist.results().map(|(_, bits)| bits);
         for bits in netlist
             .nets
@@ -224,7 +217,7 @@ impl Readers {
                     (_, Scope::Once) => read.count_ones().into(),
                 });
         Self {
-            users,
+            users: netlist.readers(),
             is_result,
             flip_flops: flip_flops.collect(),
         }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::bits::{Bit, Bits, NetId};
 use super::builder::Builder;
 use super::netlist::{Cell, Gate, Label, Net, Netlist};
@@ -164,6 +166,31 @@ fn operands_for(net: &Net, range: &Range<usize>) -> Vec<Bits> {
         _ => bits.clone(),
     };
     net.operands.iter().enumerate().map(operand).collect()
+}
+
+/// Where a multiplier selects among constants, gives them back the bits that they have in common,
+/// so that they read as they were written. Synthesis takes those bits out again.
+pub fn restore_factors(netlist: &mut Netlist) {
+    for (id, readers) in netlist.readers().into_iter().enumerate() {
+        let is_result = netlist.results().any(|(_, bits)| bits.nets().contains(&id));
+        let (&[reader], false) = (&readers[..], is_result) else {
+            continue;
+        };
+        let (earlier, later) = netlist.nets.split_at_mut(reader);
+        let (choice, product) = (&mut earlier[id], &mut later[0]);
+        let operands = product.operands.iter_mut();
+        let factor = operands.filter(|bits| bits.nets().contains(&id));
+        if let (Cell::Choose(_), Cell::Multiply { .. }) = (&choice.cell, &product.cell)
+            && let Ok(factor) = factor.exactly_one()
+            && factor.nets().all(|net| net == id)
+            && choice.sources().next().is_none()
+        {
+            for arm in &mut choice.operands {
+                *arm = factor.mapped(|_, index| arm[index]);
+            }
+            (choice.width, *factor) = (factor.len(), Bits::of_net(id, factor.len()));
+        }
+    }
 }
 
 /// Halves every cell that `too_slow` names until none is left, so that registers can go between the

@@ -1,7 +1,11 @@
 //! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and their helpers.
 
+mod arrays;
+mod body;
 mod circuit;
-mod module;
+mod control;
+mod lane;
+mod names;
 mod operators;
 mod statement;
 mod top;
@@ -12,8 +16,9 @@ use std::collections::BTreeSet;
 use askama::Template;
 
 use self::circuit::Circuit;
+use self::top::Top;
+use crate::datapath::Datapath;
 use crate::datapath::netlist::Cell;
-use crate::datapath::{Datapath, WHOLE_DIVISOR_BITS};
 use crate::extension::Unit;
 use crate::host::Result;
 
@@ -34,54 +39,35 @@ pub fn modules_among(
     let Some(hardware) = &datapath.hardware else {
         return Ok(vec![]);
     };
-    let circuit = Circuit {
-        core_names,
-        stem,
-        unit,
-        hardware,
-        stalls: datapath.stalls,
-    };
+    let circuit = Circuit::new(core_names, stem, unit, hardware);
+    let top = Top::new(&circuit);
+    let mut cells = circuit.nets.iter().map(|net| &net.cell);
+    let has_rows = cells.any(|cell| matches!(cell, Cell::Row { .. }));
+    let parts = [
+        ("divider", circuit.stalls.then(|| Divider { stem }.render())),
+        ("shift_row", has_rows.then(|| ShiftRow { stem }.render())),
+        ("lane", top.lane.as_ref().map(Template::render)),
+        ("datapath", Some(top.render())),
+    ];
     let mut modules = Vec::new();
-    if datapath.stalls {
-        let name = circuit.module_name("divider");
-        let text = Divider {
-            name: &name,
-            whole_bits: WHOLE_DIVISOR_BITS,
-        }
-        .render()?;
-        modules.push(Module { name, text });
-    }
-    if hardware
-        .netlist
-        .nets
-        .iter()
-        .any(|net| matches!(net.cell, Cell::Row { .. }))
-    {
-        let name = circuit.module_name("shift_row");
-        modules.push(Module {
-            text: ShiftRow { name: &name }.render()?,
+    for (part, text) in parts {
+        let (name, text) = (format!("{stem}_{part}"), text.transpose()?);
+        modules.extend(text.map(|text| Module {
             name,
-        });
+            text: text + "\n",
+        }));
     }
-    for layout in top::layouts(&circuit) {
-        modules.push(Module {
-            text: layout.render()?,
-            name: layout.name,
-        });
-    }
-    modules.iter_mut().for_each(|module| module.text.push('\n'));
     Ok(modules)
 }
 
 #[derive(Template)]
 #[template(path = "datapath/divider.sv", escape = "none")]
 struct Divider<'a> {
-    name: &'a str,
-    whole_bits: usize,
+    stem: &'a str,
 }
 
 #[derive(Template)]
 #[template(path = "datapath/shift_row.sv", escape = "none")]
 struct ShiftRow<'a> {
-    name: &'a str,
+    stem: &'a str,
 }

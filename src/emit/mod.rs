@@ -33,3 +33,14 @@ pub fn comment(text: &str) -> String {
 fn op_bits(unit: &crate::extension::Unit) -> usize {
     crate::datapath::bits::index_width(unit.instructions.len()).max(1)
 }
+
+/// An instruction's label in its unit's `op_e`. The names of instructions differ in more than case.
+fn op_label(instruction: &crate::extension::Instruction) -> String {
+    format!("OP_{}", instruction.name.to_uppercase())
+}
+
+fn aligned_op_labels(unit: &crate::extension::Unit) -> Vec<String> {
+    let labels = unit.instructions.iter().map(op_label);
+    let width = labels.clone().map(|label| label.len()).max().unwrap_or(0);
+    labels.map(|label| format!("{label:width$}")).collect()
+}

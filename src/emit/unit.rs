@@ -1,5 +1,7 @@
 //! The files of a unit: the module that faces the core, its datapath and its helpers.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use itertools::Itertools;
 
@@ -49,14 +51,18 @@ pub fn files(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<(Str
             text,
         ))
     };
+    let helper = |name: &str, text: &str| (name.to_owned(), text.to_owned());
     let mut modules = Vec::new();
     if unit.instructions.iter().any(Instruction::is_staged) {
-        modules.push((STAGING.to_owned(), Staging { name: STAGING }.render()?));
+        modules.push(helper(
+            STAGING,
+            include_str!("../../templates/unit/staging.sv"),
+        ));
     }
     if built.datapath.stalls {
-        modules.push((QUEUE.to_owned(), Queue { name: QUEUE }.render()?));
+        modules.push(helper(QUEUE, include_str!("../../templates/unit/queue.sv")));
     } else if built.latency > 1 {
-        modules.push((DELAY.to_owned(), Delay { name: DELAY }.render()?));
+        modules.push(helper(DELAY, include_str!("../../templates/unit/delay.sv")));
     }
     let datapath = super::datapath::modules_among(
         &design.core.identifiers,
@@ -102,24 +108,6 @@ pub fn files(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<(Str
 struct Header<'a> {
     origin: &'a str,
     timescale: Option<&'a str>,
-}
-
-#[derive(Template)]
-#[template(path = "unit/delay.sv", escape = "none")]
-struct Delay {
-    name: &'static str,
-}
-
-#[derive(Template)]
-#[template(path = "unit/queue.sv", escape = "none")]
-struct Queue {
-    name: &'static str,
-}
-
-#[derive(Template)]
-#[template(path = "unit/staging.sv", escape = "none")]
-struct Staging {
-    name: &'static str,
 }
 
 #[derive(Template)]
@@ -179,34 +167,42 @@ impl Pipe<'_> {
             .collect()
     }
 
-    fn op_bits(&self) -> usize {
-        super::op_bits(self.unit)
+    /// The name of each form, with its vector flags as binary digits. One input has no third flag.
+    fn forms(&self, instruction: &Instruction) -> Vec<(String, String)> {
+        let sources = instruction.inputs().min(2);
+        let named = |form: crate::isa::Form| {
+            let name = form.name(sources, instruction.immediate).to_uppercase();
+            let flags = [form.dst, form.a, form.b].map(u8::from);
+            (format!("FORM_{name}"), flags[..=sources].iter().join(""))
+        };
+        instruction
+            .register_forms()
+            .into_iter()
+            .map(named)
+            .collect()
     }
 
-    /// The vector flags of each form, as binary digits. One input leaves the last flag free.
-    fn built_forms(&self, instruction: &Instruction) -> Vec<String> {
-        let last_flags = |b: bool| {
-            if instruction.inputs() == 1 {
-                vec![false, true]
-            } else {
-                vec![b]
-            }
+    fn all_forms(&self) -> BTreeSet<(String, String)> {
+        let instructions = self.unit.instructions.iter();
+        instructions.flat_map(|each| self.forms(each)).collect()
+    }
+
+    /// The parts of `a` and `b` that neither the queue nor the staging registers take.
+    fn unstored(&self) -> Vec<String> {
+        let lanes = self.design.core.lanes;
+        let stored = |input| stored_lanes(self.unit, input, lanes);
+        let rest = |input: usize| match stored(input).max(stored(input + 2)) {
+            0 => Some(INPUTS[input].to_owned()),
+            kept => (kept < lanes).then(|| format!("{}[VECTOR_BITS-1:SCALAR_BITS]", INPUTS[input])),
         };
-        let forms = instruction.register_forms().into_iter().flat_map(|form| {
-            last_flags(form.b)
-                .into_iter()
-                .map(move |b| [form.dst, form.a, b])
-        });
-        forms
-            .map(|flags| flags.map(u8::from).iter().join(""))
-            .collect()
+        (0..2).filter_map(rest).collect()
     }
 
     /// The inputs that an instruction reads, each with the bits of it that are stored.
     fn inputs(&self) -> Vec<(&'static str, &'static str)> {
         let bits = |(index, input)| match stored_lanes(self.unit, index, self.design.core.lanes) {
             0 => None,
-            1 => Some((input, "32")),
+            1 => Some((input, "SCALAR_BITS")),
             _ => Some((input, "VECTOR_BITS")),
         };
         INPUTS.into_iter().enumerate().filter_map(bits).collect()
@@ -235,7 +231,7 @@ impl Pipe<'_> {
             let value = match stored.get(index) {
                 _ if !stalls && index < 2 => signal,
                 None => "VECTOR_BITS'(0)".to_owned(),
-                Some((_, "32")) => format!("VECTOR_BITS'({signal})"),
+                Some((_, "SCALAR_BITS")) => format!("VECTOR_BITS'({signal})"),
                 Some(_) => signal,
             };
             (input, value)

@@ -1,7 +1,7 @@
 // Unsigned restoring division, one bit a cycle: `load` for one cycle, then `run` for DIVIDEND_BITS
 // cycles with the divisor held. By zero, the quotient is all ones and the remainder is the dividend.
 
-module {{ name }} #(
+module {{ stem }}_divider #(
     parameter int DIVIDEND_BITS = 32,
     parameter int DIVISOR_BITS  = 32
 ) (
@@ -23,7 +23,7 @@ module {{ name }} #(
     assign fits   = ~difference[DIVISOR_BITS+1];
     assign unused = difference[DIVISOR_BITS];
 
-    if (DIVISOR_BITS <= {{ whole_bits }}) begin : g_whole
+    if (DIVISOR_BITS <= {{ crate::datapath::WHOLE_DIVISOR_BITS }}) begin : g_whole
         assign difference = {1'b0, trial} - {2'b0, divisor};
     end else begin : g_halves
         // So long a carry chain would miss the cycle: the high half is computed for both borrows.

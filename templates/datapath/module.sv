@@ -1,110 +1,102 @@
-{%- match role %}
-{%- when Role::Lane -%}
-// One lane of the unit {{ unit }}.
-{%- when Role::Top { .. } -%}
-// The arithmetic of the unit {{ unit }}. Lane 0 is bits 31:0, and `op` numbers the instructions from 0.
-{%- endmatch %}
-{%- if stalls %}
-// The inputs must stand still from `start` until `result` is read, {{ latency - 1 }} clock edges later.
-{%- else if latency > 1 %}
-// `result` belongs to the inputs of {{ latency - 1 }} clock edge{{ (latency - 1)|pluralize }} earlier. A name that ends in _qN is N cycles old.
-{%- else %}
-// It is combinational: the unit's output register ends the only stage.
+{#- What a lane and the top module have in common. -#}
+{% block header %}{% endblock %}
+{%- if body.controls.contains(&Control::Clock) && !body.circuit.stalls && !body.blocks.is_empty() %}
+// A name that ends in _qN holds its value N stages later.
 {%- endif %}
-
-module {{ name }}
-{%- if let Role::Top { lanes, .. } = role %} #(
-    parameter int LANES = {{ lanes }}
-){% endif %} (
-{%- for (direction, port) in ports %}
-    {{ direction }} logic {{ port }}{% if !loop.last %},{% endif %}
-{%- endfor %}
-);
-{%- if let Role::Top { lanes, fixed: true } = role %}
-
-    // The wiring holds for {{ lanes }} lanes only. No module has the name below, so any other count stops elaboration.
-    if (LANES != {{ lanes }}) begin : g_lane_count
-        wired_for_{{ lanes }}_lanes_run_misoforge_gen_again u_error ();
-    end
+{%- if !body.blocks.is_empty() %}
+// An operator has only the bits that matter: known and unneeded bits go around it.
 {%- endif %}
-{%- if !constants.is_empty() %}
-{% for (constant, value) in constants %}
-    localparam logic {{ constant }} = {{ value }};
-{%- endfor %}
+{%- if body.shares_operators() %}
+// A shared operator is as wide as its widest use. Other uses fill the rest with any bits, and ignore what these give.
 {%- endif %}
-{%- for function in functions %}
-
-    // {{ function.purpose }}
-    function automatic logic [{{ function.width - 1 }}:0] {{ function.name }}(input logic [5:0] index);
-        case (index)
-        {%- for row in function.rows %}
-            {{ row }}
+{% if body.wires.has_arrays() %}
+(* mem2reg *)  // The arrays are wires and registers, not memories.
+{%- endif %}
+{% block ports %}{% endblock %}
+{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "unit/op_enum.sv" %}{% endif %}
+{%- for table in body.tables.iter().copied() %}
+{%- let name = table.function() %}
+{% match table %}
+{%- when Table::CountOnes %}
+    // The number of ones in `value`.
+{%- when Table::DivideBy(divisor) %}
+    // A step of long division: {value / {{ divisor }}, value % {{ divisor }}}. `value` is the last remainder above the next bits
+    // of the dividend, so the quotient always fits.
+{%- endmatch %} As a table, it takes one LUT for each bit.
+    function automatic logic [{{ table.width() - 1 }}:0] {{ name }}(input logic [5:0] value);
+        logic [{{ table.width() - 1 }}:0] out;
+        case (value)
+        {%- for index in 0..64 %}
+        {%- if index % 4 == 0 %}
+           {% endif %} {{ "{:6}"|format(format!("6'd{index}:")) }} out = {{ table.entry(*index) }};
         {%- endfor %}
         endcase
+        {{ name }} = out;
     endfunction
 {%- endfor %}
-{%- for block in blocks %}
+{%- block before %}{% endblock %}
+{%- for block in body.blocks %}
 {% if let Some(stage) = block.stage %}
-    // ---------------------------------------------------------------- {% if stalls %}Cycle{% else %}Stage{% endif %} {{ stage + 1 }}
+    // ---------------------------------------------------------------- {% if body.circuit.stalls %}Cycle{% else %}Stage{% endif %} {{ stage + 1 }}
 {%- endif %}
 {%- for line in block.heading %}
     // {{ line }}
 {%- endfor %}
-{%- for declaration in block.aligned_declarations() %}
+{%- for declaration in super::statement::declarations(block.declarations.clone()) %}
     logic {{ declaration }};
 {%- endfor %}
-{%- for statement in block.statements %}
+{%- for group in block.loops %}
+{%- let pad = group.indentation() %}
+{%- if let Some(passes) = group.passes %}
+    for (genvar i = 0; i < {{ passes }}; i++) begin : {{ group.label }}
+{%- endif %}
+{%- for statement in group.statements %}
 {%- match statement %}
 {%- when Statement::Assign { target, value } %}
-    {{ block.assignment(target, value) }};
-{%- when Statement::Case { selector, target, arms, by_default } %}
-    always_comb begin
-        unique case ({{ selector }})
+{{ group.assignment(target, value) }};
+{%- when Statement::Case { selector, target, arms } %}
+{{ pad }}always_comb begin
+{{ pad }}    unique case ({{ selector }})
         {%- for (labels, value) in arms %}
-            {{ labels }} {{ target }} = {{ value }};{% if loop.last %}  // for {{ by_default }}{% endif %}
+{{ pad }}        {% if value.is_empty() %}{{ labels.trim_end() }}{% else %}{{ labels }} {{ target }} = {{ value }};{% endif %}
         {%- endfor %}
-        endcase
-    end
-{%- when Statement::Registers(transfers) %}
-    always_ff @(posedge clk) begin
+{{ pad }}    endcase
+{{ pad }}end
+{%- when Statement::Registers { enable, transfers } %}
+{%- if let Err(reason) = enable %}
+{{ pad }}// {{ reason }}
+{%- endif %}
+{{ pad }}always_ff @(posedge clk) begin
+    {%- if let Ok(enable) = enable %}
+{{ pad }}    if ({{ enable }}) begin
+    {%- endif %}
     {%- for (target, value) in transfers %}
-        {{ target }} <= {{ value }};
+{{ pad }}    {% if enable.is_ok() %}    {% endif %}{{ target }} <= {{ value }};
     {%- endfor %}
-    end
-{%- when Statement::Counter { width, last } %}
-    always_ff @(posedge clk or posedge reset) begin
-        if (reset) cycle_q <= {{ width }}'d0;
-        else if (start) cycle_q <= {{ width }}'d1;
-        else if (cycle_q == {{ width }}'d{{ last }}) cycle_q <= {{ width }}'d0;
-        else if (cycle_q != {{ width }}'d0) cycle_q <= cycle_q + {{ width }}'d1;
-    end
+    {%- if enable.is_ok() %}
+{{ pad }}    end
+    {%- endif %}
+{{ pad }}end
 {%- when Statement::Instance { module, name, parameters, connections } %}
-    {{ module }} #({% for (parameter, value) in parameters %}.{{ parameter }}({{ value }}){% if !loop.last %}, {% endif %}{% endfor %}) {{ name }} (
+{{ pad }}{{ module }} #({% for (parameter, value) in parameters %}.{{ parameter }}({{ value }}){% if !loop.last %}, {% endif %}{% endfor %}) {{ name }} (
     {%- for (port, value) in connections %}
-        .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
+{{ pad }}    .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
     {%- endfor %}
-    );
-{%- when Statement::Lanes { module, connections } %}
-    for (genvar i = 0; i < LANES; i++) begin : g_lane
-        {{ module }} u_lane (
-        {%- for (port, value) in connections %}
-            .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
-        {%- endfor %}
-        );
-    end
-{%- when Statement::Results { first, others } %}
-    assign result[31:0] = {{ first }};
-    for (genvar i = 1; i < LANES; i++) begin : g_result
-        assign result[32*i +: 32] = {{ others }};
-    end
+{{ pad }});
 {%- endmatch %}
 {%- endfor %}
+{%- if group.passes.is_some() %}
+    end
+{%- endif %}
 {%- endfor %}
-{%- if let Some(unused) = unused %}
+{%- endfor %}
+{%- block after %}{% endblock %}
+{%- let unread = body.wires.unread() %}
+{%- if !unread.is_empty() %}
 
     // Bits that no instruction needs, named so that lint tools know it.
     logic unused;
-    assign unused = &{{ unused }};
+{{ self::folded("    assign unused = &{", &unread.join(", ")) }}};
 {%- endif %}
 
 endmodule

@@ -2,7 +2,7 @@
 // LUT6 a bit, and the boundary is kept because a mapper that sees through it needs a third more.
 
 (* keep_hierarchy = "yes" *)
-module {{ name }} #(
+module {{ stem }}_shift_row #(
     parameter int WIDTH = 32,
     parameter int STEP  = 1
 ) (

@@ -1,6 +1,6 @@
 // Delays a value and its valid bit. Only the valid bits are reset, so the rest fits shift registers.
 
-module {{ name }} #(
+module misoforge_delay #(
     parameter int WIDTH  = 1,
     parameter int CYCLES = 1
 ) (
@@ -26,6 +26,10 @@ module {{ name }} #(
         if (reset) valid_q <= '0;
         else valid_q <= valid_d;
 
-    always_ff @(posedge clk) value_q <= value_d;
+    // From three cycles on, the entries are shift-register LUTs, which all shift together.
+    for (genvar i = 0; i < CYCLES; i++) begin : g_entry
+        always_ff @(posedge clk)
+            if (valid_d[i] || CYCLES >= 3) value_q[WIDTH*i +: WIDTH] <= value_d[WIDTH*i +: WIDTH];
+    end
 
 endmodule

@@ -11,23 +11,31 @@ module {{ names.module }} (
 {%- endfor %}
 );
 
-    localparam int VECTOR_BITS = `HW_LANE * 32;
+    localparam int SCALAR_BITS = 32;
+    localparam int VECTOR_BITS = `HW_LANE * SCALAR_BITS;
+
+    {%- let unit = self.unit %}{% include "unit/op_enum.sv" %}
+
+    // A form tells which are vectors (V) among the destination and the sources; I is an immediate.
+{%- for (name, flags) in self.all_forms() %}
+    localparam logic [{{ flags.len() - 1 }}:0] {{ "{:8}"|format(name) }} = {{ flags.len() }}'b{{ flags }};
+{%- endfor %}
 
     // What follows an instruction through the unit.
     typedef struct packed {
         instruction_decoded_t instruction;
         hw_lane_mask_t        mask;
-        logic                 built;
+        logic                 built;  // whether this unit has the opcode in this form
     } tag_t;
 
     // ---- Decode
 
-    alu_op_t opcode;
-    logic [2:0] form;  // destination, source 0, source 1; 1 is a vector register
-    logic accept;
-    logic [{{ self.op_bits() - 1 }}:0] op;
-    logic built;
-    tag_t tag;
+    alu_op_t    opcode;
+    logic [2:0] form;
+    logic       accept;
+    op_e        op;
+    logic       built;
+    tag_t       tag;
 
     assign opcode = opf_inst_scheduled.op_code.alu_opcode;
     assign form = {
@@ -39,14 +47,14 @@ module {{ names.module }} (
     {%- if let Some(staging) = design.staging %}{% if staging.pipe == names.pipe %} && opcode != {{ staging.label }}{% endif %}{% endif %};
 
     always_comb begin
-        op = {{ self.op_bits() }}'d0;
+        op    = {{ super::op_label(unit.instructions[0]) }};
         built = 1'b0;
-        case (opcode)
+        unique case (opcode)
 {%- for instruction in unit.instructions %}
             // Opcode {{ instruction.opcode }}, {{ instruction.name }}{% if let Some(description) = instruction.description %}: {{ super::comment(description) }}{% endif %}
             {{ design.label(instruction) }}: begin
-                op = {{ self.op_bits() }}'d{{ loop.index0 }};
-                built = {% for form in self.built_forms(instruction) %}form == 3'b{{ form }}{% if !loop.last %} || {% endif %}{% endfor %};
+                op    = {{ super::op_label(instruction) }};
+                built = {% for (name, flags) in self.forms(instruction) %}form{% if flags.len() == 2 %}[2:1]{% endif %} == {{ name }}{% if !loop.last %} || {% endif %}{% endfor %};
             end
 {%- endfor %}
             default: ;
@@ -90,7 +98,7 @@ module {{ names.module }} (
 
     typedef struct packed {
         tag_t tag;
-        logic [{{ self.op_bits() - 1 }}:0] op;
+        op_e op;
 {%- for (input, bits) in self.inputs() %}
         logic [{{ bits }}-1:0] {{ input }};
 {%- endfor %}
@@ -116,10 +124,12 @@ module {{ names.module }} (
 
     assign finished = job.tag;
     assign {{ names.stem }}_stop = {`THREAD_NUMB{busy}};
+{%- if !self.unstored().is_empty() %}
 
-    // The queue takes only the operand bits that an instruction reads.
-    logic unused_operand_bits;
-    assign unused_operand_bits = &{1'b0, a, b};
+    // Bits that no instruction needs, named so that lint tools know it.
+    logic unused;
+    assign unused = &{ {{- self.unstored().join(", ") -}} };
+{%- endif %}
 {%- else %}
     // ---- Timing
 
@@ -173,11 +183,16 @@ module {{ names.module }} (
         if (reset) {{ names.stem }}_valid <= 1'b0;
         else {{ names.stem }}_valid <= finish;
 
-    always_ff @(posedge clk) begin
-        {{ names.stem }}_inst_scheduled <= finished.instruction;
-        {{ names.stem }}_hw_lane_mask <= finished.mask;
-        {{ names.stem }}_result <= finished.built ? computed : VECTOR_BITS'(0);
-    end
+    always_ff @(posedge clk)
+        if (finish) begin
+            {{ names.stem }}_inst_scheduled <= finished.instruction;
+            {{ names.stem }}_hw_lane_mask   <= finished.mask;
+        end
+
+    // A form that is not built gives 0. As a synchronous reset, that takes no logic.
+    always_ff @(posedge clk)
+        if (!finished.built) {{ names.stem }}_result <= '0;
+        else if (finish) {{ names.stem }}_result <= computed;
 
 `ifndef SYNTHESIS
     always @(posedge clk)

@@ -1,7 +1,7 @@
 // Offers one job at a time, for CYCLES cycles each. While `busy` stops further issue, up to three
 // more instructions are already on their way, so it holds four.
 
-module {{ name }} #(
+module misoforge_queue #(
     parameter int WIDTH  = 1,
     parameter int CYCLES = 2
 ) (

@@ -1,6 +1,6 @@
 // One register for each thread, which holds a third or fourth input for that thread's next instruction.
 
-module {{ name }} #(
+module misoforge_staging #(
     parameter int THREADS = 8,
     parameter int WIDTH   = 32
 ) (

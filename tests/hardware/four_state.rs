@@ -91,7 +91,8 @@ fn compile(sandbox: &Sandbox, arguments: &[String]) -> Run {
     let files = fs::read_dir(sandbox.path("out/core/hdl/core/misoforge")).unwrap();
     let mut iverilog = sandbox.command("iverilog");
     iverilog.args(["-g2012", "-Iout/core/hdl/include", "-obench"]);
-    iverilog.args(files.map(|file| file.unwrap().path()));
+    let paths = files.map(|file| file.unwrap().path());
+    iverilog.args(paths.filter(|path| path.extension().is_some_and(|it| it == "sv")));
     Run::of(iverilog.args(arguments))
 }
 
@@ -209,6 +210,7 @@ fn no_random_unit_depends_on_what_it_does_not_read() {
             match rng.u8(..8) {
                 0 => format!("sum({value})"),
                 1 => value + " # form = 'scalar'",
+                2 => value + " # element = 'u16'",
                 _ => value,
             }
         };

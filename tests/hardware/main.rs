@@ -6,6 +6,7 @@ mod common;
 mod four_state;
 mod handwritten;
 mod prove;
+mod reading;
 mod rtl;
 mod styles;
 mod units;

@@ -10,7 +10,7 @@ use misoforge::synth::{Proof, Verdict, prove};
 
 use crate::units::{Built, config, random_instruction, sources, unit};
 
-fn build(settings: &str, instructions: &[impl AsRef<str>]) -> Built {
+pub fn build(settings: &str, instructions: &[impl AsRef<str>]) -> Built {
     Built::new("u", unit(&config(settings, instructions)), 16, true).unwrap()
 }
 
@@ -19,11 +19,11 @@ fn in_two_lanes(settings: &str, instructions: &[impl AsRef<str>]) -> Built {
     Built::new("u", unit(&config(settings, instructions)), 2, true).unwrap()
 }
 
-fn text(built: &Built) -> String {
+pub fn text(built: &Built) -> String {
     built.modules.iter().map(|module| &module.text).join("\n")
 }
 
-fn lint(built: &Built) {
+pub fn lint(built: &Built) {
     let folder = tempfile::tempdir().unwrap();
     let mut verilator = Tool::VERILATOR.command().unwrap();
     verilator
@@ -44,6 +44,15 @@ fn lint(built: &Built) {
         "{said}\n{}",
         text(built)
     );
+    let files = built.modules.iter().map(|it| format!("{}.sv", it.name));
+    let mut yosys = Tool::YOSYS.command().unwrap();
+    let script = format!("read_verilog -sv {}", files.collect_vec().join(" "));
+    // `-e .` makes every warning an error.
+    yosys
+        .current_dir(&folder)
+        .args(["-q", "-e", ".", "-p", &script]);
+    let output = run(&mut yosys).unwrap();
+    assert!(output.status.success(), "{output:?}\n{}", text(built));
 }
 
 fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
@@ -61,7 +70,7 @@ fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
 }
 
 #[track_caller]
-fn assert_right(built: &Built) {
+pub fn assert_right(built: &Built) {
     lint(built);
     let verdicts = verdicts(built, 120.0);
     assert!(
@@ -280,11 +289,11 @@ fn a_seeded_fault_gives_a_counterexample() {
     ];
     // The operator, the rare value, the sign, the stage of the opcode, and one lane's wiring.
     let faults = [
-        ("a + b;", "a - b;", 0),
+        ("(a + b) ==", "(a - b) ==", 0),
         ("32'h12345678", "32'h12345679", 0),
         (">>>", ">>", 1),
         ("case (op)", "case (op ^ 2'd1)", 0),
-        ("32'd9,", "32'd8,", 2),
+        ("4'd9,", "4'd8,", 2),
     ];
     for (right, wrong, victim) in faults {
         let mut built = build("latency = 3", &instructions);

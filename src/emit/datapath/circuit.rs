@@ -1,49 +1,73 @@
 //! The datapath that is being written, and questions about it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
+use super::arrays::Arrays;
 use crate::datapath::Hardware;
-use crate::datapath::bits::{Bits, NetId};
-use crate::datapath::netlist::{Cell, Instructions, Net, Scope};
-use crate::extension::Unit;
+use crate::datapath::bits::{Bit, NetId};
+use crate::datapath::netlist::{Cell, Instructions, Label, Net, Scope};
+use crate::extension::{Instruction, Unit};
 
 pub struct Circuit<'a> {
     pub core_names: &'a BTreeSet<String>,
     pub stem: &'a str,
     pub unit: &'a Unit,
     pub hardware: &'a Hardware,
+    pub nets: &'a [Net],
+    pub latency: u32,
     pub stalls: bool,
+    pub users: Vec<Instructions>,
+    pub readers: Vec<Vec<NetId>>,
+    /// The labels, by their lowest bits.
+    pub labels: FxHashMap<Bit, Vec<&'a Label>>,
+    pub arrays: Arrays,
 }
 
-impl Circuit<'_> {
-    pub fn module_name(&self, part: &str) -> String {
-        format!("{}_{part}", self.stem)
-    }
-
-    pub fn nets(&self, scope: Scope) -> impl Iterator<Item = (NetId, &Net)> + Clone {
-        self.hardware
-            .netlist
-            .nets
+impl<'a> Circuit<'a> {
+    pub fn new(
+        core_names: &'a BTreeSet<String>,
+        stem: &'a str,
+        unit: &'a Unit,
+        hardware: &'a Hardware,
+    ) -> Self {
+        let netlist = &hardware.netlist;
+        let labels = netlist
+            .labels
             .iter()
-            .enumerate()
-            .filter(move |(_, net)| net.scope == scope)
+            .filter_map(|label| Some((*label.bits.first()?, label)));
+        let mut circuit = Self {
+            core_names,
+            stem,
+            unit,
+            hardware,
+            nets: &netlist.nets,
+            latency: hardware.schedule.latency,
+            stalls: netlist.stalls(),
+            users: netlist.users(),
+            readers: netlist.readers(),
+            labels: labels.into_group_map().into_iter().collect(),
+            arrays: Arrays::default(),
+        };
+        circuit.arrays = Arrays::find(&circuit);
+        circuit
     }
 
-    pub fn names(&self, instructions: Instructions) -> String {
-        members(instructions)
-            .map(|index| &self.unit.instructions[index].name)
-            .join(", ")
+    pub fn nets_in(&self, scope: Scope) -> impl Iterator<Item = (NetId, &'a Net)> + Clone {
+        let all = self.nets.iter().enumerate();
+        all.filter(move |(_, net)| net.scope == scope)
     }
 
-    pub fn latency(&self) -> u32 {
-        self.hardware.schedule.latency
+    pub fn instructions(&self, set: Instructions) -> impl Iterator<Item = &'a Instruction> {
+        let all = self.unit.instructions.iter().enumerate();
+        all.filter_map(move |(index, each)| (set >> index & 1 == 1).then_some(each))
     }
 
-    pub fn op_width(&self) -> usize {
-        crate::emit::op_bits(self.unit)
+    /// Whether these instructions, in this scope, only add up their lanes.
+    pub fn sums_lanes(&self, set: Instructions, scope: Scope) -> bool {
+        scope == Scope::Once && self.instructions(set).all(|each| each.graph.is_sum())
     }
 
     pub fn stage(&self, net: NetId) -> u32 {
@@ -51,59 +75,18 @@ impl Circuit<'_> {
     }
 
     pub fn ready_stage(&self, net: NetId) -> u32 {
-        self.stage(net) + self.hardware.netlist.nets[net].cycles()
+        self.stage(net) + self.nets[net].cycles()
     }
 
-    /// What a selection by opcode is for.
-    pub fn choice_name(&self, id: NetId) -> &'static str {
-        let netlist = &self.hardware.netlist;
-        let mut readers = netlist.nets[id..]
-            .iter()
-            .filter(|net| net.sources().contains(&id));
-        match readers
-            .next()
-            .map(|net| (&net.cell, net.operands[0].nets().contains(&id)))
-        {
-            Some((Cell::Multiply { .. }, _)) => "factor",
-            Some((Cell::Add, _)) => "addend",
-            Some((Cell::Less { .. }, _)) => "compared",
-            Some((Cell::Row { .. }, true)) => "window",
-            Some((Cell::Row { .. }, false)) => "amount",
-            Some((Cell::Divide, true)) => "dividend",
-            Some((Cell::Divide, false)) => "divisor",
-            Some((Cell::Mux, true)) => "condition",
-            Some((Cell::Mux, false)) if netlist.nets[id].width == 1 => "fill",
-            _ => "chosen",
-        }
+    /// The cycle in which a divider loads, and the last in which it runs.
+    pub fn timing(&self, divider: NetId) -> (u32, u32) {
+        (self.stage(divider), self.ready_stage(divider) - 1)
     }
 
-    /// For each net and each stage that reads it, the bits that this or a later stage needs.
-    pub fn reads<'b>(
-        &self,
-        operands: impl Iterator<Item = (&'b Bits, u32)>,
-    ) -> BTreeMap<NetId, BTreeMap<u32, Range<usize>>> {
-        let hull = |x: &Range<usize>, y: &Range<usize>| x.start.min(y.start)..x.end.max(y.end);
-        let mut reads = BTreeMap::<NetId, BTreeMap<u32, Range<usize>>>::new();
-        for (bits, stage) in operands {
-            for (net, index) in bits.iter().filter_map(|bit| bit.source()) {
-                let known = reads
-                    .entry(net)
-                    .or_default()
-                    .entry(stage)
-                    .or_insert(index..index + 1);
-                *known = hull(known, &(index..index + 1));
-            }
-        }
-        for stages in reads.values_mut() {
-            stages.values_mut().rev().reduce(|later, bits| {
-                *bits = hull(bits, later);
-                bits
-            });
-        }
-        reads
+    /// The different timings of the dividers.
+    pub fn timings(&self) -> Vec<(u32, u32)> {
+        let dividers = self.nets.iter().positions(|net| net.cell == Cell::Divide);
+        let all = dividers.map(|id| self.timing(id));
+        all.sorted().dedup().collect()
     }
-}
-
-pub fn members(set: Instructions) -> impl Iterator<Item = usize> {
-    (0..Instructions::BITS as usize).filter(move |index| set >> index & 1 == 1)
 }

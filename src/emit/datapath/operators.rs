@@ -1,78 +1,94 @@
-//! Cells as SystemVerilog operators.
+//! Cells as SystemVerilog operators. `text` writes an operand.
 
 use itertools::Itertools;
 
 use super::wires::literal;
 use crate::datapath::PlainShift;
-use crate::datapath::bits::{Bit, Bits};
-use crate::datapath::netlist::{Cell, Gate, Net, Netlist, Table};
+use crate::datapath::bits::{Bit, Bits, bit_length};
+use crate::datapath::netlist::{Cell, Gate, Net, Table};
 
-/// A word for a value that the user did not name.
-pub fn noun(net: &Net, netlist: &Netlist) -> &'static str {
-    match net.cell {
-        Cell::Gate(Gate::And) => "and",
-        Cell::Gate(Gate::Or) => "or",
-        Cell::Gate(Gate::Xor) => "xor",
-        Cell::Add => "sum",
-        Cell::Less { .. } => "less",
-        Cell::Equal => "equal",
-        Cell::Multiply { .. } => "product",
-        Cell::Funnel | Cell::Row { .. } => "shifted",
-        Cell::Table(Table::CountOnes) => "count",
-        Cell::Table(Table::DivideBy(_)) => "step",
-        Cell::Divide => "division",
-        _ if net
-            .sources()
-            .any(|source| matches!(netlist.nets[source].cell, Cell::Enabled(_))) =>
-        {
-            "masked"
+/// The value of a cell that one expression describes.
+pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
+    let width = net.width;
+    let mut typed = |bits: &Bits, signed: bool| match bits.value() {
+        Some(_) if signed && bits.sign() == Bit::ONE => format!("-{}'sd{}", bits.len(), size(bits)),
+        Some(value) if signed => format!("{}'sd{value}", bits.len()),
+        None if signed => format!("$signed({})", text(bits)),
+        _ => text(bits),
+    };
+    let mut binary = |x: &Bits, operator: &str, y: &Bits, signed: bool| {
+        format!("{} {operator} {}", typed(x, signed), typed(y, signed))
+    };
+    match (&net.cell, net.operands.as_slice()) {
+        (Cell::Gate(gate), operands) => operands.iter().map(text).join(match gate {
+            Gate::And => " & ",
+            Gate::Or => " | ",
+            Gate::Xor => " ^ ",
+        }),
+        (Cell::Mux, [condition, set, clear]) => {
+            format!("{} ? {} : {}", text(condition), text(set), text(clear))
         }
-        _ => "mux",
+        (Cell::Add, [x, y, carry]) if carry[0] == Bit::ONE => binary(x, "-", &y.inverted(), false),
+        (Cell::Add, [x, y, carry]) if is_difference(y, carry[0]) => {
+            binary(x, "-", &Bits::constant(size(y), width), false)
+        }
+        (Cell::Add, [x, y, carry]) => {
+            let carry = carry.unsigned(width);
+            let terms = [x, y, &carry].into_iter();
+            let terms = terms.sorted_by_key(|term| term.value().is_some());
+            terms.filter(|term| !term.is_zero()).map(text).join(" + ")
+        }
+        (&Cell::Less { signed }, [x, y]) if x.value().is_some() => binary(y, ">", x, signed),
+        (&Cell::Less { signed }, [x, y]) => binary(x, "<", y, signed),
+        (Cell::Equal, [x, y]) => binary(x, "==", y, false),
+        (Cell::Multiply { signed: true }, [x, y]) => binary(x, "*", y, true),
+        (Cell::Multiply { .. }, [x, y]) => {
+            binary(&x.unsigned(width), "*", &y.unsigned(width), false)
+        }
+        (Cell::Funnel, [data, amount]) => match PlainShift::of(data, width) {
+            Some(PlainShift::Left) => {
+                let data = data.above(data.len() - width);
+                binary(&data, "<<", &amount.inverted(), false)
+            }
+            Some(PlainShift::Right) => binary(&data.unsigned(width), ">>", amount, false),
+            Some(PlainShift::Arithmetic) => {
+                let data = typed(&data.unsigned(width), true);
+                format!("{data} >>> {}", typed(amount, false))
+            }
+            _ => format!("{width}'({})", binary(data, ">>", amount, false)),
+        },
+        (Cell::Table(table), [index]) => format!("{}({})", table.function(), text(index)),
+        _ => unreachable!("the other cells are ports, cases and instances"),
     }
 }
 
-/// An adder, as a difference where it is one.
-pub fn sum(x: &Bits, y: &Bits, carry: Bit, mut text: impl FnMut(&Bits) -> String) -> String {
-    let small_negative = y
-        .inverted()
-        .value()
-        .filter(|&value| value < 1 << 16 && y.len() > 17);
-    match (carry, small_negative) {
-        (Bit::ONE, _) if x.is_zero() => format!("{} - {}", literal(x), text(&y.inverted())),
-        (Bit::ONE, _) => format!("{} - {}", text(x), text(&y.inverted())),
-        (Bit::ZERO, Some(size)) => format!(
-            "{} - {}",
-            text(x),
-            literal(&Bits::constant(size + 1, y.len()))
-        ),
-        _ => [x, y, &Bits::from(carry).unsigned(x.len())]
-            .into_iter()
-            .filter(|term| !term.is_zero())
-            .map(text)
-            .join(" + "),
-    }
+/// Whether an adder subtracts: it has a carry of one, or adds a small negative constant.
+pub fn is_difference(y: &Bits, carry: Bit) -> bool {
+    let is_small_negative =
+        y.value().is_some() && y.sign() == Bit::ONE && y.signed_width() < y.len().min(18);
+    carry == Bit::ONE || carry == Bit::ZERO && is_small_negative
 }
 
-pub fn shift(
-    data: &Bits,
-    amount: &Bits,
-    width: usize,
-    mut text: impl FnMut(&Bits) -> String,
-) -> String {
-    match PlainShift::of(data, width) {
-        Some(PlainShift::Left) => format!(
-            "{} << {}",
-            text(&data.above(data.len() - width)),
-            text(&amount.inverted())
-        ),
-        Some(PlainShift::Right) => format!("{} >> {}", text(&data.unsigned(width)), text(amount)),
-        Some(PlainShift::Arithmetic) => format!(
-            "$signed({}) >>> {}",
-            text(&data.unsigned(width)),
-            text(amount)
-        ),
-        Some(PlainShift::Rotation) | None => {
-            format!("{width}'({} >> {})", text(data), text(amount))
+/// The magnitude of a negative constant.
+fn size(constant: &Bits) -> u128 {
+    constant.inverted().value().unwrap_or(0) + 1
+}
+
+impl Table {
+    pub(super) fn function(self) -> String {
+        match self {
+            Self::CountOnes => "count_ones".to_owned(),
+            Self::DivideBy(divisor) => format!("divide_by_{divisor}"),
         }
+    }
+
+    pub(super) fn entry(self, index: u128) -> String {
+        let value = Bits::constant(self.look_up(index), self.width());
+        let Self::DivideBy(divisor) = self else {
+            return literal(&value);
+        };
+        let kept = bit_length(divisor.into());
+        let parts = [value.above(kept), value.unsigned(kept)];
+        format!("{{{}}}", parts.iter().map(literal).join(", "))
     }
 }

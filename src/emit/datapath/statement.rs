@@ -1,39 +1,12 @@
 //! The parts of a module, ready for the template.
 
-use askama::Template;
 use itertools::Itertools;
 
-use crate::datapath::netlist::Table;
 use crate::emit::comment;
+use crate::extension::Instruction;
 
-/// Lines are broken to about this many characters, indentation aside.
-const LINE: usize = 104;
-
-#[derive(Template)]
-#[template(path = "datapath/module.sv", escape = "none")]
-pub struct Layout {
-    pub name: String,
-    pub unit: String,
-    pub role: Role,
-    pub latency: u32,
-    pub stalls: bool,
-    /// The direction, then the range and the name.
-    pub ports: Vec<(&'static str, String)>,
-    /// The range and the name, then the value.
-    pub constants: Vec<(String, String)>,
-    pub functions: Vec<Function>,
-    pub blocks: Vec<Block>,
-    pub unused: Option<String>,
-}
-
-pub enum Role {
-    Lane,
-    /// `fixed` if the wiring holds for this number of lanes only.
-    Top {
-        lanes: usize,
-        fixed: bool,
-    },
-}
+/// Lines are broken to about this many characters.
+const LINE: usize = 112;
 
 /// A paragraph of the module.
 #[derive(Default)]
@@ -43,6 +16,13 @@ pub struct Block {
     pub heading: Vec<String>,
     /// The range and the name.
     pub declarations: Vec<(String, String)>,
+    pub loops: Vec<Loop>,
+}
+
+/// Statements in a generate loop over `i`, or, without `passes`, outside any.
+pub struct Loop {
+    pub passes: Option<usize>,
+    pub label: String,
     pub statements: Vec<Statement>,
 }
 
@@ -55,14 +35,11 @@ pub enum Statement {
         selector: String,
         target: String,
         arms: Vec<(String, String)>,
-        /// The instructions of the last arm.
-        by_default: String,
     },
-    Registers(Vec<(String, String)>),
-    /// `cycle_q`, which counts from `start` to `last` and then rests at zero.
-    Counter {
-        width: usize,
-        last: u32,
+    Registers {
+        /// The enable, or why there is none.
+        enable: Result<String, &'static str>,
+        transfers: Vec<(String, String)>,
     },
     Instance {
         module: String,
@@ -70,48 +47,37 @@ pub enum Statement {
         parameters: [(&'static str, usize); 2],
         connections: Vec<(String, String)>,
     },
-    Lanes {
-        module: String,
-        connections: Vec<(String, String)>,
-    },
-    /// The result of lane 0, and that of lane `i` above it.
-    Results {
-        first: String,
-        others: String,
-    },
 }
 
 impl Block {
-    pub fn headed(heading: &str) -> Self {
+    pub fn new(heading: Vec<String>) -> Self {
         Self {
-            heading: vec![heading.to_owned()],
+            heading,
             ..Self::default()
         }
     }
+}
 
-    pub fn assign(&mut self, target: impl Into<String>, value: impl Into<String>) {
-        self.statements.push(Statement::Assign {
-            target: target.into(),
-            value: value.into(),
-        });
+impl Loop {
+    pub fn indentation(&self) -> String {
+        " ".repeat(self.passes.map_or(4, |_| 8))
     }
 
-    fn aligned_declarations(&self) -> Vec<String> {
-        declarations(self.declarations.clone())
-    }
-
-    fn assignment(&self, target: &str, value: &str) -> String {
+    pub fn assignment(&self, target: &str, value: &str) -> String {
         // A long block is read line by line, and would make this quadratic.
         let neighbours = self
             .statements
             .iter()
             .take(64)
-            .filter_map(|statement| match statement {
-                Statement::Assign { target, .. } => Some(target.len()),
-                _ => None,
+            .map(|statement| match statement {
+                Statement::Assign { target, .. } => target.len(),
+                _ => 0,
             });
         let width = neighbours.max().unwrap_or(0);
-        folded(&format!("assign {target:width$} = "), value)
+        folded(
+            &format!("{}assign {target:width$} = ", self.indentation()),
+            value,
+        )
     }
 }
 
@@ -140,87 +106,48 @@ pub fn declarations(rows: Vec<(String, String)>) -> Vec<String> {
     aligned(rows).into_iter().map(join).collect()
 }
 
-/// `text` in lines of at most `width` characters, as far as its words allow.
-fn lines(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-    {
-        match lines
-            .last_mut()
-            .filter(|line| line.len() + word.len() < width)
-        {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.to_owned()),
-        }
-    }
-    lines
+/// `text` in lines of at most `width` characters, as far as its words allow. What is in braces or
+/// parentheses stays together if it fits a line.
+pub fn lines(text: &str, width: usize) -> Vec<String> {
+    let words = text.split_whitespace().collect_vec();
+    let mut depth = 0;
+    let phrases = words.chunk_by(|word, _| {
+        depth += word.matches(['{', '(']).count();
+        depth = depth.saturating_sub(word.matches(['}', ')']).count());
+        depth > 0
+    });
+    let pieces = phrases.flat_map(|phrase| match phrase.join(" ") {
+        whole if whole.len() < width => vec![whole],
+        _ => phrase.iter().map(|&word| word.to_owned()).collect(),
+    });
+    let joined = pieces.coalesce(|line, piece| match line.len() + piece.len() < width {
+        true => Ok(format!("{line} {piece}")),
+        false => Err((line, piece)),
+    });
+    joined.collect()
 }
 
-/// `code` after `start`, its further lines indented to match, for a statement of the module's body.
+/// `code` after `start`, its further lines indented to match.
 pub fn folded(start: &str, code: &str) -> String {
     let indent = start.len().min(LINE / 2);
-    let line_break = format!("\n{:1$}", "", indent + 4);
+    let line_break = format!("\n{:indent$}", "");
     start.to_owned() + &lines(code, LINE - indent).join(&line_break)
 }
 
 /// An instruction's expression as comment lines. None begins with the user's text, which tools
 /// would take for a directive if it began with their name.
-pub fn quoted(name: &str, text: &str) -> Vec<String> {
-    let quote = text
-        .lines()
-        .flat_map(|line| lines(line, LINE - 8))
-        .map(|line| format!("| {}", comment(&line)))
-        .collect_vec();
-    match quote.as_slice() {
-        [only] if only.len() + name.len() < LINE - 16 => {
-            vec![format!("Instruction {name}: {}", &only[2..])]
-        }
-        _ => [vec![format!("Instruction {name}:")], quote].concat(),
+pub fn quoted(instruction: &Instruction) -> Vec<String> {
+    let mut title = format!("Instruction {}", instruction.name);
+    if let Some(element) = instruction.element {
+        title += &format!(", on each {}", element.c_name());
     }
-}
-
-pub struct Function {
-    name: String,
-    purpose: String,
-    width: usize,
-    rows: Vec<String>,
-}
-
-impl Function {
-    pub fn name(table: Table) -> String {
-        match table {
-            Table::CountOnes => "ones".to_owned(),
-            Table::DivideBy(divisor) => format!("over{divisor}"),
-        }
-    }
-
-    pub fn new(table: Table) -> Self {
-        let (name, width) = (Self::name(table), table.width());
-        let purpose = match table {
-            Table::CountOnes => "The number of ones, as one LUT for each bit.".to_owned(),
-            Table::DivideBy(divisor) => format!(
-                "A step of long division: {{index / {divisor}, index % {divisor}}}, as one LUT for each bit."
-            ),
-        };
-        let entry = |index| {
-            format!(
-                "6'h{index:02x}: {name} = {width}'b{:0width$b};",
-                table.look_up(index)
-            )
-        };
-        let rows = (0..1 << Table::INPUTS)
-            .map(entry)
-            .collect_vec()
-            .chunks(4)
-            .map(|row| row.join("  "))
-            .collect();
-        Self {
-            name,
-            purpose,
-            width,
-            rows,
+    let statements = instruction.text.split_inclusive(['\n', ';']);
+    let quote = statements.flat_map(|text| lines(&comment(text), LINE - 12));
+    match quote.collect_vec().as_slice() {
+        [only] if title.len() + only.len() < LINE - 8 => vec![format!("{title}: {only}")],
+        quote => {
+            let marked = quote.iter().map(|line| format!("| {line}"));
+            std::iter::once(title + ":").chain(marked).collect()
         }
     }
 }

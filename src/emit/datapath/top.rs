@@ -1,145 +1,99 @@
-//! The top module of a datapath: its ports, and the cells that are built once.
+//! The top module of a datapath: its control, its lanes, and the cells that are built once.
 
-mod control;
-mod lanes;
+use askama::Template;
 
-use std::collections::BTreeSet;
-
+use super::body::{Body, Output};
 use super::circuit::Circuit;
-use super::module::Body;
-use super::statement::{Block, Layout, Role, Statement, declarations, folded};
-use super::wires::WireId;
-use crate::datapath::netlist::{Cell, Scope};
+use super::control::Control;
+use super::lane::Lane;
+use super::statement::{Statement, folded};
+use super::wires::{Spot, Wire, WireId};
+use crate::datapath::bits::bit_length;
+use crate::datapath::netlist::{Cell, Scope, Table};
 use crate::dfg::c::INPUTS;
 
-/// The lane module, if any instruction needs one, and the top module.
-pub fn layouts(circuit: &Circuit) -> Vec<Layout> {
-    let netlist = &circuit.hardware.netlist;
-    let mut top = Top::new(circuit);
-    top.control();
-    let has_lanes = netlist.lane_result.is_some() || circuit.nets(Scope::EachLane).next().is_some();
-    let lane = has_lanes.then(|| top.lanes());
-    lane.into_iter().chain([top.finish()]).collect()
-}
-
-struct Top<'a> {
-    circuit: &'a Circuit<'a>,
-    body: Body<'a>,
-    reset: WireId,
-    start: WireId,
-    op: WireId,
-    inputs: [WireId; 4],
-    /// The wire of all lanes' results, where lane 0's is not the last word.
-    lane_results: Option<WireId>,
-    tables: Vec<(String, String)>,
+#[derive(Template)]
+#[template(path = "datapath/top.sv", escape = "none")]
+pub struct Top<'a> {
+    pub body: Body<'a>,
+    pub inputs: [WireId; 4],
+    pub lane: Option<Lane<'a>>,
+    /// Constants for each lane: what each is, its declaration and its value.
+    pub lane_tables: Vec<(String, String, String)>,
+    /// The arrays of what the lanes put out, unless that is `result` itself.
+    pub lane_outputs: Vec<WireId>,
+    /// The result of lane 0, if that is not just what the lane puts out.
+    first_result: Option<String>,
 }
 
 impl<'a> Top<'a> {
-    fn new(circuit: &'a Circuit) -> Self {
-        let lanes = circuit.hardware.lanes;
+    pub fn new(circuit: &'a Circuit) -> Self {
+        let (netlist, lanes) = (&circuit.hardware.netlist, circuit.hardware.lanes);
         let mut body = Body::new(circuit, Scope::Once);
-        body.clock = Some(body.wires.add("clk", 0..1));
-        let [reset, start] = ["reset", "start"].map(|name| body.wires.add(name, 0..1));
-        let op = body.wires.add("op", 0..circuit.op_width());
+        let controls = ["clk", "reset", "start", "op"].map(|name| body.wires.add(name, 0..1, None));
         let mask = body.wires.add_per_lane("mask", 1, lanes);
         let inputs = INPUTS.map(|name| body.wires.add_per_lane(name, 32, lanes));
-        for (id, net) in circuit.nets(Scope::Once) {
+        for (id, net) in circuit.nets_in(Scope::Once) {
             match net.cell {
-                Cell::Input(input) => body.connect(id, inputs[usize::from(input)], 0),
-                Cell::Enabled(lane) => body.connect(id, mask, lane),
+                Cell::Input(input) => body.connect(id, Spot::first(inputs[usize::from(input)])),
+                Cell::Enabled(lane) => body.connect(id, Spot::bit(mask, lane)),
                 _ => {}
             }
         }
-        Self {
-            circuit,
+        let mut top = Self {
             body,
-            reset,
-            start,
-            op,
             inputs,
-            lane_results: None,
-            tables: vec![],
+            lane: None,
+            lane_tables: vec![],
+            lane_outputs: vec![],
+            first_result: None,
+        };
+        if netlist.lane_result.is_some() || circuit.nets_in(Scope::EachLane).next().is_some() {
+            top.lane = Some(Lane::new(&mut top));
         }
+        if let Some((users, bits)) = netlist.first_result.clone() {
+            let stage = circuit.latency - 1;
+            top.first_result = top.body.write(&[Output { users, bits, stage }]).pop();
+        }
+        let has = |control| top.body.controls.contains(&control);
+        let (valid_delay, op_delay) = top.delays();
+        let reset = circuit.stalls || valid_delay > 0;
+        let clocked = reset || op_delay > 0;
+        let [clk, start] = [Control::Clock, Control::Valid(0)].map(|it| clocked || has(it));
+        let is_read = [clk, reset, start, op_delay > 0 || has(Control::Op(0))];
+        for (wire, _) in controls.into_iter().zip(is_read).filter(|pair| pair.1) {
+            top.body.wires.whole(wire);
+        }
+        top
     }
 
-    fn finish(mut self) -> Layout {
-        let circuit = self.circuit;
-        let netlist = &circuit.hardware.netlist;
-        if let Some((owners, bits)) = &netlist.first_result {
-            let first = self
-                .body
-                .write(&[(*owners, bits.clone(), circuit.latency() - 1)])
-                .remove(0);
-            self.body.quote_the_rest(
-                owners & !netlist.lane_result.as_ref().map_or(0, |result| result.0),
-            );
-            let others = self.lane_results.map_or("32'd0".to_owned(), |wire| {
-                format!("{}[32*i +: 32]", self.body.wires.name(wire))
-            });
-            let mut block = Block::headed("A scalar result is in lane 0.");
-            block.statements.push(Statement::Results { first, others });
-            self.body.blocks.push(block);
-        }
-        let wired_across = |cell: &Cell| {
-            matches!(
-                cell,
-                Cell::Gather(..) | Cell::LaneConstant(_) | Cell::Enabled(_)
-            )
-        };
-        let fixed = netlist.nets.iter().any(|net| wired_across(&net.cell));
-        let port =
-            |direction, range: &str, name: &str| (direction, (range.to_owned(), name.to_owned()));
-        let mut ports = ["clk", "reset", "start"]
-            .map(|name| port("input ", "", name))
-            .to_vec();
-        ports.push(("input ", self.body.wires.declaration(self.op)));
-        ports.push(port("input ", "[LANES-1:0]", "mask"));
-        ports.extend(INPUTS.map(|name| port("input ", "[LANES*32-1:0]", name)));
-        ports.push(port("output", "[LANES*32-1:0]", "result"));
-        let role = Role::Top {
-            lanes: circuit.hardware.lanes,
-            fixed,
-        };
-        let mut layout = layout(
-            circuit,
-            circuit.module_name("datapath"),
-            role,
-            ports,
-            self.body,
-        );
-        layout.constants.extend(self.tables);
-        layout
+    /// For how many cycles `start` and `op` are delayed.
+    fn delays(&self) -> (u32, u32) {
+        let controls = self.body.controls.iter();
+        controls.fold((0, 0), |(valid, op), control| match *control {
+            Control::Valid(stage) => (valid.max(stage), op),
+            Control::Op(stage @ 1..) => (valid.max(stage - 1), op.max(stage)),
+            _ => (valid, op),
+        })
     }
-}
 
-fn selecting_stages(circuit: &Circuit, scope: Scope) -> BTreeSet<u32> {
-    let choices = circuit
-        .nets(scope)
-        .filter(|(_, net)| matches!(net.cell, Cell::Choose(_)));
-    choices.map(|(id, _)| circuit.stage(id)).collect()
-}
+    fn lane_arrays(&self) -> Vec<&Wire> {
+        let wires = self.lane_outputs.iter();
+        wires.map(|&wire| &self.body.wires[wire]).collect()
+    }
 
-fn layout(
-    circuit: &Circuit,
-    name: String,
-    role: Role,
-    ports: Vec<(&'static str, (String, String))>,
-    body: Body,
-) -> Layout {
-    let (directions, ports): (Vec<_>, Vec<_>) = ports.into_iter().unzip();
-    Layout {
-        name,
-        unit: circuit.unit.name.clone(),
-        role,
-        latency: circuit.latency(),
-        stalls: circuit.stalls,
-        ports: directions.into_iter().zip(declarations(ports)).collect(),
-        constants: body.op_constants(),
-        functions: body.functions(),
-        unused: body
-            .wires
-            .unread()
-            .map(|list| folded("", &list).replace('\n', "\n    ")),
-        blocks: body.blocks,
+    /// Whether the wiring holds for this number of lanes only.
+    fn is_fixed(&self) -> bool {
+        let netlist = &self.body.circuit.hardware.netlist;
+        let mut cells = netlist.nets.iter().map(|net| &net.cell);
+        cells.any(|cell| cell.is_port() && !matches!(cell, Cell::Input(_)))
+            || self.lane_outputs.len() > netlist.lane_result.iter().len()
+    }
+
+    /// The last cycle in which a divider runs, and the bits that count to it.
+    fn last_cycle(&self) -> Option<(u32, usize)> {
+        let timings = self.body.circuit.timings();
+        let last = timings.iter().map(|(_, end)| *end).max()?;
+        Some((last, bit_length(last.into())))
     }
 }

@@ -2,7 +2,7 @@
 //! that nothing read.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Index, IndexMut, Range};
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,7 +12,7 @@ use crate::datapath::bits::{Bit, Bits};
 /// Names that the templates use, and the keywords that a name of two words could spell.
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
-    "cycle_q", "g_lane", "g_lane_count", "g_result", "u_lane",
+    "cycle_q", "g_lane", "g_lane_count", "g_op", "g_result", "op_e", "op_q", "u_lane", "valid_q",
     "accept_on", "always_comb", "always_ff", "always_latch", "first_match", "ignore_bins", "illegal_bins",
     "join_any", "join_none", "pulsestyle_ondetect", "pulsestyle_onevent", "reject_on", "s_always",
     "s_eventually", "s_nexttime", "s_until", "s_until_with", "sync_accept_on", "sync_reject_on",
@@ -23,12 +23,17 @@ const PLAIN_PIECES: usize = 3;
 
 pub type WireId = usize;
 
-struct Wire {
-    name: String,
+pub struct Wire {
+    pub name: String,
     range: Range<usize>,
-    /// Whether the declared range depends on `LANES`.
-    per_lane: bool,
-    read: Vec<bool>,
+    /// Its length, if it is an array.
+    pub elements: Option<usize>,
+    /// The block that declares it.
+    pub block: usize,
+    /// The bits for each lane, if its range depends on `LANES`.
+    lane_bits: Option<usize>,
+    /// For each element, the bits that have been read.
+    read: Vec<Vec<bool>>,
 }
 
 pub struct Wires {
@@ -36,39 +41,67 @@ pub struct Wires {
     taken: FxHashSet<String>,
     /// How often each name was asked for.
     asked: FxHashMap<String, usize>,
+    /// The passes of the loop that the statement under way is in, or 1.
+    pub passes: usize,
+    /// The last block whose wires the statement under way has read.
+    pub last_block_read: usize,
 }
 
-/// A bit of an expression.
+/// A bit of a wire.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Spot {
+    pub wire: WireId,
+    pub element: usize,
+    pub index: usize,
+    /// What each pass of a loop adds to an array's `element`, or to another wire's `index`.
+    pub step: usize,
+}
+
+/// A bit of an expression: of a wire, or else 0, and either may be inverted.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tap {
-    Constant(bool),
-    Wire {
-        wire: WireId,
-        index: usize,
-        inverted: bool,
-    },
+pub struct Tap {
+    pub spot: Option<Spot>,
+    pub inverted: bool,
 }
 
-/// Part of a concatenation.
-struct Piece {
-    text: String,
-    width: usize,
-    has_operator: bool,
+impl Spot {
+    pub fn first(wire: WireId) -> Self {
+        Self::bit(wire, 0)
+    }
+
+    pub fn bit(wire: WireId, index: usize) -> Self {
+        Self {
+            wire,
+            index,
+            ..Self::default()
+        }
+    }
+
+    pub fn element(wire: WireId, element: usize) -> Self {
+        Self {
+            wire,
+            element,
+            ..Self::default()
+        }
+    }
+
+    fn above(self, bits: usize) -> Self {
+        let index = self.index + bits;
+        Self { index, ..self }
+    }
 }
 
 impl Wires {
     /// A name of two words could also spell one of `core_names`, such as the type `register_t`.
-    pub fn new(core_names: &BTreeSet<String>) -> Self {
+    pub fn new(core_names: &BTreeSet<String>, reserved: impl Iterator<Item = String>) -> Self {
         let compounds = core_names.iter().filter(|name| name.contains('_')).cloned();
-        let taken = RESERVED
-            .iter()
-            .map(|&name| name.to_owned())
-            .chain(compounds)
-            .collect();
+        let fixed = RESERVED.iter().map(|&name| name.to_owned());
         Self {
             wires: Vec::new(),
-            taken,
+            taken: fixed.chain(compounds).chain(reserved).collect(),
             asked: FxHashMap::default(),
+            passes: 1,
+            last_block_read: 0,
         }
     }
 
@@ -88,140 +121,135 @@ impl Wires {
         }
     }
 
-    pub fn add(&mut self, wish: &str, range: Range<usize>) -> WireId {
+    pub fn add(&mut self, wish: &str, range: Range<usize>, elements: Option<usize>) -> WireId {
         let name = self.fresh_name(wish);
         self.wires.push(Wire {
             name,
-            read: vec![false; range.len()],
+            read: vec![vec![false; range.len()]; elements.unwrap_or(1)],
             range,
-            per_lane: false,
+            elements,
+            block: 0,
+            lane_bits: None,
         });
         self.wires.len() - 1
     }
 
     /// A wire of `width` bits for each lane.
     pub fn add_per_lane(&mut self, wish: &str, width: usize, lanes: usize) -> WireId {
-        let wire = self.add(wish, 0..width * lanes);
-        self.wires[wire].per_lane = true;
+        let wire = self.add(wish, 0..width * lanes, None);
+        self[wire].lane_bits = Some(width);
         wire
     }
 
-    pub fn name(&self, wire: WireId) -> String {
-        self.wires[wire].name.clone()
+    /// An expression that stands in for a wire. It must be read whole.
+    pub fn inline(&mut self, expression: &str, width: usize) -> WireId {
+        let wire = self.add("", 0..width, None);
+        self[wire].name = format!("({expression})");
+        self[wire].block = std::mem::take(&mut self.last_block_read);
+        wire
     }
 
-    /// The range and the name, for a wire that is not `per_lane`.
-    pub fn declaration(&self, wire: WireId) -> (String, String) {
-        let Wire { name, range, .. } = &self.wires[wire];
-        let range = if *range == (0..1) {
-            String::new()
-        } else {
-            format!("[{}:{}]", range.end - 1, range.start)
-        };
-        (range, name.clone())
+    pub fn has_arrays(&self) -> bool {
+        self.wires.iter().any(|wire| wire.elements.is_some())
     }
 
-    /// The name, for a use of all its bits.
     pub fn whole(&mut self, wire: WireId) -> String {
-        self.wires[wire].read.fill(true);
-        self.name(wire)
+        self.of_each(wire, self[wire].range.clone())
     }
 
-    pub fn slice(&mut self, wire: WireId, bits: Range<usize>) -> String {
-        let wire = &mut self.wires[wire];
-        wire.read[bits.start - wire.range.start..bits.end - wire.range.start].fill(true);
-        wire.slice(&bits)
+    /// `bits` of a wire, or of element `i` in a loop over all of an array.
+    pub fn of_each(&mut self, wire: WireId, bits: Range<usize>) -> String {
+        let elements = self[wire].elements;
+        let outer = std::mem::replace(&mut self.passes, elements.unwrap_or(1));
+        let step = elements.is_some().into();
+        let text = self.slice(
+            Spot {
+                step,
+                ..Spot::bit(wire, bits.start)
+            },
+            bits.len(),
+        );
+        self.passes = outer;
+        text
     }
 
-    /// A concatenation of everything that was not read.
-    pub fn unread(&self) -> Option<String> {
+    pub fn slice(&mut self, first: Spot, width: usize) -> String {
+        let wire = &mut self.wires[first.wire];
+        self.last_block_read = self.last_block_read.max(wire.block);
+        for moved in (0..self.passes).map(|pass| pass * first.step) {
+            let (element, index) = match wire.elements {
+                Some(_) => (first.element + moved, first.index),
+                None => (0, first.index + moved),
+            };
+            wire.read[element][index - wire.range.start..][..width].fill(true);
+        }
+        wire.slice(first, width)
+    }
+
+    /// Everything that was not read.
+    pub fn unread(&self) -> Vec<String> {
         let mut parts = Vec::new();
-        for wire in self.wires.iter().filter(|wire| wire.read.contains(&false)) {
-            if wire.per_lane {
-                parts.push(wire.name.clone());
-                continue;
-            }
-            let mut start = wire.range.start;
-            for run in wire.read.chunk_by(|x, y| x == y) {
-                parts.extend((!run[0]).then(|| wire.slice(&(start..start + run.len()))));
-                start += run.len();
+        for wire in &self.wires {
+            for (element, read) in wire.read.iter().enumerate() {
+                let mut first = Spot::element(0, element).above(wire.range.start);
+                for run in read.chunk_by(|x, y| x == y) {
+                    let (name, next) = (&wire.name, first.above(run.len()));
+                    match wire.lane_bits.filter(|_| next.index == wire.range.end) {
+                        _ if run[0] => {}
+                        Some(_) if first.index == 0 => parts.push(name.clone()),
+                        Some(bits) => parts.push(format!("{name}[LANES*{bits}-1:{}]", first.index)),
+                        None => parts.push(wire.slice(first, run.len())),
+                    }
+                    first = next;
+                }
             }
         }
-        (!parts.is_empty()).then(|| format!("{{{}}}", parts.join(", ")))
+        parts
     }
 
     /// An expression as wide as `taps` that can stand beside any operator.
     pub fn expression(&mut self, mut taps: &[Tap]) -> String {
         let mut pieces = Vec::new();
         while !taps.is_empty() {
-            let piece = self
+            let (text, width) = self
                 .masked_piece(taps)
                 .unwrap_or_else(|| self.plain_piece(taps));
-            taps = &taps[piece.width..];
-            pieces.push(piece);
+            taps = &taps[width..];
+            pieces.push(text);
         }
-        let texts = pieces.iter().rev().map(|piece| match piece.has_operator {
-            true => format!("({})", piece.text),
-            false => piece.text.clone(),
-        });
-        match texts.collect_vec().as_slice() {
+        match pieces.as_slice() {
             [only] => only.clone(),
-            texts => format!("{{{}}}", texts.join(", ")),
+            _ => format!("{{{}}}", pieces.iter().rev().join(", ")),
         }
     }
 
-    fn plain_piece(&mut self, taps: &[Tap]) -> Piece {
+    /// The first constant, slice or repeated bit of `taps`, and its width.
+    fn plain_piece(&mut self, taps: &[Tap]) -> (String, usize) {
         let (width, stride) = plain_run(taps);
-        let text = match taps[0] {
-            Tap::Constant(_) => literal(&pattern(&taps[..width], |tap| tap == Tap::Constant(true))),
-            Tap::Wire {
-                wire,
-                index,
-                inverted,
-            } => self.run(wire, index, stride, width, if inverted { "~" } else { "" }),
+        let text = match taps[0].spot {
+            None => literal(&pattern(&taps[..width], |tap| tap.inverted)),
+            Some(spot) => self.run(spot, stride, width, if taps[0].inverted { "~" } else { "" }),
         };
-        Piece {
-            text,
-            width,
-            has_operator: false,
-        }
+        (text, width)
     }
 
-    fn run(
-        &mut self,
-        wire: WireId,
-        index: usize,
-        stride: usize,
-        width: usize,
-        sign: &str,
-    ) -> String {
+    fn run(&mut self, first: Spot, stride: usize, width: usize, sign: &str) -> String {
         match stride {
-            0 if width > 1 => format!(
-                "{{{width}{{{sign}{}}}}}",
-                self.slice(wire, index..index + 1)
-            ),
-            _ => format!("{sign}{}", self.slice(wire, index..index + width)),
+            0 if width > 1 => format!("{{{width}{{{sign}{}}}}}", self.slice(first, 1)),
+            _ => format!("{sign}{}", self.slice(first, width)),
         }
     }
 
-    /// A run of one wire in which many bits are forced or inverted.
-    fn masked_piece(&mut self, taps: &[Tap]) -> Option<Piece> {
-        let Tap::Wire { wire, index, .. } = taps[0] else {
-            return None;
-        };
+    /// A run of one wire in which many bits are forced or inverted, and its width.
+    fn masked_piece(&mut self, taps: &[Tap]) -> Option<(String, usize)> {
+        let first = taps[0].spot?;
         let reach = |stride: usize| {
-            let follows = |(at, tap): &(usize, &Tap)| match **tap {
-                Tap::Constant(_) => true,
-                Tap::Wire {
-                    wire: other,
-                    index: position,
-                    ..
-                } => (other, position) == (wire, index + at * stride),
-            };
-            let run = taps.iter().enumerate().take_while(follows);
-            run.filter(|(_, tap)| matches!(tap, Tap::Wire { .. }))
-                .last()
-                .map_or(0, |(at, _)| at + 1)
+            let spots = taps
+                .iter()
+                .enumerate()
+                .filter_map(|(at, tap)| Some((at, tap.spot?)));
+            let run = spots.take_while(|&(at, spot)| spot == first.above(at * stride));
+            run.last().map_or(0, |(at, _)| at + 1)
         };
         let (width, stride) = (reach(0), 0).max((reach(1), 1));
         let taps = &taps[..width];
@@ -231,39 +259,76 @@ impl Wires {
         if starts.count() <= PLAIN_PIECES {
             return None;
         }
-        let mut text = self.run(wire, index, stride, width, "");
-        let flipped = pattern(taps, |tap| matches!(tap, Tap::Wire { inverted: true, .. }));
-        let cleared = pattern(taps, |tap| tap == Tap::Constant(false));
-        let set = pattern(taps, |tap| tap == Tap::Constant(true));
-        let masks = [("^", flipped), ("&", cleared), ("|", set)]
-            .into_iter()
-            .filter(|(_, mask)| !mask.is_zero());
-        for (count, (operator, mask)) in masks.enumerate() {
-            let mask = literal(&if operator == "&" {
-                mask.inverted()
-            } else {
-                mask
-            });
-            text = if count == 0 {
-                format!("{text} {operator} {mask}")
-            } else {
-                format!("({text}) {operator} {mask}")
-            };
+        let mut text = self.run(first, stride, width, "");
+        let flipped = pattern(taps, |tap| tap.spot.is_some() && tap.inverted);
+        let kept = pattern(taps, |tap| tap.spot.is_some() || tap.inverted);
+        let set = pattern(taps, |tap| tap.spot.is_none() && tap.inverted);
+        for (operator, mask) in [("^", flipped), ("&", kept), ("|", set)] {
+            if mask.contains(&Bit::constant(operator != "&")) {
+                let mask = mask.value().unwrap_or(0);
+                text = format!("({text} {operator} {width}'h{mask:x})");
+            }
         }
-        Some(Piece {
-            text,
-            width,
-            has_operator: true,
-        })
+        Some((text, width))
+    }
+}
+
+impl Index<WireId> for Wires {
+    type Output = Wire;
+
+    fn index(&self, wire: WireId) -> &Wire {
+        &self.wires[wire]
+    }
+}
+
+impl IndexMut<WireId> for Wires {
+    fn index_mut(&mut self, wire: WireId) -> &mut Wire {
+        &mut self.wires[wire]
     }
 }
 
 impl Wire {
-    fn slice(&self, bits: &Range<usize>) -> String {
-        match bits.len() {
-            _ if *bits == self.range && !self.per_lane => self.name.clone(),
-            1 => format!("{}[{}]", self.name, bits.start),
-            _ => format!("{}[{}:{}]", self.name, bits.end - 1, bits.start),
+    /// The range, and the name with an array's length.
+    pub fn declaration(&self) -> (String, String) {
+        let length = self.elements.map(|count| format!("[{count}]"));
+        (
+            self.bounds(),
+            self.name.clone() + &length.unwrap_or_default(),
+        )
+    }
+
+    pub fn bounds(&self) -> String {
+        match self.range {
+            Range { start: 0, end: 1 } => String::new(),
+            Range { start, end } => format!("[{}:{start}]", end - 1),
+        }
+    }
+
+    /// What a statement drives: the wire, or element `i` of an array.
+    pub fn target(&self) -> String {
+        self.name.clone() + self.elements.map_or("", |_| "[i]")
+    }
+
+    fn slice(&self, first: Spot, width: usize) -> String {
+        let at = |start: usize, step: usize| match (step, start) {
+            (0, _) => start.to_string(),
+            (1, 0) => "i".to_owned(),
+            (1, _) => format!("i+{start}"),
+            (_, 0) => format!("{step}*i"),
+            _ => format!("{step}*i+{start}"),
+        };
+        let (name, step) = match self.elements {
+            Some(_) => (
+                format!("{}[{}]", self.name, at(first.element, first.step)),
+                0,
+            ),
+            None => (self.name.clone(), first.step),
+        };
+        match (width, step) {
+            (_, 0) if width == self.range.len() && self.lane_bits.is_none() => name,
+            (1, _) => format!("{name}[{}]", at(first.index, step)),
+            (_, 0) => format!("{name}[{}:{}]", first.index + width - 1, first.index),
+            _ => format!("{name}[{} +: {width}]", at(first.index, step)),
         }
     }
 }
@@ -271,19 +336,9 @@ impl Wire {
 /// The length of the constant, slice or repeated bit that `taps` begins with, and its stride.
 fn plain_run(taps: &[Tap]) -> (usize, usize) {
     let length = |stride: usize| {
-        let follows = |&(at, &tap): &(usize, &Tap)| match taps[0] {
-            Tap::Constant(_) => matches!(tap, Tap::Constant(_)),
-            Tap::Wire {
-                wire,
-                index,
-                inverted,
-            } => {
-                tap == Tap::Wire {
-                    wire,
-                    index: index + at * stride,
-                    inverted,
-                }
-            }
+        let follows = |&(at, tap): &(usize, &Tap)| {
+            tap.spot == taps[0].spot.map(|first| first.above(at * stride))
+                && (tap.spot.is_none() || tap.inverted == taps[0].inverted)
         };
         taps.iter().enumerate().take_while(follows).count()
     };
@@ -294,11 +349,13 @@ fn pattern(taps: &[Tap], test: impl Fn(Tap) -> bool) -> Bits {
     taps.iter().map(|&tap| Bit::constant(test(tap))).collect()
 }
 
-/// A sized literal for constant bits.
+/// A sized literal for constant bits: decimal, unless it is large or a mask.
 pub fn literal(bits: &Bits) -> String {
     match (bits.len(), bits.value().unwrap_or(0)) {
         (1, value) => format!("1'b{value}"),
-        (width, value @ 0..100) => format!("{width}'d{value}"),
+        (width, value @ 0..10_000) if value < 100 || !(value + 1).is_power_of_two() => {
+            format!("{width}'d{value}")
+        }
         (width, value) => format!("{width}'h{value:x}"),
     }
 }

@@ -1,0 +1,239 @@
+//! Writes the cells of one scope as the body of a module: stage by stage, and within a stage one
+//! paragraph for each instruction.
+
+mod cells;
+mod registers;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use self::registers::Registers;
+use super::circuit::Circuit;
+use super::control::Control;
+use super::statement::{Block, Loop, Statement, lines, quoted};
+use super::wires::{Spot, Tap, WireId, Wires};
+use crate::datapath::bits::{Bit, Bits, NetId};
+use crate::datapath::netlist::{Cell, Instructions, Scope, Table};
+use crate::extension::Form;
+
+/// Stands for the owners of the paragraph that selects the result.
+const RESULT: Instructions = 0;
+
+/// A value that leaves the module.
+pub struct Output {
+    pub users: Instructions,
+    pub bits: Bits,
+    pub stage: u32,
+}
+
+/// The parts of a lane or of the top module that come from the netlist.
+pub struct Body<'a> {
+    pub circuit: &'a Circuit<'a>,
+    scope: Scope,
+    pub wires: Wires,
+    pub blocks: Vec<Block>,
+    /// The control signals and the functions that the blocks use.
+    pub controls: BTreeSet<Control>,
+    pub tables: BTreeSet<Table>,
+    /// Where each bit is in the stage that computes it.
+    spots: FxHashMap<Bit, Spot>,
+    /// How far the loop under way moves from each bit that its first pass reads.
+    steps: FxHashMap<Bit, usize>,
+    registers: Registers,
+    /// The last block of each set of instructions in this stage.
+    open: FxHashMap<Instructions, usize>,
+    aliases: FxHashMap<(String, Bits, u32), WireId>,
+    quoted: Instructions,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(circuit: &'a Circuit, scope: Scope) -> Self {
+        Self {
+            circuit,
+            scope,
+            wires: Wires::new(circuit.core_names, circuit.reserved_names()),
+            blocks: Vec::new(),
+            controls: BTreeSet::new(),
+            tables: BTreeSet::new(),
+            spots: FxHashMap::default(),
+            steps: FxHashMap::default(),
+            registers: Registers::default(),
+            open: FxHashMap::default(),
+            aliases: FxHashMap::default(),
+            quoted: 0,
+        }
+    }
+
+    /// Says that `bits` begin at `first`.
+    pub fn place(&mut self, bits: &[Bit], first: Spot) {
+        let spots = (first.index..).map(|index| Spot { index, ..first });
+        self.spots.extend(bits.iter().copied().zip(spots));
+    }
+
+    pub fn connect(&mut self, net: NetId, first: Spot) {
+        self.place(&Bits::of_net(net, self.circuit.nets[net].width), first);
+    }
+
+    pub fn control(&mut self, control: Control) -> String {
+        self.controls.insert(control);
+        control.name(self.scope)
+    }
+
+    /// The selections by `op`.
+    pub fn choices(&self) -> impl Iterator<Item = NetId> {
+        let nets = self.circuit.nets_in(self.scope);
+        nets.filter_map(|(id, net)| matches!(net.cell, Cell::Choose(_)).then_some(id))
+    }
+
+    pub fn shares_operators(&self) -> bool {
+        let mut choices = self.choices();
+        choices.any(|id| self.circuit.operator_after(id).is_some())
+    }
+
+    /// Writes all cells and registers, and gives an expression for each of `outputs`.
+    pub fn write(&mut self, outputs: &[Output]) -> Vec<String> {
+        let circuit = self.circuit;
+        let cells = circuit.nets_in(self.scope);
+        let cells =
+            cells.filter(|(_, net)| !net.cell.is_port() && !matches!(net.cell, Cell::FromLane(_)));
+        for (id, net) in cells.clone() {
+            self.registers.plan(circuit, net.bits(), circuit.stage(id));
+        }
+        for output in outputs {
+            let bits = output.bits.iter().copied();
+            self.registers.plan(circuit, bits, output.stage);
+        }
+        let leaders = cells
+            .map(|(id, _)| id)
+            .filter(|&id| circuit.arrays.leader[id] == id);
+        let mut leaders = leaders.into_group_map_by(|&id| circuit.stage(id));
+        let mut texts = vec![String::new(); outputs.len()];
+        for stage in 0..circuit.latency {
+            let first_block = self.blocks.len();
+            self.write_registers(stage);
+            self.open.clear();
+            for id in leaders.remove(&stage).unwrap_or_default() {
+                self.cell(circuit.arrays.copies(id));
+            }
+            for (output, text) in outputs.iter().zip(&mut texts) {
+                if output.stage == stage {
+                    *text = self.operand(&output.bits, stage, output.users);
+                }
+            }
+            if let Some(block) = self.blocks.get_mut(first_block) {
+                block.stage = (circuit.latency > 1).then_some(stage);
+            }
+        }
+        self.quote_the_rest();
+        texts
+    }
+
+    /// Quotes the instructions that got no paragraph.
+    fn quote_the_rest(&mut self) {
+        let rest = self.circuit.instructions(!self.quoted);
+        let rest = rest.filter(|each| (each.form == Form::Scalar) == (self.scope == Scope::Once));
+        let mut heading = rest.flat_map(quoted).collect_vec();
+        if !heading.is_empty() {
+            heading.insert(
+                0,
+                "These instructions use only shared logic, or none.".to_owned(),
+            );
+            self.blocks.insert(0, Block::new(heading));
+        }
+    }
+
+    fn heading(&mut self, owners: Instructions) -> Vec<String> {
+        let mut instructions = self.circuit.instructions(owners);
+        let text = match owners.count_ones() {
+            0 => "The result of the instruction that `op` selects".to_owned(),
+            _ if self.circuit.sums_lanes(owners, self.scope) => {
+                "A tree adds up the terms of the lanes that `mask` enables.".to_owned()
+            }
+            1 if self.quoted & owners == 0 => {
+                self.quoted |= owners;
+                return instructions.flat_map(quoted).collect();
+            }
+            1 => format!("Instruction {}, continued", self.circuit.owner(owners)),
+            _ => format!(
+                "Shared by {}",
+                instructions.by_ref().map(|each| &each.name).join(", ")
+            ),
+        };
+        lines(&text, 100)
+    }
+
+    /// Declares `wires` and adds `statement` to the paragraph of `owners`, or to a new one if that
+    /// comes before something that it reads.
+    fn put(&mut self, owners: Instructions, wires: &[WireId], statement: Statement) {
+        let earliest = std::mem::take(&mut self.wires.last_block_read);
+        let open = self.open.get(&owners).copied().filter(|&at| at >= earliest);
+        let at = open.unwrap_or_else(|| {
+            let heading = self.heading(owners);
+            self.blocks.push(Block::new(heading));
+            self.open.insert(owners, self.blocks.len() - 1);
+            self.blocks.len() - 1
+        });
+        self.append(at, wires, statement);
+    }
+
+    /// Adds `statement` to a block, inside a loop if the `wires` that it drives are arrays.
+    fn append(&mut self, at: usize, wires: &[WireId], statement: Statement) {
+        let block = &mut self.blocks[at];
+        for &wire in wires {
+            self.wires[wire].block = at;
+            block.declarations.push(self.wires[wire].declaration());
+        }
+        let passes = self.wires[wires[0]].elements;
+        match block.loops.last_mut().filter(|last| last.passes == passes) {
+            Some(last) => last.statements.push(statement),
+            None => {
+                let label = format!("g_{}", self.wires[wires[0]].name);
+                block.loops.push(Loop {
+                    passes,
+                    label: self.wires.fresh_name(&label),
+                    statements: vec![statement],
+                });
+            }
+        }
+    }
+
+    fn assign(&mut self, owners: Instructions, wire: WireId, value: String) {
+        let target = self.wires[wire].target();
+        self.put(owners, &[wire], Statement::Assign { target, value });
+    }
+
+    /// `bits` under the user's name for them, which gets a wire here if no cell bears it.
+    fn operand(&mut self, bits: &Bits, stage: u32, users: Instructions) -> String {
+        let alias = self.circuit.alias(bits, users);
+        let Some(name) = alias.filter(|_| self.wires.passes == 1) else {
+            return self.plain(bits, stage);
+        };
+        let key = (name, bits.clone(), stage);
+        let wire = self.aliases.get(&key).copied().unwrap_or_else(|| {
+            let outer = std::mem::take(&mut self.wires.last_block_read);
+            let value = self.plain(bits, stage);
+            let wire = self.wires.add(&key.0, 0..bits.len(), None);
+            self.assign(users, wire, value);
+            self.wires.last_block_read = outer;
+            self.aliases.insert(key, wire);
+            wire
+        });
+        self.wires.whole(wire)
+    }
+
+    /// `bits` as they are in `stage`.
+    fn plain(&mut self, bits: &Bits, stage: u32) -> String {
+        let tap = |bit: &Bit| Tap {
+            spot: self.spots.get(&bit.plain()).map(|&spot| Spot {
+                wire: self.registers.holder(spot.wire, stage),
+                step: self.steps.get(&bit.plain()).copied().unwrap_or(0),
+                ..spot
+            }),
+            inverted: bit.is_inverted(),
+        };
+        let taps = bits.iter().map(tap).collect_vec();
+        self.wires.expression(&taps)
+    }
+}
