@@ -36,7 +36,7 @@ fn inputs_for(instruction: &Instruction, lanes: &[usize], rng: &mut Rng) -> [Reg
             _ => continue,
         };
         for &lane in lanes {
-            inputs[usize::from(input)][sources[lane]] = Some(rng.u32(..) >> rng.u32(..2) * 27);
+            inputs[usize::from(input)][sources[lane]] = Some(rng.u32(..) >> (rng.u32(..2) * 27));
         }
     }
     inputs
