@@ -1,26 +1,19 @@
-//! Finds, generates and verifies custom instructions for the nu+ vector core.
+//! Finds, generates and verifies custom instructions for processor cores.
 //!
-//! A module uses only the modules above it. The library exists for the binary, the tests and the
-//! benchmarks; the command line is the stable interface.
+//! A module uses only the modules above it, and only `cores` knows a core. The library exists for
+//! the binary, the tests and the benchmarks; the command line is the stable interface.
 
-mod handwritten;
 pub mod host;
 
 pub mod dfg;
 
-pub mod target;
-
-pub mod isa;
+pub mod verilog;
 
 pub mod extension;
 
 pub mod datapath;
 
-pub mod emit;
-
-pub mod patch;
-
-pub mod sim;
+pub mod rtl;
 
 pub mod synth;
 
@@ -28,7 +21,9 @@ pub mod llvm;
 
 pub mod explore;
 
-pub mod codegen;
+pub mod sim;
+
+pub mod cores;
 
 pub mod flow;
 

@@ -6,12 +6,12 @@ use std::fmt::Write;
 
 use common::{Run, Sandbox, config_of, examples, repository};
 use itertools::Itertools;
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::emit::header::{self, specific_name};
+use misoforge::cores::nuplus::tablegen::{Kind, Signature, fingerprint};
 use misoforge::dfg::{Builder, Op};
-use misoforge::emit::header::{self, specific_name};
-use misoforge::emit::tablegen::{Kind, Signature, fingerprint};
-use misoforge::extension::{Config, Extension, Form, Instruction, Room};
+use misoforge::extension::{Config, Extension, Form, Instruction};
 use misoforge::host::Source;
-use misoforge::target::Core;
 
 const LANES: usize = 16;
 const ROUNDS: usize = 24;
@@ -40,7 +40,7 @@ const IMMEDIATES: [i32; 4] = [-256, -1, 5, 255];
 
 fn checked(config: Config) -> Extension {
     config
-        .check(&Room::of(&Core::reference().unwrap()))
+        .check(&Core::new(None, None).room().unwrap())
         .unwrap()
 }
 

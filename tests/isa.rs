@@ -1,7 +1,9 @@
 //! The assembler and the simulator, against words and values worked out elsewhere.
 
-use misoforge::dfg;
-use misoforge::isa::{Cause, Custom, Form, Instruction, Isa, Machine, Reg, Shape, assemble};
+use misoforge::cores::nuplus::isa::{
+    Cause, Custom, Form, Instruction, Isa, Machine, Reg, Shape, assemble,
+};
+use misoforge::{dfg, extension};
 
 const END: &str = "movei s50, 2\nmovei s51, 11\nwrite_cr s50, s51\n";
 
@@ -9,12 +11,18 @@ fn custom(name: &str, opcode: u8, expr: &str, scalar: bool, vector: bool) -> Cus
     let dfg::c::Expression {
         graph, immediate, ..
     } = dfg::c::parse(expr, None).unwrap();
-    let forms = Form::built(&graph, immediate, scalar, vector);
+    let built_for = match (scalar, vector) {
+        (true, true) => extension::Form::Both,
+        (true, false) => extension::Form::Scalar,
+        (false, _) => extension::Form::Vector,
+    };
+    let forms = Form::built(&graph, immediate, built_for);
     Custom {
         name: name.into(),
         opcode,
         graph,
         immediate,
+        built_for,
         forms,
     }
 }
@@ -188,9 +196,9 @@ fn only_whole_mnemonics_are_taken() {
         "load_v16i32_scratchpad",
         "fadd",
     ] {
-        assert!(misoforge::isa::is_mnemonic(name), "{name}");
+        assert!(misoforge::cores::nuplus::isa::is_mnemonic(name), "{name}");
     }
     for name in ["addsat", "store32_swap", "load32x", "load_value"] {
-        assert!(!misoforge::isa::is_mnemonic(name), "{name}");
+        assert!(!misoforge::cores::nuplus::isa::is_mnemonic(name), "{name}");
     }
 }

@@ -5,9 +5,9 @@ mod common;
 use bstr::ByteSlice;
 use common::{Run, Sandbox, config_of, examples, reference_files, repository};
 use itertools::Itertools;
+use misoforge::cores::nuplus::tree::Tree;
 use misoforge::host::FileSet;
-use misoforge::target::Core;
-use misoforge::target::sv::blank_comments;
+use misoforge::verilog::blank_comments;
 use regex::bytes::Regex;
 
 const DEFINES: &str = "hdl/include/nuplus_define.sv";
@@ -101,7 +101,7 @@ fn check_patch(files: &FileSet) -> FileSet {
     let patched = sandbox.read_tree("out/core");
     git_apply(&sandbox);
     assert!(sandbox.read_tree("tree") == patched);
-    assert!(&Core::from_files(patched.clone(), None).unwrap().files == files);
+    assert!(&Tree::from_files(patched.clone(), None).unwrap().files == files);
     lint(&sandbox, "-Wwarn-lint");
     patched
 }
@@ -182,7 +182,7 @@ fn layout_comments_and_line_ends_change_nothing_but_themselves() {
         let patched = sandbox.read_tree("out/core");
         assert!(code_of(&patched) == expected, "change {index}");
         assert!(
-            Core::from_files(patched.clone(), None).unwrap().files == files,
+            Tree::from_files(patched.clone(), None).unwrap().files == files,
             "change {index}"
         );
         git_apply(&sandbox);
@@ -291,7 +291,7 @@ fn the_marks_of_the_first_release_are_still_read() {
         "(WB_FIFO_SIZE),",
         "(NEW /* misoforge: NEW was WB_FIFO_SIZE */),",
     );
-    assert!(Core::from_files(marked, None).unwrap().files == stock);
+    assert!(Tree::from_files(marked, None).unwrap().files == stock);
 }
 
 #[test]

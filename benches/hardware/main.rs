@@ -12,7 +12,8 @@ use clap::{Parser, ValueEnum};
 use fastrand::Rng;
 use itertools::Itertools;
 use misoforge::cli::console::table;
-use misoforge::datapath::{CostModel, operations};
+use misoforge::cores::nuplus::cost::COST_MODEL;
+use misoforge::datapath::operations;
 use misoforge::extension::{Config, Unit};
 use misoforge::host::{Result, Source, Tool};
 use misoforge::synth::{self, Figures, Mapping, Proof, Subject, Verdict};
@@ -287,9 +288,7 @@ fn area(units: &[(String, Unit)], all: bool) -> Result<()> {
     let figures = measure(&build(units, true)?, false)?;
     let compare = |((text, unit), figures): (&(String, Unit), Figures)| {
         let (predicted, actual) = (
-            CostModel::built_in()
-                .estimate(&unit.instructions[0].graph)
-                .area,
+            COST_MODEL.estimate(&unit.instructions[0].graph).area,
             figures.luts as f64,
         );
         let near = (predicted - actual).abs() <= (0.25 * actual).max(8.0);
@@ -324,7 +323,7 @@ fn area(units: &[(String, Unit)], all: bool) -> Result<()> {
 fn depth(singles: Vec<(String, Unit)>, seed: u64, all: bool) -> Result<()> {
     let costly = COSTLY_SETS.map(|(name, set)| (name.to_owned(), unit(&config("", set))));
     let units = [singles, random_sets(seed), costly.into(), examples()?].concat();
-    let (built, limit) = (build(&units, true)?, CostModel::built_in().cycle.0);
+    let (built, limit) = (build(&units, true)?, COST_MODEL.cycle.0);
     let figures = measure(&built, true)?;
     let row = |at: usize| {
         let load = built[at]

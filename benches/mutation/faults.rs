@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use misoforge::cores::nuplus::tree::marks;
 use misoforge::host::FileSet;
-use misoforge::target::marks;
-use misoforge::target::sv::blank_comments;
+use misoforge::verilog::blank_comments;
 use regex::Regex;
 
 /// The kinds of fault, each with the patterns that it replaces.

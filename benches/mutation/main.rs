@@ -10,10 +10,13 @@ use std::process::ExitCode;
 use clap::Parser;
 use itertools::Itertools;
 use misoforge::cli::console::table;
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::Patched;
+use misoforge::cores::nuplus::bench::Regression;
 use misoforge::extension::Config;
-use misoforge::flow::generate::{self, Generated};
+use misoforge::flow::generate;
 use misoforge::host::{Error, FileSet, Result, Source};
-use misoforge::sim::{self, Regression};
+use misoforge::sim;
 use regex::Regex;
 
 use faults::Fault;
@@ -75,7 +78,7 @@ enum Verdict {
 /// The groups of a default regression, cheapest first.
 const GROUPS: [&str; 3] = ["unit", "directed", "random"];
 
-fn judge(generated: &Generated, sources: &FileSet) -> Result<Verdict> {
+fn judge(generated: &Patched, sources: &FileSet) -> Result<Verdict> {
     for group in GROUPS {
         let options = sim::Options {
             only: Some(group.into()),
@@ -140,19 +143,21 @@ fn measure(arguments: Arguments) -> Result<bool> {
             ..Default::default()
         },
     )?;
-    if !matches!(judge(&generated, &generated.core)?, Verdict::Survived) {
+    let Core::NuPlus(trees) = &generated.core;
+    let generated = trees.patched(&generated.design, &generated.files)?;
+    if !matches!(judge(&generated, &generated.sources)?, Verdict::Survived) {
         return Err(
             Error::new("the design fails the regression without any fault")
                 .help("run `misoforge sim` on it"),
         );
     }
-    let possible = faults::all(&generated.core);
+    let possible = faults::all(&generated.sources);
     println!("{} faults fit this design.", possible.len());
 
     let mut counts = BTreeMap::<_, [usize; 5]>::new();
     let mut survivors = vec![];
     for fault in draw(possible, arguments.faults, arguments.seed) {
-        let (column, outcome) = match judge(&generated, &fault.seeded_into(&generated.core))? {
+        let (column, outcome) = match judge(&generated, &fault.seeded_into(&generated.sources))? {
             Verdict::CaughtBy(group) => (
                 GROUPS.iter().take_while(|&&other| other != group).count(),
                 group,

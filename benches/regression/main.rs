@@ -5,10 +5,12 @@ use std::time::Instant;
 
 use clap::Parser;
 use misoforge::cli::console::table;
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::bench::{CoreBench, Program, Regression};
+use misoforge::cores::nuplus::isa;
 use misoforge::flow::generate;
 use misoforge::host::{Error, Result};
-use misoforge::isa;
-use misoforge::sim::{self, CoreBench, Program, Regression};
+use misoforge::sim;
 use rayon::prelude::*;
 
 const BARE_CYCLES: u64 = 1_000_000;
@@ -69,7 +71,9 @@ fn main() -> Result<()> {
             ..Default::default()
         },
     )?;
-    let bench = CoreBench::build(&generated.design, &generated.core)?;
+    let Core::NuPlus(trees) = &generated.core;
+    let generated = trees.patched(&generated.design, &generated.files)?;
+    let bench = CoreBench::build(&generated.design, &generated.sources)?;
 
     // The same model on every core, with nothing to record or check: one thread jumps to itself.
     let spin = isa::assemble("spin: jmp spin", &isa::Isa::default())
@@ -91,7 +95,7 @@ fn main() -> Result<()> {
         only: Some("random".into()),
         ..Default::default()
     };
-    let regression = Regression::new(&generated.design, &generated.core, &options)?;
+    let regression = Regression::new(&generated.design, &generated.sources, &options)?;
     // The regression's own programs, written beforehand. A busy core costs more to clock.
     let written = regression.programs();
     let unchecked = written.iter().map(|test| test.within(BARE_CYCLES));

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
+use misoforge::cores::Core;
 use misoforge::dfg::{Graph, postfix};
 use misoforge::extension::{Config, Extension, Room};
 use misoforge::host::{FileSet, Result, Source};
-use misoforge::target::Core;
 
 /// A stalling unit, staging and an immediate: between them they use every anchor.
 pub static CONFIG: LazyLock<Config> = LazyLock::new(|| {
@@ -16,7 +16,7 @@ pub static CONFIG: LazyLock<Config> = LazyLock::new(|| {
     ]";
     Config::from_toml("fuzz", Source::new("fuzz.toml", text)).unwrap()
 });
-pub static ROOM: LazyLock<Room> = LazyLock::new(|| Room::of(&Core::reference().unwrap()));
+pub static ROOM: LazyLock<Room> = LazyLock::new(|| Core::new(None, None).room().unwrap());
 pub static EXTENSION: LazyLock<Extension> = LazyLock::new(|| CONFIG.check(&ROOM).unwrap());
 
 /// Bad input may be refused, but the refusal must print.

@@ -1,8 +1,9 @@
 //! Cost models, configs and postfix files, and all that is built from one without a tree.
 #![no_main]
 
+use misoforge::cores::nuplus::cost::COST_MODEL;
+use misoforge::cores::nuplus::{emit, tablegen};
 use misoforge::datapath::{self, CostModel};
-use misoforge::emit;
 use misoforge::extension::Config;
 use misoforge::host::Source;
 use misoforge_fuzz::{ROOM, accepted};
@@ -11,12 +12,12 @@ fn build(config: &Config) -> Option<()> {
     let extension = accepted(config.check(&ROOM))?;
     accepted(emit::header::render(&extension, 16));
     for instruction in extension.instructions() {
-        emit::tablegen::Reach::of(instruction);
+        tablegen::Reach::of(instruction);
     }
     for unit in &extension.units {
-        let built = datapath::build(unit, 16, CostModel::built_in(), Default::default());
+        let built = datapath::build(unit, 16, &COST_MODEL, Default::default());
         let modules =
-            emit::datapath::modules_among(&Default::default(), "x", unit, &accepted(built)?);
+            misoforge::rtl::modules_among(&Default::default(), "x", unit, &accepted(built)?);
         accepted(modules);
     }
     Some(())

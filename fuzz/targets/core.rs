@@ -3,9 +3,10 @@
 
 use std::sync::LazyLock;
 
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::tree::Tree;
 use misoforge::flow::generate::generate_with;
 use misoforge::host::FileSet;
-use misoforge::target::Core;
 use misoforge_fuzz::{CONFIG, Damage, accepted, damaged};
 
 const ANCHORED: [&str; 7] = [
@@ -17,15 +18,22 @@ const ANCHORED: [&str; 7] = [
     "hdl/core/rollback_handler.sv",
     "tools/modelsim/simulate.sh",
 ];
-static STOCK: LazyLock<FileSet> = LazyLock::new(|| Core::reference().unwrap().files);
+static STOCK: LazyLock<FileSet> = LazyLock::new(|| Tree::reference().unwrap().files);
 
 libfuzzer_sys::fuzz_target!(|damage: Vec<Damage>| {
-    let Some(core) = accepted(Core::from_files(damaged(&STOCK, &ANCHORED, &damage), None)) else {
+    let Some(core) = accepted(Tree::from_files(damaged(&STOCK, &ANCHORED, &damage), None)) else {
         return;
     };
     let unpatched = core.files.clone();
-    let generated = generate_with(&CONFIG, core, &Default::default(), Default::default());
+    let generated = generate_with(
+        &CONFIG,
+        Core::NuPlus(core.into()),
+        &Default::default(),
+        Default::default(),
+    );
     if let Some(generated) = accepted(generated) {
-        assert!(Core::from_files(generated.core, None).unwrap().files == unpatched);
+        let Core::NuPlus(trees) = &generated.core;
+        let patched = trees.patched(&generated.design, &generated.files).unwrap();
+        assert!(Tree::from_files(patched.sources, None).unwrap().files == unpatched);
     }
 });

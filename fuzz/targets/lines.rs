@@ -3,14 +3,16 @@
 
 use std::sync::LazyLock;
 
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::isa::{self, Isa};
 use misoforge::explore::{Scope, weights};
 use misoforge::extension::parse_lanes;
 use misoforge::host::Source;
-use misoforge::isa::{self, Isa};
+use misoforge::llvm::Purpose;
 use misoforge::llvm::{Input, ir::Module};
 use misoforge_fuzz::{EXTENSION, accepted};
 
-static ISA: LazyLock<Isa> = LazyLock::new(|| EXTENSION.isa());
+static ISA: LazyLock<Isa> = LazyLock::new(|| Isa::of(&EXTENSION));
 static MODULE: LazyLock<Module> = LazyLock::new(|| {
     let file = tempfile::NamedTempFile::with_suffix(".ll").unwrap();
     let text = "define i32 @f(i32 %a) {\ne:\n  br label %x\nx:\n  ret i32 %a\n}\n";
@@ -19,7 +21,10 @@ static MODULE: LazyLock<Module> = LazyLock::new(|| {
         files: vec![file.path().into()],
         ..Default::default()
     };
-    input.load().unwrap().module()
+    Core::new(None, None)
+        .load(&input, Purpose::AsWritten)
+        .unwrap()
+        .module()
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -4,9 +4,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use misoforge::cores::nuplus::patch;
+use misoforge::cores::nuplus::tree::toolchain::Toolchain;
 use misoforge::host::{FileSet, write_file};
-use misoforge::patch;
-use misoforge::target::toolchain::Toolchain;
 use misoforge_fuzz::{Damage, EXTENSION, accepted, damaged};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/toolchain");

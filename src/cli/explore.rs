@@ -9,8 +9,8 @@ use super::console::{Outcome, table};
 use super::generate::TreeOptions;
 use crate::explore::{Budget, Limits};
 use crate::extension::Config;
+use crate::flow::explore::report::{GUESS, percent};
 use crate::flow::explore::{self, Candidates, Exploration, Request, Share};
-use crate::flow::report::{GUESS, percent};
 use crate::host::{Progress, Result};
 use crate::llvm::Input;
 
@@ -90,7 +90,7 @@ pub struct ExploreOptions {
     #[arg(long)]
     no_profile: bool,
     /// Stop a program that has not ended after this many instructions
-    #[arg(long, value_name = "N", default_value_t = crate::codegen::DEFAULT_STEP_LIMIT)]
+    #[arg(long, value_name = "N", default_value_t = crate::sim::DEFAULT_STEP_LIMIT)]
     max_steps: u64,
     /// Select the fastest set of at most N instructions [default: 16]
     #[arg(long, value_name = "N")]

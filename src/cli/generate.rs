@@ -6,7 +6,6 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::{Outcome, table};
-use crate::emit::tablegen::Reach;
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes};
 use crate::flow;
@@ -109,13 +108,9 @@ impl Command {
                     Lanes::All(bits @ 0..) => Ok(bits.unsigned_abs()),
                     _ => Err(Error::new("--mask is one number, with a bit for each lane")),
                 });
-                let options = Options {
-                    core,
-                    ..Options::default()
-                };
                 let result = flow::eval::eval(
                     &Config::read(&config)?,
-                    &options,
+                    core,
                     &name,
                     &operands,
                     mask.transpose()?,
@@ -142,9 +137,11 @@ fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
     );
     summary.insert("changes".to_owned(), json!(changes));
     if generated.manifest.toolchain {
-        let instructions = generated.design.extension.instructions();
-        let by_intrinsic =
-            instructions.filter(|each| matches!(Reach::of(each), Reach::IntrinsicOnly(_)));
+        let by_intrinsic = generated
+            .manifest
+            .instructions
+            .iter()
+            .filter(|each| each.is_intrinsic_only);
         summary.insert(
             "intrinsic_only".to_owned(),
             by_intrinsic.map(|each| each.name.as_str()).collect(),
@@ -154,39 +151,23 @@ fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
 }
 
 fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Outcome {
-    let rows = generated
-        .design
-        .each_instruction()
-        .map(|(instruction, unit, built)| {
-            let stalls = if built.datapath.stalls {
-                ", stalls"
-            } else {
-                ""
-            };
-            let forms = instruction
-                .register_forms()
-                .into_iter()
-                .map(|form| instruction.form_name(form));
-            [
-                instruction.name.clone(),
-                instruction.opcode.to_string(),
-                unit.name.clone(),
-                format!("{}{stalls}", built.latency),
-                { forms }.join(" "),
-            ]
-        });
+    let instructions = &generated.manifest.instructions;
+    let rows = instructions.iter().map(|each| {
+        let stalls = if each.stalls { ", stalls" } else { "" };
+        [
+            each.name.clone(),
+            each.opcode.to_string(),
+            each.unit.clone(),
+            format!("{}{stalls}", each.latency),
+            each.forms.join(" "),
+        ]
+    });
     let mut text = table(["instruction", "opcode", "unit", "latency", "forms"], rows);
     if let Some(opcode) = generated.manifest.staging_opcode {
         text += &format!("Opcode {opcode} stages the inputs c and d.\n");
     }
-    for instruction in generated
-        .design
-        .extension
-        .instructions()
-        .filter(|_| generated.manifest.toolchain)
-    {
-        let reach = Reach::of(instruction);
-        if reach != Reach::AllForms {
+    for instruction in instructions {
+        if let Some(reach) = &instruction.needs_intrinsic {
             text += &format!("{} is {reach}.\n", instruction.name);
         }
     }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::console::{Outcome, table};
 use super::explore::ProgramOptions;
 use super::generate::TreeOptions;
-use crate::codegen::DEFAULT_STEP_LIMIT;
 use crate::extension::Config;
-use crate::flow::run::{self, Comparison, Figures, Job};
+use crate::flow::run::{self, Comparison, Job};
 use crate::host::Result;
+use crate::sim::{DEFAULT_STEP_LIMIT, Figures};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

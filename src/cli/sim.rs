@@ -60,13 +60,9 @@ impl Command {
             seed,
             programs,
             only,
-        };
-        let simulated = simulate(
-            &generate::read_config(config.as_deref())?,
-            &tree,
-            &options,
             wave,
-        )?;
+        };
+        let simulated = simulate(&generate::read_config(config.as_deref())?, &tree, &options)?;
         let replay = |case: &str| replay_command(config.as_deref(), &tree, seed, case);
         let text = text(&simulated, seed, replay);
         let summary = summary(&simulated, seed, replay);
@@ -113,17 +109,13 @@ fn replay_command(
 }
 
 fn text(
-    Simulated {
-        report,
-        warnings,
-        waves,
-        ..
-    }: &Simulated,
+    Simulated { report, waves, .. }: &Simulated,
     seed: u64,
     replay: impl Fn(&str) -> String,
 ) -> String {
     let mut paragraphs = vec![
-        warnings
+        report
+            .warnings
             .iter()
             .map(|warning| format!("{warning}\n"))
             .collect(),
@@ -203,7 +195,7 @@ fn coverage(coverage: &Coverage) -> [String; 2] {
     let hazards = coverage
         .hazards
         .iter()
-        .map(|(hazard, count)| [hazard.description().to_owned(), count.to_string()]);
+        .map(|hazard| [hazard.description.to_owned(), hazard.times.to_string()]);
     [
         table(["instruction", "runs on the core, by form"], instructions),
         table(["hazard", "times"], hazards),
@@ -214,7 +206,6 @@ fn summary(
     Simulated {
         generated,
         report,
-        warnings,
         waves,
     }: &Simulated,
     seed: u64,
@@ -227,6 +218,8 @@ fn summary(
         entry
     };
     let failures = report.failures().map(describe).collect_vec();
+    let hazards = report.coverage.hazards.iter();
+    let hazards: serde_json::Value = hazards.map(|each| (each.key, each.times)).collect();
     json!({
         "passed": report.cases.len() - failures.len(),
         "failed": failures.len(),
@@ -234,9 +227,9 @@ fn summary(
         "programs": report.cases.iter().filter(|case| case.group() == "random").count(),
         "cycles": report.cases.iter().map(|case| case.cycles).sum::<u64>(),
         "failures": failures,
-        "coverage": report.coverage,
+        "coverage": { "instructions": report.coverage.instructions, "hazards": hazards },
         "shells": report.shells,
-        "warnings": warnings,
+        "warnings": report.warnings,
         "waves": waves.iter().flatten().map(|path| path.to_string_lossy()).collect_vec(),
         "out": generated.folder.path().to_string_lossy(),
     })

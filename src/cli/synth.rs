@@ -7,12 +7,11 @@ use serde_json::json;
 
 use super::console::{Outcome, table};
 use super::generate::TreeOptions;
-use crate::datapath::{self, CostModel};
+use crate::datapath;
 use crate::flow::generate::read_config;
 use crate::flow::synth::{Synthesis, synth};
 use crate::host::Result;
-use crate::synth::{Figures, Share};
-use crate::target::board::PART;
+use crate::synth::{Figures, Part};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,21 +49,28 @@ impl Command {
     }
 }
 
-fn share_line(subject: &str, figures: &Figures) -> String {
-    let share = Share::of(figures);
+fn share_line(subject: &str, figures: &Figures, part: &Part) -> String {
+    let share = part.share(figures);
     format!(
         "{subject} {} of the {} LUTs ({:.1}%) and {} of the {} DSPs ({:.1}%) of an {}.\n",
         figures.all_luts(),
-        PART.luts,
+        part.luts,
         100.0 * share.luts,
         figures.dsps,
-        PART.dsps,
+        part.dsps,
         100.0 * share.dsps,
-        PART.name
+        part.name
     )
 }
 
-fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
+fn figures(
+    Synthesis {
+        yosys,
+        units,
+        part,
+        model,
+    }: Synthesis,
+) -> Outcome {
     let datapaths = units
         .iter()
         .map(|unit| unit.datapath)
@@ -129,14 +135,13 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
         text += &format!("There are also {} block RAMs of 18 Kib.\n", total.brams);
     }
     for unit in &units {
-        text += &share_line(&format!("The unit {} takes", unit.name), &unit.total);
+        text += &share_line(&format!("The unit {} takes", unit.name), &unit.total, part);
     }
     if units.len() > 1 {
-        text += &share_line("Together they take", &total);
+        text += &share_line("Together they take", &total, part);
     }
     let version = yosys.split_whitespace().take(2).join(" ");
     text += &format!("{version}, all lanes, before routing.");
-    let model = CostModel::built_in();
     if let Some(fpga) = &model.fpga {
         text += &format!(
             " The stock integer lane is {} cells deep, at {} ns.",
@@ -146,8 +151,8 @@ fn figures(Synthesis { yosys, units }: Synthesis) -> Outcome {
     }
     let mut json = json!(datapaths);
     json["total"] = json!(total);
-    json["share"] = json!(Share::of(&total));
-    json["part"] = json!(PART);
+    json["share"] = json!(part.share(&total));
+    json["part"] = json!(part);
     json["units"] = json!(units);
     json["yosys"] = json!(yosys);
     Outcome::new(text, json)

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use crate::dfg::{self, Op};
 use crate::host::{Error, Result, Source};
 
-const DEFAULT: &str = include_str!("../../configs/cost/default.toml");
 const SIZE_LIMIT: u64 = 1 << 20;
 
 /// Everything that pipelining, sharing and selection know about a core and its technology.
@@ -289,20 +287,7 @@ impl Curve {
     }
 }
 
-impl Default for CostModel {
-    fn default() -> Self {
-        Self::built_in().clone()
-    }
-}
-
 impl CostModel {
-    /// The model of nu+ on a 7-series FPGA, `configs/cost/default.toml`.
-    pub fn built_in() -> &'static Self {
-        static MODEL: LazyLock<CostModel> =
-            LazyLock::new(|| toml::from_str(DEFAULT).expect("the built-in cost model is valid"));
-        &MODEL
-    }
-
     pub fn parse(source: &Source) -> Result<Self> {
         toml::from_str(source.text()).map_err(|cause: toml::de::Error| {
             Error::new(cause.message())

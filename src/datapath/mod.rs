@@ -26,9 +26,11 @@ pub use mapping::WHOLE_DIVISOR_BITS;
 pub use pipeline::Schedule;
 pub use shifter::PlainShift;
 
+use rayon::prelude::*;
+
 use self::hardware::{Demands, Refusal};
-use crate::extension::{Form, Unit};
-use crate::host::{Error, Result};
+use crate::extension::{Extension, Form, Unit};
+use crate::host::{Error, Problems, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -51,6 +53,38 @@ pub struct Datapath {
     pub stalls: bool,
     /// Nothing for a datapath that was written by hand.
     pub hardware: Option<Hardware>,
+}
+
+/// An extension with its hardware built.
+pub struct Design {
+    pub extension: Extension,
+    /// One for each of `extension.units`.
+    pub datapaths: Vec<Datapath>,
+    pub lanes: usize,
+}
+
+impl Design {
+    pub fn build(
+        extension: Extension,
+        lanes: usize,
+        cost: &CostModel,
+        options: Options,
+    ) -> Result<Self> {
+        let units = extension.units.par_iter();
+        let built: Vec<_> = units
+            .map(|unit| build(unit, lanes, cost, options))
+            .collect();
+        let mut problems = Problems::default();
+        let datapaths = built
+            .into_iter()
+            .filter_map(|each| problems.check(each))
+            .collect();
+        problems.into_result().map(|()| Self {
+            extension,
+            datapaths,
+            lanes,
+        })
+    }
 }
 
 /// The instructions of `unit`, in the order that `op` numbers them.

@@ -13,6 +13,10 @@ use super::lower::Operation;
 use super::netlist::{Cell, Net, Scope};
 use crate::dfg::{self, Builder, Graph, NodeId, Op};
 
+static COST_MODEL: std::sync::LazyLock<CostModel> = std::sync::LazyLock::new(|| {
+    toml::from_str(include_str!("../../configs/cost/default.toml")).unwrap()
+});
+
 const LANES: usize = 4;
 const DEFAULTS: Demands = Demands {
     lanes: LANES,
@@ -33,7 +37,7 @@ fn try_build(graphs: &[Graph], demands: Demands) -> Result<Hardware, Refusal> {
             scalar: false,
         })
         .collect_vec();
-    Hardware::build(&operations, CostModel::built_in(), demands)
+    Hardware::build(&operations, &COST_MODEL, demands)
 }
 
 fn build(texts: &[&str], demands: Demands) -> Hardware {
@@ -301,7 +305,7 @@ fn a_scalar_instruction_is_built_once() {
             scalar: false,
         },
     ];
-    let hardware = Hardware::build(&operations, CostModel::built_in(), DEFAULTS).unwrap();
+    let hardware = Hardware::build(&operations, &COST_MODEL, DEFAULTS).unwrap();
     let scopes = cells(&hardware, |cell| matches!(cell, Cell::Multiply { .. }))
         .iter()
         .map(|net| net.scope)

@@ -29,6 +29,17 @@ pub struct Pattern<'a> {
     pub immediate: bool,
 }
 
+impl<'a> Pattern<'a> {
+    pub fn new(graph: &'a Graph, form: crate::extension::Form, immediate: bool) -> Self {
+        Self {
+            graph,
+            scalar: form != crate::extension::Form::Vector,
+            vector: form != crate::extension::Form::Scalar && !graph.is_sum(),
+            immediate,
+        }
+    }
+}
+
 /// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
 pub fn replace_uses(
     module: &mut Module,

@@ -44,6 +44,14 @@ impl Workload {
     }
 }
 
+/// Where a program spends its instructions on the stock core.
+pub struct Profile {
+    pub instructions: u64,
+    /// The blocks of the library's word dividers have no weight, because their work belongs to the
+    /// divisions that call them.
+    pub workload: Workload,
+}
+
 impl From<Weights> for Workload {
     fn from(weights: Weights) -> Self {
         Self {

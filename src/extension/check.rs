@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::config::UnitTable;
 use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit, instruction, opcodes};
 use crate::host::{Error, Problems, Result, read_limited, without_bom};
-use crate::target::sv::{bare_code, declared_modules};
+use crate::verilog::{bare_code, declared_modules};
 
 const DEFAULT_UNIT: &str = "miso";
 /// Names end up in file names, and in identifiers that Verilator would shorten.
@@ -46,7 +46,7 @@ impl Config {
 
         let mut instructions = Vec::new();
         for table in tables {
-            let checked = instruction::check(self, table, room.lanes, &mut problems);
+            let checked = instruction::check(self, table, room, &mut problems);
             instructions.extend(
                 problems
                     .check(checked)
@@ -93,7 +93,7 @@ impl Config {
             is_numbered: self.is_numbered,
             units,
             staging,
-            spare_opcodes: left.free_opcodes(false).collect(),
+            room: left,
             repairs_declined,
         })
     }

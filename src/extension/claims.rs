@@ -3,9 +3,7 @@
 use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 
-use super::room::IMMEDIATE_OPCODES;
-use super::{Extension, Form, History, Instruction, Place, Room};
-use crate::isa::STAGE_MNEMONIC;
+use super::{Extension, Form, History, Instruction, Place, Room, STAGE_MNEMONIC};
 
 /// What a history stores of the instruction that has, or last had, an opcode.
 #[derive(Clone, Deserialize, Serialize)]
@@ -62,6 +60,7 @@ pub(super) struct Claim<'a> {
     /// Whether the config is postfix lines, which are named by number and cannot be pinned.
     pub is_line: bool,
     immediate: bool,
+    room: &'a Room,
 }
 
 impl Claim<'_> {
@@ -74,7 +73,7 @@ impl Claim<'_> {
     }
 
     pub fn fits(&self, opcode: u8) -> bool {
-        !self.immediate || opcode < IMMEDIATE_OPCODES
+        self.room.fits(opcode, self.immediate)
     }
 
     /// The line of the config that would give it `opcode`.
@@ -99,6 +98,7 @@ impl Extension {
             pinned: instruction.pinned,
             is_line: self.is_numbered,
             immediate: instruction.immediate,
+            room: &self.room,
         };
         let staged = self.instructions().find(|each| each.is_staged());
         let staging = self.staging.zip(staged).map(|(opcode, staged)| Claim {
@@ -134,7 +134,7 @@ impl Extension {
         let mut given = vec![None; claims.len()];
         for (who, which) in iproduct!(0..claims.len(), 0..free.len()).sorted_by_cached_key(rank) {
             let is_open = |opcode: &u8| !given.contains(&Some(*opcode));
-            let is_low = |opcode: &u8| *opcode < IMMEDIATE_OPCODES;
+            let is_low = |opcode: &u8| room.fits(*opcode, true);
             let waiting =
                 (claims.iter().zip(&given)).filter(|(claim, own)| claim.immediate && own.is_none());
             let has_spare_low = free

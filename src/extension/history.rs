@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, Holder};
 use super::{Extension, Form};
-use crate::host::{Problems, Result};
+use crate::host::{Problems, Result, digest};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -44,6 +44,12 @@ impl History {
     pub fn read_from(self, path: &Path) -> Self {
         let file = path.display().to_string();
         Self { file, ..self }
+    }
+
+    /// `None` if it records nothing.
+    pub fn digest(&self) -> Option<String> {
+        let text = serde_json::json!(self).to_string();
+        self.holders().next().map(|_| digest(text.as_bytes()))
     }
 
     /// Retires the opcodes of the `earlier` histories that this one does not use.
@@ -85,7 +91,7 @@ impl History {
     /// Refuses to move an unpinned opcode and, without `force`, to pass one to an unrelated instruction.
     pub fn check(histories: &[History], extension: &Extension, force: bool) -> Result<()> {
         let claims = extension.claims();
-        let mut fresh = extension.spare_opcodes.clone();
+        let mut fresh = extension.room.free_opcodes(false).collect_vec();
         fresh.retain(|&opcode| histories.iter().all(|each| each.holder(opcode).is_none()));
         let mut problems = Problems::default();
         for claim in &claims {

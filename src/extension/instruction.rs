@@ -4,7 +4,7 @@ use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::InstructionTable;
-use super::{Config, Form, Instruction, Test};
+use super::{Config, Form, Instruction, Room, Test};
 use crate::dfg::c::{Expression, INPUTS};
 use crate::dfg::{self, SyntaxError};
 use crate::host::{Error, Problems, Result};
@@ -13,7 +13,7 @@ use crate::host::{Error, Problems, Result};
 pub fn check(
     config: &Config,
     table: &InstructionTable,
-    lanes: usize,
+    room: &Room,
     problems: &mut Problems,
 ) -> Result<Instruction> {
     let (text, Expression { graph, immediate }) = expression(config, table)?;
@@ -43,6 +43,7 @@ pub fn check(
             .join("\n"),
         is_postfix: table.rpn.is_some(),
         element: table.element.as_ref().map(|element| *element.get_ref()),
+        staged: graph.source_count(immediate) > room.register_inputs,
         graph,
         immediate,
         form,
@@ -51,7 +52,7 @@ pub fn check(
         tests: vec![],
     };
     for test in &table.tests {
-        let checked = Test::check(test.get_ref(), &instruction, lanes)
+        let checked = Test::check(test.get_ref(), &instruction, room.lanes)
             .map_err(|error| error.at(&config.source, test.span()));
         instruction.tests.extend(problems.check(checked));
     }

@@ -5,6 +5,7 @@ mod claims;
 pub mod config;
 mod history;
 mod instruction;
+mod manifest;
 mod opcodes;
 mod room;
 mod values;
@@ -14,15 +15,17 @@ use std::path::PathBuf;
 
 pub use config::{Config, Form};
 pub use history::History;
+pub use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
 pub use room::Room;
 pub use values::{Operands, Test, hex, parse_lanes};
 
 use crate::dfg::c::{Element, INPUTS};
 use crate::dfg::{Graph, postfix};
 use crate::host::{Error, Source, digest};
-use crate::isa;
 
 pub const MAX_LATENCY: u32 = 64;
+/// The instruction that carries the inputs for which another has no register field.
+pub const STAGE_MNEMONIC: &str = "stage";
 
 #[derive(Clone, Debug)]
 pub struct Extension {
@@ -32,10 +35,10 @@ pub struct Extension {
     pub is_numbered: bool,
     /// In the order of their first instructions.
     pub units: Vec<Unit>,
-    /// Present if an instruction has more than two inputs.
+    /// Present if an instruction is staged.
     pub staging: Option<Opcode>,
-    /// The opcodes that are still free, in the order of allocation.
-    spare_opcodes: Vec<u8>,
+    /// What is still free beside it.
+    room: Room,
     /// Where the config turns repairs off, if it does.
     pub repairs_declined: Option<Place>,
 }
@@ -75,6 +78,7 @@ pub struct Instruction {
     pub graph: Graph,
     /// Whether the second input is `imm`.
     pub immediate: bool,
+    pub staged: bool,
     pub form: Form,
     pub opcode: u8,
     pub pinned: bool,
@@ -115,30 +119,12 @@ impl Extension {
     pub fn staging_opcode(&self) -> Option<u8> {
         self.staging.map(|opcode| opcode.value)
     }
-
-    pub fn isa(&self) -> isa::Isa {
-        let custom = |instruction: &Instruction| isa::Custom {
-            name: instruction.name.clone(),
-            opcode: instruction.opcode,
-            graph: instruction.graph.clone(),
-            immediate: instruction.immediate,
-            forms: instruction.register_forms(),
-        };
-        isa::Isa {
-            customs: self.instructions().map(custom).collect(),
-            staging_opcode: self.staging_opcode(),
-        }
-    }
 }
 
 impl Instruction {
     /// The number of sources, an immediate included.
     pub fn inputs(&self) -> usize {
         self.graph.source_count(self.immediate)
-    }
-
-    pub fn form_name(&self, form: isa::Form) -> String {
-        form.name(self.inputs(), self.immediate)
     }
 
     /// What each source is called in an expression.
@@ -157,15 +143,6 @@ impl Instruction {
 
     /// Whether `c`, and perhaps `d`, come from the staging registers.
     pub fn is_staged(&self) -> bool {
-        self.inputs() > 2
-    }
-
-    pub fn register_forms(&self) -> Vec<isa::Form> {
-        isa::Form::built(
-            &self.graph,
-            self.immediate,
-            self.form != Form::Vector,
-            self.form != Form::Scalar,
-        )
+        self.staged
     }
 }

@@ -4,7 +4,6 @@ use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::{CHOOSE_FEWER, InstructionTable};
-use super::room::{CRP, IMMEDIATE_OPCODES};
 use super::{Config, Instruction, Opcode, Room};
 use crate::host::{Problems, Result};
 
@@ -18,25 +17,27 @@ pub fn allocate(
     problems: &mut Problems,
 ) -> Option<Opcode> {
     let mut pool = Pool { config, room };
-    let is_crp = |instruction: &Instruction| instruction.name.eq_ignore_ascii_case(CRP.0);
     for (table, instruction) in instructions.iter_mut() {
-        let reserved = match &table.opcode {
-            pin if is_crp(instruction) => crp(config, instruction, pin.as_ref()),
-            Some(pin) => pool.pin(pin, &instruction.name, instruction.immediate),
-            None => continue,
+        let reserved = match (pool.room.unbuilt_opcode(&instruction.name), &table.opcode) {
+            (Some(opcode), pin) => take_over(config, instruction, opcode, pin.as_ref()),
+            (None, Some(pin)) => pool.pin(pin, &instruction.name, instruction.immediate),
+            (None, None) => continue,
         };
         instruction.opcode = problems.check(reserved).unwrap_or_default();
     }
     let staging_pin = config.tables.core.staging_opcode.as_ref();
     let pinned_staging = staging_pin.map(|pin| problems.check(pool.pin(pin, STAGING, false)));
 
-    for (_, instruction) in instructions
-        .iter_mut()
-        .filter(|(_, each)| !each.pinned && !is_crp(each))
-    {
+    for (_, instruction) in instructions.iter_mut() {
+        if instruction.pinned || pool.room.unbuilt_opcode(&instruction.name).is_some() {
+            continue;
+        }
         let Some(opcode) = pool.room.free_opcodes(instruction.immediate).next() else {
             let kind = if instruction.immediate {
-                format!(" below {IMMEDIATE_OPCODES}, as `imm` needs,")
+                format!(
+                    " below {}, as `imm` needs,",
+                    pool.room.immediate_opcodes.end
+                )
             } else {
                 String::new()
             };
@@ -52,7 +53,7 @@ pub fn allocate(
             return None;
         };
         instruction.opcode = opcode;
-        pool.room.opcodes.insert(opcode, instruction.name.clone());
+        pool.room.taken.insert(opcode, instruction.name.clone());
     }
 
     let (_, staged) = instructions
@@ -75,27 +76,32 @@ pub fn allocate(
             .help(CHOOSE_FEWER)
     });
     let value = problems.check(last)?;
-    pool.room.opcodes.insert(value, STAGING.to_owned());
+    pool.room.taken.insert(value, STAGING.to_owned());
     Some(Opcode {
         value,
         pinned: false,
     })
 }
 
-fn crp(config: &Config, instruction: &Instruction, pin: Option<&Spanned<i64>>) -> Result<u8> {
-    let message = format!(
-        "`crp` is opcode {} in the register format, as the toolchain has it",
-        CRP.1
-    );
+/// The opcode of an instruction that the core declares but does not build.
+fn take_over(
+    config: &Config,
+    instruction: &Instruction,
+    opcode: u8,
+    pin: Option<&Spanned<i64>>,
+) -> Result<u8> {
+    let name = instruction.name.to_lowercase();
+    let message =
+        format!("`{name}` is opcode {opcode} in the register format, as the toolchain has it");
     match pin {
-        Some(pin) if *pin.get_ref() != i64::from(CRP.1) => Err(config
+        Some(pin) if *pin.get_ref() != i64::from(opcode) => Err(config
             .error(pin, message)
             .help("leave `opcode` out, or choose another name")),
         _ if instruction.immediate => Err(instruction
             .place
             .error(message)
             .help("choose another name for an instruction with `imm`")),
-        _ => Ok(CRP.1),
+        _ => Ok(opcode),
     }
 }
 
@@ -112,12 +118,12 @@ impl Pool<'_> {
             .free_opcodes(immediate)
             .find(|&opcode| i64::from(opcode) == value);
         if let Some(opcode) = free {
-            self.room.opcodes.insert(opcode, name.to_owned());
+            self.room.taken.insert(opcode, name.to_owned());
             return Ok(opcode);
         }
         let fault = match u8::try_from(value)
             .ok()
-            .and_then(|opcode| self.room.opcodes.get(&opcode))
+            .and_then(|opcode| self.room.taken.get(&opcode))
         {
             Some(owner) => format!("is taken by `{owner}`"),
             None if immediate => "is out of range for an instruction with `imm`".to_owned(),

@@ -1,75 +1,47 @@
-//! What a core and its toolchain leave free for an extension.
+//! What a core leaves free for an extension.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use crate::isa;
-use crate::target::Core;
-use crate::target::toolchain::Toolchain;
-
-/// The instruction that the stock core declares without building it, and its opcode.
-pub const CRP: (&str, u8) = ("crp", 63);
-/// The immediate format has five bits for its opcode.
-pub const IMMEDIATE_OPCODES: u8 = 32;
-
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Room {
     pub lanes: usize,
     pub free_units: usize,
+    /// How many registers an instruction can read. Further inputs are staged before it.
+    pub register_inputs: usize,
+    /// Every opcode, in the order of allocation.
+    pub opcodes: Vec<u8>,
+    /// Those that an instruction with `imm` can use.
+    pub immediate_opcodes: Range<u8>,
     /// Each taken opcode, with the name of what took it.
-    pub opcodes: BTreeMap<u8, String>,
-    /// The taken names, in lower case.
+    pub taken: BTreeMap<u8, String>,
+    /// An instruction that the core declares but does not build. One of that name takes its opcode.
+    pub unbuilt: Option<(&'static str, u8)>,
+    /// The names, in lower case, that this tree has taken.
     pub mnemonics: BTreeSet<String>,
-    /// Whether an instruction named `crp` can take over its opcode.
-    pub crp_is_free: bool,
+    /// Whether the family's assembler has taken a name.
+    pub is_stock_mnemonic: fn(&str) -> bool,
 }
 
 impl Room {
-    pub fn of(core: &Core) -> Self {
-        let labels = &core.defines.opcodes;
-        let opcodes: BTreeMap<u8, String> = labels
-            .iter()
-            .filter_map(|(label, value)| Some((u8::try_from(*value).ok()?, label.clone())))
-            .collect();
-        let is_crp = |label: &String| label.to_lowercase().starts_with(CRP.0);
-        Self {
-            lanes: core.lanes,
-            free_units: core.defines.free_pipes,
-            crp_is_free: core.crp_is_unbuilt && opcodes.get(&CRP.1).is_none_or(is_crp),
-            mnemonics: labels
-                .iter()
-                .map(|(label, _)| label.to_lowercase())
-                .collect(),
-            opcodes,
-        }
-    }
-
-    /// Without what a toolchain already uses.
-    pub fn beside(mut self, toolchain: Option<&Toolchain>) -> Self {
-        if let Some(toolchain) = toolchain {
-            self.opcodes = toolchain
-                .opcodes()
-                .into_iter()
-                .chain(self.opcodes)
-                .collect();
-            self.mnemonics.extend(toolchain.mnemonics());
-        }
-        self
-    }
-
-    /// In the order of allocation, which spares those that an immediate can use.
     pub fn free_opcodes(&self, immediate: bool) -> impl Iterator<Item = u8> {
-        let register_only = IMMEDIATE_OPCODES..if immediate { IMMEDIATE_OPCODES } else { CRP.1 };
-        register_only
-            .chain(0..IMMEDIATE_OPCODES)
-            .filter(|opcode| !self.opcodes.contains_key(opcode))
+        let is_free =
+            move |&opcode: &u8| !self.taken.contains_key(&opcode) && self.fits(opcode, immediate);
+        self.opcodes.iter().copied().filter(is_free)
+    }
+
+    pub(super) fn fits(&self, opcode: u8, immediate: bool) -> bool {
+        !immediate || self.immediate_opcodes.contains(&opcode)
+    }
+
+    pub(super) fn unbuilt_opcode(&self, name: &str) -> Option<u8> {
+        let (own, opcode) = self.unbuilt?;
+        own.eq_ignore_ascii_case(name).then_some(opcode)
     }
 
     pub(super) fn is_taken(&self, name: &str) -> bool {
         let name = name.to_lowercase();
-        if name == CRP.0 {
-            !self.crp_is_free
-        } else {
-            self.mnemonics.contains(&name) || isa::is_mnemonic(&name)
-        }
+        let is_known = self.mnemonics.contains(&name) || (self.is_stock_mnemonic)(&name);
+        is_known && self.unbuilt_opcode(&name).is_none()
     }
 }

@@ -1,22 +1,24 @@
 //! `eval`: what an instruction gives for some operands.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
-use super::generate::{self, Options};
+use crate::cores::Core;
 use crate::extension::config::Lanes;
-use crate::extension::{Config, Operands, Room};
+use crate::extension::{Config, Operands};
 use crate::host::{Error, Result};
 
 /// One word, or one for each lane if an operand is a list or the lanes' results can differ.
 pub fn eval(
     config: &Config,
-    options: &Options,
+    core: Option<PathBuf>,
     name: &str,
     operands: &[Lanes],
     mask: Option<u64>,
 ) -> Result<Vec<u32>> {
-    let core = generate::read_core(config, options)?;
-    let extension = config.check(&Room::of(&core))?;
+    let room = Core::new(core.or(config.core_path()), None).room()?;
+    let extension = config.check(&room)?;
     let instruction = extension
         .instructions()
         .find(|each| each.name.eq_ignore_ascii_case(name))
@@ -29,7 +31,7 @@ pub fn eval(
             .help(format!("it has {names}"))
         })?;
     let given = std::array::from_fn(|index| operands.get(index));
-    let mut result = Operands::new(instruction, given, core.lanes, mask)?.evaluate(instruction);
+    let mut result = Operands::new(instruction, given, room.lanes, mask)?.evaluate(instruction);
     let has_list = operands
         .iter()
         .any(|operand| matches!(operand, Lanes::Each(_)));

@@ -4,7 +4,6 @@ pub mod eval;
 pub mod explore;
 pub mod generate;
 pub mod prove;
-pub mod report;
 pub mod run;
 pub mod setup;
 pub mod sim;

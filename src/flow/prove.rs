@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::generate::Options;
-use super::synth::prepare;
-use crate::datapath;
+use super::generate::{Generated, Options, generate};
 use crate::extension::Config;
-use crate::host::Result;
+use crate::host::{Result, Tool};
 use crate::synth::{self, Verdict};
 
 #[derive(Serialize)]
@@ -24,9 +22,12 @@ pub struct Judged {
 }
 
 pub fn prove(config: &Config, options: &Options, time_limit: Duration) -> Result<Vec<Judged>> {
-    let (design, _) = prepare(config, options, datapath::Options::default())?;
+    let generated = generate(config, options)?;
+    Tool::YOSYS.version()?;
+    generated.write(options.force)?;
+    let Generated { core, design, .. } = generated;
     let mut judged = Vec::new();
-    let by_unit = synth::prove_design(&design, time_limit)?;
+    let by_unit = synth::prove_design(&design, core.datapath_sources(&design)?, time_limit)?;
     for (unit, verdicts) in design.extension.units.iter().zip(by_unit) {
         judged.extend(
             unit.instructions

@@ -2,22 +2,17 @@
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::generate::{self, Generated, Options};
-use crate::codegen::{self, Executable, INTRINSICS_FLAG, Target};
-use crate::emit::{self, Design};
-use crate::extension::Config;
+use crate::extension::{Config, HEADER};
 use crate::host::{self, Error, FileSet, OutputFolder, Progress, Result};
-use crate::isa::Instruction;
-use crate::llvm::{Input, ir::Module};
-use crate::sim::{self, CoreBench};
+use crate::llvm::intrinsics::{INTRINSICS_FLAG, called_intrinsic};
+use crate::llvm::{Input, Purpose, ir::Module};
+use crate::sim::{self, Build, Figures, Usage};
 
 /// The record of the files that `run` adds to an output folder.
 const RECORD: &str = "run.json";
-/// No instruction takes this many cycles, with a miss or a divider.
-const MOST_CYCLES_EACH: u64 = 256;
 
 /// A program and how to run it.
 #[derive(Clone, Debug)]
@@ -28,23 +23,6 @@ pub struct Job {
     pub step_limit: u64,
     /// Without the RTL there are no cycles.
     pub on_rtl: bool,
-}
-
-/// One build's figures: the RTL's if it ran, and otherwise the simulator's.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Figures {
-    pub result: i32,
-    pub cycles: Option<u64>,
-    pub instructions: u64,
-    pub code_bytes: usize,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Usage {
-    pub name: String,
-    /// Places in the code.
-    pub uses: u64,
-    pub executions: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,15 +49,6 @@ impl Comparison {
     }
 }
 
-/// A program that was compiled and simulated.
-struct Build {
-    name: &'static str,
-    executable: Executable,
-    figures: Figures,
-    custom: Vec<Usage>,
-    listing: String,
-}
-
 /// What the extended build is checked against.
 #[derive(Clone, Copy, PartialEq)]
 enum Reference {
@@ -101,7 +70,7 @@ struct Builds {
 /// folder that is refused costs no run on the RTL.
 pub fn run(config: &Config, options: &Options, job: &Job) -> Result<(Generated, Comparison)> {
     let generated = generate::generate(config, options)?;
-    let builds = simulate(&generated.design, job)?;
+    let builds = simulate(&generated, job)?;
     generated.write(options.force)?;
     let comparison = compare(&generated, builds, job)?;
     comparison.write(&generated, options.force)?;
@@ -110,19 +79,23 @@ pub fn run(config: &Config, options: &Options, job: &Job) -> Result<(Generated, 
 
 /// Compiles and runs both builds. Nothing is written.
 pub fn measure(generated: &Generated, job: &Job) -> Result<Comparison> {
-    compare(generated, simulate(&generated.design, job)?, job)
+    compare(generated, simulate(generated, job)?, job)
 }
 
-fn simulate(design: &Design, job: &Job) -> Result<Builds> {
+fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     if job.on_rtl {
         sim::require_tools()?;
     }
-    let target = Target::of(design);
     let _progress = Progress::step("compiling and simulating the program");
-    let (reference, [plain, with_intrinsics]) = load(design, job)?;
+    let (reference, [plain, with_intrinsics]) = load(generated, job)?;
+    let customs = Some((&generated.design.extension, generated.manifest.latencies()));
     let (base, extended) = rayon::join(
-        || Build::new("base", &plain, &Target::stock(target.lanes), job),
-        || Build::new("extended", &with_intrinsics, &target, job),
+        || generated.core.build(&plain, None, job.step_limit),
+        || {
+            generated
+                .core
+                .build(&with_intrinsics, customs, job.step_limit)
+        },
     );
     Ok(Builds {
         reference,
@@ -152,15 +125,20 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     // Builds that compute different things say nothing about a gain.
     let is_like = mismatches.is_empty();
     let mut base = (reference != Reference::Portable).then_some(base);
+    let named = base.iter_mut().map(|base| ("base", base));
+    let mut named: Vec<_> = named.chain([("extended", &mut extended)]).collect();
     if job.on_rtl {
-        // The patch leaves the stock instructions' timing alone, so one core serves both.
-        let bench = CoreBench::build(&generated.design, &generated.core)?;
-        let builds: Vec<&mut Build> = base.iter_mut().chain([&mut extended]).collect();
-        let total: u64 = builds.iter().map(|build| build.figures.instructions).sum();
-        let _progress = Progress::step(format!("running {total} instructions on the RTL"));
-        let runs = builds.into_par_iter().map(|build| build.run_on(&bench));
-        mismatches.extend(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        let builds: Vec<&Build> = named.iter().map(|(_, build)| &**build).collect();
+        let runs = (generated.core).run_on_rtl(&generated.design, &generated.files, &builds)?;
+        for ((name, build), run) in named.iter_mut().zip(runs) {
+            mismatches.extend(take_figures(name, build, run));
+        }
     }
+    let files = named.iter().flat_map(|(name, build)| {
+        let texts = build.files.iter();
+        texts.map(move |(ending, text)| (format!("run/{name}.{ending}"), text.clone().into_bytes()))
+    });
+    let files = files.collect();
 
     let figures = base.as_ref().map(|base| base.figures);
     let (before, after) = (figures.filter(|_| is_like), extended.figures);
@@ -170,11 +148,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
         cycle_ratio: before.and_then(|before| Some(ratio(before.cycles?, after.cycles?))),
         instruction_ratio: before.map(|before| ratio(before.instructions, after.instructions)),
         mismatches,
-        files: base
-            .iter()
-            .chain([&extended])
-            .flat_map(Build::files)
-            .collect(),
+        files,
         custom: extended.custom,
     })
 }
@@ -185,11 +159,13 @@ pub fn ratio(before: u64, after: u64) -> f64 {
 }
 
 /// The prepared programs of the base build and of the extended one.
-fn load(design: &Design, job: &Job) -> Result<(Reference, [Module; 2])> {
+fn load(generated: &Generated, job: &Job) -> Result<(Reference, [Module; 2])> {
     let include =
         tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
-    let header = emit::header::render(&design.extension, design.core.lanes)?;
-    host::write_file(&include.path().join("misoforge.h"), header.as_bytes())?;
+    host::write_file(
+        &include.path().join("misoforge.h"),
+        &generated.files[HEADER],
+    )?;
     let load = |files: &[PathBuf], flag: Option<&str>| {
         let ours = ["-I", &include.path().to_string_lossy()].map(String::from);
         let mut input = Input {
@@ -199,20 +175,20 @@ fn load(design: &Design, job: &Job) -> Result<(Reference, [Module; 2])> {
         input
             .clang_args
             .splice(..0, ours.into_iter().chain(flag.map(String::from)));
-        let mut module = codegen::load(&input)?;
-        codegen::prepare(&mut module, design.core.lanes).map(|()| module)
+        let mut module = generated.core.load(&input, Purpose::ToRun)?.module();
+        generated.core.prepare(&mut module).map(|()| module)
     };
     let extended = load(&job.input.files, Some(INTRINSICS_FLAG))?;
     let (reference, base) = if !job.baseline.is_empty() {
         let baseline = load(&job.baseline, Some(INTRINSICS_FLAG))?;
-        if let Some(name) = codegen::called_intrinsic(&baseline) {
+        if let Some(name) = called_intrinsic(&baseline) {
             return Err(
                 Error::new(format!("the baseline calls the intrinsic of `{name}`"))
                     .help("give --baseline the program as you would write it for the stock core"),
             );
         }
         (Reference::Baseline, baseline)
-    } else if codegen::called_intrinsic(&extended).is_some() {
+    } else if called_intrinsic(&extended).is_some() {
         (Reference::Portable, load(&job.input.files, None)?)
     } else {
         (Reference::Itself, extended.clone())
@@ -220,71 +196,20 @@ fn load(design: &Design, job: &Job) -> Result<(Reference, [Module; 2])> {
     Ok((reference, [base, extended]))
 }
 
-impl Build {
-    fn new(name: &'static str, module: &Module, target: &Target, job: &Job) -> Result<Build> {
-        let executable = codegen::compile(module, target)?;
-        let execution = executable.execute(target, job.step_limit)?;
-        let count = |address| execution.machine.count(address);
-        let unused = |custom: &crate::isa::Custom| Usage {
-            name: custom.name.clone(),
-            uses: 0,
-            executions: 0,
-        };
-        let mut custom: Vec<Usage> = target.isa.customs.iter().map(unused).collect();
-        for address in executable.code().step_by(4) {
-            if let Some(Instruction::Custom { opcode, b, .. }) = executable.instruction_at(address)
-                && let Some(index) = target.isa.position(opcode, b)
-            {
-                custom[index].uses += 1;
-                custom[index].executions += count(address);
-            }
-        }
-        Ok(Build {
-            name,
-            figures: Figures {
-                result: execution.result,
-                cycles: None,
-                instructions: execution.instructions,
-                code_bytes: executable.code().len(),
-            },
-            custom,
-            listing: executable.listing(&target.isa, |address| format!("x{}", count(address))),
-            executable,
-        })
-    }
-
-    /// Takes the RTL's figures, and says how they differ from the simulator's.
-    fn run_on(&mut self, bench: &CoreBench) -> Result<Option<String>> {
-        let (name, expected) = (self.name, self.figures);
-        let run = bench.run(&sim::Program::new(
-            &self.executable.image.bytes,
-            MOST_CYCLES_EACH * expected.instructions,
-        ))?;
-        if let Some(problem) = run.problem() {
-            return Ok(Some(format!(
+/// Gives a build the RTL's figures, and says how they differ from the simulator's.
+fn take_figures(name: &str, build: &mut Build, run: Result<Figures, String>) -> Option<String> {
+    let (rtl, simulator) = match run {
+        Ok(figures) => (figures, std::mem::replace(&mut build.figures, figures)),
+        Err(problem) => {
+            return Some(format!(
                 "the {name} build did not finish on the RTL: {problem}"
-            )));
+            ));
         }
-        let (result, instructions) = (
-            run.word(self.executable.result_address()) as i32,
-            run.instructions,
-        );
-        self.figures = Figures {
-            result,
-            cycles: Some(run.cycles),
-            instructions,
-            ..expected
-        };
-        Ok(((result, instructions) != (expected.result, expected.instructions)).then(|| {
-            format!(
-                "the {name} build returns {result} after {instructions} instructions on the RTL, but {} after {} on the simulator",
-                expected.result, expected.instructions
-            )
-        }))
-    }
-
-    fn files(&self) -> [(String, Vec<u8>); 2] {
-        [("s", self.listing.clone()), ("hex", self.executable.hex())]
-            .map(|(kind, text)| (format!("run/{}.{kind}", self.name), text.into_bytes()))
-    }
+    };
+    ((rtl.result, rtl.instructions) != (simulator.result, simulator.instructions)).then(|| {
+        format!(
+            "the {name} build returns {} after {} instructions on the RTL, but {} after {} on the simulator",
+            rtl.result, rtl.instructions, simulator.result, simulator.instructions
+        )
+    })
 }

@@ -7,8 +7,8 @@ use serde_json::Map;
 
 use super::generate::{self, Generated};
 use crate::extension::Config;
-use crate::host::{self, Error, OutputFolder, Result};
-use crate::sim::{self, Regression, Report};
+use crate::host::{self, Error, FileSet, OutputFolder, Result};
+use crate::sim::{self, Report};
 
 /// The folder for waveforms, in the output folder, and its record.
 const WAVES: (&str, &str) = ("waves", "waves.json");
@@ -16,8 +16,6 @@ const WAVES: (&str, &str) = ("waves", "waves.json");
 pub struct Simulated {
     pub generated: Generated,
     pub report: Report,
-    /// About the datapaths written by hand.
-    pub warnings: Vec<String>,
     /// The waveforms and programs that were written. An error here leaves the report good.
     pub waves: Result<Vec<PathBuf>>,
 }
@@ -26,25 +24,22 @@ pub fn simulate(
     config: &Config,
     tree: &generate::Options,
     options: &sim::Options,
-    wave: bool,
 ) -> Result<Simulated> {
     let generated = generate::generate(config, tree)?;
-    let regression = Regression::new(&generated.design, &generated.core, options)?;
-    sim::require_tools()?;
-    let warnings = sim::check_handwritten(&generated.design, &generated.core)?;
-    generated.write(tree.force)?;
-    let report = regression.run()?;
-    let record = || {
+    let write = || generated.write(tree.force).map(drop);
+    let report =
+        (generated.core).regression(&generated.design, &generated.files, options, write)?;
+    let record = |files: FileSet| {
         let folder = OutputFolder::new(generated.folder.path().join(WAVES.0), WAVES.1);
-        let files = regression.waves(&report)?;
-        folder.write(&files, Map::new(), tree.force)?;
+        if options.wave {
+            folder.write(&files, Map::new(), tree.force)?;
+        }
         Ok(files.keys().map(|name| folder.path().join(name)).collect())
     };
-    let waves = if wave { record() } else { Ok(vec![]) };
+    let waves = report.waves.clone().and_then(record);
     Ok(Simulated {
         generated,
         report,
-        warnings,
         waves,
     })
 }

@@ -62,6 +62,23 @@ impl Error {
         self.amend(|problem| problem.related.push(LabeledSpan::at(span, label.into())))
     }
 
+    /// The place and the cause of the first problem, on one line.
+    pub fn headline(&self) -> String {
+        self.to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    /// For `map_err`: a record of ours at `path` cannot be read.
+    pub fn damaged<Cause: fmt::Display>(path: &Path) -> impl FnOnce(Cause) -> Self {
+        move |cause| {
+            Self::new(format!("{} is damaged: {cause}", path.display()))
+                .help("restore it: it records what each opcode computes")
+        }
+    }
+
     fn amend(mut self, change: impl FnOnce(&mut Problem)) -> Self {
         self.problems.last_mut().map(change);
         self

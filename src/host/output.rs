@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -83,6 +84,11 @@ impl OutputFolder {
     /// The facts that the last run recorded.
     pub fn recorded_facts(&self) -> Result<Map<String, Value>> {
         Ok(self.read_record()?.facts)
+    }
+
+    /// Reads the facts of this folder's record as a `T`.
+    pub fn parse<T: DeserializeOwned>(&self, facts: Map<String, Value>) -> Result<T> {
+        serde_json::from_value(facts.into()).map_err(Error::damaged(&self.record_path()))
     }
 
     /// What [`OutputFolder::write`] would change.

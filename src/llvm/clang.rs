@@ -13,13 +13,9 @@ use crate::host::{Error, Result, cache_dir, digest, run, write_file};
 /// The host's own headers describe the host, not a 32-bit target.
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
 
-/// RISC-V stands in for the core: little-endian, with 32-bit registers and nothing narrower.
-/// `char` is signed, as on the machines where most C is tried out.
-const FLAGS: [&str; 13] = [
+const FLAGS: [&str; 11] = [
     // A distribution's own flags, such as a stack protector, are for its host.
     "--no-default-config",
-    "--target=riscv32-unknown-elf",
-    "-fsigned-char",
     "-nostdlibinc",
     "-O2",
     "-fno-vectorize",
@@ -37,19 +33,24 @@ const IRRELEVANT_MODULE_FLAGS: [&str; 2] = ["target-abi", "SmallDataLimit"];
 
 pub struct Clang {
     program: PathBuf,
+    target: &'static [&'static str],
     /// Holds the headers.
     folder: TempDir,
 }
 
 impl Clang {
-    pub fn new(installation: &Installation) -> Result<Clang> {
+    pub fn new(installation: &Installation, target: &'static [&'static str]) -> Result<Clang> {
         let program = installation.clang()?;
         let folder =
             TempDir::new().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
         HEADERS
             .extract(folder.path())
             .map_err(Error::io("write to", folder.path()))?;
-        Ok(Clang { program, folder })
+        Ok(Clang {
+            program,
+            target,
+            folder,
+        })
     }
 
     /// Compiles in two steps, so that `edit` can change the IR before the optimiser sees it.
@@ -71,6 +72,7 @@ impl Clang {
         let mut command = Command::new(&self.program);
         command
             .args(FLAGS)
+            .args(self.target)
             .args(flags)
             .arg("-idirafter")
             .arg(self.folder.path());
@@ -105,6 +107,7 @@ impl Clang {
                 &self.program,
                 installed,
                 FLAGS,
+                self.target,
                 IRRELEVANT_MODULE_FLAGS,
                 flags,
                 text

@@ -11,6 +11,7 @@ mod crash;
 mod define;
 mod frames;
 mod install;
+pub mod intrinsics;
 pub mod ir;
 mod layout;
 mod program;
@@ -19,5 +20,5 @@ mod rewrite;
 
 pub use crash::print_on_crash;
 pub use install::{Installation, SUPPORTED_VERSIONS};
-pub use program::{Input, Options, Program};
+pub use program::{Input, Options, Program, Purpose};
 pub use rewrite::Replacement;

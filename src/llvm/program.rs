@@ -33,15 +33,23 @@ impl Input {
     pub fn has_c(&self) -> bool {
         self.files.iter().any(|file| has_extension(file, "c"))
     }
+}
 
+/// What a program is loaded for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
     /// IR as it is, and C as `clang -O2` leaves it.
-    pub fn load(&self) -> Result<Program> {
-        Program::load(self, &Options::default())
-    }
+    AsWritten,
+    /// With its loops unrolled as they are for a run.
+    Unrolled,
+    /// Also with the library, and ready for a code generator.
+    ToRun,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The flags that tell clang the machine.
+    pub target: &'static [&'static str],
     /// Flags for clang after its `-O2`.
     pub optimisation: Vec<String>,
     /// A pipeline in the syntax of `opt -passes`, run after linking.
@@ -69,7 +77,9 @@ impl Program {
     pub fn load(input: &Input, options: &Options) -> Result<Program> {
         let (installation, files) = (Installation::get()?, &input.files);
         let needs_clang = options.runtime.is_some() || input.has_c();
-        let clang = needs_clang.then(|| Clang::new(installation)).transpose()?;
+        let clang = needs_clang
+            .then(|| Clang::new(installation, options.target))
+            .transpose()?;
         let (contents, runtime) = match clang {
             None => (files.iter().map(|file| read_ir(file)).collect(), None),
             Some(clang) => compile(&installation.api, &clang, input, options),

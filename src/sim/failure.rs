@@ -26,7 +26,7 @@ pub struct WrongValue {
     /// `a` to `d` in that lane.
     pub operands: Vec<u32>,
     /// For an instruction that reads other lanes: every lane of each operand, and the lane mask.
-    pub all_lanes: Option<(Vec<super::job::Lanes>, u32)>,
+    pub all_lanes: Option<(Vec<Vec<u32>>, u32)>,
     pub expected: u32,
     pub actual: u32,
 }
@@ -69,7 +69,7 @@ impl fmt::Display for Failure {
                 for (name, lanes) in ('a'..).zip(operands) {
                     row(
                         &format!("all of {name}"),
-                        Some(itertools::join(lanes.map(hex), ",")),
+                        Some(itertools::join(lanes.iter().copied().map(hex), ",")),
                     )?;
                 }
                 row("lane mask", Some(format!("{mask:#06x}")))?;

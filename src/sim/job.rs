@@ -7,16 +7,10 @@ use std::time::Duration;
 
 use crate::host::{self, Error, Result};
 
-/// The lanes of a register: the system top's memory port fixes them.
-pub const LANES: usize = 16;
-/// The size of a line of memory, and of a vector register.
-pub const LINE_BYTES: usize = 4 * LANES;
-pub type Lanes = [u32; LANES];
-
 /// How many lines of the design's own output a failure quotes.
 const QUOTED_LINES: usize = 6;
 
-/// Why a run ended: `Ending` in testbench/harness/bench.h.
+/// Why a run ended: `Ending` in testbench/common/harness.h.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Finished,

@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use itertools::Itertools;
 
 use super::cache::{Cache, key};
 
 use crate::host::{self, Error, Progress, Result, Tool, at_once, on_a_free_core};
-use crate::target::hierarchy::Selection;
+use crate::verilog::hierarchy::Selection;
 
-static HARNESS: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/harness");
+static COMMON: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/common");
 
 const VERILATOR_FLAGS: &[&str] = &[
     "--cc",
@@ -72,7 +72,40 @@ pub struct Model {
     pub wave: bool,
 }
 
+/// The C++ that drives a family's models.
+pub struct Harness {
+    pub folder: Dir<'static>,
+    /// The files in it that need no model.
+    pub benches: &'static [&'static str],
+}
+
+impl Harness {
+    fn files(&'static self) -> impl Iterator<Item = &'static File<'static>> {
+        COMMON.files().chain(self.folder.files())
+    }
+
+    fn write(&'static self, folder: &Path) -> Result<()> {
+        (self.files())
+            .try_for_each(|file| host::write_file(&folder.join(file.path()), file.contents()))
+    }
+}
+
+/// Fails, naming what is missing, unless the tools that a simulation needs are installed.
+pub fn require_tools() -> Result<()> {
+    find_tools().map(drop)
+}
+
+fn find_tools() -> Result<[PathBuf; 2]> {
+    let mut problems = host::Problems::default();
+    let found = [Tool::VERILATOR, Tool::CXX].map(|tool| {
+        let found = problems.check(tool.find()).unwrap_or_default();
+        std::path::absolute(&found).unwrap_or(found)
+    });
+    problems.into_result().map(|()| found)
+}
+
 pub struct Verilator {
+    harness: &'static Harness,
     pub cache: Cache,
     verilator: PathBuf,
     compiler: PathBuf,
@@ -82,13 +115,8 @@ pub struct Verilator {
 }
 
 impl Verilator {
-    pub fn find() -> Result<Self> {
-        let mut problems = host::Problems::default();
-        let [verilator, compiler] = [Tool::VERILATOR, Tool::CXX].map(|tool| {
-            let found = problems.check(tool.find()).unwrap_or_default();
-            std::path::absolute(&found).unwrap_or(found)
-        });
-        problems.into_result()?;
+    pub fn find(harness: &'static Harness) -> Result<Self> {
+        let [verilator, compiler] = find_tools()?;
         // Asking for their versions would start both tools even when there is nothing to build.
         let stamp = |program: &Path| {
             let metadata = fs::metadata(program).ok();
@@ -112,10 +140,11 @@ impl Verilator {
             env!("CARGO_PKG_VERSION"),
             tools.map(|tool| stamp(&tool)).collect::<Vec<_>>(),
         );
-        let harness = HARNESS.files().map(|file| file.contents());
+        let texts = harness.files().map(|file| file.contents());
         Ok(Self {
+            harness,
             cache: Cache::open()?,
-            identity: key(harness.chain([settings.as_bytes()])),
+            identity: key([settings.as_bytes()].into_iter().chain(texts)),
             verilator,
             compiler,
             include_folder: OnceLock::new(),
@@ -185,7 +214,7 @@ impl Verilator {
         if folder.exists() {
             fs::remove_dir_all(folder).map_err(Error::io("remove", folder))?;
         }
-        write_harness(folder)?;
+        self.harness.write(folder)?;
         for (name, text) in &model.selection.files {
             host::write_file(&folder.join(name), text)?;
         }
@@ -275,7 +304,7 @@ impl Verilator {
         let name = format!("runtime-{}", key([&self.identity, &wave.to_string()]));
         self.cache.entry(&name, |work| {
             let _progress = Progress::step("building Verilator's runtime");
-            write_harness(&work.join("work"))?;
+            self.harness.write(&work.join("work"))?;
             let batch = |files: &[&str]| {
                 (
                     files
@@ -291,7 +320,7 @@ impl Verilator {
                     "verilated_threads.cpp",
                     "verilated_dpi.cpp",
                 ]),
-                batch(&["main.cpp", "core_bench.cpp", "unit_bench.cpp"]),
+                batch(&[&["main.cpp"], self.harness.benches].concat()),
             ];
             batches.extend(wave.then(|| batch(&["verilated_vcd_c.cpp"])));
             self.compile_batches(work, &batches, wave)
@@ -397,12 +426,6 @@ fn in_batches(files: Vec<PathBuf>) -> Vec<String> {
         );
     }
     batches.into_iter().map(|(_, text)| text).collect()
-}
-
-fn write_harness(folder: &Path) -> Result<()> {
-    HARNESS
-        .files()
-        .try_for_each(|file| host::write_file(&folder.join(file.path()), file.contents()))
 }
 
 fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {

@@ -25,13 +25,13 @@ pub struct Mapping {
 }
 
 #[derive(Template)]
-#[template(path = "synth/subjects.sv", escape = "none")]
+#[template(path = "common/synth/subjects.sv", escape = "none")]
 struct Subjects<'a> {
     subjects: &'a [Subject],
 }
 
 #[derive(Template)]
-#[template(path = "synth/measure.ys", escape = "none")]
+#[template(path = "common/synth/measure.ys", escape = "none")]
 struct Script<'a> {
     files: &'a [String],
     subjects: &'a [Subject],
@@ -40,7 +40,7 @@ struct Script<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "synth/timing.ys", escape = "none")]
+#[template(path = "common/synth/timing.ys", escape = "none")]
 struct Timing<'a> {
     /// Instances that are left out, each with the module that holds it.
     twins: Vec<(&'a str, &'a str)>,

@@ -8,8 +8,8 @@ mod model;
 mod netlist;
 mod prove;
 mod sequence;
+mod share;
 mod solver;
-mod unit;
 mod verdicts;
 mod yosys;
 
@@ -17,6 +17,6 @@ pub use cells::Figures;
 pub use measure::{Mapping, Subject, measure};
 pub use prove::{Counterexample, Proof, Verdict, prove};
 pub use sequence::Earlier;
-pub use unit::{Share, UnitFigures, measure_design};
+pub use share::{Part, Share, UnitFigures};
 pub use verdicts::prove_design;
 pub use yosys::Sources;

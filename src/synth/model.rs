@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::dfg::{Graph, Node, NodeId, Op};
 
 #[derive(Template)]
-#[template(path = "synth/model.sv", escape = "none")]
+#[template(path = "common/synth/model.sv", escape = "none")]
 pub struct Model {
     instructions: Vec<Instruction>,
 }

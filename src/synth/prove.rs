@@ -26,15 +26,15 @@ use crate::host::{Error, Result, at_once};
 const TECHMAPS: [(&str, &[u8]); 3] = [
     (
         "ripple.v",
-        include_bytes!("../../templates/synth/ripple.sv"),
+        include_bytes!("../../templates/common/synth/ripple.sv"),
     ),
     (
         "undefined.v",
-        include_bytes!("../../templates/synth/undefined.sv"),
+        include_bytes!("../../templates/common/synth/undefined.sv"),
     ),
     (
         "overlap.v",
-        include_bytes!("../../templates/synth/overlap.sv"),
+        include_bytes!("../../templates/common/synth/overlap.sv"),
     ),
 ];
 
@@ -78,7 +78,7 @@ pub struct Counterexample {
 }
 
 #[derive(Template)]
-#[template(path = "synth/prove.ys", escape = "none")]
+#[template(path = "common/synth/prove.ys", escape = "none")]
 struct Script<'a> {
     files: &'a [String],
     top: &'a str,

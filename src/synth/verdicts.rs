@@ -2,34 +2,37 @@
 
 use std::time::{Duration, Instant};
 
-use super::unit::sources;
 use super::{Proof, Sources, Verdict, prove};
-use crate::datapath::operations;
-use crate::emit::{BuiltUnit, Design};
+use crate::datapath::{Design, operations};
 use crate::extension::Unit;
-use crate::handwritten::Checked;
 use crate::host::{Progress, Result, at_once};
+use crate::verilog::handwritten::Checked;
 
 /// A verdict for each instruction of each unit, generated or written by hand, within `time_limit`.
-pub fn prove_design(design: &Design, time_limit: Duration) -> Result<Vec<Vec<Verdict>>> {
+/// `emitted` has the top module and the sources of each datapath.
+pub fn prove_design(
+    design: &Design,
+    emitted: Vec<(String, Sources)>,
+    time_limit: Duration,
+) -> Result<Vec<Vec<Verdict>>> {
     let deadline = Instant::now() + time_limit;
-    let units = design
-        .each_unit()
-        .map(|(unit, built)| Ok((unit, built, readings(design, unit, built)?)));
+    let units = itertools::izip!(&design.extension.units, &design.datapaths, emitted).map(
+        |(unit, datapath, (top, sources))| Ok((unit, (datapath, top), readings(unit, sources)?)),
+    );
     let units = units.collect::<Result<Vec<_>>>()?;
     let count = units
         .iter()
         .map(|(unit, _, readings)| unit.instructions.len() * readings.len());
     let progress = Progress::counted("Proving with Yosys", count.sum());
-    at_once(units, |(unit, built, readings)| {
+    at_once(units, |(unit, (datapath, top), readings)| {
         let verdicts = at_once(&readings, |sources| {
             let proof = Proof {
                 sources,
-                top: &built.names.datapath,
+                top: &top,
                 operations: &operations(unit),
-                lanes: design.core.lanes,
-                latency: built.datapath.latency,
-                stalls: built.datapath.stalls,
+                lanes: design.lanes,
+                latency: datapath.latency,
+                stalls: datapath.stalls,
                 time_limit: deadline.saturating_duration_since(Instant::now()),
                 solver_limit: time_limit,
             };
@@ -41,9 +44,9 @@ pub fn prove_design(design: &Design, time_limit: Duration) -> Result<Vec<Vec<Ver
 }
 
 /// The forms of a datapath's source that must all be right.
-fn readings(design: &Design, unit: &Unit, built: &BuiltUnit) -> Result<Vec<Sources>> {
+fn readings(unit: &Unit, emitted: Sources) -> Result<Vec<Sources>> {
     let Some(own) = &unit.handwritten else {
-        return Ok(vec![sources(design, [(unit, built)])?]);
+        return Ok(vec![emitted]);
     };
     let texts = Checked::new(&own.path, &own.text)?.for_proof()?;
     let alone = |text: String| Sources {

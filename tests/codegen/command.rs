@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use misoforge::{codegen, llvm};
+use misoforge::cores::Core;
+use misoforge::llvm;
 
 use crate::common::{Sandbox, config_of, repository};
 use crate::native::native_result;
@@ -179,9 +180,10 @@ fn the_profile_counts_blocks_exactly() {
         files: vec![sandbox.path("collatz.c")],
         clang_args: Vec::new(),
     };
-    let mut module = codegen::load(&input).unwrap();
-    codegen::prepare(&mut module, 16).unwrap();
-    let profile = codegen::profile(&module, 16, 100_000).unwrap();
+    let core = Core::new(None, None);
+    let mut module = core.load(&input, llvm::Purpose::ToRun).unwrap().module();
+    core.prepare(&mut module).unwrap();
+    let profile = core.profile(&module, 100_000).unwrap().unwrap();
     let next = module
         .functions
         .iter()

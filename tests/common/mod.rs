@@ -10,8 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use misoforge::cores::nuplus::tree::Tree;
 use misoforge::host::FileSet;
-use misoforge::target::Core;
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -30,7 +30,7 @@ pub fn examples() -> Vec<PathBuf> {
 }
 
 pub fn reference_files() -> FileSet {
-    Core::reference().unwrap().files
+    Tree::reference().unwrap().files
 }
 
 pub struct Run {

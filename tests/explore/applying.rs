@@ -5,7 +5,7 @@ use std::process::Command;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use misoforge::datapath::CostModel;
+use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::dfg::{Graph, postfix};
 use misoforge::explore::{Limits, Pattern, Scope, enumerate, find_uses};
 use misoforge::llvm::Installation;
@@ -249,7 +249,7 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
         .unwrap();
     let forms = enumerate(
         &Scope::new(&module, &[]).unwrap(),
-        CostModel::built_in(),
+        &COST_MODEL,
         Limits {
             max_inputs: 3,
             max_depth: None,
@@ -269,12 +269,7 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
             immediate: false,
         })
         .collect_vec();
-    let uses = find_uses(
-        &module,
-        &patterns,
-        &vec![1; patterns.len()],
-        CostModel::built_in(),
-    );
+    let uses = find_uses(&module, &patterns, &vec![1; patterns.len()], &COST_MODEL);
     let on_vectors = uses
         .iter()
         .filter(|found| matches!(module.functions[found.function].result, Type::Vector { .. }))

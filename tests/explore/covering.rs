@@ -1,5 +1,6 @@
 //! Covering with instructions that people write.
 
+use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::datapath::CostModel;
 use misoforge::dfg::c;
 use misoforge::explore::{Pattern, find_uses};
@@ -64,7 +65,7 @@ fn an_expression_is_found_in_what_clang_makes_of_it() {
     let module = load(".c", &text).module();
     let is_found = |index: usize, expr: &str| {
         let whole = module.functions[index].blocks[0].insts.len() - 1;
-        uses_in(&module, &[expr], CostModel::built_in())
+        uses_in(&module, &[expr], &COST_MODEL)
             .iter()
             .any(|found| found.function == index && found.inner.len() + 1 == whole)
     };
@@ -81,21 +82,14 @@ fn a_near_miss_is_not_a_use() {
     let module = module(&function(
         "%x = lshr i32 %a, 3; %y = sub i32 %x, %b; ret i32 %y",
     ));
-    assert_eq!(
-        uses_in(&module, &["(a >> 3) - b"], CostModel::built_in()).len(),
-        1
-    );
+    assert_eq!(uses_in(&module, &["(a >> 3) - b"], &COST_MODEL).len(), 1);
     for expr in [
         "((int)a >> 3) - b",
         "(b >> 3) - b",
         "b - (a >> 3)",
         "(a >> 3) - b + (a == 77777)",
     ] {
-        assert_eq!(
-            uses_in(&module, &[expr], CostModel::built_in()),
-            [],
-            "{expr}"
-        );
+        assert_eq!(uses_in(&module, &[expr], &COST_MODEL), [], "{expr}");
     }
 }
 
@@ -108,11 +102,7 @@ fn the_best_of_overlapping_uses_are_taken() {
         "((a << 1) ^ 2) & 13",
         "uint32_t t = a >> 2; t * t | 5",
     ];
-    let uses = uses_in(
-        &module(&function(chain)),
-        &expressions,
-        CostModel::built_in(),
-    );
+    let uses = uses_in(&module(&function(chain)), &expressions, &COST_MODEL);
     assert_eq!(
         uses.iter()
             .map(|found| found.instruction)
@@ -133,10 +123,7 @@ fn covering_never_makes_a_block_slower() {
 #[test]
 fn staging_is_charged() {
     let select = module(&function("%x = shl i32 %a, 7; ret i32 %x"));
-    assert_eq!(
-        uses_in(&select, &["(a << 7) + (c & 0)"], CostModel::built_in()),
-        []
-    );
-    let model = CostModel::built_in();
+    assert_eq!(uses_in(&select, &["(a << 7) + (c & 0)"], &COST_MODEL), []);
+    let model = &COST_MODEL;
     assert_eq!(model.custom_time(1, 3), model.stock_time(2));
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use itertools::Itertools;
-use misoforge::datapath::CostModel;
+use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::dfg::canonical::canonical;
 use misoforge::dfg::{Builder, Op, postfix};
 use misoforge::explore::{Cap, Limits, Scope, enumerate};
@@ -13,11 +13,7 @@ use misoforge::llvm::ir::{self, Function, Value};
 use crate::support::{function, module, random_block};
 
 fn forms_of(ir: &str, limits: Limits) -> Vec<String> {
-    let found = enumerate(
-        &Scope::new(&module(ir), &[]).unwrap(),
-        CostModel::built_in(),
-        limits,
-    );
+    let found = enumerate(&Scope::new(&module(ir), &[]).unwrap(), &COST_MODEL, limits);
     assert!(found.caps.is_empty());
     found.forms
 }
@@ -296,10 +292,6 @@ fn a_cap_is_reported() {
         max_inputs: 6,
         max_depth: None,
     };
-    let found = enumerate(
-        &Scope::new(&module(&ir), &[]).unwrap(),
-        CostModel::built_in(),
-        limits,
-    );
+    let found = enumerate(&Scope::new(&module(&ir), &[]).unwrap(), &COST_MODEL, limits);
     assert_eq!(Vec::from_iter(found.caps), [Cap::Constants]);
 }

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 use microlp::{ComparisonOp, OptimizationDirection};
+use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::datapath::CostModel;
 use misoforge::dfg::postfix;
 use misoforge::explore::{
@@ -111,7 +112,7 @@ fn with_shared_area_the_front_is_that_of_every_subset() {
             instructions: Some(3),
             area: None,
         };
-        let problem = problem(&random_module(seed, 36), CostModel::built_in(), 2, budget);
+        let problem = problem(&random_module(seed, 36), &COST_MODEL, 2, budget);
         candidates += problem.candidates.len();
         let mut exact = Front::default();
         for set in (0..=3).flat_map(|size| (0..problem.candidates.len() as u32).combinations(size))
@@ -175,7 +176,7 @@ fn it_beats_random_search_and_is_the_same_on_any_number_of_threads() {
 
 #[test]
 fn staging_takes_one_of_the_opcodes() {
-    let mut model = CostModel::default();
+    let mut model = COST_MODEL.clone();
     model.machine.opcodes = Some(3);
     let problem = problem(&random_module(3, 40), &model, 4, Budget::default());
     let front = search(&problem, 1).front;
@@ -193,7 +194,7 @@ fn a_slow_instruction_gets_its_own_unit() {
     let module = module(&function(
         "%q = udiv i32 %a, %b; store i32 %q, ptr %p; %x = shl i32 %c, 3; %y = xor i32 %x, %d; ret i32 %y",
     ));
-    let problem = problem(&module, CostModel::built_in(), 2, Budget::default());
+    let problem = problem(&module, &COST_MODEL, 2, Budget::default());
     let front = search(&problem, 1).front;
     let selection = Selection::new(
         &problem,
@@ -213,12 +214,7 @@ fn a_slow_instruction_gets_its_own_unit() {
 #[test]
 fn a_multiplier_that_two_instructions_share_counts_once() {
     let body = "%m = mul i32 %a, %b; %x = lshr i32 %m, 1; store i32 %x, ptr %p; %n = mul i32 %c, %d; %y = xor i32 %n, 1; ret i32 %y";
-    let problem = problem(
-        &module(&function(body)),
-        CostModel::built_in(),
-        2,
-        Budget::default(),
-    );
+    let problem = problem(&module(&function(body)), &COST_MODEL, 2, Budget::default());
     assert_eq!(problem.candidates.len(), 2);
     let one = problem
         .candidates

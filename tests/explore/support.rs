@@ -4,8 +4,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use fastrand::Rng;
+use misoforge::cores::Core;
 use misoforge::datapath::CostModel;
 use misoforge::dfg::{Builder, Graph, NodeId, Op};
+use misoforge::llvm::Purpose;
 use misoforge::llvm::ir::Module;
 use misoforge::llvm::{Input, Program};
 
@@ -20,7 +22,9 @@ pub fn load(suffix: &str, text: &str) -> Program {
         files: vec![file.path().into()],
         clang_args: Vec::new(),
     };
-    input.load().unwrap()
+    Core::new(None, None)
+        .load(&input, Purpose::AsWritten)
+        .unwrap()
 }
 
 pub fn program(ir: &str) -> Program {

@@ -50,7 +50,9 @@ fn issue(
     rng: &mut Rng,
 ) -> Vec<(usize, u32)> {
     let graph = &instruction.graph;
-    let form = rng.choice(instruction.register_forms()).unwrap();
+    let form = rng
+        .choice(misoforge::cores::nuplus::isa::Form::all_of(instruction))
+        .unwrap();
     let is_scalar = !form.dst && !graph.is_sum();
     let mask = if is_scalar { 1 } else { rng.u64(1..1 << LANES) };
     let lanes = (0..LANES).filter(|lane| mask >> lane & 1 == 1);

@@ -4,14 +4,15 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use misoforge::datapath::{self, CostModel, Datapath, Options};
-use misoforge::emit::datapath::{Module, modules_among};
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::cost::COST_MODEL;
+use misoforge::datapath::{self, Datapath, Options};
 use misoforge::extension::{Config, Room, Unit};
 use misoforge::host::{Result, Source};
+use misoforge::rtl::{Module, modules_among};
 use misoforge::synth::Sources;
-use misoforge::target::Core;
 
-pub static ROOM: LazyLock<Room> = LazyLock::new(|| Room::of(&Core::reference().unwrap()));
+pub static ROOM: LazyLock<Room> = LazyLock::new(|| Core::new(None, None).room().unwrap());
 
 pub struct Built {
     pub unit: Unit,
@@ -21,7 +22,7 @@ pub struct Built {
 
 impl Built {
     pub fn new(name: &str, unit: Unit, lanes: usize, share: bool) -> Result<Self> {
-        let datapath = datapath::build(&unit, lanes, CostModel::built_in(), Options { share })?;
+        let datapath = datapath::build(&unit, lanes, &COST_MODEL, Options { share })?;
         Ok(Self {
             modules: modules_among(&Default::default(), name, &unit, &datapath)?,
             unit,

@@ -2,7 +2,6 @@
 
 use fastrand::Rng;
 use misoforge::extension::Config;
-use misoforge::sim::Hazard;
 
 use crate::common::expr::Expression;
 use crate::common::{Sandbox, examples, reference_files};
@@ -12,14 +11,15 @@ use crate::support::{assert_passes, chosen_core, config, edited, generate, regre
 fn every_example_passes_and_meets_every_hazard() {
     for path in examples() {
         let generated = generate(&Config::read(&path).unwrap(), chosen_core());
-        let report = regression(&generated, &generated.core, None);
+        let report = regression(&generated, &generated.sources, None);
         assert_passes(&report);
-        for (&hazard, &count) in &report.coverage.hazards {
+        for hazard in &report.coverage.hazards {
             // A unit that stalls never gives results fast enough to fill a FIFO.
             assert!(
-                count > 0 || hazard == Hazard::FifoFullCycles,
-                "{}: {hazard:?}",
-                path.display()
+                hazard.times > 0 || hazard.key == "fifo_full_cycles",
+                "{}: {}",
+                path.display(),
+                hazard.key
             );
         }
     }
@@ -37,7 +37,7 @@ fn random_expressions_pass_the_unit_bench() {
             )
         };
         let generated = generate(&config(&(0..16).map(instruction).collect::<String>()), None);
-        assert_passes(&regression(&generated, &generated.core, Some("unit")));
+        assert_passes(&regression(&generated, &generated.sources, Some("unit")));
     }
 }
 
@@ -54,9 +54,10 @@ fn the_deepest_pipeline_loses_no_result_with_few_threads() {
         );
         sandbox.write_tree("tree", &tree);
         let generated = generate(&config(text), Some(sandbox.path("tree")));
-        let report = regression(&generated, &generated.core, None);
+        let report = regression(&generated, &generated.sources, None);
         assert_passes(&report);
-        assert!(report.coverage.hazards[&Hazard::FifoFullCycles] > 0);
+        let mut hazards = report.coverage.hazards.iter();
+        assert!(hazards.any(|each| each.key == "fifo_full_cycles" && each.times > 0));
     }
 }
 

@@ -23,7 +23,7 @@ fn failures_with(file: &str, from: &str, to: &str, group: &str) -> Vec<Failure> 
     let generated = generate(&config(COUNTERS), None);
     let report = regression(
         &generated,
-        &edited(&generated.core, file, from, to),
+        &edited(&generated.sources, file, from, to),
         Some(group),
     );
     report
@@ -43,7 +43,7 @@ fn assert_reports(failures: &[Failure], part: &str) {
 
 fn assert_unit_bench_passes(text: &str) {
     let generated = generate(&config(text), None);
-    assert_passes(&regression(&generated, &generated.core, Some("unit")));
+    assert_passes(&regression(&generated, &generated.sources, Some("unit")));
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn a_lost_result_and_a_full_queue_are_reported() {
 
     let generated = generate(&config(&config_of([("quotient", "a / b")])), None);
     let never_stops = edited(
-        &generated.core,
+        &generated.sources,
         "miso_pipe.sv",
         "{`THREAD_NUMB{busy}}",
         "'0",
@@ -282,8 +282,8 @@ fn slices_of_constants_expressions_and_single_bits_are_legal() {
     let sandbox = Sandbox::new();
     let generated = generate(&config(&text), None);
     let is_datapath = |name: &&String| name.contains("/miso_") && !name.ends_with("_pipe.sv");
-    let files = generated.core.keys().filter(is_datapath).join(" ");
-    sandbox.write_tree(".", &generated.core);
+    let files = generated.sources.keys().filter(is_datapath).join(" ");
+    sandbox.write_tree(".", &generated.sources);
     Run::of(sandbox.command("yosys").args([
         "-q",
         "-e",
@@ -310,5 +310,5 @@ fn keywords_and_existing_labels_are_good_names() {
         { name = 'two__underscores', unit = 'unit__x', expr = 'a - b' },
     ]";
     let generated = generate(&config(text), chosen_core());
-    assert_passes(&regression(&generated, &generated.core, None));
+    assert_passes(&regression(&generated, &generated.sources, None));
 }

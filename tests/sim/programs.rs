@@ -1,7 +1,8 @@
 //! Hand-written programs: the core's timings, and one image on the core and in the simulator.
 
-use misoforge::isa::AluOp;
-use misoforge::sim::{Ending, Program};
+use misoforge::cores::nuplus::bench::Program;
+use misoforge::cores::nuplus::isa::AluOp;
+use misoforge::sim::Ending;
 
 use crate::support::{Board, example, table};
 

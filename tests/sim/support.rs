@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::Patched;
+use misoforge::cores::nuplus::bench::{CoreBench, Program, Regression};
+use misoforge::cores::nuplus::isa::{self, Isa, Machine, Shape};
 use misoforge::extension::Config;
-use misoforge::flow::generate::{self, Generated};
+use misoforge::flow::generate;
 use misoforge::host::{FileSet, Source};
-use misoforge::isa::{self, Isa, Machine, Shape};
-use misoforge::sim::{self, CoreBench, Program, Regression, Report};
+use misoforge::sim::{self, Report};
 
 const CYCLE_LIMIT: u64 = 2_000_000;
 
@@ -23,18 +26,17 @@ pub fn example(name: &str) -> Config {
     Config::read(&crate::common::repository(&format!("configs/{name}.toml"))).unwrap()
 }
 
-pub fn generate(config: &Config, core: Option<PathBuf>) -> Generated {
-    generate::generate(
-        config,
-        &generate::Options {
-            core,
-            ..Default::default()
-        },
-    )
-    .unwrap()
+pub fn generate(config: &Config, core: Option<PathBuf>) -> Patched {
+    let options = generate::Options {
+        core,
+        ..Default::default()
+    };
+    let generated = generate::generate(config, &options).unwrap();
+    let Core::NuPlus(trees) = &generated.core;
+    trees.patched(&generated.design, &generated.files).unwrap()
 }
 
-pub fn regression(generated: &Generated, sources: &FileSet, only: Option<&str>) -> Report {
+pub fn regression(generated: &Patched, sources: &FileSet, only: Option<&str>) -> Report {
     let options = sim::Options {
         programs: 5,
         only: only.map(String::from),
@@ -76,8 +78,8 @@ impl Board {
     pub fn new(config: &Config) -> Self {
         let generated = generate(config, chosen_core());
         Self {
-            isa: generated.design.extension.isa(),
-            bench: CoreBench::build(&generated.design, &generated.core).unwrap(),
+            isa: Isa::of(&generated.design.extension),
+            bench: CoreBench::build(&generated.design, &generated.sources).unwrap(),
         }
     }
 

@@ -1,10 +1,10 @@
 //! The patched back end builds, and its encodings and selections are those of our assembler.
 
 use itertools::Itertools;
-use misoforge::extension::{Config, Room};
+use misoforge::cores::Core;
+use misoforge::cores::nuplus::isa;
+use misoforge::extension::Config;
 use misoforge::host::FileSet;
-use misoforge::isa;
-use misoforge::target::Core;
 use serde_json::Value;
 
 use crate::common::Run;
@@ -69,8 +69,8 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         tablegen(&sandbox, target, &format!("-gen-{backend}"));
     }
 
-    let mut room = Room::of(&Core::reference().unwrap());
-    room.opcodes.insert(47, "local".to_owned());
+    let mut room = Core::new(None, None).room().unwrap();
+    room.taken.insert(47, "local".to_owned());
     let extension = Config::read(&sandbox.path("config.toml"))
         .unwrap()
         .check(&room)
@@ -90,7 +90,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
             "{name} is never selected"
         );
         let (text, word) = example_of(&records[name]);
-        let image = isa::assemble(&text.replace(".m ", " "), &extension.isa()).unwrap();
+        let image = isa::assemble(&text.replace(".m ", " "), &Isa::of(&extension)).unwrap();
         let ours = u32::from_le_bytes(*image.bytes.last_chunk().unwrap());
         assert_eq!(word, ours | u32::from(text.contains(".m ")), "{text}");
         assembled.push(text);
@@ -102,7 +102,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
                 .filter(|text| text.starts_with(&format!("{}{suffix}", instruction.name)))
                 .count()
         };
-        let forms = instruction.register_forms();
+        let forms = misoforge::cores::nuplus::isa::Form::all_of(instruction);
         assert_eq!(
             (count(" "), count(".m ")),
             (forms.len(), forms.iter().filter(|form| form.dst).count()),

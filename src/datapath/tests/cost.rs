@@ -40,6 +40,6 @@ fn a_model_without_an_fpga_adds_up_its_table() {
 #[test]
 fn long_constants_cost_instructions() {
     let costs = [255, 0xffff_ff00, 256, 0xffff, 0x1_0000]
-        .map(|value| CostModel::built_in().constant_instructions(value, 32));
+        .map(|value| super::COST_MODEL.constant_instructions(value, 32));
     assert_eq!(costs, [0, 0, 1, 1, 2]);
 }

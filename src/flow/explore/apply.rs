@@ -5,13 +5,11 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::program::wants_a_run;
-use crate::codegen::{self, Target};
-use crate::datapath::CostModel;
-use crate::explore::find_uses;
+use crate::explore::{Pattern, find_uses};
 use crate::extension::Config;
-use crate::flow::generate;
+use crate::flow::generate::{Generated, generate};
 use crate::host::{self, Error, Result};
-use crate::llvm::{Input, Program};
+use crate::llvm::{Input, Purpose};
 
 /// Gives each instruction's name and the number of its uses.
 pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(String, usize)>> {
@@ -22,22 +20,32 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
                 .help("choose another name with -o"));
         }
     }
-    let target = Target::of(&generate::generate(config, &generate::Options::default())?.design);
-    let customs = target.isa.customs.iter();
-    let named = customs
-        .map(|custom| (custom.name.as_str(), &custom.graph))
-        .collect_vec();
+    let Generated {
+        core,
+        design,
+        manifest,
+        ..
+    } = generate(config, &Default::default())?;
+    let instructions = design.extension.instructions();
+    let (named, patterns): (Vec<_>, Vec<_>) = instructions
+        .map(|each| {
+            (
+                (each.name.as_str(), &each.graph),
+                Pattern::new(&each.graph, each.form, each.immediate),
+            )
+        })
+        .unzip();
 
-    let mut program = input.load()?;
+    let mut program = core.load(input, Purpose::AsWritten)?;
     // The instructions that `explore` finds in a run are those of its unrolled loops.
     if input.has_c() && wants_a_run(&program.module()) {
-        program = Program::load(input, &codegen::optimisation())?;
+        program = core.load(input, Purpose::Unrolled)?;
     }
     let uses = find_uses(
         &program.module(),
-        &target.patterns(),
-        &target.latencies,
-        CostModel::built_in(),
+        &patterns,
+        &manifest.latencies(),
+        core.cost_model(),
     );
     let uses = program.replace(&named, uses)?;
     if input.has_c() {

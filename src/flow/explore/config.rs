@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 
 use askama::Template;
-use bstr::ByteSlice;
 
-use super::{RECORD, Request, SELECTED};
-use crate::datapath::Machine;
+use super::request::Request;
+use crate::cores::Core;
+use crate::datapath::CostModel;
 use crate::dfg::{Op, c::INPUTS};
 use crate::explore::{Selected, Selection};
 use crate::extension::{Config, Extension, History, Room};
 use crate::flow::generate;
 use crate::host::{self, FileSet, OutputFolder, Source};
-use crate::target::Core;
-use crate::target::toolchain::Toolchain;
 
+pub const SELECTED: &str = "selected.toml";
+/// Lists the files that `explore` made, apart from those of `gen` in the same folder.
+const RECORD: &str = "explore.json";
 const REGISTER_WIDTH: u8 = 32;
 
 #[derive(Template)]
-#[template(path = "report/selected.toml", escape = "none")]
+#[template(path = "common/report/selected.toml", escape = "none")]
 struct SelectedToml<'a> {
     /// The keys of `[core]`, with their values in TOML.
     core: Vec<(&'static str, toml::Value)>,
@@ -48,22 +49,30 @@ fn id(instruction: &Selected) -> String {
     host::digest(instruction.rpn.as_bytes())[..8].to_owned()
 }
 
+/// A selection as a config, and as `gen` will read that.
+pub struct Written {
+    pub config: Config,
+    pub extension: Extension,
+    /// That of each instruction's unit.
+    pub latencies: Vec<u32>,
+}
+
 /// The core that a selection is for, and the folder that it goes to.
 pub struct Destination {
-    pub room: Room,
+    pub core: Core,
+    room: Room,
     pub folder: OutputFolder,
     /// Those that `gen` would check in that folder, and last that of the earlier selections.
     histories: Vec<History>,
 }
 
 impl Destination {
-    pub fn read(tree: &generate::Options, name: &str) -> host::Result<Self> {
-        let core = (tree.core.as_deref()).map_or_else(Core::reference, Core::read)?;
-        let toolchain = tree.toolchain.as_deref().map(Toolchain::read).transpose()?;
-        let room = Room::of(&core).beside(toolchain.as_ref());
-        let folder = OutputFolder::new(tree.out_for(name), RECORD);
+    pub fn read(Request { tree, input, .. }: &Request) -> host::Result<Self> {
+        let core = Core::new(tree.core.clone(), tree.toolchain.clone());
+        let room = core.room()?;
+        let folder = OutputFolder::new(tree.out_for(&input.name()), RECORD);
         let mut histories = generate::histories(&core, folder.path())?;
-        let recorded = generate::history::parse(folder.recorded_facts()?, &folder.record_path())?;
+        let recorded = folder.parse(folder.recorded_facts()?)?;
         // The file itself counts too: the user may have edited it, and an older record has no opcodes.
         let last = Config::read(&folder.path().join(SELECTED)).and_then(|last| last.check(&room));
         histories.push(match last {
@@ -71,41 +80,57 @@ impl Destination {
             Err(_) => recorded,
         });
         Ok(Self {
+            core,
             room,
             folder,
             histories,
         })
     }
 
-    /// Writes `files`, and records the opcodes of the selection among them.
-    pub fn write(&self, files: &FileSet, force: bool) -> host::Result<()> {
-        let selected = match files.get(SELECTED) {
-            Some(text) => History::of(&check(&text.to_str_lossy(), &self.room)?),
-            None => History::default(),
-        };
+    /// The built-in model is of the stock core; the user's may have other lanes, or fewer free opcodes.
+    pub fn cost_model(&self, request: &Request) -> host::Result<CostModel> {
+        let file = request.candidates.cost.as_deref();
+        let mut model = self.core.read_cost_model(file)?;
+        if file.is_none() {
+            model.machine.opcodes = Some(self.room.free_opcodes(false).count());
+            model.machine.immediate_opcodes = self.room.free_opcodes(true).count();
+            model.machine.lanes = self.room.lanes.try_into().ok();
+        }
+        Ok(model)
+    }
+
+    /// Writes `files`, and records the opcodes of the selection.
+    pub fn write(
+        &self,
+        files: &FileSet,
+        selected: Option<&Written>,
+        force: bool,
+    ) -> host::Result<()> {
+        let selected = selected.map_or_else(History::default, |own| History::of(&own.extension));
         let record = serde_json::json!(selected.after(&self.histories[self.histories.len() - 1..]));
         let facts = record.as_object().cloned().unwrap_or_default();
         self.folder.write(files, facts, force).map(drop)
     }
 
-    /// A note if an opcode of the config `text` had another meaning, for want of fresh ones.
-    pub fn note_on_reuse(&self, text: &str) -> host::Result<Option<String>> {
-        let is_reused = History::check(&self.histories, &check(text, &self.room)?, false).is_err();
+    /// A note if an opcode of the selection had another meaning, for want of fresh ones.
+    pub fn note_on_reuse(&self, selected: &Written) -> Option<String> {
         let note = "no fresh opcode was left, so some of this selection had another meaning before: compile programs again, and pass --force to `gen`";
-        Ok(is_reused.then(|| note.to_owned()))
+        History::check(&self.histories, &selected.extension, false)
+            .is_err()
+            .then(|| note.to_owned())
     }
 }
 
-/// The text of `selected.toml`, or why the selection cannot be built.
+/// The selection as `selected.toml`, or why it cannot be built.
 pub fn write(
     selection: &Selection,
     destination: &Destination,
     request: &Request,
-) -> Result<String, String> {
+) -> Result<Written, String> {
     if selection.instructions.is_empty() {
         return Err("no instruction within the limits gains enough".into());
     }
-    let unfit = |why: String| format!("the selection cannot be built on nu+: {why}");
+    let unfit = |why: String| format!("the selection cannot be built for the core: {why}");
     for Selected {
         name,
         graph,
@@ -126,15 +151,7 @@ pub fn write(
             return Err(unfit(format!("`{name}` has {inputs} inputs")));
         }
     }
-    pinned(selection, destination, request).map_err(|error| unfit(super::program::headline(&error)))
-}
-
-pub fn parse(text: &str) -> host::Result<Config> {
-    Config::from_toml("selected", Source::new(SELECTED, text))
-}
-
-pub fn check(text: &str, room: &Room) -> host::Result<Extension> {
-    parse(text)?.check(room)
+    pinned(selection, destination, request).map_err(|error| unfit(error.headline()))
 }
 
 fn pinned(
@@ -143,9 +160,14 @@ fn pinned(
         room,
         folder,
         histories,
+        ..
     }: &Destination,
     request: &Request,
-) -> host::Result<String> {
+) -> host::Result<Written> {
+    let parse = |file: &SelectedToml| {
+        let source = Source::new(SELECTED, file.render()? + "\n");
+        Config::from_toml("selected", source)
+    };
     let mut file = SelectedToml {
         core: Vec::new(),
         instructions: selection
@@ -154,7 +176,8 @@ fn pinned(
             .map(|each| (each, None))
             .collect(),
     };
-    let mut opcodes = check(&file.render()?, room)?
+    let mut opcodes = parse(&file)?
+        .check(room)?
         .opcodes_after(histories, room)
         .into_iter();
     for (_, opcode) in &mut file.instructions {
@@ -174,12 +197,14 @@ fn pinned(
     }
     file.core
         .extend(opcodes.map(|opcode| ("staging_opcode", opcode.into())));
-    Ok(file.render()? + "\n")
-}
-
-/// The built-in model is of the stock core; the user's may have other lanes, or fewer free opcodes.
-pub fn fit_to(machine: &mut Machine, room: &Room) {
-    machine.opcodes = Some(room.free_opcodes(false).count());
-    machine.immediate_opcodes = room.free_opcodes(true).count();
-    machine.lanes = room.lanes.try_into().ok();
+    let config = parse(&file)?;
+    Ok(Written {
+        extension: config.check(room)?,
+        latencies: selection
+            .instructions
+            .iter()
+            .map(|each| each.latency)
+            .collect(),
+        config,
+    })
 }

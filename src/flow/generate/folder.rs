@@ -6,15 +6,12 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Generated, TOOLCHAIN_PATCH, history};
-use crate::extension::History;
+use super::Generated;
+use crate::cores::Core;
+use crate::extension::{History, MANIFEST, TOOLCHAIN_PATCH};
 use crate::host::{self, Changes, Error, OutputFolder, Progress, Result};
-use crate::target::toolchain::Toolchain;
-use crate::target::{Core, tree};
 
 type Facts = Map<String, Value>;
-
-const CORE_HISTORY: &str = "core_history";
 
 /// What the next run must respect of a manifest.
 #[derive(Deserialize)]
@@ -42,7 +39,7 @@ impl Generated {
         }
         let mut outdated = Vec::new();
         let facts = |earlier| {
-            let earlier = self.parse(earlier)?;
+            let earlier = self.folder.parse(earlier)?;
             if !force {
                 self.keeps_trees(&earlier)?;
             }
@@ -50,7 +47,7 @@ impl Generated {
             let next = History::of(&self.design.extension);
             let names = histories.iter().flat_map(|each| each.outdated_by(&next));
             outdated = names.unique().collect();
-            Ok(self.facts(&histories))
+            self.facts(&histories)
         };
         let changes = self.folder.write_after(&self.files, facts, force)?;
         if !outdated.is_empty() {
@@ -68,7 +65,7 @@ impl Generated {
             return Ok(Changes::default());
         }
         let histories = self.check_opcodes(self.earlier()?, force)?;
-        self.folder.drift(&self.files, self.facts(&histories))
+        self.folder.drift(&self.files, self.facts(&histories)?)
     }
 
     /// Fails where `write` would without `force`, for a tree that is not named or for an opcode.
@@ -90,7 +87,7 @@ impl Generated {
         };
         let mut files = self.files.clone();
         files.insert(TOOLCHAIN_PATCH.to_owned(), patch);
-        let mut facts = self.facts(&self.histories(self.earlier()?));
+        let mut facts = self.facts(&self.earlier()?.histories(&self.core, &self.folder)?)?;
         facts["toolchain"] = true.into();
         Ok(self.folder.drift(&files, facts)?.is_empty())
     }
@@ -115,60 +112,49 @@ impl Generated {
 
     /// The histories that the extension follows, if it keeps their opcodes.
     fn check_opcodes(&self, earlier: Earlier, force: bool) -> Result<Vec<History>> {
-        let histories = self.histories(earlier);
+        let histories = earlier.histories(&self.core, &self.folder)?;
         History::check(&histories, &self.design.extension, force).map(|()| histories)
     }
 
-    fn histories(&self, earlier: Earlier) -> Vec<History> {
-        earlier.histories(&self.core_history, &self.folder)
-    }
-
-    fn facts(&self, histories: &[History]) -> Facts {
+    fn facts(&self, histories: &[History]) -> Result<Facts> {
         let mut facts = self.manifest.to_facts();
         let retired = History::of(&self.design.extension).after(histories).retired;
         if !retired.is_empty() {
             facts.insert("retired".to_owned(), json!(retired));
         }
-        facts.extend(
-            (history::digest(&self.core_history))
-                .map(|digest| (CORE_HISTORY.to_owned(), json!(digest))),
-        );
-        facts
+        if let Some(digest) = self.core.history()?.digest() {
+            facts.insert("core_history".to_owned(), json!(digest));
+        }
+        Ok(facts)
     }
 
     fn earlier(&self) -> Result<Earlier> {
-        self.parse(self.folder.recorded_facts()?)
-    }
-
-    fn parse(&self, earlier: Facts) -> Result<Earlier> {
-        history::parse(earlier, &self.folder.record_path())
+        self.folder.parse(self.folder.recorded_facts()?)
     }
 }
 
 impl Earlier {
     /// The core's history counts once. Else each run would need --force until the patch is applied.
-    fn histories(self, of_core: &History, folder: &OutputFolder) -> Vec<History> {
-        let is_new = self.core_history != history::digest(of_core);
+    fn histories(self, core: &Core, folder: &OutputFolder) -> Result<Vec<History>> {
+        let of_core = Some(core.history()?).filter(|own| own.digest() != self.core_history);
         let of_folder = self.opcodes.read_from(&folder.record_path());
-        std::iter::once(of_folder)
-            .chain(is_new.then(|| of_core.clone()))
-            .collect()
+        Ok(std::iter::once(of_folder).chain(of_core).collect())
     }
 }
 
 /// The histories that `gen` would hold an extension for `core` to, in the folder `out`.
 pub fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
-    let folder = OutputFolder::new(out, tree::MANIFEST);
-    let earlier: Earlier = history::parse(folder.recorded_facts()?, &folder.record_path())?;
-    Ok(earlier.histories(&history::of_core(core)?, &folder))
+    let folder = OutputFolder::new(out, MANIFEST);
+    let earlier: Earlier = folder.parse(folder.recorded_facts()?)?;
+    earlier.histories(core, &folder)
 }
 
 /// Output among the sources would be compiled with them, and sources in `core/` overwritten.
-pub fn keep_out_of_sources(core: &Core, toolchain: Option<&Toolchain>, out: &Path) -> Result<()> {
+pub fn keep_out_of_sources(core: &Core, out: &Path) -> Result<()> {
     let resolved = host::resolve(out)?;
-    let keep_out = |tree: &str, sources: &Path, root: &Path| {
-        let sources = host::resolve(sources)?;
-        if resolved == host::resolve(root)?
+    for (tree, sources, root) in core.source_folders()? {
+        let sources = host::resolve(&sources)?;
+        if resolved == host::resolve(&root)?
             || resolved.starts_with(&sources)
             || sources.starts_with(resolved.join("core"))
         {
@@ -179,11 +165,6 @@ pub fn keep_out_of_sources(core: &Core, toolchain: Option<&Toolchain>, out: &Pat
             ))
             .help("choose a folder outside them with --out"));
         }
-        Ok(())
-    };
-    if let Some(root) = &core.root {
-        (core.sources.iter()).try_for_each(|sources| keep_out("core", sources, root))?;
     }
-    let mut in_toolchain = toolchain.iter().flat_map(|toolchain| &toolchain.sources);
-    in_toolchain.try_for_each(|sources| keep_out("toolchain", sources, sources))
+    Ok(())
 }

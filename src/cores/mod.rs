@@ -1,0 +1,186 @@
+//! All that misoforge knows of particular cores. The commands ask only [`Core`].
+
+pub mod nuplus;
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use self::nuplus::bench::{CoreBench, Regression, check_handwritten};
+use self::nuplus::codegen::{self, Target};
+use self::nuplus::{Patched, area, cost, output, program};
+use crate::datapath::{CostModel, Design};
+use crate::explore::weights::Profile;
+use crate::extension::{Extension, History, Manifest, Room};
+use crate::host::{FileSet, Progress, Result};
+use crate::llvm::ir::Module;
+use crate::llvm::{Input, Program, Purpose};
+use crate::sim::{self, Build, Figures, Report};
+use crate::synth::{Part, Sources, UnitFigures};
+
+/// The core that an extension is for.
+pub enum Core {
+    NuPlus(nuplus::Trees),
+}
+
+/// The instructions that a program may use, each with the latency of its unit.
+pub type Customs<'a> = Option<(&'a Extension, Vec<u32>)>;
+
+/// What the core is.
+impl Core {
+    /// Nothing is read until it is needed. Without `sources`, the reference core.
+    pub fn new(sources: Option<PathBuf>, toolchain: Option<PathBuf>) -> Self {
+        Self::NuPlus(nuplus::Trees::new(sources, toolchain))
+    }
+
+    pub fn room(&self) -> Result<Room> {
+        let Self::NuPlus(trees) = self;
+        trees.room()
+    }
+
+    pub fn cost_model(&self) -> &'static CostModel {
+        let Self::NuPlus(_) = self;
+        &cost::COST_MODEL
+    }
+
+    /// The user's cost model, or else the core's own.
+    pub fn read_cost_model(&self, file: Option<&Path>) -> Result<CostModel> {
+        file.map_or_else(|| Ok(self.cost_model().clone()), CostModel::load)
+    }
+
+    /// Whether a run on this core says anything about the machine of `model`.
+    pub fn is_described_by(&self, model: &CostModel) -> bool {
+        let Self::NuPlus(_) = self;
+        cost::is_of_nuplus(model)
+    }
+
+    /// The FPGA of the core's usual board.
+    pub fn part(&self) -> &'static Part {
+        let Self::NuPlus(_) = self;
+        &nuplus::board::PART
+    }
+
+    /// What an earlier patch of the core records.
+    pub fn history(&self) -> Result<History> {
+        let Self::NuPlus(trees) = self;
+        nuplus::tree::history::read(&*trees.core()?)
+    }
+
+    /// Where no output may go: each folder of sources, after the name of its tree and before the
+    /// folder that the user named.
+    pub fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
+        let Self::NuPlus(trees) = self;
+        trees.source_folders()
+    }
+}
+
+/// A design on the core. `files` is what [`Core::emit`] gave for it.
+impl Core {
+    /// The whole output folder.
+    pub fn emit(&self, design: &Design) -> Result<(FileSet, Manifest)> {
+        let Self::NuPlus(trees) = self;
+        let (bound, toolchain) = (trees.bind(design)?, trees.toolchain()?);
+        Ok((
+            output::files(&bound, toolchain)?,
+            output::manifest(&bound, toolchain.is_some()),
+        ))
+    }
+
+    /// `accepted` runs when nothing is left to refuse, before the long work starts.
+    pub fn regression(
+        &self,
+        design: &Design,
+        files: &FileSet,
+        options: &sim::Options,
+        accepted: impl FnOnce() -> Result<()>,
+    ) -> Result<Report> {
+        let Self::NuPlus(trees) = self;
+        let Patched { design, sources } = trees.patched(design, files)?;
+        let regression = Regression::new(&design, &sources, options)?;
+        sim::require_tools()?;
+        let warnings = check_handwritten(&design, &sources)?;
+        accepted()?;
+        let mut report = regression.run()?;
+        if options.wave {
+            report.waves = regression.waves(&report);
+        }
+        Ok(Report { warnings, ..report })
+    }
+
+    /// Each unit under Yosys, with all that the core needs around it.
+    pub fn area(&self, design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
+        let Self::NuPlus(trees) = self;
+        area::measure_design(&trees.bind(design)?, dsps)
+    }
+
+    /// The top module and the sources of each datapath, as they are emitted.
+    pub fn datapath_sources(&self, design: &Design) -> Result<Vec<(String, Sources)>> {
+        let Self::NuPlus(trees) = self;
+        area::datapath_sources(&trees.bind(design)?)
+    }
+
+    /// The figures of each build on the RTL, or why it did not finish there.
+    pub fn run_on_rtl(
+        &self,
+        design: &Design,
+        files: &FileSet,
+        builds: &[&Build],
+    ) -> Result<Vec<Result<Figures, String>>> {
+        let Self::NuPlus(trees) = self;
+        let Patched { design, sources } = trees.patched(design, files)?;
+        // The patch leaves the timing of the stock instructions alone, so one core serves all builds.
+        let bench = CoreBench::build(&design, &sources)?;
+        let total: u64 = builds.iter().map(|build| build.figures.instructions).sum();
+        let _progress = Progress::step(format!("running {total} instructions on the RTL"));
+        builds
+            .par_iter()
+            .map(|build| program::run_on(&bench, build))
+            .collect()
+    }
+}
+
+/// A program on the core.
+impl Core {
+    pub fn load(&self, input: &Input, purpose: Purpose) -> Result<Program> {
+        let Self::NuPlus(_) = self;
+        Program::load(input, &codegen::options(purpose))
+    }
+
+    /// Makes a program that was loaded to run fit the core's registers.
+    pub fn prepare(&self, module: &mut Module) -> Result<()> {
+        codegen::prepare(module, self.target(None)?.lanes)
+    }
+
+    /// Runs a prepared program without an extension. The outer error is a refusal to compile it, and
+    /// the inner one a run that went wrong.
+    pub fn profile(&self, module: &Module, step_limit: u64) -> Result<Result<Profile>> {
+        let target = self.target(None)?;
+        match codegen::profile(module, target.lanes, step_limit) {
+            Err(stopped) => codegen::compile(module, &target).map(|_| Err(stopped)),
+            profile => Ok(profile),
+        }
+    }
+
+    /// Compiles a prepared program, and runs it on the simulator.
+    pub fn build(&self, module: &Module, customs: Customs, step_limit: u64) -> Result<Build> {
+        program::build(module, &self.target(customs)?, step_limit)
+    }
+
+    /// The instructions that [`Core::build`] would count, without its listing.
+    pub fn retired(&self, module: &Module, customs: Customs, step_limit: u64) -> Result<u64> {
+        let target = self.target(customs)?;
+        Ok(codegen::compile(module, &target)?
+            .execute(&target, step_limit)?
+            .instructions)
+    }
+
+    fn target(&self, customs: Customs) -> Result<Target> {
+        let Self::NuPlus(trees) = self;
+        let lanes = trees.core()?.lanes;
+        Ok(
+            customs.map_or(Target::stock(lanes), |(extension, latencies)| {
+                Target::of(extension, latencies, lanes)
+            }),
+        )
+    }
+}

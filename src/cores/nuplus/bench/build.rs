@@ -1,0 +1,321 @@
+//! From a design to runnable benches.
+//!
+//! Each unit is a model of its own, and the core's model reaches it through a stand-in with the
+//! same ports. So a unit is compiled once for both benches, and editing it leaves the core's build
+//! as it is. Only for a waveform is the core built in one piece.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use askama::Template;
+use bstr::ByteSlice;
+use itertools::Itertools;
+
+use super::LANES;
+use super::core_bench::CoreBench;
+use super::shells;
+use super::unit_bench::UnitBench;
+use crate::cores::nuplus::tree::Tree;
+use crate::cores::nuplus::tree::system_top;
+use crate::cores::nuplus::{BoundDesign, BuiltUnit};
+use crate::extension::Handwritten;
+use crate::host::{Error, FileSet, Result, at_once};
+use crate::sim::Shell;
+use crate::sim::verilator::{Harness, Model, Verilator};
+use crate::verilog::handwritten::Checked;
+use crate::verilog::hierarchy::{Hierarchy, Module};
+
+static HARNESS: Harness = Harness {
+    folder: include_dir::include_dir!("$CARGO_MANIFEST_DIR/testbench/nuplus/harness"),
+    benches: &["benches.cpp", "core_bench.cpp", "unit_bench.cpp"],
+};
+const MOST_THREADS: usize = 32;
+
+/// What to build.
+pub struct Parts {
+    /// The units that need a bench of their own, by index.
+    pub units: BTreeSet<usize>,
+    pub core: bool,
+    pub wave: bool,
+}
+
+pub struct Benches {
+    pub units: BTreeMap<usize, UnitBench>,
+    pub core: Option<CoreBench>,
+}
+
+impl CoreBench {
+    /// Builds the core with its units, unless the cache has it. `sources` is the patched tree.
+    pub fn build(design: &BoundDesign, sources: &FileSet) -> Result<Self> {
+        let parts = Parts {
+            units: BTreeSet::new(),
+            core: true,
+            wave: false,
+        };
+        Ok(Benches::build(design, sources, &parts)?
+            .core
+            .expect("the core was asked for"))
+    }
+}
+
+/// Refuses a core that the system top's ports cannot serve, or that fails without any extension.
+pub fn check_shape(core: &Tree) -> Result<()> {
+    let &Tree { lanes, threads, .. } = core;
+    if lanes != LANES {
+        return Err(Error::new(format!(
+            "`HW_LANE` is {lanes}, and only a core of {LANES} lanes can be simulated"
+        ))
+        .help("a vector register must be as wide as the system's 512-bit memory port"));
+    }
+    if threads > MOST_THREADS {
+        return Err(Error::new(format!(
+            "`THREAD_NUMB` is {threads}, and at most {MOST_THREADS} threads can be simulated"
+        ))
+        .help("the host enables threads with one 32-bit item"));
+    }
+    if core.modules.contains_key("core_interface") && (threads < 4 || !threads.is_power_of_two()) {
+        return Err(Error::new(format!(
+            "`THREAD_NUMB` is {threads}, and this core works only with a power of two from 4 up"
+        ))
+        .help("the queues in `core_interface` have an entry for each thread, and keep three in reserve"));
+    }
+    Ok(())
+}
+
+/// Refuses a datapath written by hand that simulation and synthesis can read apart. Gives
+/// Verilator's warnings about the others.
+pub fn check_handwritten(design: &BoundDesign, sources: &FileSet) -> Result<Vec<String>> {
+    let units = design.extension.units.iter().enumerate();
+    let mut warnings = vec![];
+    for (index, own) in units.filter_map(|(index, unit)| Some((index, unit.handwritten.as_ref()?)))
+    {
+        if let Some(cause) = Checked::new(&own.path, &own.text)?.incomplete() {
+            let cause = cause.to_string();
+            warnings.extend(
+                cause
+                    .lines()
+                    .next()
+                    .map(|it| format!("Not checked in full: {it}")),
+            );
+        }
+        let builder = Builder::new(design, sources, false)?;
+        let mut model = builder.unit(index)?;
+        replace(&mut model, own, &own.text);
+        warnings.extend(builder.verilator.warnings(&model, &shown_name(own))?);
+    }
+    Ok(warnings)
+}
+
+/// The name under which Verilator reports on a user's file.
+fn shown_name(own: &Handwritten) -> String {
+    let name = own.path.file_name().unwrap_or_default().to_string_lossy();
+    name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !".-".contains(c),
+        "_",
+    )
+}
+
+/// Puts `text` in the place of a user's file, behind the header that `gen` gave it.
+fn replace(model: &mut Model, own: &Handwritten, text: &[u8]) {
+    for file in model.selection.files.values_mut() {
+        if let Some(start) = file.rfind(own.text.trim_ascii()) {
+            let place = format!("`line 1 \"{}\" 0\n", shown_name(own));
+            *file = [&file[..start], place.as_bytes(), text].concat();
+        }
+    }
+}
+
+enum Piece {
+    Core,
+    Runtime,
+    Unit(usize),
+}
+
+impl Benches {
+    pub fn build(design: &BoundDesign, sources: &FileSet, parts: &Parts) -> Result<Self> {
+        check_shape(&design.core)?;
+        let builder = Builder::new(design, sources, parts.wave)?;
+        let is_needed = |index: &usize| parts.units.contains(index) || parts.core && !parts.wave;
+        let units = (0..design.units.len()).filter(is_needed).map(Piece::Unit);
+        let pieces = parts
+            .core
+            .then_some(Piece::Core)
+            .into_iter()
+            .chain([Piece::Runtime])
+            .chain(units);
+        let (entries, shells): (Vec<_>, Vec<_>) = at_once(pieces, |piece| builder.piece(piece))?
+            .into_iter()
+            .unzip();
+        let program = builder.verilator.link(&entries)?;
+
+        let unit_bench = |&index: &usize| {
+            let unit = &design.units[index];
+            let bench = UnitBench {
+                program: program.clone(),
+                model: Wrapped { design, unit }.model(),
+                latency: unit.latency,
+                stalls: unit.datapath.stalls,
+                staging_opcode: design.extension.staging_opcode(),
+            };
+            (index, bench)
+        };
+        let slowest = design
+            .units
+            .iter()
+            .map(|unit| unit.latency)
+            .max()
+            .unwrap_or(0);
+        Ok(Self {
+            units: parts.units.iter().map(unit_bench).collect(),
+            core: parts.core.then(|| CoreBench {
+                program: program.clone(),
+                settling: 64 + slowest,
+                shells: shells.concat(),
+            }),
+        })
+    }
+}
+
+struct Builder<'a> {
+    design: &'a BoundDesign,
+    hierarchy: Hierarchy<'a>,
+    verilator: Verilator,
+    wave: bool,
+}
+
+impl<'a> Builder<'a> {
+    fn new(design: &'a BoundDesign, sources: &'a FileSet, wave: bool) -> Result<Self> {
+        Ok(Self {
+            design,
+            hierarchy: Hierarchy::new(sources),
+            verilator: Verilator::find(&HARNESS)?,
+            wave,
+        })
+    }
+
+    /// Verilator has two states, so it is told where a user's file gives `'x`.
+    fn with_undefined_values(&self, mut model: Model) -> Result<Model> {
+        for own in self
+            .design
+            .extension
+            .units
+            .iter()
+            .flat_map(|unit| &unit.handwritten)
+        {
+            let text = Checked::new(&own.path, &own.text)?.for_verilator()?;
+            replace(
+                &mut model,
+                own,
+                text.as_ref().map_or(&own.text, |text| text.as_bytes()),
+            );
+        }
+        Ok(model)
+    }
+
+    /// The cache entry with the piece's object files.
+    fn piece(&self, piece: Piece) -> Result<(PathBuf, Vec<Shell>)> {
+        match piece {
+            Piece::Core => shells::build(&self.verilator, &self.hierarchy, |hollow| {
+                self.with_undefined_values(self.core(hollow)?)
+            }),
+            Piece::Runtime => Ok((self.verilator.runtime(self.wave)?, vec![])),
+            Piece::Unit(index) => {
+                let model = self.with_undefined_values(self.unit(index)?)?;
+                Ok((self.verilator.objects(&model)?, vec![]))
+            }
+        }
+    }
+
+    fn module_of(&self, unit: &BuiltUnit) -> Result<&Module<'a>> {
+        let name = &unit.names.module;
+        let found = self
+            .hierarchy
+            .module(name, &self.design.core.generated_folder());
+        found.ok_or_else(|| Error::new(format!("no source declares the module `{name}`")))
+    }
+
+    fn unit(&self, index: usize) -> Result<Model> {
+        let (design, unit) = (self.design, &self.design.units[index]);
+        let wrapped = Wrapped { design, unit };
+        let mut selection = self.hierarchy.select(self.module_of(unit)?, &[]);
+        selection.add("misoforge_unit_top.sv", wrapped.as_top().render()?);
+        Ok(Model {
+            title: format!("the unit `{}`", design.extension.units[index].name),
+            name: wrapped.model(),
+            top: "misoforge_unit_top".into(),
+            selection,
+            driver: "unit_model.cpp",
+
+            wave: self.wave,
+        })
+    }
+
+    /// The whole system, with nothing in the `hollow` modules.
+    fn core(&self, hollow: &[&Module<'a>]) -> Result<Model> {
+        let design = self.design;
+        let (top, _) = system_top(&self.hierarchy)?;
+        let mut bodies = hollow
+            .iter()
+            .map(|&module| (module, String::new()))
+            .collect_vec();
+        for unit in design.units.iter().filter(|_| !self.wave) {
+            bodies.push((
+                self.module_of(unit)?,
+                Wrapped { design, unit }.as_link().render()?,
+            ));
+        }
+        let mut selection = self.hierarchy.select(top, &bodies);
+        selection.compiled.insert(0, "ports.svh".into());
+        selection.add("misoforge_probe.sv", Probe { design }.render()?);
+        Ok(Model {
+            title: format!("the core ({})", top.name),
+            name: "system".into(),
+            top: top.name.clone(),
+            selection,
+            driver: "system_model.cpp",
+
+            wave: self.wave,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Template)]
+#[template(path = "nuplus/bench/unit.sv", escape = "none", blocks = ["top", "link"])]
+struct Wrapped<'a> {
+    design: &'a BoundDesign,
+    unit: &'a BuiltUnit,
+}
+
+impl Wrapped<'_> {
+    /// Verilator rewrites some names, such as those with two underscores, so the stem is not used.
+    fn model(&self) -> String {
+        format!(
+            "unit{}",
+            &crate::host::digest(self.unit.names.stem.as_bytes())[..12]
+        )
+    }
+
+    fn inputs(&self) -> Vec<&str> {
+        self.design
+            .core
+            .top
+            .unit_inputs
+            .iter()
+            .map(|(port, _)| port.as_str())
+            .collect()
+    }
+
+    fn outputs(&self) -> Vec<String> {
+        self.unit
+            .outputs(&self.design.core)
+            .into_iter()
+            .map(|(port, _)| port)
+            .collect()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "nuplus/bench/probe.sv", escape = "none")]
+struct Probe<'a> {
+    design: &'a BoundDesign,
+}

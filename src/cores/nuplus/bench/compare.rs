@@ -1,0 +1,324 @@
+//! Compares a run on the core with the instruction-set simulator: every instruction issued, every
+//! register written, and the memory stored to.
+
+use std::collections::VecDeque;
+
+use super::core_bench::{Run, Write};
+use super::programs::{BYTES_BEHIND_IMAGE, Source};
+use super::{LANES, LINE_BYTES, Lanes};
+use crate::cores::nuplus::isa::{
+    Custom, Instruction, Isa, Machine, Observer, Operand, Reg, Shape, Thread,
+};
+use crate::sim::{Failure, WrongValue};
+
+/// One instruction as the simulator ran it, and when the core did.
+pub struct Step {
+    pub pc: u32,
+    pub instruction: Instruction,
+    pub destination: Option<Reg>,
+    pub lane_mask: u32,
+    result: Lanes,
+    pub issued: Option<u32>,
+    pub written: Option<u32>,
+}
+
+pub struct Expected<'a> {
+    isa: &'a Isa,
+    source: &'a Source,
+    shape: Shape,
+    machine: Machine<'a>,
+    /// Each thread's instructions, in program order.
+    pub steps: Vec<Vec<Step>>,
+}
+
+struct Recorder<'a>(&'a Isa, Vec<Vec<Step>>);
+
+impl Observer for Recorder<'_> {
+    fn after(&mut self, thread: &Thread, pc: u32, instruction: Instruction) {
+        let destination = instruction
+            .destination()
+            .filter(|_| !self.0.stages(instruction));
+        let result = destination.map_or([0; LANES], |register| {
+            std::array::from_fn(|lane| thread.read(register, lane))
+        });
+        let lane_mask = thread.mask();
+        self.1[thread.id].push(Step {
+            pc,
+            instruction,
+            destination,
+            lane_mask,
+            result,
+            issued: None,
+            written: None,
+        });
+    }
+}
+
+/// Keeps a thread as it was before one of its steps.
+struct Snapshot(usize, usize, Option<Thread>);
+
+impl Observer for Snapshot {
+    fn before(&mut self, thread: &Thread, _: Instruction) {
+        if (thread.id, thread.retired as usize) == (self.0, self.1) {
+            self.2 = Some(thread.clone());
+        }
+    }
+}
+
+impl<'a> Expected<'a> {
+    pub fn simulate(isa: &'a Isa, source: &'a Source, threads: usize) -> Self {
+        let shape = Shape {
+            threads,
+            lanes: LANES,
+            memory_bytes: source.image.len() + BYTES_BEHIND_IMAGE,
+        };
+        let mut machine = Machine::new(isa, shape, &source.image);
+        let room = || Vec::with_capacity(source.most_instructions as usize / threads);
+        let mut recorder = Recorder(isa, std::iter::repeat_with(room).take(threads).collect());
+        machine
+            .run_observed(threads, source.most_instructions, &mut recorder)
+            .expect("generated programs are well defined");
+        Self {
+            isa,
+            source,
+            shape,
+            machine,
+            steps: recorder.1,
+        }
+    }
+
+    /// Notes each step's cycles, and gives the first difference.
+    pub fn compare(&mut self, run: &Run) -> Option<Failure> {
+        let differences: Vec<_> = (0..self.steps.len())
+            .filter_map(|thread| self.follow(thread, run))
+            .collect();
+        // What never happened has no cycle. It explains a hang, but is itself explained by a wrong value.
+        let first = differences
+            .into_iter()
+            .min_by_key(|failure| (failure.cycle.is_none(), failure.cycle));
+        match (run.problem(), first) {
+            (Some(problem), Some(first)) if first.cycle.is_none() => Some(match run.ending {
+                crate::sim::Ending::DesignError(_) => Failure::new(problem),
+                _ => Failure {
+                    reason: format!("{problem}; {}", first.reason),
+                    ..first
+                },
+            }),
+            (_, Some(first)) => Some(first),
+            (Some(problem), None) => Some(Failure::new(problem)),
+            (None, None) => self.compare_memory(run),
+        }
+    }
+
+    fn follow(&mut self, thread: usize, run: &Run) -> Option<Failure> {
+        let mut issues = run.issues.iter().filter(|issue| issue.thread == thread);
+        // The scoreboard keeps the writes to one register in program order.
+        let mut writes = vec![VecDeque::new(); Reg::PLACES];
+        for write in run.writes.iter().filter(|write| write.thread == thread) {
+            writes[write.register.place()].push_back(write);
+        }
+        for index in 0..self.steps[thread].len() {
+            let step = &mut self.steps[thread][index];
+            let issue = issues.next();
+            let write = step
+                .destination
+                .and_then(|register| writes[register.place()].pop_front());
+            (step.issued, step.written) = (
+                issue.map(|issue| issue.cycle),
+                write.map(|write| write.cycle),
+            );
+            let (reason, cycle) = match (issue, step.destination, write) {
+                (None, ..) => ("this instruction was never issued".to_owned(), None),
+                (Some(issue), ..) if issue.pc != step.pc => (
+                    format!(
+                        "the core ran the instruction at {:#x} instead of this one",
+                        issue.pc
+                    ),
+                    step.issued,
+                ),
+                (_, None, _) => continue,
+                (_, Some(register), None) => {
+                    (format!("this result never reached {register}"), None)
+                }
+                (_, Some(register), Some(write)) if write.pc != step.pc => {
+                    let (own_pc, reason) = (
+                        step.pc,
+                        format!(
+                            "this result was due in {register}, but that of the instruction at {:#x} came",
+                            write.pc
+                        ),
+                    );
+                    let came_later = writes[register.place()]
+                        .iter()
+                        .any(|later| later.pc == own_pc);
+                    return Some(Failure {
+                        cycle: Some(write.cycle),
+                        hint: came_later.then(|| did_not_wait(write.pc, own_pc, register)),
+                        ..self.failure(thread, index, reason)
+                    });
+                }
+                (_, Some(register), Some(write))
+                    if register.vector && write.lane_mask != step.lane_mask =>
+                {
+                    let reason = format!(
+                        "the lanes {:#06x} were written instead of {:#06x}",
+                        write.lane_mask, step.lane_mask
+                    );
+                    (reason, step.written)
+                }
+                (_, Some(register), Some(write)) => match wrong_lane(step, register, write) {
+                    Some(lane) => return Some(self.wrong_result(thread, index, lane, write)),
+                    None => continue,
+                },
+            };
+            return Some(Failure {
+                cycle,
+                ..self.failure(thread, index, reason)
+            });
+        }
+        let extra = writes
+            .into_iter()
+            .flatten()
+            .min_by_key(|write| write.cycle)?;
+        Some(Failure {
+            pc: Some(extra.pc),
+            thread: Some(thread),
+            cycle: Some(extra.cycle),
+            instruction: self.disassemble(extra.pc),
+            ..Failure::new(format!(
+                "{} was written once more than the program says",
+                extra.register
+            ))
+        })
+    }
+
+    fn disassemble(&self, pc: u32) -> Option<String> {
+        let word = self.source.image.get(pc as usize..)?.first_chunk()?;
+        Some(
+            self.isa
+                .disassemble(Instruction::decode(u32::from_le_bytes(*word))?),
+        )
+    }
+
+    fn failure(&self, thread: usize, index: usize, reason: String) -> Failure {
+        let step = &self.steps[thread][index];
+        Failure {
+            instruction: self.disassemble(step.pc),
+            pc: Some(step.pc),
+            thread: Some(thread),
+            hint: self.overtaken_write(thread, index),
+            ..Failure::new(reason)
+        }
+    }
+
+    /// Looks back from this instruction for one that ran while a register of its was still awaited.
+    fn overtaken_write(&self, thread: usize, index: usize) -> Option<String> {
+        let steps = &self.steps[thread][..=index];
+        steps.iter().enumerate().rev().find_map(|(position, step)| {
+            step.instruction.sources().find_map(|register| {
+                let producer = steps[..position]
+                    .iter()
+                    .rfind(|earlier| earlier.destination == Some(register))?;
+                (producer.written? >= step.issued?)
+                    .then(|| did_not_wait(step.pc, producer.pc, register))
+            })
+        })
+    }
+
+    fn wrong_result(&self, thread: usize, index: usize, lane: usize, write: &Write) -> Failure {
+        let step = &self.steps[thread][index];
+        let mut snapshot = Snapshot(thread, index, None);
+        let ran = Machine::new(self.isa, self.shape, &self.source.image).run_observed(
+            self.shape.threads,
+            self.source.most_instructions,
+            &mut snapshot,
+        );
+        let before = ran
+            .ok()
+            .and(snapshot.2)
+            .expect("the same program has just run");
+
+        let custom = self.isa.custom_of(step.instruction);
+        let sources = match step.instruction {
+            Instruction::Alu { a, b, .. } | Instruction::Custom { a, b, .. } => {
+                vec![Operand::Reg(a), b]
+            }
+            Instruction::Load { base, offset, .. } => {
+                vec![Operand::Reg(base), Operand::Imm(offset)]
+            }
+            _ => vec![],
+        };
+        let operand = |input: usize| -> Lanes {
+            std::array::from_fn(|lane| match sources.get(input) {
+                Some(&source) => before.operand(source, lane),
+                None => before.staged(input - sources.len(), lane),
+            })
+        };
+        let operands: Vec<_> = (0..custom.map_or(sources.len(), Custom::inputs))
+            .map(operand)
+            .collect();
+        let expected = step.result[lane];
+        let wrong_value = WrongValue {
+            lane,
+            operands: operands.iter().map(|lanes| lanes[lane]).collect(),
+            all_lanes: custom
+                .is_some_and(|custom| custom.graph.crosses_lanes())
+                .then(|| (operands.iter().map(Vec::from).collect(), before.mask())),
+            expected,
+            actual: write.data[lane] & write.bits | expected & !write.bits,
+        };
+        Failure {
+            cycle: Some(write.cycle),
+            wrong_value: Some(wrong_value),
+            ..self.failure(thread, index, "wrong result".into())
+        }
+    }
+
+    fn compare_memory(&self, run: &Run) -> Option<Failure> {
+        let stored = &self.source.stored;
+        // A stray store shows in a line that reached memory.
+        let lines = run.written_lines.keys();
+        let lines = lines.map(|&line| line..=line + (LINE_BYTES as u32 - 1));
+        let due = |address: u32| {
+            let is_simulated = (address as usize) < self.machine.memory().len();
+            if is_simulated {
+                self.machine.word(address)
+            } else {
+                0
+            }
+        };
+        let address = stored
+            .iter()
+            .flat_map(|range| range.clone().step_by(4))
+            .chain(lines.flat_map(|line| line.step_by(4)))
+            .find(|&address| run.word(address) != due(address))?;
+        let (expected, actual) = (due(address), run.word(address));
+        let thread = stored.iter().position(|range| range.contains(&address));
+        Some(Failure {
+            thread,
+            hint: thread.and_then(|it| self.overtaken_write(it, self.steps[it].len() - 1)),
+            ..Failure::new(format!(
+                "memory at {address:#x} holds {actual:#010x} instead of {expected:#010x}"
+            ))
+        })
+    }
+}
+
+fn did_not_wait(pc: u32, producer: u32, register: Reg) -> String {
+    format!(
+        "the instruction at {pc:#x} did not wait for the one at {producer:#x} to write {register}. \
+         With `repairs = false`, a taken branch between them has that effect (defect A)"
+    )
+}
+
+fn wrong_lane(step: &Step, register: Reg, write: &Write) -> Option<usize> {
+    let enabled = if register.vector { step.lane_mask } else { 1 };
+    let due = match step.instruction {
+        Instruction::MoveImm { half, .. } => half.bits(),
+        _ => u32::MAX,
+    };
+    let is_wrong = |lane: usize| {
+        write.bits & due != due || (write.data[lane] ^ step.result[lane]) & write.bits != 0
+    };
+    (0..LANES).find(|&lane| enabled >> lane & 1 == 1 && is_wrong(lane))
+}

@@ -1,0 +1,71 @@
+//! Directed and random programs for the core bench.
+//!
+//! Both are made of the same patterns, each of which puts a custom instruction in one hazard. A
+//! directed program takes one instruction through every pattern in every form; a random one mixes
+//! patterns, instructions and plain code. All threads run the same code on their own data.
+
+mod patterns;
+mod writer;
+
+use fastrand::Rng;
+
+use crate::cores::nuplus::isa::{Custom, Form, Instruction, Isa};
+use patterns::FLOOD_REGISTERS;
+use writer::Writer;
+pub use writer::{BYTES_BEHIND_IMAGE, Source};
+
+const PATTERNS_IN_A_RANDOM_PROGRAM: usize = 30;
+
+pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> Source {
+    let mut writer = Writer::new(isa, threads, rng);
+    for &form in &custom.forms {
+        for pattern in Writer::PATTERNS {
+            pattern(&mut writer, (custom, form));
+        }
+    }
+    let subject = (custom, custom.forms[0]);
+    writer.across_code_lines(subject);
+    // A FIFO is fullest if the line arrives just as the pipeline empties, so that is tried often.
+    for (times, in_flight) in [(16, 24), (8, 72)] {
+        let count = (in_flight / threads).clamp(2, FLOOD_REGISTERS.into());
+        writer.repeat(times, |writer| writer.flood(subject, count as u8));
+    }
+    writer.finish()
+}
+
+/// The standard forms that were not built for `custom`.
+pub fn unbuilt_forms(custom: &Custom) -> Vec<Form> {
+    let forms = [Form::SSS, Form::VVV, Form::VVS, Form::VSV].into_iter();
+    forms
+        .filter(|&form| !(custom.has_form(form) || custom.immediate && form.b))
+        .collect()
+}
+
+/// Runs each form that was not built once, and uses its result.
+pub fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
+    let mut writer = Writer::new(isa, 1, rng);
+    for form in unbuilt_forms(custom) {
+        let [dst, a] = [form.dst, form.a].map(|vector| writer.register(vector));
+        let b = writer.second_source((custom, form));
+        writer.emit(Instruction::Custom {
+            opcode: custom.opcode,
+            dst,
+            a,
+            b,
+        });
+        writer.consume(dst);
+    }
+    writer.finish()
+}
+
+pub fn random(isa: &Isa, threads: usize, rng: &mut Rng) -> Source {
+    let mut writer = Writer::new(isa, threads, rng);
+    for _ in 0..PATTERNS_IN_A_RANDOM_PROGRAM {
+        match writer.rng.u8(..12) {
+            0 => writer.repeat(3, |writer| (0..3).for_each(|_| writer.anything())),
+            1 => writer.call(),
+            _ => writer.anything(),
+        }
+    }
+    writer.finish()
+}

@@ -1,0 +1,285 @@
+//! Branches, switches, phis and calls.
+
+use itertools::Itertools;
+use regalloc2::VReg;
+
+use super::builder::Src;
+use super::{Fill, Lowering, in_vector_register};
+use crate::cores::nuplus::codegen::alias::{Objects, Place};
+use crate::cores::nuplus::codegen::data::EXTRA_ARGUMENTS;
+use crate::cores::nuplus::codegen::frame::ARGUMENT_REGISTERS;
+use crate::cores::nuplus::codegen::mir::Kind;
+use crate::cores::nuplus::isa::{Access, AluOp};
+use crate::llvm::ir::{BlockId, Inst, Op, Predicate, Symbol, Type, Value};
+
+/// A jump table needs this many cases, and one for every [`TABLE_SPARSENESS`] entries.
+const FEWEST_TABLE_CASES: usize = 5;
+const TABLE_SPARSENESS: usize = 8;
+
+impl Lowering<'_> {
+    pub(super) fn declare_phis(&mut self) {
+        let function = self.job.function;
+        for (index, block) in function.blocks.iter().enumerate() {
+            for &id in block
+                .insts
+                .iter()
+                .filter(|&&id| matches!(function.insts[id].op, Op::Phi(_)))
+            {
+                let param = self.code.fresh(in_vector_register(function.insts[id].ty));
+                self.code.function.blocks[index].params.push(param);
+                self.values[id] = (Src::Reg(param), self.preferred_fill(id));
+            }
+        }
+    }
+
+    pub(super) fn terminator(&mut self, inst: &Inst, block: BlockId) -> Result<(), String> {
+        match &inst.op {
+            &Op::Jump(target) => self.jump(block, target),
+            &Op::Branch { then, otherwise } => {
+                let (test, if_zero) = self.condition(inst.operands[0]);
+                let edges = self.code.fork(Kind::Branch { if_zero }, test, 2);
+                for (edge, target) in edges.into_iter().zip([then, otherwise]) {
+                    self.code.block = edge;
+                    self.jump(block, target);
+                }
+            }
+            Op::Switch { default, cases } => {
+                let value = self.filled(inst.operands[0], Fill::ZEROS);
+                let cases = cases
+                    .iter()
+                    .map(|&(case, target)| (case as u32, target))
+                    .sorted()
+                    .collect_vec();
+                self.switch(block, value, &cases, *default);
+            }
+            Op::Return => {
+                let results = self.outgoing(&inst.operands);
+                let uses = self.send(&results)?;
+                self.code.push(Kind::Return, &[], &uses);
+            }
+            _ => {
+                self.code.push(Kind::Trap, &[], &[]);
+                self.code.push(Kind::Return, &[], &[]);
+            }
+        }
+        Ok(())
+    }
+
+    /// A register to test, and whether the condition holds when it is zero.
+    fn condition(&mut self, condition: Value) -> (Src, bool) {
+        match self
+            .definition(condition)
+            .map(|inst| (&inst.op, &inst.operands[..]))
+        {
+            Some((
+                &Op::Compare(predicate @ (Predicate::Eq | Predicate::Ne)),
+                &[x, Value::Int { value: 0, .. }],
+            )) => {
+                let fill = if self.fill(x).sign {
+                    Fill::SIGN
+                } else {
+                    Fill::ZEROS
+                };
+                (self.filled(x, fill), predicate == Predicate::Eq)
+            }
+            Some((Op::Xor, &[x, Value::Int { value: 1, .. }])) => {
+                let (test, if_zero) = self.condition(x);
+                (test, !if_zero)
+            }
+            _ => (self.filled(condition, Fill::ZEROS), false),
+        }
+    }
+
+    fn jump(&mut self, from: BlockId, to: BlockId) {
+        let function = self.job.function;
+        let mut arguments = Vec::new();
+        for &id in &function.blocks[to].insts {
+            let Inst {
+                op: Op::Phi(sources),
+                operands,
+                ty,
+                ..
+            } = &function.insts[id]
+            else {
+                break;
+            };
+            let incoming = sources
+                .iter()
+                .position(|&source| source == from)
+                .map_or(Value::Undef(*ty), |position| operands[position]);
+            let value = self.filled(incoming, self.preferred_fill(id));
+            arguments.push(self.code.passed(value, in_vector_register(*ty)));
+        }
+        self.code.push(Kind::Jump, &[], &arguments);
+        self.code.function.blocks[self.code.block].successors = vec![to];
+    }
+
+    /// A binary search among the sorted `cases`, down to a table or a few comparisons.
+    fn switch(&mut self, from: BlockId, value: Src, cases: &[(u32, BlockId)], default: BlockId) {
+        let (Some(&(low, first)), Some(&(high, _))) = (cases.first(), cases.last()) else {
+            return self.jump(from, default);
+        };
+        if cases.len() >= FEWEST_TABLE_CASES
+            && ((high - low) as usize) < cases.len() * TABLE_SPARSENESS
+        {
+            let index = self.code.binary(AluOp::Sub, value, low);
+            let outside = self.code.binary(AluOp::UGt, index, high - low);
+            self.either(outside, |this| this.jump(from, default));
+            let target = |value| {
+                cases
+                    .binary_search_by_key(&value, |case| case.0)
+                    .map_or(default, |found| cases[found].1)
+            };
+            let mut targets = indexmap::IndexSet::new();
+            let entries = (low..=high)
+                .map(|value| targets.insert_full(target(value)).0)
+                .collect();
+            for (edge, target) in self
+                .code
+                .fork(Kind::Table(entries), index, targets.len())
+                .into_iter()
+                .zip(targets)
+            {
+                self.code.block = edge;
+                self.jump(from, target);
+            }
+        } else if cases.len() > 3 {
+            let (below, above) = cases.split_at(cases.len() / 2);
+            let is_below = self.code.binary(AluOp::ULt, value, above[0].0);
+            self.either(is_below, |this| this.switch(from, value, below, default));
+            self.switch(from, value, above, default);
+        } else {
+            let differs = self.code.binary(AluOp::Xor, value, low);
+            self.either(differs, |this| {
+                this.switch(from, value, &cases[1..], default)
+            });
+            self.jump(from, first);
+        }
+    }
+
+    /// Branches to what `taken` adds if `test` is not zero, and goes on in the other block.
+    fn either(&mut self, test: Src, taken: impl FnOnce(&mut Self)) {
+        let edges = self.code.fork(Kind::Branch { if_zero: false }, test, 2);
+        self.code.block = edges[0];
+        taken(self);
+        self.code.block = edges[1];
+    }
+
+    pub(super) fn call(&mut self, inst: &Inst) -> Result<(Src, Fill), String> {
+        let results = match inst.ty {
+            Type::Void => Vec::new(),
+            Type::Aggregate(index) => self.job.module.aggregates[index]
+                .iter()
+                .map(|field| field.ty)
+                .collect(),
+            ty => vec![ty],
+        };
+        let arguments = self.outgoing(&inst.operands[1..]);
+        self.returned = self.call_with(inst.operands[0], &arguments, &results)?;
+        Ok((
+            self.returned.first().map_or(0.into(), |&reg| Src::Reg(reg)),
+            Fill::ANY,
+        ))
+    }
+
+    /// Each argument comes with whether it belongs in a vector register.
+    pub(super) fn call_with(
+        &mut self,
+        callee: Value,
+        arguments: &[(Src, bool)],
+        results: &[Type],
+    ) -> Result<Vec<VReg>, String> {
+        let mut uses = self.send(arguments)?;
+        let function = match callee {
+            Value::Address {
+                symbol: symbol @ Symbol::Function(index),
+                offset: 0,
+            } if self.data.address(symbol).is_none() => Some(index),
+            _ => {
+                let address = self.any(callee);
+                uses.push(self.code.register(address));
+                None
+            }
+        };
+        self.receive(Kind::Call(function), results, &uses)
+    }
+
+    fn outgoing(&mut self, values: &[Value]) -> Vec<(Src, bool)> {
+        values
+            .iter()
+            .map(|&value| (self.any(value), in_vector_register(self.type_of(value))))
+            .collect()
+    }
+
+    /// Returns the values that travel in registers, and stores the rest. The receiver loads those
+    /// before it does anything else, so one area serves all calls.
+    fn send(&mut self, values: &[(Src, bool)]) -> Result<Vec<VReg>, String> {
+        let (direct, extra) = values.split_at(values.len().min(ARGUMENT_REGISTERS));
+        for (position, &(value, vector)) in extra.iter().enumerate() {
+            let (value, (base, offset, place)) = (
+                self.code.register(value),
+                self.extra_slot(position, vector)?,
+            );
+            self.code.push(
+                Kind::Store {
+                    access: Access::Word,
+                    offset,
+                    place,
+                },
+                &[],
+                &[value, base],
+            );
+        }
+        Ok(direct
+            .iter()
+            .map(|&(value, vector)| self.code.passed(value, vector))
+            .collect())
+    }
+
+    /// Adds the instruction that defines values which were sent, and returns them.
+    pub(super) fn receive(
+        &mut self,
+        kind: Kind,
+        types: &[Type],
+        uses: &[VReg],
+    ) -> Result<Vec<VReg>, String> {
+        let (direct, extra) = types.split_at(types.len().min(ARGUMENT_REGISTERS));
+        let mut values = direct
+            .iter()
+            .map(|&ty| self.code.fresh(in_vector_register(ty)))
+            .collect_vec();
+        self.code.push(kind, &values, uses);
+        for (position, &ty) in extra.iter().enumerate() {
+            let (base, offset, place) = self.extra_slot(position, in_vector_register(ty))?;
+            values.push(self.code.define(
+                Kind::Load {
+                    access: Access::Word,
+                    offset,
+                    place,
+                },
+                false,
+                &[base],
+            ));
+        }
+        Ok(values)
+    }
+
+    fn extra_slot(&mut self, position: usize, vector: bool) -> Result<(VReg, i16, Place), String> {
+        let address = EXTRA_ARGUMENTS.start + 4 * position as u32;
+        if vector {
+            return Err(format!(
+                "a vector after {ARGUMENT_REGISTERS} words of arguments"
+            ));
+        }
+        if !EXTRA_ARGUMENTS.contains(&address) {
+            let most = ARGUMENT_REGISTERS + position;
+            return Err(format!("more than {most} words of arguments"));
+        }
+        let (base, offset) = self.code.address(address.into(), 0);
+        Ok((
+            base,
+            offset,
+            Place::fixed(Objects::ANY_VARIABLE, address.into(), 4),
+        ))
+    }
+}

@@ -1,0 +1,444 @@
+//! Instruction selection: a legal, covered function of the IR becomes machine code in SSA form.
+//!
+//! A vector of bits is a bitmap in a scalar register. The lane mask enables all lanes, except
+//! within a blend.
+
+mod arithmetic;
+mod builder;
+mod control;
+mod custom;
+mod idioms;
+
+use regalloc2::VReg;
+
+use super::alias::{Objects, Place};
+use super::data::Data;
+use super::frame::FRAME_BIAS;
+use super::mir::{self, Kind};
+use super::{INTRINSIC_PREFIX, Refusal, Runtime, Target};
+use crate::cores::nuplus::isa::{Access, AluOp};
+use crate::llvm::cfg::Cfg;
+use crate::llvm::ir::{Function, Inst, InstId, Module, Op, Symbol, Type, Value};
+use builder::{Builder, Src};
+
+/// What the bits of a register above a narrow value hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Fill {
+    zeros: bool,
+    sign: bool,
+}
+
+impl Fill {
+    const ANY: Fill = Fill {
+        zeros: false,
+        sign: false,
+    };
+    const ZEROS: Fill = Fill {
+        zeros: true,
+        sign: false,
+    };
+    const SIGN: Fill = Fill {
+        zeros: false,
+        sign: true,
+    };
+    const BOTH: Fill = Fill {
+        zeros: true,
+        sign: true,
+    };
+}
+
+pub struct Job<'a> {
+    pub module: &'a Module,
+    pub target: &'a Target,
+    pub runtime: &'a Runtime,
+    pub function: &'a Function,
+    /// From [`accessed_objects`](super::alias::accessed_objects).
+    pub objects: &'a [Objects],
+    /// Whether each block gets a [`Kind::Count`].
+    pub counted: bool,
+}
+
+struct Lowering<'a> {
+    job: &'a Job<'a>,
+    data: &'a mut Data,
+    code: Builder,
+    arguments: Vec<VReg>,
+    values: Vec<(Src, Fill)>,
+    facts: Vec<Facts>,
+    /// The results of the latest call.
+    returned: Vec<VReg>,
+}
+
+/// What is known of an instruction before any is lowered.
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    block: usize,
+    feeds_phi: bool,
+    wanted_zeros: u32,
+    wanted_sign: u32,
+    /// Of a local variable, from the frame base.
+    frame_offset: i64,
+}
+
+pub fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
+    let function = job.function;
+    let cfg = Cfg::of(function);
+    let mut lowering = Lowering {
+        job,
+        data,
+        code: Builder::new(function.blocks.len()),
+        arguments: Vec::new(),
+        values: vec![(Src::Const(0), Fill::ANY); function.insts.len()],
+        facts: vec![Facts::default(); function.insts.len()],
+        returned: Vec::new(),
+    };
+    lowering
+        .survey()
+        .map_err(|construct| Refusal { construct, line: 0 })?;
+    for &block in &cfg.order {
+        lowering.code.block = block;
+        if job.counted {
+            lowering.code.push(Kind::Count(block), &[], &[]);
+        }
+        for &id in &function.blocks[block].insts {
+            lowering
+                .instruction(id, block)
+                .map_err(|construct| Refusal {
+                    construct,
+                    line: function.insts[id].line,
+                })?;
+        }
+    }
+    Ok(lowering.code.function)
+}
+
+impl Lowering<'_> {
+    /// Gathers the facts, lays out the local variables and receives the arguments.
+    fn survey(&mut self) -> Result<(), String> {
+        let function = self.job.function;
+        let mut locals = Vec::new();
+        for (index, block) in function.blocks.iter().enumerate() {
+            for &id in &block.insts {
+                let inst = &function.insts[id];
+                self.facts[id].block = index;
+                if let Op::Alloca { size, align } = inst.op {
+                    locals.push((size, align, id));
+                }
+                for (position, &operand) in inst.operands.iter().enumerate() {
+                    let Value::Inst(operand) = operand else {
+                        continue;
+                    };
+                    let (facts, fill) = (&mut self.facts[operand], wanted_fill(&inst.op, position));
+                    facts.feeds_phi |= matches!(inst.op, Op::Phi(_));
+                    facts.wanted_zeros += u32::from(fill.zeros);
+                    facts.wanted_sign += u32::from(fill.sign);
+                }
+            }
+        }
+        // The small ones come first, within reach of a load's offset.
+        locals.sort_unstable();
+        let mut end = 0u64;
+        for (size, align, id) in locals {
+            let start = end.next_multiple_of(align.max(1).into());
+            self.facts[id].frame_offset = start as i64 - i64::from(FRAME_BIAS);
+            end = start.saturating_add(size.max(1));
+            if end > super::data::MEMORY_BYTES.into() {
+                return Err(format!(
+                    "{end} bytes of local variables, which is more than the memory"
+                ));
+            }
+        }
+        self.code.function.local_bytes = end as u32;
+        self.arguments = self.receive(Kind::Arguments, &function.params, &[])?;
+        self.declare_phis();
+        Ok(())
+    }
+
+    fn instruction(&mut self, id: InstId, block: usize) -> Result<(), String> {
+        let inst = &self.job.function.insts[id];
+        self.values[id] = match &inst.op {
+            Op::Phi(_) | Op::Alloca { .. } => return Ok(()),
+            Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Return | Op::Unreachable => {
+                return self.terminator(inst, block);
+            }
+            Op::Intrinsic(name) if let Some(name) = name.strip_prefix(INTRINSIC_PREFIX) => {
+                self.intrinsic(name, inst)?
+            }
+            Op::Intrinsic(_) => {
+                self.code.push(Kind::Trap, &[], &[]);
+                return Ok(());
+            }
+            &Op::Custom(index) => self.custom(index, inst)?,
+            Op::Call => self.call(inst)?,
+            &Op::ExtractValue(index) => (Src::Reg(self.returned[index]), Fill::ANY),
+            &Op::Load { volatile, .. } => {
+                let signed = self.preferred_fill(id).sign;
+                let access = access(inst.ty, signed);
+                let (base, offset, place) =
+                    self.memory_operand(id, inst.operands[0], access, volatile);
+                let value = self.code.define(
+                    Kind::Load {
+                        access,
+                        offset,
+                        place,
+                    },
+                    access == Access::Vector,
+                    &[base],
+                );
+                (
+                    Src::Reg(value),
+                    if signed { Fill::SIGN } else { Fill::ZEROS },
+                )
+            }
+            &Op::Store { volatile, .. } => {
+                let (access, value) = (
+                    access(self.type_of(inst.operands[0]), false),
+                    self.any(inst.operands[0]),
+                );
+                let value = if access == Access::Vector {
+                    self.code.vector_register(value)
+                } else {
+                    self.code.register(value)
+                };
+                let (base, offset, place) =
+                    self.memory_operand(id, inst.operands[1], access, volatile);
+                self.code.push(
+                    Kind::Store {
+                        access,
+                        offset,
+                        place,
+                    },
+                    &[],
+                    &[value, base],
+                );
+                return Ok(());
+            }
+            _ => self.arithmetic(inst)?,
+        };
+        Ok(())
+    }
+
+    fn memory_operand(
+        &mut self,
+        id: InstId,
+        address: Value,
+        access: Access,
+        volatile: bool,
+    ) -> (VReg, i16, Place) {
+        let (mut base, mut offset) = (address, 0);
+        let mut in_register = None;
+        while let (
+            Value::Inst(step),
+            Some(Inst {
+                op: Op::PtrAdd | Op::Add,
+                operands,
+                ..
+            }),
+        ) = (base, self.definition(base))
+            && let Some(distance) = operands[1].signed()
+        {
+            // Going behind a loop's step in another block would keep the old pointer alive beside the new.
+            if self.facts[step].feeds_phi && self.facts[step].block != self.facts[id].block {
+                in_register.get_or_insert((base, offset));
+            }
+            (base, offset) = (operands[0], offset + distance);
+        }
+        let (pointer, distance) = in_register.unwrap_or((base, offset));
+        let (pointer, distance) = match self.local(pointer) {
+            Some(start) => (self.frame_base(), start + distance),
+            None => (self.any(pointer), distance),
+        };
+        if let Value::Address {
+            symbol,
+            offset: start,
+        } = base
+        {
+            (base, offset) = (Value::Address { symbol, offset: 0 }, start + offset);
+        }
+        let bytes = access.bytes(self.job.target.lanes) as u32;
+        let (register, distance) = self.code.address(pointer, distance);
+        (
+            register,
+            distance,
+            Place {
+                objects: self.job.objects[id],
+                base,
+                offset,
+                bytes,
+                volatile,
+            },
+        )
+    }
+
+    fn local(&self, value: Value) -> Option<i64> {
+        let id = value.inst()?;
+        matches!(self.job.function.insts[id].op, Op::Alloca { .. })
+            .then_some(self.facts[id].frame_offset)
+    }
+
+    fn frame_base(&mut self) -> Src {
+        Src::Reg(self.code.define(Kind::FrameBase, false, &[]))
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        self.job.module.type_of(self.job.function, value)
+    }
+
+    fn bits(&self, value: Value) -> u32 {
+        self.type_of(value).bits().unwrap_or(32)
+    }
+
+    /// The fill that most users of a load or a phi would otherwise make themselves.
+    fn preferred_fill(&self, id: InstId) -> Fill {
+        match self.facts[id] {
+            Facts {
+                wanted_sign: 0,
+                wanted_zeros: 0,
+                ..
+            } => Fill::ANY,
+            Facts {
+                wanted_sign,
+                wanted_zeros,
+                ..
+            } if wanted_sign > wanted_zeros => Fill::SIGN,
+            _ => Fill::ZEROS,
+        }
+    }
+
+    /// The fill that a value has for free; a constant can have either.
+    fn fill(&self, value: Value) -> Fill {
+        match value {
+            _ if self.bits(value) == 32 => Fill::BOTH,
+            Value::Inst(id) => self.values[id].1,
+            Value::Arg(_) => Fill::ANY,
+            _ => Fill::BOTH,
+        }
+    }
+
+    fn any(&mut self, value: Value) -> Src {
+        self.filled(value, Fill::ANY)
+    }
+
+    /// A value with at least the given fill, which is not [`Fill::BOTH`].
+    fn filled(&mut self, value: Value, fill: Fill) -> Src {
+        let (bits, has) = (self.bits(value), self.fill(value));
+        let word = |constant: Value| {
+            let extended = constant.signed().unwrap_or(0) as u32;
+            if fill.zeros || bits == 1 && !fill.sign {
+                extended & u32::MAX >> (32 - bits)
+            } else {
+                extended
+            }
+        };
+        let source = match value {
+            _ if let Some(offset) = self.local(value) => {
+                let base = self.frame_base();
+                self.code.binary(AluOp::Add, base, offset as u32)
+            }
+            Value::Inst(id) => self.values[id].0,
+            Value::Arg(index) => Src::Reg(self.arguments[index]),
+            Value::Int { .. } => word(value).into(),
+            Value::Undef(_) => 0.into(),
+            Value::Address { symbol, offset } => {
+                let start = match (self.data.address(symbol), symbol) {
+                    (None, Symbol::Function(index)) => {
+                        Src::Reg(self.code.define(Kind::FunctionAddress(index), false, &[]))
+                    }
+                    (address, _) => address.unwrap_or(0).into(),
+                };
+                self.code.binary(AluOp::Add, start, offset as u32)
+            }
+            Value::Constant(index) => {
+                let elements = &self.job.function.constants[index].elements;
+                if bits == 1 {
+                    return elements
+                        .iter()
+                        .rev()
+                        .fold(0, |bitmap, &bit| bitmap << 1 | word(bit) & 1)
+                        .into();
+                }
+                let mut vector =
+                    self.literal(elements.iter().map(|&element| word(element)).collect());
+                for (lane, &element) in elements.iter().enumerate() {
+                    if let Value::Address { .. } = element {
+                        let address = self.any(element);
+                        vector = self.code.blend((1 << lane).into(), address, vector);
+                    }
+                }
+                vector
+            }
+        };
+        match fill {
+            _ if is_bitmap(self.type_of(value)) => source,
+            Fill::ZEROS if !has.zeros => self.code.zero_extend(source, bits),
+            Fill::SIGN if !has.sign && has.zeros && bits == 1 => {
+                self.code.binary(AluOp::Sub, 0, source)
+            }
+            Fill::SIGN if !has.sign => self.code.sign_extend(source, bits),
+            _ => source,
+        }
+    }
+
+    fn literal(&mut self, lanes: Vec<u32>) -> Src {
+        if lanes.iter().all(|&lane| lane == lanes[0]) {
+            return lanes[0].into();
+        }
+        let address = self.data.literal(lanes);
+        let (base, offset) = self.code.address(address.into(), 0);
+        let load = Kind::Load {
+            access: Access::Vector,
+            offset,
+            place: Place::fixed(Objects::LITERALS, 0, 0),
+        };
+        Src::Reg(self.code.define(load, true, &[base]))
+    }
+}
+
+impl<'a> Lowering<'a> {
+    fn definition(&self, value: Value) -> Option<&'a Inst> {
+        self.job.function.definition(value)
+    }
+}
+
+fn is_bitmap(ty: Type) -> bool {
+    matches!(ty, Type::Vector { bits: 1, .. })
+}
+
+fn in_vector_register(ty: Type) -> bool {
+    ty.lanes().is_some() && !is_bitmap(ty)
+}
+
+fn access(ty: Type, signed: bool) -> Access {
+    match (ty, signed) {
+        (Type::Vector { .. }, _) => Access::Vector,
+        (Type::Int(8), true) => Access::I8,
+        (Type::Int(8), false) => Access::U8,
+        (Type::Int(16), true) => Access::I16,
+        (Type::Int(16), false) => Access::U16,
+        _ => Access::Word,
+    }
+}
+
+/// The fill that an operation needs of its operand at `position`.
+fn wanted_fill(op: &Op, position: usize) -> Fill {
+    match (op, position) {
+        (Op::AShr, 1) => Fill::ZEROS,
+        _ if op.is_signed() => Fill::SIGN,
+        (Op::Shl | Op::FunnelLeft | Op::FunnelRight | Op::ExtractElement, 1)
+        | (Op::InsertElement, 2)
+        | (Op::Select, 0)
+        | (
+            Op::LShr
+            | Op::ZExt
+            | Op::UDiv
+            | Op::URem
+            | Op::UMin
+            | Op::UMax
+            | Op::Clz
+            | Op::Popcount,
+            _,
+        )
+        | (Op::Compare(_) | Op::Branch { .. } | Op::Switch { .. }, _) => Fill::ZEROS,
+        _ => Fill::ANY,
+    }
+}

@@ -1,0 +1,132 @@
+//! Machine code in SSA form, on virtual registers.
+
+use regalloc2::{RegClass, VReg};
+use smallvec::SmallVec;
+
+use super::alias::Place;
+use crate::cores::nuplus::isa::{Access, AluOp};
+use crate::llvm::cfg::Cfg;
+
+/// Always holds zero: nu+ has no such register, so one is set aside.
+pub const ZERO: VReg = VReg::new(0, RegClass::Int);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Uses `[a]` or `[a, b]`.
+    Alu {
+        op: AluOp,
+        immediate: Option<i16>,
+    },
+    /// Uses up to four inputs; `index` is into the instruction set's customs.
+    Custom {
+        index: usize,
+        immediate: Option<i16>,
+    },
+    Constant(u32),
+    /// A constant for a phi, a call or a return, where sharing it would cost a move.
+    PinnedConstant(u32),
+    FunctionAddress(usize),
+    /// A pointer [`FRAME_BIAS`](super::frame::FRAME_BIAS) bytes into the local variables.
+    FrameBase,
+    /// Uses `[bitmap, then, otherwise]`, and overwrites the last.
+    Blend,
+    /// Uses `[base]`.
+    Load {
+        access: Access,
+        offset: i16,
+        place: Place,
+    },
+    /// Uses `[value, base]`.
+    Store {
+        access: Access,
+        offset: i16,
+        place: Place,
+    },
+    /// Defines the parameters.
+    Arguments,
+    /// Uses the arguments, and without a function, its address last.
+    Call(Option<usize>),
+    /// Lets the simulator count the executions of this block of the IR.
+    Count(usize),
+    Trap,
+    /// Uses a value for each parameter of the successor.
+    Jump,
+    /// Uses `[test]`, and goes to the first successor if the condition holds.
+    Branch {
+        if_zero: bool,
+    },
+    /// Uses `[index]` into these positions among the successors.
+    Table(Vec<usize>),
+    Return,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub kind: Kind,
+    pub defs: SmallVec<[VReg; 1]>,
+    pub uses: SmallVec<[VReg; 4]>,
+}
+
+/// Only a `Jump` leads to a block that has several predecessors.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub params: Vec<VReg>,
+    pub insts: Vec<Inst>,
+    pub successors: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: Vec<Block>,
+    pub registers: usize,
+    pub local_bytes: u32,
+}
+
+impl Kind {
+    /// Whether it may be moved, shared or run needlessly.
+    pub fn is_pure(&self) -> bool {
+        match self {
+            Kind::Alu { .. }
+            | Kind::Custom { .. }
+            | Kind::Constant(_)
+            | Kind::FunctionAddress(_)
+            | Kind::FrameBase
+            | Kind::Blend => true,
+            Kind::Load { place, .. } => place.is_literal(),
+            _ => false,
+        }
+    }
+
+    /// Whether it must stay even if its result is unused.
+    pub fn has_effect(&self) -> bool {
+        match self {
+            Kind::Load { place, .. } => place.volatile,
+            Kind::PinnedConstant(_) => false,
+            _ => !self.is_pure(),
+        }
+    }
+}
+
+impl Function {
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(
+            &self
+                .blocks
+                .iter()
+                .map(|block| block.successors.clone())
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.iter().flat_map(|block| &block.insts)
+    }
+
+    pub fn makes_calls(&self) -> bool {
+        self.insts().any(|inst| matches!(inst.kind, Kind::Call(_)))
+    }
+}
+
+pub fn is_vector(reg: VReg) -> bool {
+    reg.class() == RegClass::Vector
+}

@@ -1,0 +1,339 @@
+//! List scheduling within blocks: once on virtual registers, and again on the final instructions.
+//!
+//! One thread issues in order, and a result is ready 7 cycles after its instruction issued, so the
+//! order decides most of the time that a block takes.
+
+use itertools::Itertools;
+use regalloc2::VReg;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::Target;
+use super::alias::Place;
+use super::line::Line;
+use super::mir::{Function, Inst, Kind, ZERO};
+use super::tidy::carried_values;
+use crate::cores::nuplus::isa::{Instruction, Reg};
+use crate::llvm::cfg::Cfg;
+
+/// Cycles from issue to the issue of a reader, or of another write to the same register.
+pub const ALU_DELAY: u32 = 7;
+pub const LOAD_DELAY: u32 = 9;
+/// A custom instruction takes its unit's latency more.
+pub const CUSTOM_DELAY: u32 = 6;
+/// Dependences among memory accesses are found pair by pair, so a longer run is cut.
+const LONGEST_REGION: usize = 1024;
+/// With this many values alive the source order takes over. Outside loops, the registers that
+/// must be saved first are not worth their cost.
+const PRESSURE_IN_LOOPS: usize = 44;
+const PRESSURE_ELSEWHERE: usize = 30;
+
+/// An instruction as the scheduler sees it. Registers are numbered by the caller.
+#[derive(Default)]
+struct Node {
+    reads: SmallVec<[usize; 4]>,
+    writes: SmallVec<[usize; 1]>,
+    /// A register whose readers must come first, although it is not written.
+    replaces: Option<usize>,
+    delay: u32,
+    /// The bytes accessed, and whether they are written.
+    memory: Option<(Place, bool)>,
+    /// Nothing moves across it.
+    barrier: bool,
+}
+
+/// Keeps the number of live registers below a limit.
+struct Pressure {
+    live: usize,
+    limit: usize,
+    /// For each register that dies in the block, how many instructions have yet to read it.
+    readers_left: FxHashMap<usize, usize>,
+}
+
+impl Pressure {
+    fn growth(&self, node: &Node) -> isize {
+        let dying = node
+            .reads
+            .iter()
+            .filter(|reg| self.readers_left.get(reg) == Some(&1));
+        node.writes.len() as isize - dying.count() as isize
+    }
+
+    fn issue(&mut self, node: &Node) {
+        self.live = self.live.saturating_add_signed(self.growth(node));
+        for reg in &node.reads {
+            self.readers_left.entry(*reg).and_modify(|left| *left -= 1);
+        }
+    }
+}
+
+pub fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
+    let live_in = live_in(function, cfg);
+    for &index in &cfg.order {
+        let replaced: FxHashMap<VReg, VReg> = carried_values(function, index).into_iter().collect();
+        let block = &mut function.blocks[index];
+        let nodes = block
+            .insts
+            .iter()
+            .map(|inst| virtual_node(inst, &replaced, target))
+            .collect_vec();
+        let dies = |reg: &usize| {
+            block
+                .successors
+                .iter()
+                .all(|&next| !live_in[next].contains(reg))
+        };
+        let mut pressure = Pressure {
+            live: live_in[index].len() + block.params.len(),
+            limit: if cfg.header[index].is_some() {
+                PRESSURE_IN_LOOPS
+            } else {
+                PRESSURE_ELSEWHERE
+            },
+            readers_left: nodes
+                .iter()
+                .flat_map(|node| &node.reads)
+                .copied()
+                .filter(dies)
+                .counts()
+                .into_iter()
+                .collect(),
+        };
+        block.insts = order(&nodes, &mut pressure)
+            .into_iter()
+            .map(|position| block.insts[position].clone())
+            .collect();
+    }
+}
+
+pub fn schedule_final(lines: &mut Vec<Line>, target: &Target) {
+    let nodes = lines
+        .iter()
+        .map(|line| final_node(line, target))
+        .collect_vec();
+    let mut unlimited = Pressure {
+        live: 0,
+        limit: usize::MAX,
+        readers_left: FxHashMap::default(),
+    };
+    *lines = order(&nodes, &mut unlimited)
+        .into_iter()
+        .map(|position| lines[position])
+        .collect();
+}
+
+fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) -> Node {
+    let (delay, memory) = match inst.kind {
+        Kind::Load { place, .. } => (LOAD_DELAY, Some((place, false))),
+        Kind::Store { place, .. } => (0, Some((place, true))),
+        Kind::Custom { index, .. } => (
+            CUSTOM_DELAY + target.latencies[index] + u32::from(inst.uses.len() > 2),
+            None,
+        ),
+        Kind::Blend | Kind::FunctionAddress(_) | Kind::Constant(0x1_0000..0xffff_ff00) => {
+            (2 * ALU_DELAY, None)
+        }
+        Kind::Arguments | Kind::Call(_) => (0, None),
+        _ => (ALU_DELAY, None),
+    };
+    Node {
+        reads: inst
+            .uses
+            .iter()
+            .filter(|&&reg| reg != ZERO)
+            .map(|reg| reg.vreg())
+            .unique()
+            .collect(),
+        writes: inst.defs.iter().map(|reg| reg.vreg()).collect(),
+        // A value and the phi that it feeds share a register only if their lives do not overlap.
+        replaces: inst
+            .defs
+            .first()
+            .and_then(|def| replaced.get(def))
+            .map(|phi| phi.vreg()),
+        delay,
+        memory,
+        barrier: memory.is_none() && inst.kind.has_effect(),
+    }
+}
+
+fn final_node(line: &Line, target: &Target) -> Node {
+    let number =
+        |reg: Reg| usize::from(reg.index) + usize::from(reg.vector) * usize::from(Reg::COUNT);
+    let staging = 2 * usize::from(Reg::COUNT);
+    let instruction = line.instruction;
+    let mut node = Node {
+        reads: instruction.sources().map(number).collect(),
+        writes: instruction.destination().map(number).into_iter().collect(),
+        delay: ALU_DELAY,
+        memory: line
+            .place
+            .map(|place| (place, matches!(instruction, Instruction::Store { .. }))),
+        ..Node::default()
+    };
+    match instruction {
+        Instruction::Custom { opcode, b, .. } if target.isa.is_staging(opcode, b) => {
+            (node.writes[0], node.delay) = (staging, 1)
+        }
+        Instruction::Custom { opcode, b, .. } => {
+            let index = target.isa.position(opcode, b).unwrap_or_default();
+            node.delay = CUSTOM_DELAY + target.latencies[index];
+            node.reads
+                .extend((target.isa.customs[index].inputs() > 2).then_some(staging));
+        }
+        Instruction::Load { .. } => node.delay = LOAD_DELAY,
+        Instruction::Alu { a, .. } => node.barrier = a == Reg::PC,
+        Instruction::MoveImm { .. } | Instruction::Store { .. } => {}
+        _ => node.barrier = true,
+    }
+    node
+}
+
+/// For each block, the registers that are alive on entry, without its parameters.
+fn live_in(function: &Function, cfg: &Cfg) -> Vec<FxHashSet<usize>> {
+    let mut homes = vec![0; function.registers];
+    for (index, block) in function.blocks.iter().enumerate() {
+        block
+            .insts
+            .iter()
+            .flat_map(|inst| &inst.defs)
+            .chain(&block.params)
+            .for_each(|reg| homes[reg.vreg()] = index);
+    }
+    let mut live = vec![FxHashSet::default(); function.blocks.len()];
+    for &index in &cfg.order {
+        for reg in function.blocks[index]
+            .insts
+            .iter()
+            .flat_map(|inst| &inst.uses)
+            .filter(|&&reg| reg != ZERO)
+        {
+            let mut pending = vec![index];
+            while let Some(block) = pending.pop() {
+                if block != homes[reg.vreg()] && live[block].insert(reg.vreg()) {
+                    pending.extend(&cfg.predecessors[block]);
+                }
+            }
+        }
+    }
+    live
+}
+
+/// The new order, as positions in `nodes`.
+fn order(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
+    let mut order = Vec::with_capacity(nodes.len());
+    for region in nodes
+        .split_inclusive(|node| node.barrier)
+        .flat_map(|run| run.chunks(LONGEST_REGION))
+    {
+        let start = order.len();
+        order.extend(
+            order_region(region, pressure)
+                .into_iter()
+                .map(|position| start + position),
+        );
+    }
+    order
+}
+
+fn order_region(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
+    let followers = dependences(nodes);
+    let mut waiting_for = vec![0; nodes.len()];
+    // The cycles from a node's issue to the end of the longest chain behind it.
+    let mut height = vec![0; nodes.len()];
+    for (position, edges) in followers.iter().enumerate().rev() {
+        edges.iter().for_each(|&(next, _)| waiting_for[next] += 1);
+        let own = if nodes[position].writes.is_empty() {
+            0
+        } else {
+            nodes[position].delay
+        };
+        height[position] = edges
+            .iter()
+            .map(|&(next, delay)| delay + height[next])
+            .fold(own, u32::max);
+    }
+
+    let mut ready = (0..nodes.len())
+        .filter(|&position| waiting_for[position] == 0)
+        .collect_vec();
+    let (mut earliest, mut cycle) = (vec![0; nodes.len()], 0);
+    let mut order = Vec::with_capacity(nodes.len());
+    while let Some(&oldest) = ready.iter().min() {
+        let affordable = |&position: &usize| {
+            pressure.live < pressure.limit
+                || position == oldest
+                || pressure.growth(&nodes[position]) <= 0
+        };
+        let urgency = |&position: &usize| {
+            (
+                cycle.max(earliest[position]),
+                std::cmp::Reverse(height[position]),
+                position,
+            )
+        };
+        let chosen = ready
+            .iter()
+            .copied()
+            .filter(affordable)
+            .min_by_key(urgency)
+            .unwrap_or(oldest);
+        ready.retain(|&position| position != chosen);
+        cycle = cycle.max(earliest[chosen]);
+        for &(next, delay) in &followers[chosen] {
+            earliest[next] = earliest[next].max(cycle + delay);
+            waiting_for[next] -= 1;
+            if waiting_for[next] == 0 {
+                ready.push(next);
+            }
+        }
+        cycle += 1;
+        pressure.issue(&nodes[chosen]);
+        order.push(chosen);
+    }
+    order
+}
+
+/// For each node, the later ones that wait for it, and for how many cycles: a read or a write
+/// after a write waits for the result, and a write after a read only keeps its order.
+fn dependences(nodes: &[Node]) -> Vec<Vec<(usize, u32)>> {
+    let mut followers = vec![Vec::new(); nodes.len()];
+    let mut writer: FxHashMap<usize, usize> = FxHashMap::default();
+    let mut readers: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    let mut accesses: Vec<(usize, Place, bool)> = Vec::new();
+    for (position, node) in nodes.iter().enumerate() {
+        for &earlier in node
+            .reads
+            .iter()
+            .chain(&node.writes)
+            .filter_map(|reg| writer.get(reg))
+        {
+            followers[earlier].push((position, nodes[earlier].delay));
+        }
+        let mut before = node
+            .writes
+            .iter()
+            .chain(&node.replaces)
+            .filter_map(|reg| readers.remove(reg))
+            .concat();
+        if let Some((place, stores)) = node.memory {
+            let conflicts = |(_, other, other_stores): &&(usize, Place, bool)| {
+                place.volatile && other.volatile
+                    || (stores || *other_stores) && place.may_overlap(other)
+            };
+            before.extend(accesses.iter().filter(conflicts).map(|access| access.0));
+            accesses.push((position, place, stores));
+        }
+        if node.barrier {
+            before = (0..position).collect();
+        }
+        before
+            .into_iter()
+            .for_each(|earlier| followers[earlier].push((position, 1)));
+        node.reads
+            .iter()
+            .for_each(|&reg| readers.entry(reg).or_default().push(position));
+        writer.extend(node.writes.iter().map(|&reg| (reg, position)));
+    }
+    followers
+}

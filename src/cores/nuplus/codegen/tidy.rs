@@ -1,0 +1,212 @@
+//! Shares equal values, hoists them out of loops, and drops unused ones.
+
+use regalloc2::VReg;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::mir::{Function, Inst, Kind};
+use crate::cores::nuplus::isa::{AluOp, fits_immediate};
+use crate::llvm::cfg::Cfg;
+
+/// The allocator's time and memory grow with the values that stay live times the blocks they cross.
+const MOST_KEPT_TIMES_BLOCKS: usize = 1 << 20;
+
+/// An operation, its operands, and whether it gives a vector.
+type Computation = (Kind, SmallVec<[VReg; 4]>, bool);
+
+/// A value that has been computed.
+struct Available {
+    reg: VReg,
+    block: usize,
+    /// How many calls came before it, in the order of the walk.
+    calls: usize,
+}
+
+pub fn tidy(function: &mut Function, cfg: &Cfg) {
+    remove_unused(function);
+    share_and_hoist(function, cfg);
+    for block in 0..function.blocks.len() {
+        place_steps(function, block);
+    }
+}
+
+fn remove_unused(function: &mut Function) {
+    let mut definitions: Vec<Option<&Inst>> = vec![None; function.registers];
+    for inst in function.insts() {
+        inst.defs
+            .iter()
+            .for_each(|def| definitions[def.vreg()] = Some(inst));
+    }
+    let mut used = vec![false; function.registers];
+    let mut pending: Vec<&Inst> = function
+        .insts()
+        .filter(|inst| inst.kind.has_effect())
+        .collect();
+    while let Some(inst) = pending.pop() {
+        let first_uses = inst
+            .uses
+            .iter()
+            .filter(|reg| !std::mem::replace(&mut used[reg.vreg()], true));
+        pending.extend(first_uses.filter_map(|reg| definitions[reg.vreg()]));
+    }
+    for block in &mut function.blocks {
+        block
+            .insts
+            .retain(|inst| inst.kind.has_effect() || used[inst.defs[0].vreg()]);
+    }
+}
+
+/// The registers do not limit hoisting: a value that finds none is reloaded for what it cost to compute.
+fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
+    let most_kept = MOST_KEPT_TIMES_BLOCKS / function.blocks.len();
+    let mut kept_across_blocks = FxHashSet::default();
+    let mut available: FxHashMap<Computation, Vec<Available>> = FxHashMap::default();
+    let mut replacements: FxHashMap<VReg, VReg> = FxHashMap::default();
+    let mut homes = vec![0; function.registers];
+    let mut calls = 0;
+    for &block in &cfg.order {
+        function.blocks[block]
+            .params
+            .iter()
+            .for_each(|param| homes[param.vreg()] = block);
+        for mut inst in std::mem::take(&mut function.blocks[block].insts) {
+            inst.uses
+                .iter_mut()
+                .for_each(|reg| *reg = *replacements.get(reg).unwrap_or(reg));
+            calls += usize::from(matches!(inst.kind, Kind::Call(_)));
+            let mut home = block;
+            if inst.kind.is_pure() {
+                let has_room = kept_across_blocks.len() < most_kept;
+                let mut outside = block;
+                while has_room
+                    && let Some(header) = cfg.header[outside]
+                    && inst
+                        .uses
+                        .iter()
+                        .all(|reg| cfg.position(homes[reg.vreg()]) < cfg.position(header))
+                {
+                    outside = cfg.dominator[header];
+                    if cfg.frequency[outside] < cfg.frequency[home] {
+                        home = outside;
+                    }
+                }
+                // Keeping a value across a call costs a save and a restore.
+                let worth_keeping = |earlier: &Available| {
+                    (earlier.calls == calls || home != block || !is_one_move(&inst.kind))
+                        && (has_room
+                            || earlier.block == block
+                            || kept_across_blocks.contains(&earlier.reg))
+                };
+                let reg = inst.defs[0];
+                let equals = available
+                    .entry((
+                        inst.kind.clone(),
+                        inst.uses.clone(),
+                        super::mir::is_vector(reg),
+                    ))
+                    .or_default();
+                if let Some(earlier) = equals
+                    .iter()
+                    .rev()
+                    .find(|earlier| worth_keeping(earlier) && cfg.dominates(earlier.block, home))
+                {
+                    replacements.insert(reg, earlier.reg);
+                    kept_across_blocks.extend((earlier.block != block).then_some(earlier.reg));
+                    continue;
+                }
+                kept_across_blocks.extend((home != block).then_some(reg));
+                equals.push(Available {
+                    reg,
+                    block: home,
+                    calls,
+                });
+            }
+            inst.defs.iter().for_each(|def| homes[def.vreg()] = home);
+            let insts = &mut function.blocks[home].insts;
+            insts.insert(insts.len() - usize::from(home != block), inst);
+        }
+    }
+}
+
+fn is_one_move(kind: &Kind) -> bool {
+    matches!(kind, Kind::FrameBase | Kind::Constant(..=0xffff | 0xffff_ff00..))
+}
+
+/// The values that `block` passes on to phis, each with its phi, looking through empty edge blocks.
+pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
+    let own = &function.blocks[block];
+    let edges = own
+        .successors
+        .iter()
+        .filter(|_| own.successors.len() > 1)
+        .map(|&edge| &function.blocks[edge]);
+    let jumps = edges.chain([own]).filter_map(|from| {
+        Some((
+            from.insts.last().filter(|inst| inst.kind == Kind::Jump)?,
+            from.successors[0],
+        ))
+    });
+    jumps
+        .flat_map(|(jump, to)| {
+            jump.uses
+                .iter()
+                .copied()
+                .zip(function.blocks[to].params.iter().copied())
+        })
+        .collect()
+}
+
+/// A counter and its next value share a register only if the step follows all users of the old
+/// value, and the exit test waits for the step. So the step goes right behind the last user that
+/// is no store, and the accesses after it go through the new value.
+fn place_steps(function: &mut Function, block: usize) {
+    for (new, old) in carried_values(function, block) {
+        let insts = &mut function.blocks[block].insts;
+        let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else {
+            continue;
+        };
+        let Kind::Alu {
+            op: AluOp::Add,
+            immediate: Some(distance),
+        } = insts[position].kind
+        else {
+            continue;
+        };
+        if insts[position].uses[0] != old {
+            continue;
+        }
+        let step = insts.remove(position);
+        let rebased = |inst: &Inst| match (&inst.kind, &inst.uses[..]) {
+            (Kind::Load { offset, .. } | Kind::Store { offset, .. }, [value @ .., base])
+                if *base == old && !value.contains(&old) =>
+            {
+                Some(offset - distance).filter(|&offset| fits_immediate(offset.into()))
+            }
+            _ => None,
+        };
+        let can_follow =
+            |inst: &Inst| matches!(inst.kind, Kind::Store { .. }) && rebased(inst).is_some();
+        let precedes =
+            |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
+        let latest = insts
+            .iter()
+            .position(|inst| inst.uses.contains(&new))
+            .unwrap_or(insts.len() - 1);
+        let position = insts
+            .iter()
+            .rposition(precedes)
+            .map_or(0, |last| last + 1)
+            .min(latest);
+        for inst in &mut insts[position..] {
+            if let (
+                Some(moved),
+                Kind::Load { offset, .. } | Kind::Store { offset, .. },
+                Some(base),
+            ) = (rebased(inst), &mut inst.kind, inst.uses.last_mut())
+            {
+                (*offset, *base) = (moved, new);
+            }
+        }
+        insts.insert(position, step);
+    }
+}

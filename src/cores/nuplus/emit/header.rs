@@ -1,0 +1,215 @@
+//! `include/misoforge.h`: the intrinsics, and portable C for compilers without them.
+
+mod model;
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use itertools::Itertools;
+
+use crate::cores::nuplus::tablegen::{Kind, Signature, fingerprint};
+use crate::dfg::{Op, mask};
+use crate::extension::STAGE_MNEMONIC;
+use crate::extension::{Extension, Instruction};
+use crate::host::Result;
+use crate::rtl::comment;
+use model::{Helper, Model, signed_type, unsigned_type};
+
+#[derive(Template)]
+#[template(path = "nuplus/header/misoforge.h", escape = "none")]
+struct Header<'a> {
+    extension: &'a Extension,
+    lanes: usize,
+    fingerprint: String,
+    helpers: BTreeSet<Helper>,
+    entries: Vec<Entry<'a>>,
+}
+
+impl Header<'_> {
+    fn mask_type(&self) -> &'static str {
+        unsigned_type(if self.lanes > 32 { 64 } else { 32 })
+    }
+
+    fn all_lanes(&self) -> String {
+        format!("{:#x}u", mask(self.lanes.max(32) as u8))
+    }
+}
+
+pub fn render(extension: &Extension, lanes: usize) -> Result<String> {
+    let mut helpers = BTreeSet::new();
+    let entry = |instruction| Entry {
+        instruction,
+        signatures: Signature::all(instruction),
+        model: Model::new(instruction, &mut helpers),
+    };
+    let entries = extension.instructions().map(entry).collect();
+    Ok(Header {
+        extension,
+        lanes,
+        fingerprint: fingerprint(extension),
+        helpers,
+        entries,
+    }
+    .render()?
+        + "\n")
+}
+
+/// The name of the intrinsic for one mix of operands.
+pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String {
+    let tier = if instruction.is_staged() {
+        "misoc"
+    } else {
+        "misoi"
+    };
+    format!("{tier}_{}_{}", instruction.name, signature.letters())
+}
+
+pub fn prototype(instruction: &Instruction, signature: &Signature) -> String {
+    let name = specific_name(instruction, signature);
+    format!(
+        "{} {name}({})",
+        signature.result.c_type(),
+        parameters(instruction, signature)
+    )
+}
+
+fn parameters(instruction: &Instruction, signature: &Signature) -> String {
+    let names = instruction.input_names();
+    signature
+        .sources
+        .iter()
+        .zip(names)
+        .map(|(kind, name)| format!("{} {name}", kind.c_type()))
+        .join(", ")
+}
+
+/// Bit `n` is set if source `n` is a vector.
+fn vector_bits(signature: &Signature) -> usize {
+    signature
+        .sources
+        .iter()
+        .positions(|kind| kind.is_vector())
+        .map(|input| 1 << input)
+        .sum()
+}
+
+/// A macro's argument as the form on vectors alone takes it.
+fn widened(input: &str) -> String {
+    format!(
+        "{}({input})",
+        if input == "imm" {
+            "MISOFORGE_IMM"
+        } else {
+            "misoforge_widen"
+        }
+    )
+}
+
+struct Entry<'a> {
+    instruction: &'a Instruction,
+    signatures: Vec<Signature>,
+    model: Model,
+}
+
+/// The signatures that one builtin serves.
+struct Group<'a> {
+    signatures: &'a [Signature],
+}
+
+impl Group<'_> {
+    /// The builtin's own.
+    fn base(&self) -> &Signature {
+        &self.signatures[self.signatures.len() - 1]
+    }
+}
+
+impl Entry<'_> {
+    fn groups(&self) -> Vec<Group<'_>> {
+        let groups = self
+            .signatures
+            .chunk_by(|x, y| x.on_vectors() == y.on_vectors());
+        groups.map(|signatures| Group { signatures }).collect()
+    }
+
+    fn scalar(&self) -> Option<&Signature> {
+        self.signatures
+            .iter()
+            .find(|signature| !signature.on_vectors())
+    }
+
+    fn specific(&self, signature: &Signature) -> String {
+        specific_name(self.instruction, signature)
+    }
+
+    fn inputs(&self) -> Vec<&'static str> {
+        self.instruction.input_names()
+    }
+
+    fn arguments(&self) -> String {
+        self.inputs().join(", ")
+    }
+
+    fn parameters(&self, signature: &Signature) -> String {
+        parameters(self.instruction, signature)
+    }
+
+    fn broadcast_arguments(&self, signature: &Signature) -> String {
+        let argument = |(name, &kind): (&str, &Kind)| match kind {
+            Kind::Scalar if signature.on_vectors() => format!("misovec_splat({name})"),
+            _ => name.to_owned(),
+        };
+        self.inputs()
+            .into_iter()
+            .zip(&signature.sources)
+            .map(argument)
+            .join(", ")
+    }
+
+    /// A model that works across lanes takes whole vectors, and the lane to compute.
+    fn model_parameters(&self) -> String {
+        let widest = &self.signatures[self.signatures.len() - 1];
+        if self.instruction.graph.crosses_lanes() {
+            return self.parameters(widest) + ", uint32_t lane";
+        }
+        let lane = |&kind: &Kind| if kind.is_vector() { Kind::Scalar } else { kind };
+        self.parameters(&Signature {
+            result: Kind::Scalar,
+            sources: widest.sources.iter().map(lane).collect(),
+        })
+    }
+
+    fn lane_arguments(&self) -> String {
+        if self.instruction.graph.crosses_lanes() {
+            return self.arguments() + ", lane";
+        }
+        self.inputs()
+            .iter()
+            .map(|&name| {
+                if name == "imm" {
+                    name.to_owned()
+                } else {
+                    format!("{name}[lane]")
+                }
+            })
+            .join(", ")
+    }
+
+    /// The body of a C string, with the result as `%0` and the sources from `%3`.
+    fn sum_assembly(&self) -> String {
+        let sources = (3..3 + self.instruction.inputs())
+            .map(|operand| format!("%{operand}"))
+            .collect_vec();
+        let own = format!(
+            "{} %0, {}",
+            self.instruction.name.to_lowercase(),
+            sources.iter().take(2).join(", ")
+        );
+        match &sources[..] {
+            [_, _, c, ..] => format!(
+                "{STAGE_MNEMONIC} {c}, {}\\n\\t{own}",
+                sources[sources.len() - 1]
+            ),
+            _ => own,
+        }
+    }
+}

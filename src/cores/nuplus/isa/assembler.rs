@@ -1,0 +1,483 @@
+//! Assembly text to a memory image.
+//!
+//! A line holds `label:`s, then an instruction or a directive (`.org`, `.align`, `.zero`, `.word`),
+//! then a `#` comment. Mnemonics are the nu+ toolchain's, and `li` loads any constant or address.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{
+    Access, AluOp, BOOT_ADDRESS, Custom, Form, Half, Instruction, Isa, Operand, Reg,
+    fits_immediate, fits_jump,
+};
+use crate::extension::STAGE_MNEMONIC;
+
+const OTHER_MNEMONICS: &str = "li nop movei moveil moveih jmp jmpsr jsys jret jeret beqz bnez flush \
+    read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv fadd fsub fmul fdiv \
+    cmpfeq cmpfne cmpfgt cmpfge cmpflt cmpfle itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
+    crt_mask_i32 barrier lea leah leal";
+/// Loads and stores, with their sizes and places.
+static MEMORY_MNEMONIC: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"^(load|store)([gs]?(32|64)(_[su]?(8|16|32))?|_v(8|16)[iu](8|16|32|64))(_scratchpad)?$";
+    Regex::new(pattern).expect("the pattern is fixed")
+});
+const MAX_IMAGE_BYTES: i64 = 1 << 28;
+
+/// The contents of memory from address 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    pub labels: BTreeMap<String, u32>,
+}
+
+impl Image {
+    /// Stores `bytes` at `address`, growing the image with zeros as needed.
+    pub fn write(&mut self, address: u32, bytes: &[u8]) {
+        let range = address as usize..address as usize + bytes.len();
+        if self.bytes.len() < range.end {
+            self.bytes.resize(range.end, 0);
+        }
+        self.bytes[range].copy_from_slice(bytes);
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}, `{text}`: {message}")]
+pub struct AssemblyError {
+    pub line: usize,
+    pub text: String,
+    pub message: String,
+}
+
+type Parsed<T> = Result<T, String>;
+
+/// Assembles `text`, starting at [`BOOT_ADDRESS`].
+pub fn assemble(text: &str, isa: &Isa) -> Result<Image, AssemblyError> {
+    let mut assembler = Assembler {
+        isa,
+        image: Image::default(),
+        address: BOOT_ADDRESS,
+        labels_known: false,
+        looked_ahead: Cell::new(false),
+    };
+    // No line's size depends on a label, so only lines that name a later one are read again.
+    let mut again = vec![];
+    for line in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let address = assembler.address;
+        assembler.numbered_line(line)?;
+        again.extend(assembler.looked_ahead.take().then_some((address, line)));
+    }
+    assembler.labels_known = true;
+    for (address, line) in again {
+        assembler.address = address;
+        assembler.numbered_line(line)?;
+    }
+    Ok(assembler.image)
+}
+
+/// Whether this assembler or the stock toolchain's has an instruction `name`, in any letter case.
+pub fn is_mnemonic(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_alu = |name: &str| AluOp::from_mnemonic(name).is_some();
+    let numbered = |prefix| {
+        name.strip_prefix(prefix)
+            .is_some_and(|rest: &str| rest.parse::<u8>().is_ok())
+    };
+    is_alu(&name)
+        || name.strip_suffix('i').is_some_and(is_alu)
+        || numbered("custom")
+        || name == STAGE_MNEMONIC
+        || OTHER_MNEMONICS
+            .split_whitespace()
+            .any(|other| other == name)
+        || name.starts_with(['l', 's']) && MEMORY_MNEMONIC.is_match(&name)
+}
+
+struct Assembler<'a> {
+    isa: &'a Isa,
+    image: Image,
+    address: u32,
+    labels_known: bool,
+    /// Whether the line named a label that is not yet defined.
+    looked_ahead: Cell<bool>,
+}
+
+impl Assembler<'_> {
+    fn numbered_line(&mut self, (text, line): (&str, usize)) -> Result<(), AssemblyError> {
+        self.line(text).map_err(|message| AssemblyError {
+            line,
+            text: text.trim().to_owned(),
+            message,
+        })
+    }
+    fn line(&mut self, line: &str) -> Parsed<()> {
+        let mut rest = line.split('#').next().unwrap_or_default().trim();
+        while let Some((label, tail)) = rest.split_once(':') {
+            if !is_label(label) {
+                return Err(format!("`{label}` cannot be a label"));
+            }
+            if !self.labels_known
+                && self
+                    .image
+                    .labels
+                    .insert(label.to_owned(), self.address)
+                    .is_some()
+            {
+                return Err(format!("the label `{label}` is defined twice"));
+            }
+            rest = tail.trim();
+        }
+        let (mnemonic, operands) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let operands: Vec<&str> = operands.split_terminator(',').map(str::trim).collect();
+        match (mnemonic, &operands[..]) {
+            ("", _) => Ok(()),
+            (".org", [address]) => self.advance(number(address)?),
+            (".zero", [bytes]) => self.advance(i64::from(self.address) + number(bytes)?),
+            (".align", [bytes]) => match u32::try_from(number(bytes)?) {
+                Ok(bytes) if bytes.is_power_of_two() => {
+                    self.advance(self.address.next_multiple_of(bytes).into())
+                }
+                _ => Err("an alignment is a power of two".into()),
+            },
+            (".word", values) => values
+                .iter()
+                .try_for_each(|value| self.word(self.value(value)? as u32)),
+            _ => {
+                let unmasked = mnemonic.strip_suffix(".m");
+                let instructions = self.instructions(unmasked.unwrap_or(mnemonic), &operands)?;
+                instructions.into_iter().try_for_each(|instruction| {
+                    self.word(instruction.encode() | u32::from(unmasked.is_some()))
+                })
+            }
+        }
+    }
+
+    fn advance(&mut self, address: i64) -> Parsed<()> {
+        // Only a first `.org` may go back, to the vectors below the boot address.
+        let floor = if self.address == BOOT_ADDRESS {
+            0
+        } else {
+            self.address.into()
+        };
+        if !(floor..=MAX_IMAGE_BYTES).contains(&address) {
+            return Err(format!(
+                "the address must be from {floor:#x} to {MAX_IMAGE_BYTES:#x}"
+            ));
+        }
+        self.address = address as u32;
+        self.image.write(self.address, &[]);
+        Ok(())
+    }
+
+    fn word(&mut self, word: u32) -> Parsed<()> {
+        if !self.address.is_multiple_of(4) {
+            return Err(format!(
+                "the address {:#x} is not a multiple of 4",
+                self.address
+            ));
+        }
+        self.image.write(self.address, &word.to_le_bytes());
+        self.address += 4;
+        Ok(())
+    }
+
+    fn instructions(&self, mnemonic: &str, operands: &[&str]) -> Parsed<Vec<Instruction>> {
+        if let Some(custom) = self
+            .isa
+            .customs
+            .iter()
+            .find(|custom| custom.name == mnemonic)
+        {
+            return self.custom(custom, operands);
+        }
+        if let ("li", [dst, value]) = (mnemonic, operands) {
+            let (dst, constant) = (destination(dst)?, self.value(value)? as u32);
+            let part = |half, value: u32| Instruction::MoveImm {
+                half,
+                dst,
+                value: value as u16,
+            };
+            // The mask follows the last write to its register, so the low half goes last.
+            return Ok(match constant >> 16 {
+                0 if number(value).is_ok() => vec![part(Half::Whole, constant)],
+                high => vec![part(Half::High, high), part(Half::Low, constant)],
+            });
+        }
+        Ok(vec![self.instruction(mnemonic, operands)?])
+    }
+
+    fn instruction(&self, mnemonic: &str, operands: &[&str]) -> Parsed<Instruction> {
+        let alu = AluOp::from_mnemonic;
+        let alu_immediate = mnemonic
+            .strip_suffix('i')
+            .and_then(alu)
+            .filter(|op| op.takes_immediate());
+        let raw_opcode = mnemonic
+            .strip_prefix("custom")
+            .and_then(|digits| digits.parse::<u8>().ok());
+        Ok(match (mnemonic, operands) {
+            ("nop", []) => Instruction::Nop,
+            ("jret", []) => Instruction::Return,
+            ("jmp", [target]) => match scalar(target) {
+                Ok(target) => Instruction::JumpTo { target },
+                Err(_) => Instruction::Jump {
+                    offset: self.offset(target)?,
+                },
+            },
+            ("jmpsr", [target]) => Instruction::Call {
+                offset: self.offset(target)?,
+            },
+            ("beqz" | "bnez", [test, target]) => Instruction::Branch {
+                if_zero: mnemonic == "beqz",
+                test: scalar(test)?,
+                offset: self.offset(target)?,
+            },
+            ("flush", [address]) => Instruction::Flush {
+                address: scalar(address)?,
+            },
+            ("read_cr", [dst, index]) => Instruction::ReadControl {
+                dst: scalar(dst).and(destination(dst))?,
+                index: scalar(index)?,
+            },
+            ("write_cr", [value, index]) => Instruction::WriteControl {
+                value: scalar(value)?,
+                index: scalar(index)?,
+            },
+            (STAGE_MNEMONIC, [_] | [_, _]) => self.stage(operands)?,
+            (_, [dst, value])
+                if let Some(half) = Half::ALL
+                    .into_iter()
+                    .find(|half| half.mnemonic() == mnemonic) =>
+            {
+                let value = self.value(value)?;
+                if !(-0x8000..=0xffff).contains(&value) {
+                    return Err(format!("{value} does not fit 16 bits"));
+                }
+                Instruction::MoveImm {
+                    half,
+                    dst: destination(dst)?,
+                    value: value as u16,
+                }
+            }
+            (_, [dst, address])
+                if let Some(access) = Access::LOADS
+                    .into_iter()
+                    .find(|access| access.load().1 == mnemonic) =>
+            {
+                let (base, offset) = memory_operand(access, dst, address)?;
+                Instruction::Load {
+                    access,
+                    dst: destination(dst)?,
+                    base,
+                    offset,
+                }
+            }
+            (_, [src, address])
+                if let Some(access) = Access::STORES
+                    .into_iter()
+                    .find(|access| access.store().1 == mnemonic) =>
+            {
+                let (base, offset) = memory_operand(access, src, address)?;
+                Instruction::Store {
+                    access,
+                    src: register(src)?,
+                    base,
+                    offset,
+                }
+            }
+            (_, [dst, a]) if let Some(op) = alu(mnemonic).filter(|op| op.is_unary()) => {
+                arithmetic(op, dst, a, Operand::Reg(Reg::s(0)))?
+            }
+            (_, [dst, a, b]) if let Some(op) = alu(mnemonic).filter(|op| !op.is_unary()) => {
+                arithmetic(op, dst, a, Operand::Reg(register(b)?))?
+            }
+            (_, [dst, a, b]) if let Some(op) = alu_immediate => {
+                arithmetic(op, dst, a, Operand::Imm(immediate(b)?))?
+            }
+            (_, [dst, a, b]) if let Some(opcode @ ..64) = raw_opcode => {
+                let b = match register(b) {
+                    Err(_) if opcode < 32 => Operand::Imm(immediate(b)?),
+                    b => Operand::Reg(b?),
+                };
+                Instruction::Custom {
+                    opcode,
+                    dst: destination(dst)?,
+                    a: register(a)?,
+                    b,
+                }
+            }
+            _ => {
+                return Err(format!(
+                    "there is no instruction `{mnemonic}` with {} operands",
+                    operands.len()
+                ));
+            }
+        })
+    }
+
+    /// With `c` and `d` on the line they are staged first; without, what was last staged is used.
+    fn custom(&self, custom: &Custom, operands: &[&str]) -> Parsed<Vec<Instruction>> {
+        let (name, inputs) = (&custom.name, custom.inputs());
+        if operands.len() != inputs + 1 && operands.len() != inputs.min(2) + 1 {
+            return Err(format!("`{name}` takes a destination and {inputs} sources"));
+        }
+        let (dst, a) = (destination(operands[0])?, register(operands[1])?);
+        let b = match operands.get(2) {
+            Some(b) if custom.immediate => Operand::Imm(immediate(b)?),
+            Some(b) => Operand::Reg(register(b)?),
+            None => Operand::Reg(Reg::s(0)),
+        };
+        let form = Form::of(dst, a, b);
+        if !custom.has_form(form) {
+            let built = custom.forms.iter().map(|&form| custom.form_name(form));
+            let (form, built) = (custom.form_name(form), itertools::join(built, ", "));
+            return Err(format!(
+                "the form {form} of `{name}` was not built; it has {built}"
+            ));
+        }
+        let staged = operands.get(3..).filter(|staged| !staged.is_empty());
+        let stage = staged.map(|staged| self.stage(staged)).transpose()?;
+        Ok(stage
+            .into_iter()
+            .chain([Instruction::Custom {
+                opcode: custom.opcode,
+                dst,
+                a,
+                b,
+            }])
+            .collect())
+    }
+
+    fn stage(&self, operands: &[&str]) -> Parsed<Instruction> {
+        let (c, d) = (
+            register(operands[0])?,
+            register(operands[operands.len() - 1])?,
+        );
+        self.isa
+            .stage(c, d)
+            .ok_or_else(|| "no instruction of the extension has more than two inputs".into())
+    }
+
+    /// A number, a label, or `label+number`.
+    fn value(&self, text: &str) -> Parsed<i64> {
+        if !is_label(text.split('+').next().unwrap_or_default().trim()) {
+            return number(text);
+        }
+        let (label, addend) = text.split_once('+').unwrap_or((text, "0"));
+        let address = match self.image.labels.get(label.trim()) {
+            Some(&address) => address,
+            None if !self.labels_known => {
+                self.looked_ahead.set(true);
+                self.address
+            }
+            None => return Err(format!("the label `{label}` is not defined")),
+        };
+        Ok(i64::from(address) + number(addend.trim())?)
+    }
+
+    /// A label, or a distance in bytes.
+    fn offset(&self, text: &str) -> Parsed<i32> {
+        let offset = number(text).or_else(|_| {
+            self.value(text)
+                .map(|target| target - i64::from(self.address))
+        })?;
+        if !fits_jump(offset) || offset % 4 != 0 {
+            return Err(format!(
+                "a jump of {offset} bytes is misaligned or beyond 128 KiB"
+            ));
+        }
+        Ok(offset as i32)
+    }
+}
+
+fn arithmetic(op: AluOp, dst: &str, a: &str, b: Operand) -> Parsed<Instruction> {
+    let dst = destination(dst)?;
+    if dst.vector && op.gives_scalar() {
+        return Err(format!("`{}` writes a scalar register", op.mnemonic()));
+    }
+    Ok(Instruction::Alu {
+        op,
+        dst,
+        a: register(a)?,
+        b,
+    })
+}
+
+fn memory_operand(access: Access, data: &str, text: &str) -> Parsed<(Reg, i16)> {
+    if register(data)?.vector != (access == Access::Vector) {
+        return Err(format!(
+            "`{data}` is in the wrong register file for this access"
+        ));
+    }
+    let parts = text.strip_suffix(')').and_then(|text| text.split_once('('));
+    let (offset, base) = parts.ok_or_else(|| format!("`{text}` is not `offset(register)`"))?;
+    let offset = if offset.is_empty() {
+        0
+    } else {
+        immediate(offset.trim())?
+    };
+    Ok((scalar(base.trim())?, offset))
+}
+
+fn is_label(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
+        && register(text).is_err()
+}
+
+fn register(text: &str) -> Parsed<Reg> {
+    let index = text
+        .get(1..)
+        .and_then(|digits| digits.parse().ok())
+        .filter(|&index| index < Reg::COUNT);
+    match (text, index) {
+        ("rm", _) => Ok(Reg::MASK),
+        ("fp", _) => Ok(Reg::FP),
+        ("sp", _) => Ok(Reg::SP),
+        ("ra", _) => Ok(Reg::RA),
+        ("pc", _) => Ok(Reg::PC),
+        (_, Some(index)) if text.starts_with('s') => Ok(Reg::s(index)),
+        (_, Some(index)) if text.starts_with('v') => Ok(Reg::v(index)),
+        _ => Err(format!("`{text}` is not a register")),
+    }
+}
+
+fn scalar(text: &str) -> Parsed<Reg> {
+    register(text)
+        .ok()
+        .filter(|reg| !reg.vector)
+        .ok_or_else(|| format!("`{text}` is not a scalar register"))
+}
+
+fn destination(text: &str) -> Parsed<Reg> {
+    let reg = register(text)?;
+    reg.is_writable()
+        .then_some(reg)
+        .ok_or_else(|| format!("a write to {reg} has side effects on the core"))
+}
+
+fn immediate(text: &str) -> Parsed<i16> {
+    let value = number(text)?;
+    fits_immediate(value)
+        .then_some(value as i16)
+        .ok_or_else(|| format!("{value} is outside -256 to 255"))
+}
+
+fn number(text: &str) -> Parsed<i64> {
+    let (sign, digits) = text
+        .strip_prefix('-')
+        .map_or((1, text), |digits| (-1, digits));
+    let magnitude = match digits.strip_prefix("0x") {
+        Some(hex) => u32::from_str_radix(hex, 16),
+        None => digits.parse(),
+    };
+    magnitude
+        .map(|magnitude| sign * i64::from(magnitude))
+        .map_err(|_| format!("`{text}` is not a 32-bit number"))
+}

@@ -1,0 +1,21 @@
+//! nu+ (NaplesPU), a vector core with hardware threads.
+
+pub(super) mod area;
+pub mod bench;
+pub(super) mod board;
+pub mod codegen;
+pub mod cost;
+mod design;
+pub mod emit;
+pub mod isa;
+pub(super) mod output;
+pub mod patch;
+pub(super) mod program;
+mod room;
+pub mod tablegen;
+pub mod tree;
+mod trees;
+
+pub use design::BoundDesign;
+use design::{BuiltUnit, UnitNames};
+pub use trees::{Patched, Trees};

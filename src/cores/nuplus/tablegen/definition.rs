@@ -1,0 +1,320 @@
+//! One instruction's TableGen records: its encodings, and the patterns that select them.
+
+use itertools::Itertools;
+
+use super::pattern::Pattern;
+use super::signature::{Kind, Signature};
+use crate::dfg::c::INPUTS;
+use crate::extension::Instruction;
+use crate::extension::STAGE_MNEMONIC;
+
+/// A `def` of one of the toolchain's format classes.
+pub struct Definition {
+    pub name: String,
+    pub class: &'static str,
+    pub outs: String,
+    pub ins: String,
+    pub assembly: String,
+    pub opcode: u8,
+    pub formats: String,
+    /// Fields that differ from the class's.
+    pub settings: Vec<String>,
+}
+
+pub struct Selection {
+    pub from: String,
+    pub to: String,
+}
+
+/// Equal trees under one name.
+pub struct Fragment {
+    pub name: String,
+    pub operands: String,
+    pub trees: Vec<String>,
+}
+
+fn register_class(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Scalar => "GPR32",
+        Kind::Vector => "VR512W",
+        Kind::Immediate => "SIMM9OP",
+    }
+}
+
+fn record_name(mnemonic: &str, letters: &str, masked: bool) -> String {
+    format!(
+        "MISO_{mnemonic}_{letters}{}",
+        if masked { "_M" } else { "" }
+    )
+    .to_uppercase()
+}
+
+impl Definition {
+    fn new(mnemonic: &str, opcode: u8, signature: &Signature, masked: bool) -> Self {
+        // The classes encode operands by these names, and take any other without a word.
+        let (operands, classes): (&[&str], _) = match signature.sources[..] {
+            [_] => (&["$src0"], ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"]),
+            [_, Kind::Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
+            _ => (
+                &["$src0", "$src1"],
+                ["FR_TwoOp_Unmasked_32", "FR_TwoOp_Masked_32"],
+            ),
+        };
+        let ins = signature
+            .sources
+            .iter()
+            .zip(operands)
+            .map(|(&kind, name)| format!("{}:{name}", register_class(kind)));
+        let registers = signature.kinds().filter(|&kind| kind != Kind::Immediate);
+        Self {
+            name: record_name(mnemonic, &signature.letters(), masked),
+            class: classes[usize::from(masked)],
+            outs: format!(" {}:$dst", register_class(signature.result)),
+            ins: ins
+                .chain(masked.then(|| "VR512W:$oldvalue".to_owned()))
+                .join(", "),
+            assembly: format!(
+                "{}{} $dst, {}",
+                mnemonic.to_lowercase(),
+                if masked { ".m" } else { "" },
+                operands.join(", ")
+            ),
+            opcode,
+            formats: registers
+                .map(|kind| format!("Fmt_{}", kind.letter().to_ascii_uppercase()))
+                .join(", "),
+            settings: Vec::from_iter(
+                masked.then(|| "Constraints = \"$dst = $oldvalue\"".to_owned()),
+            ),
+        }
+    }
+
+    /// The staging instruction, for each mix of scalars and vectors.
+    pub fn staging(opcode: u8) -> Vec<Self> {
+        let kinds = [Kind::Scalar, Kind::Vector];
+        let definition = |(c, d): (Kind, Kind)| Self {
+            name: staging_name(c, d),
+            outs: String::new(),
+            assembly: format!("{STAGE_MNEMONIC} $src0, $src1"),
+            // The side effect stops LLVM from merging or hoisting it.
+            settings: ["dst = 0", "Defs = [MISO_STAGED]", "hasSideEffects = 1"]
+                .map(str::to_owned)
+                .into(),
+            ..Self::new(
+                STAGE_MNEMONIC,
+                opcode,
+                &Signature {
+                    result: Kind::Scalar,
+                    sources: vec![c, d],
+                },
+                false,
+            )
+        };
+        kinds
+            .into_iter()
+            .cartesian_product(kinds)
+            .map(definition)
+            .collect()
+    }
+}
+
+fn staging_name(c: Kind, d: Kind) -> String {
+    record_name(
+        STAGE_MNEMONIC,
+        &format!("{}{}", c.letter(), d.letter()),
+        false,
+    )
+}
+
+pub struct Records<'a> {
+    pub instruction: &'a Instruction,
+    /// The toolchain's own record for the unmasked form on two vectors.
+    pub reused: Option<&'a str>,
+    pub pattern: Option<Pattern>,
+    /// The intrinsics for scalars and for vectors.
+    pub intrinsics: [String; 2],
+    /// The toolchain's intrinsic that merges a result into the enabled lanes.
+    pub blend: String,
+}
+
+impl Records<'_> {
+    fn encodings(&self) -> Vec<Signature> {
+        let forms = crate::cores::nuplus::isa::Form::all_of(self.instruction).into_iter();
+        forms
+            .map(|form| Signature::encoded(self.instruction, form))
+            .collect()
+    }
+
+    fn reuses(&self, encoding: &Signature, masked: bool) -> Option<&str> {
+        self.reused
+            .filter(|_| !masked && encoding.kinds().all(Kind::is_vector))
+    }
+
+    pub fn definitions(&self) -> Vec<Definition> {
+        let instruction = self.instruction;
+        let is_sum = instruction.graph.is_sum();
+        let definition = |(encoding, masked): (Signature, bool)| {
+            let mut definition =
+                Definition::new(&instruction.name, instruction.opcode, &encoding, masked);
+            let uses = [
+                ("MR_REG", masked || is_sum),
+                ("MISO_STAGED", instruction.is_staged()),
+            ];
+            let uses = uses
+                .iter()
+                .filter(|(_, used)| *used)
+                .map(|(register, _)| register)
+                .join(", ");
+            definition
+                .settings
+                .extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
+            // A sum must stay between the writes of the mask around it.
+            definition
+                .settings
+                .push(format!("hasSideEffects = {}", u8::from(is_sum)));
+            if instruction.is_staged() {
+                definition.ins += ", variable_ops";
+            }
+            definition
+        };
+        (self
+            .encodings()
+            .into_iter()
+            .cartesian_product([false, true]))
+        .filter(|(encoding, masked)| {
+            (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none()
+        })
+        .map(definition)
+        .collect()
+    }
+
+    fn fragment(&self, vector: bool) -> Option<Fragment> {
+        let pattern = self
+            .pattern
+            .as_ref()
+            .filter(|pattern| !vector || pattern.suits_vectors())?;
+        let operands = (0..INPUTS.len()).filter(|&input| pattern.reads(input));
+        Some(Fragment {
+            name: format!(
+                "miso_{}_{}",
+                self.instruction.name,
+                if vector { "vector" } else { "scalar" }
+            ),
+            operands: operands
+                .map(|input| format!("node:${}", INPUTS[input]))
+                .join(", "),
+            trees: pattern.dags(vector),
+        })
+    }
+
+    pub fn fragments(&self) -> Vec<Fragment> {
+        Signature::uniform(self.instruction)
+            .iter()
+            .filter_map(|signature| self.fragment(signature.on_vectors()))
+            .collect()
+    }
+
+    /// The instruction, behind its staging instruction if it has one.
+    fn output(&self, call: &Signature, masked: bool, reads: impl Fn(usize) -> bool) -> String {
+        let encoding = Signature {
+            result: call.result,
+            sources: call.sources.iter().copied().take(2).collect(),
+        };
+        let name = self.reuses(&encoding, masked).map(str::to_owned);
+        let name = name
+            .unwrap_or_else(|| record_name(&self.instruction.name, &encoding.letters(), masked));
+        let operand = |input: usize| match call.sources[input] {
+            Kind::Immediate if reads(input) => format!("imm:${}", INPUTS[input]),
+            Kind::Immediate => "0".to_owned(),
+            _ if reads(input) => format!("${}", INPUTS[input]),
+            kind => format!("({} (IMPLICIT_DEF))", value_type(kind)),
+        };
+        let mut operands = (0..encoding.sources.len()).map(operand).collect_vec();
+        operands.extend(masked.then(|| "$old".to_owned()));
+        let operands = operands.join(", ");
+        if !self.instruction.is_staged() {
+            return format!("({name} {operands})");
+        }
+        let last = call.sources.len() - 1;
+        let stage = staging_name(call.sources[2], call.sources[last]);
+        let (c, d) = (operand(2), operand(last));
+        // Without these types, TableGen picks any or drops the pattern, and says nothing.
+        let result = value_type(call.result);
+        format!("({result} (MisoGlue ({result} ({name} {operands}, ({stage} {c}, {d})))))")
+    }
+
+    pub fn selections(&self) -> Vec<Selection> {
+        let mut selections = Vec::new();
+        // No register form takes two scalars to a vector, so LLVM broadcasts one of them first.
+        let encodable = |call: &Signature| {
+            !call.on_vectors() || call.sources.iter().take(2).any(|kind| kind.is_vector())
+        };
+        for call in Signature::all(self.instruction)
+            .into_iter()
+            .filter(encodable)
+        {
+            let vector = call.on_vectors();
+            let argument = |input: usize, splat_immediate: bool| {
+                let (kind, name) = (call.sources[input], INPUTS[input]);
+                let leaf = format!(
+                    "{}:${name}",
+                    if kind == Kind::Immediate {
+                        "simm9"
+                    } else {
+                        value_type(kind)
+                    }
+                );
+                let splat =
+                    vector && (kind == Kind::Scalar || kind == Kind::Immediate && splat_immediate);
+                if splat {
+                    format!("(v16i32 (splat {leaf}))")
+                } else {
+                    leaf
+                }
+            };
+            let inputs = 0..call.sources.len();
+            let arguments = inputs
+                .clone()
+                .map(|input| argument(input, false))
+                .join(", ");
+            let intrinsic = format!("({} {arguments})", self.intrinsics[usize::from(vector)]);
+            if call.result.is_vector() {
+                selections.push(Selection {
+                    from: format!("({} {intrinsic}, v16i32:$old)", self.blend),
+                    to: self.output(&call, true, |_| true),
+                });
+            }
+            if self.reuses(&call, false).is_none() {
+                selections.push(Selection {
+                    from: intrinsic,
+                    to: self.output(&call, false, |_| true),
+                });
+            }
+            let mut scalars = call
+                .sources
+                .iter()
+                .positions(|&kind| vector && kind == Kind::Scalar);
+            if let (Some(pattern), Some(fragment)) = (&self.pattern, self.fragment(vector))
+                && scalars.all(|input| pattern.takes_scalar_as(input))
+            {
+                let arguments = inputs
+                    .filter(|&input| pattern.reads(input))
+                    .map(|input| argument(input, true))
+                    .join(", ");
+                selections.push(Selection {
+                    from: format!(
+                        "({} ({} {arguments}))",
+                        value_type(call.result),
+                        fragment.name
+                    ),
+                    to: self.output(&call, false, |input| pattern.reads(input)),
+                });
+            }
+        }
+        selections
+    }
+}
+
+fn value_type(kind: Kind) -> &'static str {
+    if kind.is_vector() { "v16i32" } else { "i32" }
+}

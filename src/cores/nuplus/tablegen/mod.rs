@@ -1,0 +1,266 @@
+//! The text that goes into the toolchain's four files.
+
+mod definition;
+mod legalize;
+mod pattern;
+mod signature;
+mod term;
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::isa::Form;
+use super::tree::toolchain::{LANES, Record, Toolchain};
+use crate::dfg::postfix;
+use crate::extension::STAGE_MNEMONIC;
+use crate::extension::{Extension, Instruction};
+use crate::host::{Error, Problems, Result, digest};
+use crate::rtl::comment;
+use definition::{Definition, Records};
+pub use legalize::Obstacle;
+use pattern::Pattern;
+pub use signature::{Kind, Signature};
+
+pub struct Fragments {
+    pub builtins: String,
+    pub cases: String,
+    pub intrinsics: String,
+    pub instructions: String,
+    pub register_repair: String,
+}
+
+/// How far plain C, without an intrinsic, reaches an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    AllForms,
+    /// The vector forms need the intrinsic.
+    ScalarForm(Obstacle),
+    IntrinsicOnly(Obstacle),
+}
+
+impl Reach {
+    pub fn of(instruction: &Instruction) -> Self {
+        let builtins = Signature::uniform(instruction);
+        match Pattern::new(&instruction.graph, instruction.immediate) {
+            Err(obstacle) => Self::IntrinsicOnly(obstacle),
+            Ok(pattern)
+                if pattern.suits_vectors() || !builtins.iter().any(Signature::on_vectors) =>
+            {
+                Self::AllForms
+            }
+            Ok(_) if builtins.iter().all(Signature::on_vectors) => {
+                Self::IntrinsicOnly(Obstacle::VectorCompare)
+            }
+            Ok(_) => Self::ScalarForm(Obstacle::VectorCompare),
+        }
+    }
+}
+
+impl std::fmt::Display for Reach {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::AllForms => write!(f, "selected from plain C"),
+            Self::ScalarForm(obstacle) => write!(
+                f,
+                "selected from plain C on scalars, and on vectors reached only by intrinsic: {obstacle}"
+            ),
+            Self::IntrinsicOnly(obstacle) => write!(f, "reached only by intrinsic: {obstacle}"),
+        }
+    }
+}
+
+/// Eight hex digits that change with anything that the header and the compiler must agree on.
+pub fn fingerprint(extension: &Extension) -> String {
+    let describe = |instruction: &Instruction| {
+        let forms = Signature::uniform(instruction)
+            .iter()
+            .map(Signature::letters)
+            .join(" ");
+        format!(
+            "{} {} {forms} {}",
+            instruction.name,
+            instruction.opcode,
+            postfix::print(&instruction.graph)
+        )
+    };
+    let staging = extension.staging_opcode().map(|opcode| opcode.to_string());
+    let text = extension
+        .instructions()
+        .map(describe)
+        .sorted()
+        .chain(staging)
+        .join("\n");
+    digest(text.as_bytes())[..8].to_owned()
+}
+
+struct Builtin {
+    name: String,
+    /// Without `int_`.
+    intrinsic: String,
+    /// Whether the intrinsic is the toolchain's own.
+    reused: bool,
+    signature: Signature,
+    /// A sum reads the lane mask, so it is no function of its arguments alone.
+    pure: bool,
+}
+
+impl Builtin {
+    fn clang_types(&self) -> String {
+        let code = |kind| match kind {
+            Kind::Scalar => "Ui",
+            Kind::Vector => "V16Ui",
+            Kind::Immediate => "Ii",
+        };
+        self.signature.kinds().map(code).collect()
+    }
+
+    fn llvm_types(&self, kinds: &[Kind]) -> String {
+        kinds
+            .iter()
+            .map(|kind| {
+                if kind.is_vector() {
+                    "llvm_v16i32_ty"
+                } else {
+                    "llvm_i32_ty"
+                }
+            })
+            .join(", ")
+    }
+}
+
+#[derive(Template)]
+#[template(path = "nuplus/toolchain/fragments.txt", escape = "none", blocks = ["builtins", "cases", "intrinsics", "instructions", "register_repair"])]
+struct Additions<'a> {
+    toolchain: &'a Toolchain,
+    fingerprint: String,
+    builtins: Vec<Builtin>,
+    staging: Vec<Definition>,
+    records: Vec<Records<'a>>,
+}
+
+pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Result<Fragments> {
+    let prefix = &toolchain.prefix;
+    let mut additions = Additions {
+        toolchain,
+        fingerprint: fingerprint(extension),
+        builtins: vec![],
+        staging: extension
+            .staging_opcode()
+            .map(Definition::staging)
+            .unwrap_or_default(),
+        records: vec![],
+    };
+    let mut problems = Problems::default();
+    for instruction in extension.instructions() {
+        problems.check(check_room(toolchain, instruction, lanes));
+        let reused = problems.check(reusable(toolchain, instruction)).flatten();
+        let mut intrinsics = [String::new(), String::new()];
+        for signature in Signature::uniform(instruction) {
+            let name = signature.builtin(instruction);
+            let own = reused
+                .filter(|_| signature.on_vectors())
+                .and_then(|record| record.intrinsic.as_ref()?.strip_prefix("int_"));
+            let intrinsic = own.map_or_else(|| format!("{prefix}_{name}"), str::to_owned);
+            intrinsics[usize::from(signature.on_vectors())] = format!("int_{intrinsic}");
+            let pure = !instruction.graph.is_sum();
+            additions.builtins.push(Builtin {
+                name,
+                intrinsic,
+                reused: own.is_some(),
+                signature,
+                pure,
+            });
+        }
+        additions.records.push(Records {
+            instruction,
+            reused: reused.map(|record| record.name.as_str()),
+            pattern: Pattern::new(&instruction.graph, instruction.immediate).ok(),
+            intrinsics,
+            blend: format!("int_{prefix}_vector_mixi32"),
+        });
+    }
+    problems.into_result()?;
+    Ok(Fragments {
+        builtins: additions.as_builtins().render()?,
+        cases: additions.as_cases().render()?,
+        intrinsics: additions.as_intrinsics().render()?,
+        instructions: additions.as_instructions().render()?,
+        register_repair: additions.as_register_repair().render()?,
+    })
+}
+
+/// What allocating names and opcodes cannot know.
+fn check_room(toolchain: &Toolchain, instruction: &Instruction, lanes: usize) -> Result<()> {
+    let name = &instruction.name;
+    let builtins = Signature::uniform(instruction);
+    if lanes != LANES && builtins.iter().any(Signature::on_vectors) {
+        let message = format!(
+            "`{name}` works on the core's {lanes} lanes, and the toolchain's vectors have {LANES}"
+        );
+        return Err(instruction
+            .place
+            .error(message)
+            .help("give it `form = \"scalar\"`, or leave the toolchain out"));
+    }
+    if instruction.is_staged() && toolchain.mnemonics().contains(STAGE_MNEMONIC) {
+        let message = format!(
+            "`{name}` needs the mnemonic `{STAGE_MNEMONIC}`, which the toolchain already has"
+        );
+        return Err(instruction
+            .place
+            .error(message)
+            .help("rename the toolchain's instruction"));
+    }
+    match builtins
+        .iter()
+        .map(|signature| signature.builtin(instruction))
+        .find(|builtin| toolchain.builtins.contains(builtin))
+    {
+        Some(builtin) => Err(rename(
+            instruction,
+            format!(
+                "the toolchain already has `__builtin_{}_{builtin}`",
+                toolchain.prefix
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn rename(instruction: &Instruction, message: String) -> Error {
+    instruction.place.error(message).help(format!(
+        "choose another name, such as `my_{}`",
+        instruction.name
+    ))
+}
+
+/// The toolchain's definition of `crp`, which stands for the form on two vectors.
+fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<Option<&'a Record>> {
+    let (name, opcode) = (instruction.name.to_lowercase(), instruction.opcode);
+    let clashes =
+        |record: &&Record| record.mnemonic.as_ref() == Some(&name) || record.opcode == Some(opcode);
+    match toolchain.instructions.iter().filter(clashes).collect_vec()[..] {
+        [] => Ok(None),
+        [own]
+            if own.mnemonic.as_ref() == Some(&name)
+                && own.opcode == Some(opcode)
+                && own.intrinsic.is_some() =>
+        {
+            if instruction.inputs() == 2 && Form::all_of(instruction).contains(&Form::VVV) {
+                Ok(Some(own))
+            } else {
+                Err(rename(
+                    instruction,
+                    format!("the toolchain's `{name}` takes two vectors and gives one"),
+                ))
+            }
+        }
+        [.., other] => Err(rename(
+            instruction,
+            format!(
+                "`{name}` at opcode {opcode} clashes with the toolchain's `{}`",
+                other.name
+            ),
+        )),
+    }
+}

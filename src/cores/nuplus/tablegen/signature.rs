@@ -1,0 +1,118 @@
+//! The ways to call an instruction: which of its operands are scalars and which are vectors.
+
+use itertools::Itertools;
+
+use crate::cores::nuplus::isa::Form;
+use crate::extension::Instruction;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Scalar,
+    Vector,
+    Immediate,
+}
+
+impl Kind {
+    pub fn of(vector: bool) -> Self {
+        if vector { Self::Vector } else { Self::Scalar }
+    }
+
+    pub fn letter(self) -> char {
+        match self {
+            Self::Scalar => 's',
+            Self::Vector => 'v',
+            Self::Immediate => 'i',
+        }
+    }
+
+    pub fn c_type(self) -> &'static str {
+        match self {
+            Self::Scalar => "uint32_t",
+            Self::Vector => "misovec",
+            Self::Immediate => "int",
+        }
+    }
+
+    pub fn is_vector(self) -> bool {
+        self == Self::Vector
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub result: Kind,
+    pub sources: Vec<Kind>,
+}
+
+impl Signature {
+    /// What the instruction word holds in one register form.
+    pub fn encoded(instruction: &Instruction, form: Form) -> Self {
+        let second = if instruction.immediate {
+            Kind::Immediate
+        } else {
+            Kind::of(form.b)
+        };
+        let sources = [Kind::of(form.a), second]
+            .into_iter()
+            .take(instruction.inputs());
+        Self {
+            result: Kind::of(form.dst),
+            sources: sources.collect(),
+        }
+    }
+
+    /// Every mix of operands that C can pass, all scalars first and all vectors last.
+    pub fn all(instruction: &Instruction) -> Vec<Self> {
+        let forms = Form::all_of(instruction);
+        let choices = |index| match index {
+            1 if instruction.immediate => vec![Kind::Immediate],
+            _ => vec![Kind::Scalar, Kind::Vector],
+        };
+        (0..instruction.inputs())
+            .map(choices)
+            .multi_cartesian_product()
+            .map(|sources| Self {
+                result: Kind::of(sources.contains(&Kind::Vector) && !instruction.graph.is_sum()),
+                sources,
+            })
+            .filter(|signature| {
+                forms
+                    .iter()
+                    .any(|form| (form.a || form.b) == signature.on_vectors())
+            })
+            .collect()
+    }
+
+    /// Those without a broadcast, each of which is a builtin.
+    pub fn uniform(instruction: &Instruction) -> Vec<Self> {
+        let mut all = Self::all(instruction);
+        all.retain(|signature| !signature.broadcasts());
+        all
+    }
+
+    pub fn on_vectors(&self) -> bool {
+        self.sources.contains(&Kind::Vector)
+    }
+
+    pub fn broadcasts(&self) -> bool {
+        self.on_vectors() && self.sources.contains(&Kind::Scalar)
+    }
+
+    /// The result, then the sources: `vvs`.
+    pub fn letters(&self) -> String {
+        self.kinds().map(Kind::letter).collect()
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        std::iter::once(self.result).chain(self.sources.iter().copied())
+    }
+
+    /// The builtin's name without the toolchain's prefix.
+    pub fn builtin(&self, instruction: &Instruction) -> String {
+        format!(
+            "{}_{}",
+            instruction.name,
+            if self.on_vectors() { "v16i32" } else { "i32" }
+        )
+    }
+}

@@ -1,0 +1,289 @@
+//! A nu+ core: its files as they were before any patch of ours, and what was found in them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
+
+use super::anchors::{
+    Decode, Defines, InstructionBuffer, ModelsimList, Repair, Top, Writeback, repairs,
+};
+use super::{marks, read};
+use crate::host::{Error, FileSet, Problems, Result};
+use crate::verilog::{
+    Parsed, Preprocessor, bare_code, declared_modules, identifiers, is_systemverilog,
+};
+
+static REFERENCE_CORE: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/nuplus/core");
+
+pub struct Tree {
+    /// The user's folder; `None` for the reference core.
+    pub root: Option<PathBuf>,
+    /// The folder below it that holds the HDL, and each link in that.
+    pub sources: Vec<PathBuf>,
+    /// The files as they are in the folder.
+    pub files_as_found: FileSet,
+    /// The files without any earlier patch of ours.
+    pub files: FileSet,
+    pub lanes: usize,
+    pub threads: usize,
+    pub defines: Defines,
+    pub decode: Decode,
+    pub writeback: Writeback,
+    pub top: Top,
+    pub modelsim: Option<ModelsimList>,
+    /// Only a stalling unit needs this anchor, so only it meets the error.
+    pub instruction_buffer: Result<InstructionBuffer>,
+    /// Defect A: a taken branch frees the destination of the instruction before it.
+    pub rollback_repair: Result<Repair>,
+    /// Defect B: the instruction cache fills a line twice.
+    pub fetch_repair: Result<Repair>,
+    /// The files that declare each module.
+    pub modules: BTreeMap<String, Vec<String>>,
+    /// The names in use in the headers and in the modules that get patched.
+    pub identifiers: BTreeSet<String>,
+    /// Whether the cross product is declared and decoded, but has no unit.
+    pub crp_is_unbuilt: bool,
+}
+
+impl Tree {
+    pub fn reference() -> Result<Self> {
+        let mut files = FileSet::new();
+        let mut folders = vec![&REFERENCE_CORE];
+        while let Some(folder) = folders.pop() {
+            files.extend(
+                folder
+                    .files()
+                    .map(|file| (file.path().display().to_string(), file.contents().to_vec())),
+            );
+            folders.extend(folder.dirs());
+        }
+        Self::from_files(files, None)
+    }
+
+    pub fn read(root: &Path) -> Result<Self> {
+        let tree = read::read(root)?;
+        Ok(Self {
+            sources: tree.sources,
+            ..Self::from_files(tree.files, Some(root))?
+        })
+    }
+
+    /// `root` is only for naming files in errors.
+    pub fn from_files(files_as_found: FileSet, root: Option<&Path>) -> Result<Self> {
+        let root_shown = root.unwrap_or(Path::new("the reference core"));
+        let files = without_our_patch(&files_as_found, root_shown)?;
+        let reader = Reader::new(&files, root_shown)?;
+        let defines_file = reader.parse(&reader.defines);
+        let [decode_file, writeback_file, top_file] = [
+            reader.module_file("decode"),
+            reader.module_file("writeback"),
+            reader.top_file(),
+        ];
+        let mut problems = Problems::default();
+        let parsed = [decode_file, writeback_file, top_file]
+            .map(|path| problems.check(path).map(|path| reader.parse(path)));
+        let [Some(decode_file), Some(writeback_file), Some(top_file)] = parsed else {
+            return Err(problems.into_error());
+        };
+        let defines = Defines::find(&defines_file, &top_file.preprocessor)?;
+        let decode = problems.check(Decode::find(&decode_file));
+        let writeback = problems.check(Writeback::find(&writeback_file, &defines));
+        let top = problems.check(Top::find(&top_file));
+        let modelsim = problems.check(ModelsimList::find(&files, &writeback_file.path, root_shown));
+        let (Some(decode), Some(writeback), Some(top), Some(modelsim)) =
+            (decode, writeback, top, modelsim)
+        else {
+            return Err(problems.into_error());
+        };
+
+        let in_module = |name| reader.module_file(name).map(|path| reader.parse(path));
+        let fetch_repair = if reader.modules.contains_key(repairs::FETCH_MODULE) {
+            in_module(repairs::FETCH_MODULE).and_then(|file| repairs::fetch(&file))
+        } else {
+            Ok(Repair::NotNeeded)
+        };
+        let buffer_files = reader
+            .modules
+            .get("instruction_buffer")
+            .into_iter()
+            .flatten();
+        let patched = [&decode_file, &writeback_file, &top_file]
+            .into_iter()
+            .flat_map(|file| &file.preprocessor.read);
+        // A header's names are global to every file that is compiled after it.
+        let with_modules: BTreeSet<_> = reader.modules.values().flatten().collect();
+        let headers = files.keys().filter(|path| !with_modules.contains(path));
+        let code = patched
+            .chain(buffer_files)
+            .chain(headers)
+            .unique()
+            .filter_map(|path| reader.code.get(path.as_str()))
+            .collect_vec();
+        let knows_crp = [&defines_file.path, &decode_file.path, &writeback_file.path];
+        Ok(Self {
+            root: root.map(Path::to_owned),
+            sources: Vec::new(),
+            lanes: defines.lanes,
+            threads: defines.threads,
+            instruction_buffer: in_module("instruction_buffer")
+                .and_then(|file| InstructionBuffer::find(&file)),
+            rollback_repair: in_module("rollback_handler")
+                .and_then(|file| repairs::rollback(&file)),
+            fetch_repair,
+            identifiers: code
+                .iter()
+                .flat_map(|code| identifiers(code))
+                .unique()
+                .map(String::from)
+                .collect(),
+            crp_is_unbuilt: reader.code.iter().all(|(path, code)| {
+                knows_crp.iter().any(|known| known == path) || !code.contains("PIPE_CRP")
+            }),
+            modules: reader.modules.clone(),
+            defines,
+            decode,
+            writeback,
+            top,
+            modelsim,
+            files: files.clone(),
+            files_as_found,
+        })
+    }
+
+    /// The folder of the generated modules, relative to the tree, with a final `/`.
+    pub fn generated_folder(&self) -> String {
+        let beside = &self.writeback.ports.file;
+        format!(
+            "{}{}/",
+            &beside[..beside.rfind('/').map_or(0, |slash| slash + 1)],
+            marks::GENERATED_FOLDER
+        )
+    }
+}
+
+fn without_our_patch(files: &FileSet, root: &Path) -> Result<FileSet> {
+    for (path, content) in files
+        .iter()
+        .filter(|(path, content)| marks::is_generated(path, content))
+    {
+        marks::check_seal(&root.join(path).display().to_string(), content)?;
+    }
+    let stock = |(path, content): (&String, &Vec<u8>)| {
+        let content = if !content.contains_str("misoforge") {
+            content.clone()
+        } else if is_systemverilog(path) {
+            marks::strip(&root.join(path).display().to_string(), content)?
+        } else {
+            marks::strip_script(content)
+        };
+        Ok((path.clone(), content))
+    };
+    files
+        .iter()
+        .filter(|(path, content)| {
+            !marks::is_generated(path, content) && !marks::is_history(Path::new(path))
+        })
+        .map(stock)
+        .collect()
+}
+
+struct Reader<'a> {
+    files: &'a FileSet,
+    root: &'a Path,
+    /// Each SystemVerilog file without its comments and messages.
+    code: BTreeMap<&'a str, String>,
+    modules: BTreeMap<String, Vec<String>>,
+    defines: String,
+}
+
+impl<'a> Reader<'a> {
+    fn new(files: &'a FileSet, root: &'a Path) -> Result<Self> {
+        let sources = files.iter().filter(|(path, _)| is_systemverilog(path));
+        let code: BTreeMap<_, _> = sources
+            .clone()
+            .map(|(path, content)| (path.as_str(), bare_code(content)))
+            .collect();
+        let mut modules = BTreeMap::<String, Vec<String>>::new();
+        for (path, code) in &code {
+            for name in declared_modules(code).unique() {
+                modules.entry(name).or_default().push((*path).to_owned());
+            }
+        }
+        let defines = sources
+            .filter(|(_, content)| read::is_defines(content))
+            .map(|(path, _)| path);
+        let defines = defines
+            .min_by_key(|path| path.matches('/').count())
+            .cloned();
+        let defines = defines.ok_or_else(|| {
+            Error::new(format!(
+                "no file of {} declares `pipeline_disp_t`",
+                root.display()
+            ))
+        })?;
+        Ok(Self {
+            files,
+            root,
+            code,
+            modules,
+            defines,
+        })
+    }
+
+    fn parse(&self, path: &str) -> Parsed<'a> {
+        let shown = self.root.join(path).display().to_string();
+        Parsed::new(
+            Preprocessor::new(self.files),
+            path,
+            &self.files[path],
+            &shown,
+        )
+    }
+
+    fn module_file(&self, name: &str) -> Result<&str> {
+        let files = self
+            .modules
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(String::as_str);
+        self.one_file(files.collect(), &format!("declares module `{name}`"))
+    }
+
+    /// The core itself, whatever its name.
+    fn top_file(&self) -> Result<&str> {
+        let instantiates = |code: &str, module: &str| {
+            let is_instance = |(before, word, next): (&str, &str, &str)| {
+                word == module && before != "module" && !next.is_empty()
+            };
+            code.contains(module) && identifiers(code).tuple_windows().any(is_instance)
+        };
+        let files = self
+            .code
+            .iter()
+            .filter(|(_, code)| instantiates(code, "writeback") && instantiates(code, "int_pipe"));
+        self.one_file(
+            files.map(|(path, _)| *path).collect(),
+            "instantiates `writeback` and `int_pipe`",
+        )
+    }
+
+    fn one_file<'b>(&self, files: Vec<&'b str>, does: &str) -> Result<&'b str> {
+        match files[..] {
+            [only] => Ok(only),
+            [] => Err(
+                Error::new(format!("no file of {} {does}", self.root.display()))
+                    .help("docs/patching.md lists what misoforge looks for in a core"),
+            ),
+            _ => Err(Error::new(format!(
+                "more than one file of {} {does}: {}",
+                self.root.display(),
+                files.join(", ")
+            ))
+            .help("move the copy out of the sources")),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What `explore` finds.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::explore::{Point, Selection};
+use crate::flow::run;
+
+const MOST_SHARES: usize = 10;
+
+#[derive(Debug, Serialize)]
+pub struct Exploration {
+    pub name: String,
+    pub out: String,
+    pub area_unit: String,
+    pub weights: WeightSource,
+    /// Whether nothing says how often each block runs, so that every share, cost and gain is a guess.
+    pub guessed: bool,
+    pub hot_functions: Vec<Share>,
+    /// What the stock core's time goes on: loads and stores, branches and so on.
+    pub work: Vec<Share>,
+    pub candidates: usize,
+    pub evaluations: usize,
+    pub base_cost: u64,
+    pub front: Vec<FrontPoint>,
+    pub selected: Selection,
+    pub selected_by: &'static str,
+    /// The most area that the selection was allowed.
+    pub area_limit: Option<u64>,
+    /// The instructions retired without the selection, over those with it: the simulator's count
+    /// where the whole program was run, and otherwise `model_gain`.
+    pub estimated_gain: f64,
+    pub estimated_by: &'static str,
+    /// The same by the cost model alone.
+    pub model_gain: f64,
+    /// Why there is no `selected.toml`.
+    pub not_built: Option<String>,
+    pub measured: Option<Measured>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Share {
+    pub name: String,
+    /// Of the weighted instructions.
+    pub share: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FrontPoint {
+    pub area: u64,
+    pub cost: u64,
+    pub instructions: usize,
+}
+
+impl FrontPoint {
+    pub fn of(point: &Point) -> Self {
+        Self {
+            area: point.area,
+            cost: point.cost,
+            instructions: point.set.len(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Measured {
+    /// The cases of the regression.
+    pub passed: usize,
+    pub failed: usize,
+    #[serde(flatten)]
+    pub run: run::Comparison,
+}
+
+impl Measured {
+    pub fn holds(&self) -> bool {
+        self.failed == 0 && self.run.mismatches.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WeightSource {
+    File,
+    Metadata,
+    Simulator,
+    LoopDepth,
+}
+
+impl fmt::Display for WeightSource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::File => "the weights file",
+            Self::Metadata => "the profile data in the IR",
+            Self::Simulator => "a run on the simulator",
+            Self::LoopDepth => "a guess from loop depth",
+        })
+    }
+}
+
+/// The largest first.
+pub fn shares(counts: &indexmap::IndexMap<String, u64>) -> Vec<Share> {
+    let total: u64 = counts.values().sum();
+    let running = counts.iter().filter(|(_, count)| **count > 0);
+    let hottest = running
+        .sorted_by_key(|(_, count)| std::cmp::Reverse(**count))
+        .take(MOST_SHARES);
+    hottest
+        .map(|(name, &count)| Share {
+            name: name.clone(),
+            share: count as f64 / total as f64,
+        })
+        .collect()
+}

@@ -1,0 +1,67 @@
+//! `report.html`: one page that needs no other file and no script.
+
+mod drawing;
+mod plot;
+
+use askama::Template;
+use indicatif::HumanCount;
+
+use super::outcome::Exploration;
+use crate::explore::Selected;
+use crate::flow::run::ratio;
+use crate::host::Result;
+use drawing::Drawing;
+use plot::Plot;
+
+/// More places than this are summed up.
+const MOST_USES: usize = 8;
+/// Follows a gain that rests on loop depth alone.
+pub const GUESS: &str = "The program was not run, so the real gain may be none.";
+
+#[derive(Template)]
+#[template(path = "common/report/report.html")]
+struct Report<'a> {
+    run: &'a Exploration,
+    plot: Plot,
+    instructions: Vec<(&'a Selected, Drawing)>,
+}
+
+impl Exploration {
+    pub fn share_of_time(&self, gain: &u64) -> String {
+        percent(&(*gain as f64 / self.base_cost.max(1) as f64))
+    }
+
+    /// The limit on area, as the end of a sentence about a set of instructions.
+    pub fn that_fits(&self) -> String {
+        let spelled = |area| format!(" that fits {area} {}", self.area_unit);
+        self.area_limit.map(spelled).unwrap_or_default()
+    }
+
+    fn speed_up(&self, cost: &u64) -> f64 {
+        ratio(self.base_cost, *cost)
+    }
+}
+
+pub fn percent(share: &f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn count(number: &u64) -> HumanCount {
+    HumanCount(*number)
+}
+
+pub fn render(run: &Exploration) -> Result<String> {
+    let instructions = run
+        .selected
+        .instructions
+        .iter()
+        .map(|each| (each, Drawing::of(&each.graph, each.immediate)))
+        .collect();
+    Ok(Report {
+        run,
+        plot: Plot::of(run),
+        instructions,
+    }
+    .render()?
+        + "\n")
+}

@@ -1,0 +1,111 @@
+//! The front as a chart of speed-up against area.
+
+use itertools::Itertools;
+
+use crate::flow::explore::outcome::{Exploration, FrontPoint};
+
+/// The corners of the plotting area, inside a picture of 720 by 340.
+pub const LEFT: f64 = 56.0;
+pub const RIGHT: f64 = 700.0;
+pub const TOP: f64 = 16.0;
+pub const BOTTOM: f64 = 292.0;
+
+pub struct Plot {
+    pub across: Vec<Tick>,
+    pub up: Vec<Tick>,
+    pub dots: Vec<Dot>,
+    /// Where the selection is: off the front, if instructions were dropped from its point.
+    pub ring: (f64, f64),
+    /// An SVG path: the best speed-up within each area.
+    pub steps: String,
+}
+
+pub struct Tick {
+    pub at: f64,
+    pub label: String,
+}
+
+pub struct Dot {
+    pub x: f64,
+    pub y: f64,
+    pub area: u64,
+    pub cost: u64,
+    pub instructions: usize,
+}
+
+/// An axis that ends on a round number.
+struct Axis {
+    start: f64,
+    step: f64,
+    steps: u32,
+    pixels: (f64, f64),
+}
+
+impl Axis {
+    fn new(start: f64, span: f64, pixels: (f64, f64)) -> Axis {
+        let magnitude = 10f64.powf((span / 6.0).log10().floor());
+        let step = [1.0, 2.0, 5.0]
+            .map(|factor| factor * magnitude)
+            .into_iter()
+            .find(|step| span / step <= 6.0)
+            .unwrap_or(10.0 * magnitude);
+        Axis {
+            start,
+            step,
+            steps: (span / step).ceil() as u32,
+            pixels,
+        }
+    }
+
+    fn place(&self, value: f64) -> f64 {
+        let fraction = (value - self.start) / (self.step * f64::from(self.steps));
+        (10.0 * (self.pixels.0 + fraction * (self.pixels.1 - self.pixels.0))).round() / 10.0
+    }
+
+    fn ticks(&self) -> Vec<Tick> {
+        let decimals = (-self.step.log10().floor()).max(0.0) as usize;
+        let values = (0..=self.steps).map(|step| self.start + f64::from(step) * self.step);
+        values
+            .map(|value| Tick {
+                at: self.place(value),
+                label: format!("{value:.decimals$}"),
+            })
+            .collect()
+    }
+}
+
+impl Plot {
+    pub fn of(run: &Exploration) -> Plot {
+        let speed_up = |point: &FrontPoint| run.speed_up(&point.cost);
+        let (widest, fastest) = run
+            .front
+            .last()
+            .map_or((0, 1.0), |last| (last.area, speed_up(last)));
+        let across = Axis::new(0.0, widest.max(10) as f64, (LEFT, RIGHT));
+        let up = Axis::new(1.0, (fastest - 1.0).max(0.01), (BOTTOM, TOP));
+        let dot = |point: &FrontPoint| Dot {
+            x: across.place(point.area as f64),
+            y: up.place(speed_up(point)),
+            area: point.area,
+            cost: point.cost,
+            instructions: point.instructions,
+        };
+        let dots = run.front.iter().map(dot).collect_vec();
+        let steps = format!(
+            "M{LEFT} {BOTTOM}{}H{RIGHT}",
+            dots.iter()
+                .map(|dot| format!("H{}V{}", dot.x, dot.y))
+                .join("")
+        );
+        Plot {
+            across: across.ticks(),
+            up: up.ticks(),
+            dots,
+            ring: (
+                across.place(run.selected.area as f64),
+                up.place(run.speed_up(&run.selected.cost)),
+            ),
+            steps,
+        }
+    }
+}

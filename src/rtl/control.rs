@@ -1,0 +1,53 @@
+//! The control signals, which the top module makes for itself and for all lanes.
+
+use super::circuit::Circuit;
+use crate::datapath::netlist::{Cell, Scope};
+use crate::rtl::op_label;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    Clock,
+    /// Whether a stage holds an instruction, and which.
+    Valid(u32),
+    Op(u32),
+    /// For the dividers of one of `Circuit::timings`.
+    Load(usize),
+    Run(usize),
+}
+
+impl Control {
+    /// Its name as a port of a lane, or in the top module.
+    pub fn name(self, scope: Scope) -> String {
+        let aged = |name: &str, age: u32| match scope {
+            Scope::EachLane => format!("{name}_q{age}"),
+            Scope::Once => format!("{name}_q[{age}]"),
+        };
+        match self {
+            Self::Clock => "clk".to_owned(),
+            Self::Valid(0) => "start".to_owned(),
+            Self::Valid(stage) => aged("valid", stage),
+            Self::Op(0) => "op".to_owned(),
+            Self::Op(stage) => aged("op", stage),
+            Self::Load(0) => "divider_load".to_owned(),
+            Self::Load(timing) => format!("divider_load_{}", timing + 1),
+            Self::Run(0) => "divider_run".to_owned(),
+            Self::Run(timing) => format!("divider_run_{}", timing + 1),
+        }
+    }
+}
+
+impl Circuit<'_> {
+    /// The names that no wire may take, as they depend on the unit.
+    pub fn reserved_names(&self) -> impl Iterator<Item = String> {
+        let stages = (1..self.latency).flat_map(|at| [Control::Valid(at), Control::Op(at)]);
+        let timings = 0..self.timings().len();
+        let dividers = timings.flat_map(|at| [Control::Load(at), Control::Run(at)]);
+        let functions = self.nets.iter().filter_map(|net| match net.cell {
+            Cell::Table(table) => Some(table.function()),
+            _ => None,
+        });
+        let controls = stages.chain(dividers).map(|it| it.name(Scope::EachLane));
+        let labels = self.unit.instructions.iter().map(op_label);
+        controls.chain(functions).chain(labels)
+    }
+}

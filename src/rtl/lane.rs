@@ -1,0 +1,200 @@
+//! The module of one lane, and what the top module connects to it.
+
+use askama::Template;
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::body::{Body, Output};
+use super::control::Control;
+use super::statement::{Statement, aligned, declarations, folded};
+use super::top::Top;
+use super::wires::{Spot, WireId, literal};
+use crate::datapath::bits::{Bits, index_width};
+use crate::datapath::netlist::{Cell, Scope, Table};
+use crate::dfg::c::INPUTS;
+
+#[derive(Template)]
+#[template(path = "common/datapath/lane.sv", escape = "none")]
+pub struct Lane<'a> {
+    body: Body<'a>,
+    inputs: Vec<Port>,
+    /// Each with its value and its stage.
+    outputs: Vec<(Port, String, u32)>,
+}
+
+struct Port {
+    /// The range and the name.
+    declaration: (String, String),
+    /// What the top module connects in lane `i`.
+    connection: String,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(top: &mut Top<'a>) -> Self {
+        let circuit = top.body.circuit;
+        let mut body = Body::new(circuit, Scope::EachLane);
+        let mut inputs = data_inputs(&mut body, top);
+        let (values, ports): (Vec<_>, Vec<_>) = outputs(&mut body, top).into_iter().unzip();
+        let texts = body.write(&values);
+        let controls = body.controls.iter().map(|&control| {
+            let range = match control {
+                Control::Op(_) => format!("[{}:0]", crate::rtl::op_bits(circuit.unit) - 1),
+                _ => String::new(),
+            };
+            Port {
+                declaration: (range, control.name(Scope::EachLane)),
+                connection: top.body.control(control),
+            }
+        });
+        inputs.splice(..0, controls);
+        let stages = values.iter().map(|value| value.stage);
+        let outputs = itertools::izip!(ports, texts, stages).collect();
+        Self {
+            body,
+            inputs,
+            outputs,
+        }
+    }
+
+    fn ports(&self) -> impl Iterator<Item = &Port> {
+        self.inputs
+            .iter()
+            .chain(self.outputs.iter().map(|output| &output.0))
+    }
+
+    fn port_declarations(&self) -> Vec<String> {
+        declarations(self.ports().map(|port| port.declaration.clone()).collect())
+    }
+
+    pub fn connections(&self) -> Vec<(String, String)> {
+        let connection = |port: &Port| (port.declaration.1.clone(), port.connection.clone());
+        aligned(self.ports().map(connection).collect())
+    }
+}
+
+fn data_inputs(body: &mut Body, top: &mut Top) -> Vec<Port> {
+    let circuit = body.circuit;
+    let rank = |cell: &Cell| match cell {
+        Cell::Input(input) => usize::from(*input),
+        _ => INPUTS.len(),
+    };
+    let nets = circuit
+        .nets_in(Scope::EachLane)
+        .filter(|(_, net)| net.cell.is_port());
+    let mut ports = Vec::new();
+    for (id, net) in nets.sorted_by_key(|(_, net)| rank(&net.cell)) {
+        let wire = body.wires.add(&circuit.name(id), 0..net.width, None);
+        body.connect(id, Spot::first(wire));
+        let name = &body.wires[wire].name;
+        let connection = match &net.cell {
+            Cell::Input(input) => top.in_each_lane(top.inputs[usize::from(*input)], 32),
+            Cell::Gather(input, sources) => {
+                let input = usize::from(*input);
+                for source in sources {
+                    top.body
+                        .wires
+                        .slice(Spot::bit(top.inputs[input], 32 * source), 32);
+                }
+                let purpose = format!("the lane of `{}` that it reads as `{name}`", INPUTS[input]);
+                let lanes = sources.iter().map(|&lane| lane as u64).collect_vec();
+                let width = index_width(lanes.len()).max(1);
+                let source = top.table(&format!("{name}_lane"), purpose, width, &lanes);
+                format!("{}[32*{source} +: 32]", INPUTS[input])
+            }
+            Cell::LaneConstant(values) => {
+                top.table(name, format!("its `{name}`"), net.width, values)
+            }
+            _ => unreachable!("only the top module reads the mask"),
+        };
+        let declaration = body.wires[wire].declaration();
+        ports.push(Port {
+            declaration,
+            connection,
+        });
+    }
+    ports
+}
+
+/// What the lanes put out, each with its port: their results, and what the top module reads.
+fn outputs(body: &mut Body, top: &mut Top) -> Vec<(Output, Port)> {
+    let circuit = body.circuit;
+    let (netlist, lanes) = (&circuit.hardware.netlist, circuit.hardware.lanes);
+    let results = netlist.lane_result.iter();
+    let mut values: IndexSet<_> = results
+        .map(|(_, bits)| (bits, circuit.latency - 1))
+        .collect();
+    let mut reads = Vec::new();
+    for (id, net) in circuit.nets_in(Scope::Once) {
+        if let Cell::FromLane(source) = net.cell {
+            let (value, stage) = (&net.operands[0], circuit.stage(id));
+            let known = values
+                .iter()
+                .position(|(bits, at)| *at == stage && bits.starts_with(value));
+            let at = known.unwrap_or_else(|| values.insert_full((value, stage)).0);
+            reads.push((at, id, source));
+        }
+    }
+    let output = |(at, (bits, stage)): (usize, (&Bits, u32))| {
+        let result = netlist.lane_result.as_ref().filter(|_| at == 0);
+        let name = body.wires.fresh_name(result.map_or("term", |_| "result"));
+        let mut users = result.map_or(0, |(users, _)| *users);
+        let mut connection = "result[32*i +: 32]".to_owned();
+        if netlist.first_result.is_some() {
+            let wires = &mut top.body.wires;
+            let wire = wires.add(&format!("lane_{name}"), 0..bits.len(), Some(lanes));
+            connection = wires[wire].target();
+            // The results of the other lanes go straight to the port.
+            for lane in (1..lanes).filter(|_| result.is_some()) {
+                wires.slice(Spot::element(wire, lane), bits.len());
+            }
+            top.lane_outputs.push(wire);
+            for &(_, id, source) in reads.iter().filter(|read| read.0 == at) {
+                top.body.connect(id, Spot::element(wire, source));
+                users |= circuit.users[id];
+            }
+        }
+        let (declaration, bits) = ((format!("[{}:0]", bits.len() - 1), name), bits.clone());
+        (
+            Output { users, bits, stage },
+            Port {
+                declaration,
+                connection,
+            },
+        )
+    };
+    values.into_iter().enumerate().map(output).collect()
+}
+
+impl Top<'_> {
+    /// Lane `i`'s part of a wire of `width` bits for each lane.
+    fn in_each_lane(&mut self, wire: WireId, width: usize) -> String {
+        let (wires, step) = (&mut self.body.wires, width);
+        wires.passes = self.body.circuit.hardware.lanes;
+        let part = wires.slice(
+            Spot {
+                step,
+                ..Spot::first(wire)
+            },
+            width,
+        );
+        wires.passes = 1;
+        part
+    }
+
+    /// Declares a constant for each lane, and gives lane `i`'s.
+    fn table(&mut self, wish: &str, purpose: String, width: usize, values: &[u64]) -> String {
+        let wire = self
+            .body
+            .wires
+            .add_per_lane(&wish.to_uppercase(), width, values.len());
+        let entry = |&value: &u64| literal(&Bits::constant(value.into(), width));
+        let entries = values.iter().rev().map(entry).join(", ");
+        let declaration = format!(
+            "[{}:0] {}",
+            values.len() * width - 1,
+            self.body.wires[wire].name
+        );
+        self.lane_tables.push((purpose, declaration, entries));
+        self.in_each_lane(wire, width)
+    }
+}

@@ -1,0 +1,106 @@
+//! A built datapath as SystemVerilog: `<unit>_datapath`, the module of one lane, and their helpers.
+
+mod arrays;
+mod body;
+mod circuit;
+mod control;
+mod lane;
+mod names;
+mod operators;
+mod statement;
+mod top;
+mod wires;
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+
+use self::circuit::Circuit;
+use self::top::Top;
+use crate::datapath::Datapath;
+use crate::datapath::netlist::Cell;
+use crate::extension::Unit;
+use crate::host::Result;
+
+/// One module, which belongs in a file of its name.
+pub struct Module {
+    pub name: String,
+    pub text: String,
+}
+
+/// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
+/// names, and no wire takes one of `core_names`. A hand-written datapath has none.
+pub fn modules_among(
+    core_names: &BTreeSet<String>,
+    stem: &str,
+    unit: &Unit,
+    datapath: &Datapath,
+) -> Result<Vec<Module>> {
+    let Some(hardware) = &datapath.hardware else {
+        return Ok(vec![]);
+    };
+    let circuit = Circuit::new(core_names, stem, unit, hardware);
+    let top = Top::new(&circuit);
+    let mut cells = circuit.nets.iter().map(|net| &net.cell);
+    let has_rows = cells.any(|cell| matches!(cell, Cell::Row { .. }));
+    let parts = [
+        ("divider", circuit.stalls.then(|| Divider { stem }.render())),
+        ("shift_row", has_rows.then(|| ShiftRow { stem }.render())),
+        ("lane", top.lane.as_ref().map(Template::render)),
+        ("datapath", Some(top.render())),
+    ];
+    let mut modules = Vec::new();
+    for (part, text) in parts {
+        let (name, text) = (format!("{stem}_{part}"), text.transpose()?);
+        modules.extend(text.map(|text| Module {
+            name,
+            text: text + "\n",
+        }));
+    }
+    Ok(modules)
+}
+
+#[derive(Template)]
+#[template(path = "common/datapath/divider.sv", escape = "none")]
+struct Divider<'a> {
+    stem: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "common/datapath/shift_row.sv", escape = "none")]
+struct ShiftRow<'a> {
+    stem: &'a str,
+}
+
+/// A user's text on one line, fit to stand in a comment of SystemVerilog, C or TableGen. It must
+/// not come first in the comment, where tools look for pragmas.
+pub fn comment(text: &str) -> String {
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
+    let mut line = itertools::join(words, " ")
+        .replace("*/", "* /")
+        .replace("/*", "/ *")
+        .replace("??/", "?? /");
+    // In C, a backslash at the end takes the next line into the comment.
+    if line.ends_with('\\') {
+        line.push('.');
+    }
+    line
+}
+
+/// The width of the port by which a unit tells its datapath which instruction to compute.
+pub fn op_bits(unit: &Unit) -> usize {
+    crate::datapath::bits::index_width(unit.instructions.len()).max(1)
+}
+
+/// An instruction's label in its unit's `op_e`. The names of instructions differ in more than case.
+pub fn op_label(instruction: &crate::extension::Instruction) -> String {
+    format!("OP_{}", instruction.name.to_uppercase())
+}
+
+pub fn aligned_op_labels(unit: &Unit) -> Vec<String> {
+    let labels = unit.instructions.iter().map(op_label);
+    let width = labels.clone().map(|label| label.len()).max().unwrap_or(0);
+    labels.map(|label| format!("{label:width$}")).collect()
+}

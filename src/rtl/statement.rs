@@ -1,0 +1,153 @@
+//! The parts of a module, ready for the template.
+
+use itertools::Itertools;
+
+use crate::extension::Instruction;
+use crate::rtl::comment;
+
+/// Lines are broken to about this many characters.
+const LINE: usize = 112;
+
+/// A paragraph of the module.
+#[derive(Default)]
+pub struct Block {
+    /// The stage that begins here.
+    pub stage: Option<u32>,
+    pub heading: Vec<String>,
+    /// The range and the name.
+    pub declarations: Vec<(String, String)>,
+    pub loops: Vec<Loop>,
+}
+
+/// Statements in a generate loop over `i`, or, without `passes`, outside any.
+pub struct Loop {
+    pub passes: Option<usize>,
+    pub label: String,
+    pub statements: Vec<Statement>,
+}
+
+pub enum Statement {
+    Assign {
+        target: String,
+        value: String,
+    },
+    Case {
+        selector: String,
+        target: String,
+        arms: Vec<(String, String)>,
+    },
+    Registers {
+        /// The enable, or why there is none.
+        enable: Result<String, &'static str>,
+        transfers: Vec<(String, String)>,
+    },
+    Instance {
+        module: String,
+        name: String,
+        parameters: [(&'static str, usize); 2],
+        connections: Vec<(String, String)>,
+    },
+}
+
+impl Block {
+    pub fn new(heading: Vec<String>) -> Self {
+        Self {
+            heading,
+            ..Self::default()
+        }
+    }
+}
+
+impl Loop {
+    pub fn indentation(&self) -> String {
+        " ".repeat(self.passes.map_or(4, |_| 8))
+    }
+
+    pub fn assignment(&self, target: &str, value: &str) -> String {
+        // A long block is read line by line, and would make this quadratic.
+        let neighbours = self
+            .statements
+            .iter()
+            .take(64)
+            .map(|statement| match statement {
+                Statement::Assign { target, .. } => target.len(),
+                _ => 0,
+            });
+        let width = neighbours.max().unwrap_or(0);
+        folded(
+            &format!("{}assign {target:width$} = ", self.indentation()),
+            value,
+        )
+    }
+}
+
+/// Pads the left column to one width.
+pub fn aligned(mut rows: Vec<(String, String)>) -> Vec<(String, String)> {
+    let width = rows
+        .iter()
+        .map(|(left, _)| left.len())
+        .filter(|&length| length < LINE / 2)
+        .max()
+        .unwrap_or(0);
+    rows.iter_mut()
+        .for_each(|(left, _)| *left = format!("{left:width$}"));
+    rows
+}
+
+/// Ranges and names in two columns.
+pub fn declarations(rows: Vec<(String, String)>) -> Vec<String> {
+    let join = |(range, name): (String, String)| {
+        if range.is_empty() {
+            name
+        } else {
+            format!("{range} {name}")
+        }
+    };
+    aligned(rows).into_iter().map(join).collect()
+}
+
+/// `text` in lines of at most `width` characters, as far as its words allow. What is in braces or
+/// parentheses stays together if it fits a line.
+pub fn lines(text: &str, width: usize) -> Vec<String> {
+    let words = text.split_whitespace().collect_vec();
+    let mut depth = 0;
+    let phrases = words.chunk_by(|word, _| {
+        depth += word.matches(['{', '(']).count();
+        depth = depth.saturating_sub(word.matches(['}', ')']).count());
+        depth > 0
+    });
+    let pieces = phrases.flat_map(|phrase| match phrase.join(" ") {
+        whole if whole.len() < width => vec![whole],
+        _ => phrase.iter().map(|&word| word.to_owned()).collect(),
+    });
+    let joined = pieces.coalesce(|line, piece| match line.len() + piece.len() < width {
+        true => Ok(format!("{line} {piece}")),
+        false => Err((line, piece)),
+    });
+    joined.collect()
+}
+
+/// `code` after `start`, its further lines indented to match.
+pub fn folded(start: &str, code: &str) -> String {
+    let indent = start.len().min(LINE / 2);
+    let line_break = format!("\n{:indent$}", "");
+    start.to_owned() + &lines(code, LINE - indent).join(&line_break)
+}
+
+/// An instruction's expression as comment lines. None begins with the user's text, which tools
+/// would take for a directive if it began with their name.
+pub fn quoted(instruction: &Instruction) -> Vec<String> {
+    let mut title = format!("Instruction {}", instruction.name);
+    if let Some(element) = instruction.element {
+        title += &format!(", on each {}", element.c_name());
+    }
+    let statements = instruction.text.split_inclusive(['\n', ';']);
+    let quote = statements.flat_map(|text| lines(&comment(text), LINE - 12));
+    match quote.collect_vec().as_slice() {
+        [only] if title.len() + only.len() < LINE - 8 => vec![format!("{title}: {only}")],
+        quote => {
+            let marked = quote.iter().map(|line| format!("| {line}"));
+            std::iter::once(title + ":").chain(marked).collect()
+        }
+    }
+}

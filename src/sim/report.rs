@@ -1,0 +1,109 @@
+//! What a regression is asked, and what it finds.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Failure;
+use crate::host::{FileSet, Result};
+
+pub const DEFAULT_SEED: u64 = 1;
+pub const DEFAULT_PROGRAMS: usize = 200;
+pub const MOST_PROGRAMS: usize = 1_000_000;
+
+#[derive(Clone)]
+pub struct Options {
+    pub seed: u64,
+    /// How many random programs to run.
+    pub programs: usize,
+    /// Only this case, or the cases in this group, such as `unit`.
+    pub only: Option<String>,
+    /// Whether to record waveforms.
+    pub wave: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            seed: DEFAULT_SEED,
+            programs: DEFAULT_PROGRAMS,
+            only: None,
+            wave: false,
+        }
+    }
+}
+
+pub struct CaseResult {
+    /// Such as `unit/hash/sigma0` or `random/17`.
+    pub name: String,
+    pub failure: Option<Failure>,
+    pub time: Duration,
+    /// The cycles that the whole core was clocked.
+    pub cycles: u64,
+}
+
+impl CaseResult {
+    /// The first part of the name.
+    pub fn group(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+}
+
+pub struct Report {
+    pub cases: Vec<CaseResult>,
+    pub coverage: Coverage,
+    pub shells: Vec<Shell>,
+    /// Verilator's, about the datapaths written by hand.
+    pub warnings: Vec<String>,
+    /// Any waveforms, with their programs. An error here leaves the rest good.
+    pub waves: Result<FileSet>,
+}
+
+impl Report {
+    pub fn failures(&self) -> impl Iterator<Item = (&str, &Failure)> {
+        self.cases
+            .iter()
+            .filter_map(|case| Some((case.name.as_str(), case.failure.as_ref()?)))
+    }
+}
+
+/// What the programs exercised on the core.
+pub struct Coverage {
+    /// How often each instruction ran, in each form that was built.
+    pub instructions: BTreeMap<String, BTreeMap<String, u64>>,
+    pub hazards: Vec<HazardCount>,
+}
+
+pub struct HazardCount {
+    /// Its name in JSON.
+    pub key: &'static str,
+    pub description: &'static str,
+    pub times: u64,
+}
+
+/// A module that is simulated with nothing in it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shell {
+    pub module: String,
+    /// The module that holds it.
+    pub inside: String,
+    /// The modules below it that have no readable source; none if it has none itself.
+    pub needs: Vec<String>,
+}
+
+impl fmt::Display for Shell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{} (in {}) is an empty shell: Verilator can read no source of ",
+            self.module, self.inside
+        )?;
+        if self.needs.is_empty() {
+            f.write_str("it")
+        } else {
+            f.write_str(&self.needs.join(", "))
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Telling sources by their paths.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+pub const SYSTEMVERILOG: [&str; 7] = ["sv", "svh", "v", "vh", "svi", "inc", "h"];
+
+pub fn is_systemverilog(path: &str) -> bool {
+    has_extension(Path::new(path), &SYSTEMVERILOG)
+}
+
+/// Orders files by how far they are from `from`: most shared folders first, then the shallowest.
+pub(super) fn distance(from: &str, to: &str) -> (Reverse<usize>, usize) {
+    let pairs = from.split('/').zip(to.split('/'));
+    (
+        Reverse(pairs.take_while(|(a, b)| a == b).count()),
+        to.split('/').count(),
+    )
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|known| own.eq_ignore_ascii_case(known))
+    })
+}

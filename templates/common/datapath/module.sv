@@ -1,0 +1,102 @@
+{#- What a lane and the top module have in common. -#}
+{% block header %}{% endblock %}
+{%- if body.controls.contains(&Control::Clock) && !body.circuit.stalls && !body.blocks.is_empty() %}
+// A name that ends in _qN holds its value N stages later.
+{%- endif %}
+{%- if !body.blocks.is_empty() %}
+// An operator has only the bits that matter: known and unneeded bits go around it.
+{%- endif %}
+{%- if body.shares_operators() %}
+// A shared operator is as wide as its widest use. Other uses fill the rest with any bits, and ignore what these give.
+{%- endif %}
+{% if body.wires.has_arrays() %}
+(* mem2reg *)  // The arrays are wires and registers, not memories.
+{%- endif %}
+{% block ports %}{% endblock %}
+{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "common/datapath/op_enum.sv" %}{% endif %}
+{%- for table in body.tables.iter().copied() %}
+{%- let name = table.function() %}
+{% match table %}
+{%- when Table::CountOnes %}
+    // The number of ones in `value`.
+{%- when Table::DivideBy(divisor) %}
+    // A step of long division: {value / {{ divisor }}, value % {{ divisor }}}. `value` is the last remainder above the next bits
+    // of the dividend, so the quotient always fits.
+{%- endmatch %} As a table, it takes one LUT for each bit.
+    function automatic logic [{{ table.width() - 1 }}:0] {{ name }}(input logic [5:0] value);
+        logic [{{ table.width() - 1 }}:0] out;
+        case (value)
+        {%- for index in 0..64 %}
+        {%- if index % 4 == 0 %}
+           {% endif %} {{ "{:6}"|format(format!("6'd{index}:")) }} out = {{ table.entry(*index) }};
+        {%- endfor %}
+        endcase
+        {{ name }} = out;
+    endfunction
+{%- endfor %}
+{%- block before %}{% endblock %}
+{%- for block in body.blocks %}
+{% if let Some(stage) = block.stage %}
+    // ---------------------------------------------------------------- {% if body.circuit.stalls %}Cycle{% else %}Stage{% endif %} {{ stage + 1 }}
+{%- endif %}
+{%- for line in block.heading %}
+    // {{ line }}
+{%- endfor %}
+{%- for declaration in super::statement::declarations(block.declarations.clone()) %}
+    logic {{ declaration }};
+{%- endfor %}
+{%- for group in block.loops %}
+{%- let pad = group.indentation() %}
+{%- if let Some(passes) = group.passes %}
+    for (genvar i = 0; i < {{ passes }}; i++) begin : {{ group.label }}
+{%- endif %}
+{%- for statement in group.statements %}
+{%- match statement %}
+{%- when Statement::Assign { target, value } %}
+{{ group.assignment(target, value) }};
+{%- when Statement::Case { selector, target, arms } %}
+{{ pad }}always_comb begin
+{{ pad }}    unique case ({{ selector }})
+        {%- for (labels, value) in arms %}
+{{ pad }}        {% if value.is_empty() %}{{ labels.trim_end() }}{% else %}{{ labels }} {{ target }} = {{ value }};{% endif %}
+        {%- endfor %}
+{{ pad }}    endcase
+{{ pad }}end
+{%- when Statement::Registers { enable, transfers } %}
+{%- if let Err(reason) = enable %}
+{{ pad }}// {{ reason }}
+{%- endif %}
+{{ pad }}always_ff @(posedge clk) begin
+    {%- if let Ok(enable) = enable %}
+{{ pad }}    if ({{ enable }}) begin
+    {%- endif %}
+    {%- for (target, value) in transfers %}
+{{ pad }}    {% if enable.is_ok() %}    {% endif %}{{ target }} <= {{ value }};
+    {%- endfor %}
+    {%- if enable.is_ok() %}
+{{ pad }}    end
+    {%- endif %}
+{{ pad }}end
+{%- when Statement::Instance { module, name, parameters, connections } %}
+{{ pad }}{{ module }} #({% for (parameter, value) in parameters %}.{{ parameter }}({{ value }}){% if !loop.last %}, {% endif %}{% endfor %}) {{ name }} (
+    {%- for (port, value) in connections %}
+{{ pad }}    .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
+    {%- endfor %}
+{{ pad }});
+{%- endmatch %}
+{%- endfor %}
+{%- if group.passes.is_some() %}
+    end
+{%- endif %}
+{%- endfor %}
+{%- endfor %}
+{%- block after %}{% endblock %}
+{%- let unread = body.wires.unread() %}
+{%- if !unread.is_empty() %}
+
+    // Bits that no instruction needs, named so that lint tools know it.
+    logic unused;
+{{ self::folded("    assign unused = &{", &unread.join(", ")) }}};
+{%- endif %}
+
+endmodule

@@ -1,0 +1,116 @@
+{% extends "common/datapath/module.sv" %}
+
+{% block header -%}
+{%- let edges = body.circuit.latency - 1 -%}
+// The arithmetic of the unit {{ body.circuit.unit.name }}. Lane 0 is bits 31:0, and `op` numbers the instructions from 0.
+{%- if body.circuit.stalls %}
+// The inputs must stand still from `start` until `result` is read, {{ edges }} clock edges later.
+{%- else if edges > 0 %}
+// `start` marks an instruction's inputs, and `result` follows them by {{ edges }} clock edge{{ edges|pluralize }}.
+{%- else %}
+// It is combinational: the unit's output register ends the only stage.
+{%- endif %}
+{%- endblock %}
+
+{% block ports -%}
+{%- let lanes = body.circuit.hardware.lanes -%}
+module {{ body.circuit.stem }}_datapath #(
+    parameter int LANES = {{ lanes }}
+) (
+    input  logic                clk,
+    input  logic                reset,
+    input  logic                start,
+    input  logic [{{ crate::rtl::op_bits(body.circuit.unit) - 1 }}:0]          op,
+    input  logic [LANES-1:0]    mask,
+{%- for input in INPUTS %}
+    input  logic [LANES*32-1:0] {{ input }},
+{%- endfor %}
+    output logic [LANES*32-1:0] result
+);
+{%- if self.is_fixed() %}
+
+    // The wiring holds for {{ lanes }} lanes only. No module has the name below, so any other count stops elaboration.
+    if (LANES != {{ lanes }}) begin : g_lane_count
+        wired_for_{{ lanes }}_lanes_run_misoforge_gen_again u_error ();
+    end
+{%- endif %}
+{%- endblock %}
+
+{% block before %}
+{%- let (valid_delay, op_delay) = self.delays() %}
+{%- for (purpose, declaration, entries) in lane_tables %}
+
+    // For each lane, from the last down to lane 0: {{ purpose }}
+    localparam logic {{ declaration }} = {
+{{ self::folded("        ", entries) }}
+    };
+{%- endfor %}
+{%- if valid_delay > 0 %}
+
+    // valid_q[n] is set while stage n + 1 holds an instruction.
+    logic [{{ valid_delay }}:1] valid_q;
+    always_ff @(posedge clk, posedge reset) begin
+        if (reset) valid_q <= '0;
+        else valid_q <= {% if valid_delay == 1 %}start{% else %}{valid_q[{{ valid_delay - 1 }}:1], start}{% endif %};
+    end
+{%- endif %}
+{%- if op_delay > 0 %}
+
+    // `op` follows its instruction down the pipeline: op_q[n] belongs to stage n + 1.
+    {% if !body.wires.has_arrays() %}(* mem2reg *) {% endif %}logic [{{ crate::rtl::op_bits(body.circuit.unit) - 1 }}:0] op_q[1:{{ op_delay }}];
+    always_ff @(posedge clk) begin
+        if (start) op_q[1] <= op;
+    end
+{%- if op_delay > 1 %}
+    for (genvar i = 1; i < {{ op_delay }}; i++) begin : g_op
+        always_ff @(posedge clk) begin
+            if (valid_q[i]) op_q[i+1] <= op_q[i];
+        end
+    end
+{%- endif %}
+{%- endif %}
+{%- if let Some((last, width)) = self.last_cycle() %}
+
+    // The cycles since `start` time the division. The count rests at zero.
+    logic [{{ width - 1 }}:0] cycle_q;
+    always_ff @(posedge clk, posedge reset) begin
+        if (reset) cycle_q <= {{ width }}'d0;
+        else if (start) cycle_q <= {{ width }}'d1;
+        else if (cycle_q == {{ width }}'d{{ last }}) cycle_q <= {{ width }}'d0;
+        else if (cycle_q != {{ width }}'d0) cycle_q <= cycle_q + {{ width }}'d1;
+    end
+{%- for (first, end) in body.circuit.timings() %}
+{%- let load = Control::Load(*loop.index0).name(Scope::Once) %}
+{%- let run = Control::Run(*loop.index0).name(Scope::Once) %}
+
+    logic {{ load }}, {{ run }};
+    assign {{ load }} = {% if first == 0 %}start{% else %}cycle_q == {{ width }}'d{{ first }}{% endif %};
+    assign {{ run }}  = cycle_q > {{ width }}'d{{ first }}{% if end != *last %} && cycle_q <= {{ width }}'d{{ end }}{% endif %};
+{%- endfor %}
+{%- endif %}
+{%- if let Some(lane) = lane %}
+
+    // The lanes
+{%- for wire in self.lane_arrays() %}
+    logic {{ wire.bounds() }} {{ wire.name }}[LANES];
+{%- endfor %}
+    for (genvar i = 0; i < LANES; i++) begin : g_lane
+        {{ body.circuit.stem }}_lane u_lane (
+        {%- for (port, value) in lane.connections() %}
+            .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
+        {%- endfor %}
+        );
+    end
+{%- endif %}
+{%- endblock %}
+
+{% block after %}
+{%- if let Some(first) = first_result %}
+
+    // A scalar result is in lane 0.
+{{ self::folded("    assign result[31:0] = ", first) }};
+    for (genvar i = 1; i < LANES; i++) begin : g_result
+        assign result[32*i +: 32] = {% if body.circuit.hardware.netlist.lane_result.is_some() %}{{ self.lane_arrays()[0].target() }}{% else %}32'd0{% endif %};
+    end
+{%- endif %}
+{%- endblock %}

@@ -1,0 +1,69 @@
+{%- let name = entry.instruction.name.as_str() %}
+{%- let is_sum = entry.instruction.graph.is_sum() %}
+{%- let immediate = entry.instruction.immediate -%}
+// ---- {{ name }}{% if let Some(description) = entry.instruction.description %}: {{ self::comment(description) }}{% endif %}
+// {{ self::comment(entry.instruction.text) }}
+{%- if let Some(element) = entry.instruction.element %}, on each {{ element.c_name() }}{% endif %}
+{%- if entry.scalar().is_none() %}
+#ifdef MISOFORGE_VECTORS
+{%- endif %}
+
+MISOFORGE_INLINE uint32_t misoforge_model_{{ name }}({{ entry.model_parameters() }}) {
+{%- for statement in entry.model.statements %}
+    {{ statement }}
+{%- endfor %}
+    return {{ entry.model.result }};
+}
+{%- for group in entry.groups() %}
+{%- let base = group.base() %}
+{%- let vector = base.on_vectors() %}
+{% if vector && entry.scalar().is_some() %}
+#ifdef MISOFORGE_VECTORS
+{%- endif %}
+{%- if is_sum %}
+MISOFORGE_INLINE uint32_t misoforge_sum_{{ name }}({{ self.mask_type() }} mask, {{ entry.parameters(base) }}) {
+    uint32_t result = 0;
+    for (uint32_t lane = 0; lane < MISOFORGE_LANES; lane++)
+        if (mask >> lane & 1) result += misoforge_model_{{ name }}({{ entry.lane_arguments() }});
+    return result;
+}
+{%- endif %}
+#ifndef MISOFORGE_NATIVE
+MISOFORGE_INLINE {{ base.result.c_type() }} misoforge_op_{{ base.builtin(entry.instruction) }}({{ entry.parameters(base) }}) {
+#ifdef MISOFORGE_EXTERN
+    {{ base.result.c_type() }} result;
+    __asm__("misoforge {{ name }}" : "=r"(result) : {% for input in entry.inputs() %}"r"({{ input }}){% if !loop.last %}, {% endif %}{% endfor %});
+    return result;
+#else
+{%- if is_sum %}
+    return misoforge_sum_{{ name }}({{ self.all_lanes() }}, {{ entry.arguments() }});
+{%- else if vector %}
+    misovec result = {0};
+    for (uint32_t lane = 0; lane < MISOFORGE_LANES; lane++) result[lane] = misoforge_model_{{ name }}({{ entry.lane_arguments() }});
+    return result;
+{%- else %}
+    return misoforge_model_{{ name }}({{ entry.arguments() }});
+{%- endif %}
+#endif
+}
+#endif
+{%- for signature in group.signatures %}
+{%- if immediate %}
+#define {{ entry.specific(signature) }}(a, imm) MISOFORGE_OP({{ base.builtin(entry.instruction) }})(a, MISOFORGE_IMM(imm))
+{%- else %}
+MISOFORGE_INLINE {{ signature.result.c_type() }} {{ entry.specific(signature) }}({{ entry.parameters(signature) }}) {
+    return MISOFORGE_OP({{ base.builtin(entry.instruction) }})({{ entry.broadcast_arguments(signature) }});
+}
+{%- endif %}
+{%- endfor %}
+{%- if vector %}
+{% include "nuplus/header/generic.h" %}
+{%- if let Some(scalar) = entry.scalar() %}
+#else
+#define miso_{{ name }} {{ entry.specific(scalar) }}
+{%- endif %}
+#endif
+{%- else if entry.groups().len() == 1 %}
+#define miso_{{ name }} {{ entry.specific(base) }}
+{%- endif %}
+{%- endfor %}
