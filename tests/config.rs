@@ -55,6 +55,7 @@ fn bad_input_refuses_with_its_line_and_a_hint_and_nothing_is_written() {
         (expr("a + 1l"), 3, "fixed width"),
         (expr("a + 09"), 3, "base 8"),
         (expr("a--b"), 3, "cannot change"),
+        (expr("a < 0 ? b : c"), 3, "always false"),
         (expr("abs(a - b)"), 3, "changes nothing"),
         (expr("b + imm"), 3, "`imm` goes with `a` alone"),
         (expr("a[b]"), 3, "lane index"),
@@ -139,13 +140,16 @@ fn bad_input_refuses_with_its_line_and_a_hint_and_nothing_is_written() {
         ),
     ];
     let sandbox = Sandbox::new();
+    let mut shown = String::new();
     for (config, line, message) in cases {
         sandbox.write("x.toml", &config);
-        sandbox
+        shown += &sandbox
             .run("gen x.toml")
-            .refuses(&[&format!("x.toml:{line}:"), message, "help:"]);
+            .refuses(&[&format!("x.toml:{line}:"), message, "help:"])
+            .stderr;
         assert!(!sandbox.path("rtl-out").exists(), "{config}");
     }
+    insta::assert_snapshot!("errors", shown);
 }
 
 #[test]

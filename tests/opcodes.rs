@@ -104,7 +104,10 @@ fn a_pin_takes_the_opcode_of_another_only_with_force() {
     let sandbox = generated(&[("old", "a + b")]);
     sandbox.write("x.toml", config_of([("new", "b")]) + "opcode = 46\n");
     let before = sandbox.read_tree("out");
-    (sandbox.run("gen x.toml --out out")).refuses(&["`new`", "`old`", "`opcode = 47`", "--force"]);
+    insta::assert_snapshot!(
+        "reused",
+        sandbox.run("gen x.toml --out out").refuses(&[]).stderr
+    );
     assert!(sandbox.read_tree("out") == before);
     let forced = sandbox
         .run("gen x.toml --out out --force --json")

@@ -545,6 +545,7 @@ fn defects_are_repaired_once_and_never_guessed_at() {
 
 #[test]
 fn a_missing_or_ambiguous_anchor_is_named_with_its_file() {
+    let mut shown = String::new();
     for (path, old, new, sought) in [
         (
             DEFINES,
@@ -580,9 +581,10 @@ fn a_missing_or_ambiguous_anchor_is_named_with_its_file() {
         ),
     ] {
         let (sandbox, run) = try_gen(&edited(reference_files(), path, old, new), EVERY_KIND);
-        run.refuses(&[path, sought]);
+        shown += &run.refuses(&[path, sought]).stderr;
         assert!(!sandbox.path("out").exists());
     }
+    insta::assert_snapshot!("errors", shown);
     let mut twice = reference_files();
     twice.insert(
         "hdl/core/writeback_old.sv".to_owned(),

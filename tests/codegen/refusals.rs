@@ -9,6 +9,7 @@ fn unsupported_constructs_are_named_with_their_function() {
             "volatile int n = 3; int puts(const char *); extern int elsewhere;\n__attribute__((noinline)) int work(void) {{ {body} }}\nint main(void) {{ return work(); }}"
         )
     };
+    let mut shown = String::new();
     for (body, construct) in [
         ("return n * 1.5f;", "floating point"),
         (
@@ -36,8 +37,11 @@ fn unsupported_constructs_are_named_with_their_function() {
             "more than the memory",
         ),
     ] {
-        simulate(&in_work(body), "").refuses(&["`work`", construct]);
+        shown += &simulate(&in_work(body), "")
+            .refuses(&["`work`", construct])
+            .error();
     }
+    insta::assert_snapshot!("constructs", shown);
 }
 
 #[test]
@@ -59,6 +63,7 @@ fn a_program_needs_an_int_main_and_must_fit() {
 #[test]
 fn a_program_that_goes_wrong_is_stopped_with_a_reason() {
     let head = "volatile int n = 1; int *volatile p; void abort(void);\n";
+    let mut shown = String::new();
     for (source, reason) in [
         (
             "int main(void) { while (n) {} return 0; }",
@@ -80,8 +85,11 @@ fn a_program_that_goes_wrong_is_stopped_with_a_reason() {
             "stack ran into",
         ),
     ] {
-        simulate(&format!("{head}{source}"), "--max-steps 100000").refuses(&[reason]);
+        shown += &simulate(&format!("{head}{source}"), "--max-steps 100000")
+            .refuses(&[reason])
+            .error();
     }
+    insta::assert_snapshot!("stops", shown);
 }
 
 #[test]

@@ -73,6 +73,12 @@ impl Run {
         self
     }
 
+    /// stderr without its lines of progress.
+    pub fn error(&self) -> String {
+        let lines = self.stderr.split_inclusive('\n');
+        lines.filter(|line| !line.ends_with(" ...\n")).collect()
+    }
+
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout)

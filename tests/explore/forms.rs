@@ -1,11 +1,16 @@
 //! The canonical form, the normal form and the C printer.
 
+use std::cell::Cell;
+
 use fastrand::Rng;
 use misoforge::dfg::canonical::{Canonical, canonical};
 use misoforge::dfg::{Builder, Graph, NodeId, Op, c, postfix};
 use misoforge::explore::normal::{normal, with_normal_logic};
 
-use crate::support::{interesting, random_graph};
+use proptest::prelude::{Strategy, any};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::support::{graph_of, interesting};
 
 const ASSOCIATIVE: [Op; 8] = [
     Op::Add,
@@ -18,38 +23,41 @@ const ASSOCIATIVE: [Op; 8] = [
     Op::UMin,
 ];
 
-fn graphs(count: u64) -> impl Iterator<Item = (Rng, Graph)> {
-    (0..count).map(|seed| {
-        let mut rng = Rng::with_seed(seed);
-        let size = rng.usize(1..12);
-        let graph = match seed % 4 {
-            0 => random_graph(&mut rng, &ASSOCIATIVE, &[32], 6, size),
-            1 => random_graph(&mut rng, &Op::ARITHMETIC, &[32], 4, size),
-            2 => random_graph(
-                &mut rng,
-                &[
-                    Op::And,
-                    Op::Or,
-                    Op::Xor,
-                    Op::Not,
-                    Op::Shl,
-                    Op::LShr,
-                    Op::AShr,
-                ],
-                &[32],
-                3,
-                size,
-            ),
-            _ => random_graph(
-                &mut rng,
-                &Op::ARITHMETIC,
-                &[1, 8, 13, 16, 32, 32, 40, 64],
-                4,
-                size,
-            ),
-        };
-        (rng, graph)
-    })
+const BITWISE: [Op; 7] = [
+    Op::And,
+    Op::Or,
+    Op::Xor,
+    Op::Not,
+    Op::Shl,
+    Op::LShr,
+    Op::AShr,
+];
+
+/// Checks a property of `cases` graphs, and shows the smallest one that breaks it.
+fn for_graphs(cases: u32, property: impl Fn(&mut Rng, &Graph)) {
+    let graph = |(family, seeds): (u8, Vec<u64>)| {
+        postfix::print(&match family {
+            0 => graph_of(&seeds, &ASSOCIATIVE, &[32], 6),
+            1 => graph_of(&seeds, &Op::ARITHMETIC, &[32], 4),
+            2 => graph_of(&seeds, &BITWISE, &[32], 3),
+            _ => graph_of(&seeds, &Op::ARITHMETIC, &[1, 8, 13, 16, 32, 32, 40, 64], 4),
+        })
+    };
+    let seed = || any::<u64>().no_shrink();
+    let graphs = (0..4u8, proptest::collection::vec(seed(), 1..12)).prop_map(graph);
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let check = |(text, seed): (String, u64)| {
+        property(&mut Rng::with_seed(seed), &postfix::parse(&text).unwrap());
+        Ok(())
+    };
+    TestRunner::new(config)
+        .run(&(graphs, seed()), check)
+        .unwrap();
 }
 
 fn assert_same_values(rng: &mut Rng, original: &Graph, form: &Canonical) {
@@ -104,33 +112,33 @@ fn form(text: &str) -> String {
 
 #[test]
 fn a_canonical_form_computes_the_same_and_is_its_own() {
-    for (mut rng, graph) in graphs(2000) {
-        let form = canonical(&graph);
-        assert_same_values(&mut rng, &graph, &form);
+    for_graphs(2000, |rng, graph| {
+        let form = canonical(graph);
+        assert_same_values(rng, graph, &form);
         let text = postfix::print(&form.graph);
         assert_eq!(
             postfix::print(&canonical(&postfix::parse(&text).unwrap()).graph),
             text
         );
-    }
+    });
 }
 
 #[test]
 fn order_and_association_do_not_change_the_form() {
-    let mut compared = 0;
-    for (mut rng, graph) in graphs(2000) {
-        let form = canonical(&graph).graph;
-        if let Some(other) = scrambled(&mut rng, &form) {
+    let compared = Cell::new(0);
+    for_graphs(2000, |rng, graph| {
+        let form = canonical(graph).graph;
+        if let Some(other) = scrambled(rng, &form) {
             assert_eq!(
                 postfix::print(&canonical(&other).graph),
                 postfix::print(&form),
                 "{}",
                 postfix::print(&other)
             );
-            compared += 1;
+            compared.update(|count| count + 1);
         }
-    }
-    assert!(compared > 1900);
+    });
+    assert!(compared.get() > 1900);
 }
 
 #[test]
@@ -157,37 +165,38 @@ fn forms_are_those_that_a_person_would_write() {
 
 #[test]
 fn a_normal_form_computes_the_same() {
-    for (mut rng, graph) in graphs(3000) {
-        let form = normal(&graph);
-        assert_same_values(&mut rng, &graph, &form);
-        assert_same_values(&mut rng, &graph, &with_normal_logic(&form));
-    }
+    for_graphs(3000, |rng, graph| {
+        let form = normal(graph);
+        assert_same_values(rng, graph, &form);
+        assert_same_values(rng, graph, &with_normal_logic(&form));
+    });
 }
 
 #[test]
 fn printed_c_reads_back_as_the_same_normal_form() {
-    let (mut printed, mut same) = (0, 0);
-    for (mut rng, graph) in graphs(3000) {
-        let form = normal(&graph).graph;
+    let (printed, same) = (Cell::new(0), Cell::new(0));
+    for_graphs(3000, |rng, graph| {
+        let form = normal(graph).graph;
         if let Some(text) = c::print::print(&form, false) {
             let read = match c::parse(&text, None) {
                 Ok(read) => read.graph,
                 // A random graph may hold a comparison that its types decide, which `expr` refuses.
-                Err(error) if error.to_string().contains("always") => continue,
+                Err(error) if error.to_string().contains("always") => return,
                 Err(error) => panic!("{text}: {error}"),
             };
             assert_same_values(
-                &mut rng,
+                rng,
                 &read,
                 &Canonical {
                     graph: form.clone(),
                     inputs: (0..4).collect(),
                 },
             );
-            printed += 1;
-            same += usize::from(normal(&read).graph == form);
+            printed.update(|count| count + 1);
+            same.update(|count| count + usize::from(normal(&read).graph == form));
         }
-    }
+    });
+    let (printed, same) = (printed.get(), same.get());
     // The rest are written as `rpn`.
     assert!(
         printed > 2700 && same * 100 >= printed * 99,

@@ -58,10 +58,12 @@ pub fn interesting(rng: &mut Rng) -> u64 {
 }
 
 /// A graph of the given operators and widths, on 32-bit registers.
-pub fn random_graph(rng: &mut Rng, ops: &[Op], widths: &[u8], inputs: u8, size: usize) -> Graph {
+/// Each seed draws one operator, so that a failing graph shrinks by losing seeds.
+pub fn graph_of(seeds: &[u64], ops: &[Op], widths: &[u8], inputs: u8) -> Graph {
     let mut builder = Builder::new();
     let mut values: Vec<NodeId> = (0..inputs).map(|index| builder.input(index, 32)).collect();
-    for _ in 0..size {
+    for &seed in seeds {
+        let rng = &mut Rng::with_seed(seed);
         let (op, width) = (*rng.choice(ops).unwrap(), *rng.choice(widths).unwrap());
         let mut operand = |position: usize, width: u8| {
             let recent = values

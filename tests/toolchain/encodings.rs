@@ -90,7 +90,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
             "{name} is never selected"
         );
         let (text, word) = example_of(&records[name]);
-        let image = isa::assemble(&text.replace(".m ", " "), &Isa::of(&extension)).unwrap();
+        let image = isa::assemble(&text.replace(".m ", " "), &isa::Isa::of(&extension)).unwrap();
         let ours = u32::from_le_bytes(*image.bytes.last_chunk().unwrap());
         assert_eq!(word, ours | u32::from(text.contains(".m ")), "{text}");
         assembled.push(text);
