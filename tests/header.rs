@@ -8,7 +8,7 @@ use common::{Run, Sandbox, config_of, examples, repository};
 use itertools::Itertools;
 use misoforge::cores::Core;
 use misoforge::cores::nuplus::emit::header::{self, specific_name};
-use misoforge::cores::nuplus::tablegen::{Kind, Signature, fingerprint};
+use misoforge::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use misoforge::dfg::{Builder, Op};
 use misoforge::extension::{Config, Extension, Form, Instruction};
 use misoforge::host::Source;
@@ -88,10 +88,10 @@ fn calls(extension: &Extension) -> Vec<Call<'_>> {
             .into_iter()
             .cartesian_product(immediates)
         {
-            let argument = |(input, kind): (usize, &Kind)| match kind {
-                Kind::Scalar => format!("in[{input}][0]"),
-                Kind::Vector => format!("in[{input}]"),
-                Kind::Immediate => immediate.to_string(),
+            let argument = |(input, kind): (usize, &OperandKind)| match kind {
+                OperandKind::Scalar => format!("in[{input}][0]"),
+                OperandKind::Vector => format!("in[{input}]"),
+                OperandKind::Immediate => immediate.to_string(),
             };
             let arguments = signature
                 .sources
@@ -134,10 +134,10 @@ fn calls(extension: &Extension) -> Vec<Call<'_>> {
 
 impl Call<'_> {
     fn expected(&self, rows: &[Vec<u32>]) -> Vec<u32> {
-        let operand = |(kind, row): (&Kind, &Vec<u32>)| match kind {
-            Kind::Scalar => vec![row[0]; LANES],
-            Kind::Vector => row.clone(),
-            Kind::Immediate => vec![self.immediate as u32; LANES],
+        let operand = |(kind, row): (&OperandKind, &Vec<u32>)| match kind {
+            OperandKind::Scalar => vec![row[0]; LANES],
+            OperandKind::Vector => row.clone(),
+            OperandKind::Immediate => vec![self.immediate as u32; LANES],
         };
         let inputs = self
             .signature
@@ -153,7 +153,7 @@ impl Call<'_> {
         };
         let fresh = self.instruction.graph.eval_lanes(&inputs, LANES, mask);
         match self.signature.result {
-            Kind::Vector => (0..LANES)
+            OperandKind::Vector => (0..LANES)
                 .map(|lane| {
                     if mask >> lane & 1 == 1 {
                         fresh[lane]

@@ -6,7 +6,7 @@ use super::blocks::block_area;
 use super::cost::{CostModel, Operator, Price};
 use super::lower::Operation;
 use super::pipeline::Target;
-use super::share::Kind;
+use super::share::Resource;
 use crate::dfg::{Graph, Node};
 
 /// The lanes that a cross-lane instruction is priced for.
@@ -28,7 +28,7 @@ pub struct Estimate {
 
 #[derive(Clone, Copy, Debug)]
 struct Block {
-    kind: Kind,
+    kind: Resource,
     /// How many larger ones of its kind the instruction has.
     rank: usize,
     area: f64,
@@ -96,7 +96,7 @@ impl CostModel {
             scalar: false,
         }]);
         let costly = netlist.nets.iter().filter_map(|net| {
-            let kind = Kind::of(net).filter(|&kind| kind < Kind::Adder)?;
+            let kind = Resource::of(net).filter(|&kind| kind < Resource::Adder)?;
             let operand_bits = net.operands.iter().map(|operand| operand.len()).sum();
             Some(Block {
                 kind,

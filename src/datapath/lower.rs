@@ -132,8 +132,8 @@ impl Lowering<'_> {
         let lanes = if graph.crosses_lanes() { self.lanes } else { 0 };
         let by_lane = graph.values(lanes, |_, _| 0);
         let mut reads_input = Vec::with_capacity(graph.node_count());
-        // Each node's value as one term, or, inside a chain, the terms so far.
-        let mut terms: Vec<Vec<Term>> = Vec::with_capacity(graph.node_count());
+        // Each node's value. A link inside a chain has none.
+        let mut terms: Vec<Option<Term>> = Vec::with_capacity(graph.node_count());
         for (id, node) in graph.nodes() {
             let varies = matches!(node.op, Op::Input(_) | Op::Gather(_))
                 || node
@@ -141,26 +141,21 @@ impl Lowering<'_> {
                     .iter()
                     .any(|operand| reads_input[operand.index()]);
             reads_input.push(varies);
-            let mut operands = Vec::new();
-            for (position, &operand) in node.operands.iter().enumerate() {
-                let known = &mut terms[operand.index()];
-                let taken = if self.is_inside_chain(operand) {
-                    std::mem::take(known)
-                } else {
-                    known.clone()
-                };
-                let negate = matches!((node.op, position), (Op::Neg, 0) | (Op::Sub, 1));
-                operands.extend(taken.into_iter().map(|term| Term {
-                    negative: term.negative != negate,
-                    ..term
-                }));
-            }
-            let depth = operands.iter().map(|term| term.depth).max().unwrap_or(0);
-            let value = if !varies && lanes > 0 {
-                self.lane_constant(by_lane.of(id).to_vec(), node)
-            } else if self.is_inside_chain(id) {
-                terms.push(operands);
+            let is_lane_constant = !varies && lanes > 0;
+            if !is_lane_constant && self.is_inside_chain(id) {
+                terms.push(None);
                 continue;
+            }
+            let operands = graph.terms(node, |id| terms[id.index()].is_none());
+            let term = |&(id, negative): &(NodeId, bool)| {
+                terms[id.index()]
+                    .clone()
+                    .map(|term| Term { negative, ..term })
+            };
+            let operands = operands.iter().filter_map(term).collect_vec();
+            let depth = operands.iter().map(|term| term.depth).max().unwrap_or(0);
+            let value = if is_lane_constant {
+                self.lane_constant(by_lane.of(id).to_vec(), node)
             } else {
                 self.value(id, node, operands)
             };
@@ -168,17 +163,17 @@ impl Lowering<'_> {
                 && value.nets().max() > self.newest_operand(node, &terms);
             self.label(id, &value, is_late);
             let depth = depth + usize::from(is_late && !node.operands.is_empty());
-            terms.push(vec![Term {
+            terms.push(Some(Term {
                 value,
                 negative: false,
                 depth,
-            }]);
+            }));
         }
-        terms.swap_remove(graph.root().index()).swap_remove(0).value
+        terms.pop().flatten().expect("the root is no link").value
     }
 
     /// The last net that `node`'s operands use: a value with a later one needed a cell of its own.
-    fn newest_operand(&self, node: &Node, terms: &[Vec<Term>]) -> Option<usize> {
+    fn newest_operand(&self, node: &Node, terms: &[Option<Term>]) -> Option<usize> {
         let values = node
             .operands
             .iter()
@@ -188,11 +183,8 @@ impl Lowering<'_> {
 
     /// Whether `id` only continues the chain of its one user. A named value keeps its wire.
     fn is_inside_chain(&self, id: NodeId) -> bool {
-        let chain = Chain::of(self.graph[id].op);
-        let continues = |user: NodeId| Chain::of(self.graph[user].op) == chain;
-        chain.is_some()
-            && self.graph.name(id).is_none()
-            && self.graph.users(id).exactly_one().is_ok_and(continues)
+        let graph = self.graph;
+        Chain::of(graph[id].op).is_some() && graph.name(id).is_none() && graph.continues_chain(id)
     }
 
     /// Records the names of a node's value. Its operator names it only if it `needed_cells`.
@@ -275,10 +267,7 @@ impl Lowering<'_> {
         let none = Bits::default();
         let [x, y, z] = [0, 1, 2].map(|at| operands.get(at).map_or(&none, |term| &term.value));
         let builder = &mut *self.builder;
-        let signed = matches!(
-            node.op,
-            Op::SDiv | Op::SRem | Op::SLt | Op::SLe | Op::SExt | Op::SMin | Op::SMax
-        );
+        let signed = node.op.is_signed();
         let register = width.max(32);
         match node.op {
             Op::Input(input) => builder

@@ -23,9 +23,9 @@ const EFFORT: usize = 40_000;
 /// A merge must save this many LUTs, since the prediction is no better.
 const LEAST_SAVING: f64 = 12.0;
 
-/// Cells of one kind can be merged.
+/// A costly piece of hardware. Cells that need the same resource can be merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum Resource {
     Divider,
     Multiplier,
     Shifter,
@@ -33,7 +33,7 @@ pub enum Kind {
     Comparator,
 }
 
-impl Kind {
+impl Resource {
     pub fn of(net: &Net) -> Option<Self> {
         match net.cell {
             Cell::Divide => Some(Self::Divider),
@@ -56,7 +56,7 @@ pub fn share(
 ) -> (Netlist, Schedule) {
     let nets = &netlist.nets;
     let area = |id: NetId| block_area(target.cost, &nets[id]) as u64;
-    let candidates = (0..nets.len()).filter_map(|id| Some((id, Kind::of(&nets[id])?)));
+    let candidates = (0..nets.len()).filter_map(|id| Some((id, Resource::of(&nets[id])?)));
     let candidates = candidates.sorted_by_cached_key(|&(id, kind)| (kind, Reverse(area(id))));
     let mut search = Search {
         netlist,
@@ -131,7 +131,7 @@ impl Search<'_> {
             .map(|(at, group)| (at, likeness(group), group.len()));
         // Behind two multiplexers an adder or a comparator is larger than a second one.
         let hosts = hosts.filter(|&(_, common, _)| {
-            Kind::of(net) < Some(Kind::Adder) || common >= Some(net.operands[0].len() / 2)
+            Resource::of(net) < Some(Resource::Adder) || common >= Some(net.operands[0].len() / 2)
         });
         let hosts = hosts.k_largest_by_key(TRIES.min(self.trials), |&(at, common, size)| {
             (common, size, Reverse(at))

@@ -249,7 +249,7 @@ fn constants_fold_and_wiring_needs_no_cell() {
         "a + b - b",
         "a + a + a + a",
         "a == b ? b : a",
-        "min(a, 0)",
+        "min(a, b & 0)",
         "(a ^ a) + 7 * 3",
         "bitrev(~a)",
     ] {

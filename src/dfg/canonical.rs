@@ -64,14 +64,6 @@ struct Terms {
 
 type Colours = SmallVec<[u64; 6]>;
 
-fn family(op: Op) -> Op {
-    if matches!(op, Op::Sub | Op::Neg) {
-        Op::Add
-    } else {
-        op
-    }
-}
-
 fn mix(x: u64, y: u64) -> u64 {
     let product = u128::from(x ^ 0x9e37_79b9_7f4a_7c15) * u128::from(y ^ 0xd1b5_4a32_d192_ed03);
     (product >> 64) as u64 ^ product as u64
@@ -90,47 +82,28 @@ impl Term {
 
 impl Terms {
     fn of(graph: &Graph) -> Terms {
-        let mut absorbed = vec![false; graph.node_count()];
-        for (id, node) in graph.nodes() {
-            let mut users = graph.users(id);
-            if let (Some(user), None) = (users.next(), users.next()) {
-                let op = family(node.op);
-                absorbed[id.index()] = op.is_associative() && op == family(graph[user].op);
-            }
-        }
         let mut terms: Vec<Term> = Vec::with_capacity(graph.node_count());
         let mut inputs = SmallVec::new();
         let mut term_of = vec![0; graph.node_count()];
-        for (head, node) in graph.nodes().filter(|(id, _)| !absorbed[id.index()]) {
-            let op = family(node.op);
+        for (head, node) in graph.nodes().filter(|&(id, _)| !graph.continues_chain(id)) {
+            let op = node.op.chain().unwrap_or(node.op);
             let mut operands = SmallVec::<[Operand; 4]>::new();
-            let mut chain: SmallVec<[(NodeId, bool); 8]> = smallvec::smallvec![(head, false)];
-            while let Some((id, negated)) = chain.pop() {
-                for (position, &operand) in graph[id].operands.iter().enumerate() {
-                    let negated =
-                        negated ^ matches!((graph[id].op, position), (Op::Neg, 0) | (Op::Sub, 1));
-                    match graph[operand].constant() {
-                        _ if absorbed[operand.index()] => chain.push((operand, negated)),
-                        Some(0) if op == Op::Add => {}
-                        Some(value) if negated => {
-                            operands.push(Operand {
-                                term: terms.len(),
-                                negated: false,
-                            });
-                            let op = Op::Const(value.wrapping_neg() & mask(node.width));
-                            terms.push(Term {
-                                op,
-                                width: node.width,
-                                operands: SmallVec::new(),
-                                height: 0,
-                            });
-                        }
-                        _ => operands.push(Operand {
-                            term: term_of[operand.index()],
-                            negated,
-                        }),
+            for (operand, mut negated) in graph.terms(node, |id| graph.continues_chain(id)) {
+                let mut term = term_of[operand.index()];
+                match graph[operand].constant() {
+                    Some(0) if op == Op::Add => continue,
+                    Some(value) if negated => {
+                        (term, negated) = (terms.len(), false);
+                        terms.push(Term {
+                            op: Op::Const(value.wrapping_neg() & mask(node.width)),
+                            width: node.width,
+                            operands: SmallVec::new(),
+                            height: 0,
+                        });
                     }
+                    _ => {}
                 }
+                operands.push(Operand { term, negated });
             }
             if matches!(op, Op::Input(_)) {
                 inputs.push(terms.len());
@@ -176,7 +149,7 @@ impl Terms {
         hashes
     }
 
-    /// Tells inputs apart by how they are used, until that tells no more.
+    /// Gives different colours to inputs that are used differently, until no more can be told apart.
     fn refine(&self, mut colours: Colours) -> Colours {
         let distinct = |colours: &Colours| {
             (0..colours.len())

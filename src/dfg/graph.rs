@@ -2,12 +2,13 @@
 
 use std::hash::{Hash, Hasher};
 
+use itertools::Itertools;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Op, Width, mask};
+use super::{Expand, Op, Width, mask};
 
 /// Ids are dense and in topological order, so `id.index()` can index a side table.
 pub type NodeId = NodeIndex;
@@ -54,6 +55,40 @@ impl Graph {
     /// The nodes that read `id`, once for each use.
     pub fn users(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         self.dag.neighbors_directed(id, Direction::Outgoing)
+    }
+
+    /// Whether `id` is an inner link of a chain: its one user has the same [`Op::chain`].
+    pub fn continues_chain(&self, id: NodeId) -> bool {
+        let chain = self[id].op.chain();
+        let continues = |user: NodeId| self[user].op.chain() == chain;
+        chain.is_some() && self.users(id).exactly_one().is_ok_and(continues)
+    }
+
+    /// The operands of `head` from left to right, with each that `is_link` replaced by its own
+    /// operands. Each comes with whether it is subtracted.
+    pub fn terms(
+        &self,
+        head: &Node,
+        is_link: impl Fn(NodeId) -> bool,
+    ) -> SmallVec<[(NodeId, bool); 4]> {
+        let (mut terms, mut pending) = (SmallVec::new(), SmallVec::<[_; 8]>::new());
+        let mut link = Some((head, false));
+        while let Some((node, negated)) = link.take() {
+            for (position, &operand) in node.operands.iter().enumerate().rev() {
+                let negates = matches!((node.op, position), (Op::Neg, 0) | (Op::Sub, 1));
+                pending.push((operand, negated ^ negates));
+            }
+            while link.is_none()
+                && let Some((id, negated)) = pending.pop()
+            {
+                if is_link(id) {
+                    link = Some((&self[id], negated));
+                } else {
+                    terms.push((id, negated));
+                }
+            }
+        }
+        terms
     }
 
     /// The name that the user gave to a value.
@@ -141,7 +176,7 @@ impl Hash for Graph {
     }
 }
 
-/// Makes graphs. Equal nodes are made once; nothing else is simplified.
+/// Makes graphs. Equal nodes are made once; nothing else is simplified unless a method says so.
 #[derive(Default)]
 pub struct Builder {
     nodes: indexmap::IndexSet<Node, rustc_hash::FxBuildHasher>,
@@ -165,6 +200,17 @@ impl Builder {
             operands: operands.into(),
         };
         NodeId::new(self.nodes.insert_full(node).0)
+    }
+
+    /// Like [`Self::add`], but an operator on constants gives a constant.
+    pub fn folded(&mut self, op: Op, width: Width, operands: &[NodeId]) -> NodeId {
+        let value = |at| operands.get(at).map_or(Some(0), |&id| self[id].constant());
+        match (operands, [0, 1, 2].map(value)) {
+            (&[first, ..], [Some(x), Some(y), Some(z)]) => {
+                self.constant(op.apply(width, self[first].width, [x, y, z]), width)
+            }
+            _ => self.add(op, width, operands),
+        }
     }
 
     pub fn is_well_typed(&self, op: Op, width: Width, operands: &[NodeId]) -> bool {
@@ -221,10 +267,7 @@ impl Builder {
             std::cmp::Ordering::Greater if signed => Op::SExt,
             std::cmp::Ordering::Greater => Op::ZExt,
         };
-        match self[x].constant() {
-            Some(value) => self.constant(op.apply(width, from, [value, 0, 0]), width),
-            None => self.add(op, width, &[x]),
-        }
+        self.folded(op, width, &[x])
     }
 
     /// One bit: whether `x` is not zero.
@@ -302,6 +345,23 @@ impl Builder {
             path.pop();
         }
         graph
+    }
+}
+
+impl Expand for Builder {
+    type Value = NodeId;
+
+    fn width_of(&self, &x: &NodeId) -> Width {
+        self[x].width
+    }
+
+    fn constant_like(&mut self, &like: &NodeId, value: u64) -> NodeId {
+        self.constant(value, self[like].width)
+    }
+
+    fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let from = self[operands[0]].width;
+        self.folded(op, if op.is_comparison() { 1 } else { from }, operands)
     }
 }
 

@@ -3,12 +3,14 @@
 pub mod c;
 pub mod canonical;
 mod eval;
+mod expand;
 mod graph;
 mod op;
 pub mod postfix;
 
 use std::ops::Range;
 
+pub use expand::Expand;
 pub use graph::{Builder, Graph, Node, NodeId};
 pub use op::{Op, Width, mask, signed};
 

@@ -174,10 +174,59 @@ impl Op {
         matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
     }
 
+    /// Whether it reads its first operand as a signed number.
+    pub fn is_signed(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            SDiv | SRem | AShr | SLt | SLe | SMin | SMax | Abs | SExt
+        )
+    }
+
+    /// How the operand at `position` must be extended, `ZExt` or `SExt`, for the operator to be
+    /// computed in a wider word. `None` if its upper bits do not matter.
+    pub fn extension(self, position: usize) -> Option<Op> {
+        use Op::*;
+        match (self, position) {
+            (Shl | AShr, 1) | (Select, 0) => Some(ZExt),
+            _ if self.is_signed() => Some(SExt),
+            (Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | Select, _)
+            | (Trunc | Ctz | BSwap | BitRev | Gather(_) | Sum, _) => None,
+            _ => Some(ZExt),
+        }
+    }
+
+    /// The bits that the result can have set, given those of each operand. `count` is the second
+    /// operand, if that is a constant.
+    pub fn possible_bits(self, width: Width, of: impl Fn(usize) -> u64, count: Option<u64>) -> u64 {
+        use Op::*;
+        let up_to = |most: u64| u64::MAX.unbounded_shr(most.leading_zeros());
+        let bits = match (self, count) {
+            (Const(value), _) => value,
+            (And, _) => of(0) & of(1),
+            (Or | Xor, _) => of(0) | of(1),
+            (Select, _) => of(1) | of(2),
+            (ZExt | Trunc, _) => of(0),
+            (Shl | LShr, Some(count)) => self.apply(width, width, [of(0), count, 0]),
+            (UMin, _) => up_to(of(0).min(of(1))),
+            (Clz | Ctz, _) => up_to(width.into()),
+            _ => u64::MAX,
+        };
+        bits & mask(width)
+    }
+
     /// Associative and commutative.
     pub fn is_associative(self) -> bool {
         use Op::*;
         matches!(self, Add | Mul | And | Or | Xor | UMin | UMax | SMin | SMax)
+    }
+
+    /// The associative operator whose chains this one can be part of. Sums take in `Sub` and `Neg`.
+    pub fn chain(self) -> Option<Op> {
+        match self {
+            Op::Sub | Op::Neg => Some(Op::Add),
+            _ => self.is_associative().then_some(self),
+        }
     }
 
     pub fn is_commutative(self) -> bool {

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use super::dataflow::{Dataflow, Kind, NodeIndex};
+use super::dataflow::{Dataflow, NodeIndex, NodeKind};
 use super::limits::{Cap, Caps, Limits, MAX_CONE_OPERATORS, MAX_STEPS};
 
 type Edge = SmallVec<[NodeIndex; 12]>;
@@ -68,7 +68,7 @@ impl<'a> ConeSearch<'a> {
         for &operand in &flow[node].operands {
             if let (Err(place), false) = (
                 open.binary_search(&operand),
-                matches!(flow[operand].kind, Kind::Constant(_)),
+                matches!(flow[operand].kind, NodeKind::Constant(_)),
             ) {
                 open.insert(place, operand);
             }
@@ -160,7 +160,7 @@ impl<'a> ConeSearch<'a> {
         for ends_here in [true, false] {
             for &operand in &flow[node].operands {
                 let is_free = self.marks[operand as usize] != self.mark
-                    && !matches!(flow[operand].kind, Kind::Constant(_));
+                    && !matches!(flow[operand].kind, NodeKind::Constant(_));
                 if is_free && self.is_only_an_input(operand) == ends_here {
                     self.marks[operand as usize] = self.mark;
                     if self.finds_path(operand, depth + 1, delay + flow[operand].delay) {

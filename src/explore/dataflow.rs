@@ -14,7 +14,7 @@ pub type NodeIndex = u32;
 pub const ESCAPES: NodeIndex = NodeIndex::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum NodeKind {
     /// Only ever an input: an argument, a load, a value from another block.
     Source,
     Constant(u64),
@@ -23,7 +23,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     /// A uniform vector constant is its element.
     pub value: Value,
     pub width: Width,
@@ -87,16 +87,16 @@ impl<'a> Dataflow<'a> {
             if !fuses {
                 continue;
             }
-            let mut node = new_node(Kind::Operator(id), Value::Inst(id), inst.ty);
+            let mut node = new_node(NodeKind::Operator(id), Value::Inst(id), inst.ty);
             for &operand in &inst.operands {
                 let ty = module.type_of(function, operand);
                 let (kind, value, ty) = match (function.uniform_constant(operand), ty.bits()) {
                     (Some(value), Some(bits)) => (
-                        Kind::Constant(value),
+                        NodeKind::Constant(value),
                         Value::int(bits, value),
                         ir::Type::Int(bits),
                     ),
-                    _ => (Kind::Source, operand, ty),
+                    _ => (NodeKind::Source, operand, ty),
                 };
                 node.operands
                     .push(*index_of.entry(value).or_insert_with(|| {
@@ -116,7 +116,7 @@ impl<'a> Dataflow<'a> {
 
         for index in (0..nodes.len()).rev() {
             let Node {
-                kind: Kind::Operator(id),
+                kind: NodeKind::Operator(id),
                 users,
                 ..
             } = &nodes[index]
@@ -147,7 +147,7 @@ impl<'a> Dataflow<'a> {
 
     pub fn inst(&self, index: NodeIndex) -> Option<InstId> {
         match self[index].kind {
-            Kind::Operator(id) => Some(id),
+            NodeKind::Operator(id) => Some(id),
             _ => None,
         }
     }

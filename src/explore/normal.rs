@@ -6,9 +6,10 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use crate::dfg::canonical::{Canonical, canonical};
-use crate::dfg::{Builder, Graph, Node, NodeId, Op, Width, mask, signed};
+use crate::dfg::{Builder, Expand, Graph, Node, NodeId, Op, Width, mask, signed};
 
 /// Sorting operands can bring an idiom's parts together, but seldom more than once.
 const MAX_ROUNDS: usize = 4;
@@ -94,115 +95,66 @@ fn word(width: Width) -> Width {
     if width <= 32 { 32 } else { 64 }
 }
 
+impl Expand for Words {
+    type Value = NodeId;
+
+    fn width_of(&self, &x: &NodeId) -> Width {
+        self.width(x)
+    }
+
+    fn constant_like(&mut self, &like: &NodeId, value: u64) -> NodeId {
+        self.constant(value, self.width(like))
+    }
+
+    fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        match *operands {
+            [x, y] => self.binary(op, x, y),
+            _ => self.unary(op, operands[0]),
+        }
+    }
+}
+
 impl Words {
     fn rewrite(graph: &Graph) -> Graph {
         let mut words = Words::default();
         let mut values: Vec<NodeId> = Vec::with_capacity(graph.node_count());
         for (_, node) in graph.nodes() {
-            let operand = |position: usize| {
-                node.operands
-                    .get(position)
-                    .map_or(NodeId::end(), |id| values[id.index()])
-            };
-            values.push(words.widen(node, graph.operand_width(node), [0, 1, 2].map(operand)));
+            let mut operands = SmallVec::<[NodeId; 3]>::new();
+            for (position, &id) in node.operands.iter().enumerate() {
+                let value = values[id.index()];
+                operands.push(node.op.extension(position).map_or(value, |cast| {
+                    words.extend(value, graph[id].width, cast.is_signed())
+                }));
+            }
+            values.push(words.node(node, graph.operand_width(node), &operands));
         }
         let root = words.extend(values[graph.root().index()], graph.width(), false);
         words.builder.finish(root)
     }
 
-    fn widen(&mut self, node: &Node, from: Width, [x, y, z]: [NodeId; 3]) -> NodeId {
-        use Op::*;
-        let Node { op, width, .. } = *node;
-        let spare = u64::from(word(from) - from);
-        let is_signed = matches!(
-            op,
-            SDiv | SRem | AShr | SLt | SLe | SMin | SMax | Abs | SExt
-        );
-        match op {
-            Input(_) | Const(_) | Lane => self.add(op, word(width), &[]),
-            Gather(_) | Sum | Neg | Not => self.unary(op, x),
-            Add | Sub | Mul | And | Or | Xor => self.binary(op, x, y),
-            UDiv | SDiv | URem | SRem | UMin | UMax | SMin | SMax | Eq | Ne | ULt | ULe | SLt
-            | SLe => {
-                let [x, y] = [x, y].map(|operand| self.extend(operand, from, is_signed));
-                let value = self.binary(op, x, y);
+    /// `node` on words. Its first operand had `from` bits, and all are extended as it needs.
+    fn node(&mut self, &Node { op, width, .. }: &Node, from: Width, operands: &[NodeId]) -> NodeId {
+        match *operands {
+            [] => self.add(op, word(width), &[]),
+            [x] if op.is_cast() => self.resize(x, word(width), op.is_signed()),
+            [bit, then, otherwise] => {
+                let condition = self.with_constant(Op::Ne, bit, 0);
+                self.select(condition, then, otherwise)
+            }
+            _ => {
+                let value = self.widened(op, from, operands);
                 self.resize(value, word(width), false)
-            }
-            Shl | LShr | AShr => {
-                let x = if op == Shl {
-                    x
-                } else {
-                    self.extend(x, from, is_signed)
-                };
-                let count = self.extend(y, from, false);
-                self.binary(op, x, count)
-            }
-            RotL | RotR if spare == 0 => self.binary(op, x, y),
-            RotL | RotR => {
-                let [x, count] = [x, y].map(|operand| self.extend(operand, from, false));
-                let bits = self.constant(from.into(), word(from));
-                let count = self.binary(URem, count, bits);
-                let rest = self.binary(Sub, bits, count);
-                let (left, right) = if op == RotL {
-                    (count, rest)
-                } else {
-                    (rest, count)
-                };
-                let (high, low) = (self.binary(Shl, x, left), self.binary(LShr, x, right));
-                self.binary(Or, high, low)
-            }
-            Select => {
-                let bit = self.extend(x, 1, false);
-                let condition = self.with_constant(Ne, bit, 0);
-                self.select(condition, y, z)
-            }
-            ZExt | SExt => {
-                let x = self.extend(x, from, is_signed);
-                self.resize(x, word(width), is_signed)
-            }
-            Trunc => self.resize(x, word(width), false),
-            Abs | Popcount | Clz => {
-                let x = self.extend(x, from, is_signed);
-                let value = self.unary(op, x);
-                self.with_constant(Sub, value, if op == Clz { spare } else { 0 })
-            }
-            Ctz => {
-                let stopped = self.with_constant(Or, x, !mask(from));
-                self.unary(Ctz, stopped)
-            }
-            BSwap | BitRev => {
-                let mirrored = self.unary(op, x);
-                self.with_constant(LShr, mirrored, spare)
             }
         }
     }
 
     fn add(&mut self, op: Op, width: Width, operands: &[NodeId]) -> NodeId {
-        let mut values = [0; 3];
-        let known = operands
-            .iter()
-            .zip(&mut values)
-            .map(|(&id, value)| self.value(id).map(|known| *value = known));
-        if !operands.is_empty() && known.collect::<Option<()>>().is_some() {
-            return self.constant(op.apply(width, self.width(operands[0]), values), width);
-        }
-        let id = self.builder.add(op, width, operands);
+        let id = self.builder.folded(op, width, operands);
         if id.index() == self.possible.len() {
             let bits = |position: usize| self.possible[operands[position].index()];
             let count = operands.get(1).and_then(|&count| self.value(count));
-            let possible = match (op, count) {
-                (Op::Const(value), _) => value,
-                (Op::And, _) => bits(0) & bits(1),
-                (Op::Or | Op::Xor, _) => bits(0) | bits(1),
-                (Op::Select, _) => bits(1) | bits(2),
-                (Op::ZExt | Op::Trunc, _) => bits(0),
-                (Op::Shl | Op::LShr, Some(count)) => op.apply(width, width, [bits(0), count, 0]),
-                (Op::UMin, _) => u64::MAX
-                    .checked_shr(bits(0).min(bits(1)).leading_zeros())
-                    .unwrap_or(0),
-                _ => u64::MAX,
-            };
-            self.possible.push(possible & mask(width));
+            let possible = self.builder[id].op.possible_bits(width, bits, count);
+            self.possible.push(possible);
         }
         id
     }
@@ -288,11 +240,6 @@ impl Words {
             Some(twice) if matches!(op, Op::Neg | Op::Not | Op::BSwap | Op::BitRev) => twice,
             _ => self.add(op, self.width(x), &[x]),
         }
-    }
-
-    fn with_constant(&mut self, op: Op, x: NodeId, y: u64) -> NodeId {
-        let y = self.constant(y, self.width(x));
-        self.binary(op, x, y)
     }
 
     fn binary(&mut self, op: Op, x: NodeId, y: NodeId) -> NodeId {
@@ -445,7 +392,7 @@ fn strict(op: Op) -> Op {
     if op == Op::ULe { Op::ULt } else { Op::SLt }
 }
 
-/// For `<=`, whether `value` is the least that the comparison knows.
+/// For `<=`, whether `value` is the lowest number of its width and signedness.
 fn is_least(op: Op, value: u64, width: Width) -> Option<bool> {
     match op {
         Op::ULe => Some(value & mask(width) == 0),

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::limits::{Cap, MAX_LATENCY};
-use super::survey::{Form, Match, Survey};
+use super::survey::{Computation, Match, Survey};
 use super::tiling::{Tile, Tiler};
 use crate::datapath::{CostModel, Estimate};
 use crate::dfg::{Graph, postfix};
@@ -272,7 +272,7 @@ impl<'a> Problem<'a> {
 }
 
 /// A form makes a scalar candidate, a vector one, or both.
-fn candidates_of(model: &CostModel, form: &Form) -> Vec<Candidate> {
+fn candidates_of(model: &CostModel, form: &Computation) -> Vec<Candidate> {
     // Only a graph with more operators than a config may hold does not parse.
     let Ok(graph) = postfix::parse(&form.postfix) else {
         return Vec::new();
@@ -293,7 +293,7 @@ fn candidates_of(model: &CostModel, form: &Form) -> Vec<Candidate> {
         .then_some((false, scalar))
         .into_iter()
         .chain(vector);
-    let Form {
+    let Computation {
         inputs, immediate, ..
     } = *form;
     kinds
@@ -308,7 +308,12 @@ fn candidates_of(model: &CostModel, form: &Form) -> Vec<Candidate> {
         .collect()
 }
 
-fn table_tile<'a>(model: &CostModel, survey: &'a Survey, form: &Form, found: &Match) -> Tile<'a> {
+fn table_tile<'a>(
+    model: &CostModel,
+    survey: &'a Survey,
+    form: &Computation,
+    found: &Match,
+) -> Tile<'a> {
     Tile {
         root: found.root,
         inner: survey.inner(found),
@@ -317,7 +322,7 @@ fn table_tile<'a>(model: &CostModel, survey: &'a Survey, form: &Form, found: &Ma
 }
 
 /// The gain that no set exceeds, whatever its latencies, and the forms of the best covering by the table.
-fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Form]) -> (u64, Vec<usize>) {
+fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Computation]) -> (u64, Vec<usize>) {
     // Of equal gains the first stays, so the common and the small come first.
     let order = (0..forms.len())
         .sorted_by_key(|&form| (Reverse(forms[form].matches.len()), forms[form].area as u64));
@@ -339,12 +344,17 @@ fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Form]) -> (u64, Vec<
 }
 
 /// The best by gain and by gain per area. Those crowd into the hottest spot, so each root adds its own.
-fn shortlist(model: &CostModel, survey: &Survey, forms: &[Form], ideal: &[usize]) -> Vec<usize> {
+fn shortlist(
+    model: &CostModel,
+    survey: &Survey,
+    forms: &[Computation],
+    ideal: &[usize],
+) -> Vec<usize> {
     if forms.len() <= ALL_CANDIDATES {
         return (0..forms.len()).collect();
     }
     let mut tiler = Tiler::default();
-    let alone = |form: &Form| {
+    let alone = |form: &Computation| {
         tiler.tile(
             form.matches.len(),
             |index| table_tile(model, survey, form, &form.matches[index]),

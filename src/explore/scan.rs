@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::cones::ConeSearch;
-use super::dataflow::{Dataflow, Kind, NodeIndex};
+use super::dataflow::{Dataflow, NodeIndex, NodeKind};
 use super::lift::lift;
 use super::limits::{Cap, Caps, Limits, MAX_LATENCY};
 use super::stock::{Stock, fits};
@@ -97,7 +97,7 @@ impl Shape {
                     self.numbers[operand as usize] = count;
                     self.bytes.extend([0, 0, flow[operand].width]);
                     match flow[operand].kind {
-                        Kind::Constant(value) => {
+                        NodeKind::Constant(value) => {
                             self.constants.push(operand);
                             self.bytes.push(1);
                             self.bytes.extend(value.to_le_bytes());
@@ -223,7 +223,7 @@ impl<'m, V: Visitor> Scan<'m, V> {
                 break;
             }
             for set in eligible.iter().copied().combinations(size) {
-                let is_short = |bits| matches!(constant(set[0]).kind, Kind::Constant(value) if fits(signed(value, constant(set[0]).width), bits));
+                let is_short = |bits| matches!(constant(set[0]).kind, NodeKind::Constant(value) if fits(signed(value, constant(set[0]).width), bits));
                 if V::IMMEDIATES
                     && (inputs.len(), size) == (1, 1)
                     && self.model.machine.immediate_bits.is_some_and(is_short)
@@ -272,7 +272,7 @@ impl Occurrence<'_> {
                 flow[operand].kind,
             ) {
                 (Some(position), _) => inputs[position],
-                (None, Kind::Constant(value)) => {
+                (None, NodeKind::Constant(value)) => {
                     builder.add(Op::Const(value), flow[operand].width, &[])
                 }
                 (None, _) => {
@@ -325,7 +325,9 @@ impl Occurrence<'_> {
         self.inputs
             .iter()
             .filter_map(|&input| match self.flow[input].kind {
-                Kind::Constant(value) if !self.immediate => Some((value, self.flow[input].width)),
+                NodeKind::Constant(value) if !self.immediate => {
+                    Some((value, self.flow[input].width))
+                }
                 _ => None,
             })
     }

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::lift::{is_arithmetic, row};
 use crate::datapath::{CostModel, Operator, Price};
-use crate::dfg::Width;
+use crate::dfg::{Op::*, Width};
 use crate::llvm::cfg::Cfg;
-use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Predicate, Value};
+use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Value};
 
 pub struct Stock<'a> {
     pub module: &'a Module,
@@ -80,12 +80,13 @@ impl<'a> Stock<'a> {
 
     /// A narrow operand must be extended before an operator that reads its upper bits.
     fn extensions(&self, inst: &Inst) -> u32 {
-        let reads_upper_bits = matches!(inst.op, Op::LShr | Op::AShr | Op::Compare(_))
+        let reads_upper_bits = matches!(inst.op, Op::Arith(LShr | AShr))
+            || inst.op.is_comparison()
             || matches!(row(inst), Operator::Divide | Operator::MinMax);
         let is_dirty = |operand: &&Value| {
             self.function.definition(**operand).is_some_and(|source| {
                 source.ty.bits() < Some(self.model.machine.register_width.into())
-                    && matches!(source.op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc)
+                    && matches!(source.op, Op::Arith(Add | Sub | Mul | Shl | Trunc))
             })
         };
         if reads_upper_bits {
@@ -119,7 +120,7 @@ impl<'a> Stock<'a> {
                     .saturating_mul(inst.ty.lanes().unwrap_or(1)),
             ),
             // The quotient, a product and a difference.
-            Op::URem | Op::SRem => Some(self.price(id).instructions + 2),
+            Op::Arith(URem | SRem) => Some(self.price(id).instructions + 2),
             Op::PtrAdd
                 if inst.operands[1]
                     .signed()
@@ -128,28 +129,28 @@ impl<'a> Stock<'a> {
             {
                 Some(0)
             }
-            Op::ZExt | Op::SExt
+            Op::Arith(ZExt | SExt)
                 if source(0).is_some_and(|source| matches!(source.op, Op::Load { .. })) =>
             {
                 Some(0)
             }
-            Op::ZExt
+            Op::Arith(ZExt)
                 if inst.ty.lanes().is_none()
                     && self.module.type_of(function, inst.operands[0]).bits() == Some(1) =>
             {
                 Some(0)
             }
-            Op::Compare(Predicate::Eq | Predicate::Ne)
+            Op::Arith(Eq | Ne)
                 if constant(1) == Some(0)
                     && only_used_by(&|user| matches!(user.op, Op::Branch { .. })) =>
             {
                 Some(0)
             }
-            Op::Select => {
+            Op::Arith(Select) => {
                 let updates = |arm: usize, other: usize| {
                     source(arm).is_some_and(|arm| {
                         matches!(row(arm), Operator::Add | Operator::Logic | Operator::Shift)
-                            && arm.op != Op::And
+                            && arm.op != Op::Arith(And)
                             && arm.operands.contains(&inst.operands[other])
                     })
                 };

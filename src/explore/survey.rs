@@ -22,15 +22,16 @@ use crate::llvm::ir::{BlockId, InstId};
 /// The width for which instructions are written in C, and so kept in their normal form.
 const C_WORD: u8 = 32;
 
-pub struct Form {
-    /// Far smaller than its graph, and there can be a million.
+/// A form: what one candidate instruction computes, with every place where the program does so.
+pub struct Computation {
+    /// Kept as text, which is far smaller than a graph: there can be a million forms.
     pub postfix: String,
     pub inputs: usize,
     pub immediate: bool,
-    /// By the table alone.
+    /// Estimated from the cost model's table, without building a datapath.
     pub latency: u32,
     pub area: f64,
-    /// Their roots rise.
+    /// In rising order of their roots.
     pub matches: Vec<Match>,
 }
 
@@ -55,7 +56,7 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct Survey {
-    pub forms: Vec<Form>,
+    pub forms: Vec<Computation>,
     /// The inner nodes of all matches.
     pub inner: Vec<u32>,
     /// For each node that is an operator.
@@ -202,7 +203,7 @@ impl Visitor for Gatherer<'_> {
         let forms = &mut self.survey.forms;
         Some(*self.known.entry(digest.digest128()).or_insert_with(|| {
             let price = self.model.table_price(&graph);
-            forms.push(Form {
+            forms.push(Computation {
                 postfix: postfix::print(&graph),
                 inputs: form.inputs.len(),
                 immediate: variant.immediate,

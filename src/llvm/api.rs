@@ -4,8 +4,21 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 use libloading::Library;
 
-/// Any of LLVM's opaque references.
-pub type Ref = *mut c_void;
+/// Each handle points to its own opaque type, so that one cannot be passed for another.
+macro_rules! handles {
+    ($($name:ident)*) => {
+        mod opaque {
+            $(#[repr(C)] pub struct $name([u8; 0]);)*
+        }
+        $(pub type $name = *mut opaque::$name;)*
+    };
+}
+
+handles! {
+    ContextRef ModuleRef TypeRef ValueRef BlockRef UseRef AttributeRef MetadataRef MetadataEntriesRef
+    BuilderRef LayoutRef BufferRef DiagnosticRef ErrorRef TargetRef MachineRef PassOptionsRef
+}
+
 type Text = *const c_char;
 type Bool = c_int;
 
@@ -15,7 +28,7 @@ macro_rules! api {
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
             /// From LLVM 22 on, where the cases of a `switch` are not among its operands.
-            GetSwitchCaseValue: Option<unsafe extern "C" fn(Ref, c_uint) -> Ref>,
+            GetSwitchCaseValue: Option<unsafe extern "C" fn(ValueRef, c_uint) -> ValueRef>,
             library: Library,
         }
 
@@ -40,157 +53,158 @@ api! {
     fn GetVersion(*mut c_uint, *mut c_uint, *mut c_uint);
     fn InstallFatalErrorHandler(extern "C" fn(Text));
     fn DisposeMessage(*mut c_char);
-    fn ContextCreate() -> Ref;
-    fn ContextDispose(Ref);
-    fn ContextSetDiagnosticHandler(Ref, extern "C" fn(Ref, Ref), Ref);
-    fn GetDiagInfoDescription(Ref) -> *mut c_char;
-    fn GetDiagInfoSeverity(Ref) -> c_uint;
-    fn CreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
-    fn GetBufferStart(Ref) -> Text;
-    fn GetBufferSize(Ref) -> usize;
-    fn DisposeMemoryBuffer(Ref);
-    fn ParseIRInContext(Ref, Ref, *mut Ref, *mut *mut c_char) -> Bool;
-    fn VerifyModule(Ref, c_uint, *mut *mut c_char) -> Bool;
-    fn LinkModules2(Ref, Ref) -> Bool;
-    fn PrintModuleToString(Ref) -> *mut c_char;
-    fn PrintValueToString(Ref) -> *mut c_char;
-    fn GetTarget(Ref) -> Text;
-    fn GetTargetFromTriple(Text, *mut Ref, *mut *mut c_char) -> Bool;
-    fn CreateTargetMachine(Ref, Text, Text, Text, c_uint, c_uint, c_uint) -> Ref;
-    fn DisposeTargetMachine(Ref);
-    fn WriteBitcodeToMemoryBuffer(Ref) -> Ref;
-    fn CreatePassBuilderOptions() -> Ref;
-    fn DisposePassBuilderOptions(Ref);
-    fn RunPasses(Ref, Text, Ref, Ref) -> Ref;
-    fn GetErrorMessage(Ref) -> *mut c_char;
+    fn ContextCreate() -> ContextRef;
+    fn ContextDispose(ContextRef);
+    fn ContextSetDiagnosticHandler(ContextRef, extern "C" fn(DiagnosticRef, *mut c_void), *mut c_void);
+    fn GetDiagInfoDescription(DiagnosticRef) -> *mut c_char;
+    fn GetDiagInfoSeverity(DiagnosticRef) -> c_uint;
+    fn CreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> BufferRef;
+    fn GetBufferStart(BufferRef) -> Text;
+    fn GetBufferSize(BufferRef) -> usize;
+    fn DisposeMemoryBuffer(BufferRef);
+    fn ParseIRInContext(ContextRef, BufferRef, *mut ModuleRef, *mut *mut c_char) -> Bool;
+    fn VerifyModule(ModuleRef, c_uint, *mut *mut c_char) -> Bool;
+    fn LinkModules2(ModuleRef, ModuleRef) -> Bool;
+    fn PrintModuleToString(ModuleRef) -> *mut c_char;
+    fn PrintValueToString(ValueRef) -> *mut c_char;
+    fn GetTarget(ModuleRef) -> Text;
+    fn GetTargetFromTriple(Text, *mut TargetRef, *mut *mut c_char) -> Bool;
+    fn CreateTargetMachine(TargetRef, Text, Text, Text, c_uint, c_uint, c_uint) -> MachineRef;
+    fn DisposeTargetMachine(MachineRef);
+    fn WriteBitcodeToMemoryBuffer(ModuleRef) -> BufferRef;
+    fn CreatePassBuilderOptions() -> PassOptionsRef;
+    fn DisposePassBuilderOptions(PassOptionsRef);
+    fn RunPasses(ModuleRef, Text, MachineRef, PassOptionsRef) -> ErrorRef;
+    fn GetErrorMessage(ErrorRef) -> *mut c_char;
     fn DisposeErrorMessage(*mut c_char);
 
-    fn GetModuleDataLayout(Ref) -> Ref;
-    fn GetDataLayoutStr(Ref) -> Text;
-    fn ByteOrder(Ref) -> c_uint;
-    fn PointerSize(Ref) -> c_uint;
-    fn ABISizeOfType(Ref, Ref) -> u64;
-    fn ABIAlignmentOfType(Ref, Ref) -> c_uint;
-    fn OffsetOfElement(Ref, Ref, c_uint) -> u64;
+    fn GetModuleDataLayout(ModuleRef) -> LayoutRef;
+    fn GetDataLayoutStr(ModuleRef) -> Text;
+    fn ByteOrder(LayoutRef) -> c_uint;
+    fn PointerSize(LayoutRef) -> c_uint;
+    fn ABISizeOfType(LayoutRef, TypeRef) -> u64;
+    fn ABIAlignmentOfType(LayoutRef, TypeRef) -> c_uint;
+    fn OffsetOfElement(LayoutRef, TypeRef, c_uint) -> u64;
 
-    fn TypeOf(Ref) -> Ref;
-    fn GetTypeKind(Ref) -> c_uint;
-    fn GetIntTypeWidth(Ref) -> c_uint;
-    fn GetVectorSize(Ref) -> c_uint;
-    fn GetArrayLength(Ref) -> c_uint;
-    fn GetElementType(Ref) -> Ref;
-    fn CountStructElementTypes(Ref) -> c_uint;
-    fn StructGetTypeAtIndex(Ref, c_uint) -> Ref;
-    fn TypeIsSized(Ref) -> Bool;
-    fn GetReturnType(Ref) -> Ref;
-    fn IsFunctionVarArg(Ref) -> Bool;
+    fn TypeOf(ValueRef) -> TypeRef;
+    fn GetTypeKind(TypeRef) -> c_uint;
+    fn GetIntTypeWidth(TypeRef) -> c_uint;
+    fn GetVectorSize(TypeRef) -> c_uint;
+    fn GetArrayLength(TypeRef) -> c_uint;
+    fn GetElementType(TypeRef) -> TypeRef;
+    fn CountStructElementTypes(TypeRef) -> c_uint;
+    fn StructGetTypeAtIndex(TypeRef, c_uint) -> TypeRef;
+    fn TypeIsSized(TypeRef) -> Bool;
+    fn GetReturnType(TypeRef) -> TypeRef;
+    fn IsFunctionVarArg(TypeRef) -> Bool;
 
-    fn GetFirstFunction(Ref) -> Ref;
-    fn GetNextFunction(Ref) -> Ref;
-    fn GetNamedFunction(Ref, Text) -> Ref;
-    fn GetFirstGlobal(Ref) -> Ref;
-    fn GetNextGlobal(Ref) -> Ref;
-    fn GetFirstParam(Ref) -> Ref;
-    fn GetNextParam(Ref) -> Ref;
-    fn GetFirstBasicBlock(Ref) -> Ref;
-    fn GetNextBasicBlock(Ref) -> Ref;
-    fn GetFirstInstruction(Ref) -> Ref;
-    fn GetNextInstruction(Ref) -> Ref;
-    fn GetValueName2(Ref, *mut usize) -> Text;
-    fn IsAInstruction(Ref) -> Ref;
-    fn IsAConstantInt(Ref) -> Ref;
-    fn IsABasicBlock(Ref) -> Ref;
-    fn IsAFunction(Ref) -> Ref;
-    fn IsAGlobalAlias(Ref) -> Ref;
-    fn IsAConstantExpr(Ref) -> Ref;
-    fn IsAUndefValue(Ref) -> Ref;
-    fn IsAConstantPointerNull(Ref) -> Ref;
-    fn IsAConstantAggregateZero(Ref) -> Ref;
-    fn IsAConstantFP(Ref) -> Ref;
-    fn IsAInlineAsm(Ref) -> Ref;
-    fn IsDeclaration(Ref) -> Bool;
-    fn GetLinkage(Ref) -> c_uint;
-    fn SetLinkage(Ref, c_uint);
-    fn GlobalGetValueType(Ref) -> Ref;
-    fn GetInitializer(Ref) -> Ref;
-    fn IsGlobalConstant(Ref) -> Bool;
-    fn SetExternallyInitialized(Ref, Bool);
-    fn AliasGetAliasee(Ref) -> Ref;
-    fn GetAlignment(Ref) -> c_uint;
-    fn GetVolatile(Ref) -> Bool;
+    fn GetFirstFunction(ModuleRef) -> ValueRef;
+    fn GetNextFunction(ValueRef) -> ValueRef;
+    fn GetNamedFunction(ModuleRef, Text) -> ValueRef;
+    fn GetFirstGlobal(ModuleRef) -> ValueRef;
+    fn GetNextGlobal(ValueRef) -> ValueRef;
+    fn GetFirstParam(ValueRef) -> ValueRef;
+    fn GetNextParam(ValueRef) -> ValueRef;
+    fn GetFirstBasicBlock(ValueRef) -> BlockRef;
+    fn GetNextBasicBlock(BlockRef) -> BlockRef;
+    fn BasicBlockAsValue(BlockRef) -> ValueRef;
+    fn GetFirstInstruction(BlockRef) -> ValueRef;
+    fn GetNextInstruction(ValueRef) -> ValueRef;
+    fn GetValueName2(ValueRef, *mut usize) -> Text;
+    fn IsAInstruction(ValueRef) -> ValueRef;
+    fn IsAConstantInt(ValueRef) -> ValueRef;
+    fn IsABasicBlock(ValueRef) -> ValueRef;
+    fn IsAFunction(ValueRef) -> ValueRef;
+    fn IsAGlobalAlias(ValueRef) -> ValueRef;
+    fn IsAConstantExpr(ValueRef) -> ValueRef;
+    fn IsAUndefValue(ValueRef) -> ValueRef;
+    fn IsAConstantPointerNull(ValueRef) -> ValueRef;
+    fn IsAConstantAggregateZero(ValueRef) -> ValueRef;
+    fn IsAConstantFP(ValueRef) -> ValueRef;
+    fn IsAInlineAsm(ValueRef) -> ValueRef;
+    fn IsDeclaration(ValueRef) -> Bool;
+    fn GetLinkage(ValueRef) -> c_uint;
+    fn SetLinkage(ValueRef, c_uint);
+    fn GlobalGetValueType(ValueRef) -> TypeRef;
+    fn GetInitializer(ValueRef) -> ValueRef;
+    fn IsGlobalConstant(ValueRef) -> Bool;
+    fn SetExternallyInitialized(ValueRef, Bool);
+    fn AliasGetAliasee(ValueRef) -> ValueRef;
+    fn GetAlignment(ValueRef) -> c_uint;
+    fn GetVolatile(ValueRef) -> Bool;
 
-    fn GetInstructionOpcode(Ref) -> c_uint;
-    fn GetConstOpcode(Ref) -> c_uint;
-    fn GetNumOperands(Ref) -> c_int;
-    fn GetOperand(Ref, c_uint) -> Ref;
-    fn GetICmpPredicate(Ref) -> c_uint;
-    fn GetGEPSourceElementType(Ref) -> Ref;
-    fn GetAllocatedType(Ref) -> Ref;
-    fn GetIncomingBlock(Ref, c_uint) -> Ref;
-    fn IsATerminatorInst(Ref) -> Ref;
-    fn GetNumSuccessors(Ref) -> c_uint;
-    fn GetSuccessor(Ref, c_uint) -> Ref;
-    fn GetCalledValue(Ref) -> Ref;
-    fn GetNumArgOperands(Ref) -> c_uint;
+    fn GetInstructionOpcode(ValueRef) -> c_uint;
+    fn GetConstOpcode(ValueRef) -> c_uint;
+    fn GetNumOperands(ValueRef) -> c_int;
+    fn GetOperand(ValueRef, c_uint) -> ValueRef;
+    fn GetICmpPredicate(ValueRef) -> c_uint;
+    fn GetGEPSourceElementType(ValueRef) -> TypeRef;
+    fn GetAllocatedType(ValueRef) -> TypeRef;
+    fn GetIncomingBlock(ValueRef, c_uint) -> BlockRef;
+    fn IsATerminatorInst(ValueRef) -> ValueRef;
+    fn GetNumSuccessors(ValueRef) -> c_uint;
+    fn GetSuccessor(ValueRef, c_uint) -> BlockRef;
+    fn GetCalledValue(ValueRef) -> ValueRef;
+    fn GetNumArgOperands(ValueRef) -> c_uint;
     fn GetEnumAttributeKindForName(Text, usize) -> c_uint;
-    fn GetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
-    fn RemoveStringAttributeAtIndex(Ref, c_uint, Text, c_uint);
-    fn GetEnumAttributeValue(Ref) -> u64;
-    fn GetNumMaskElements(Ref) -> c_uint;
-    fn GetMaskValue(Ref, c_uint) -> c_int;
-    fn GetNumIndices(Ref) -> c_uint;
-    fn GetIndices(Ref) -> *const c_uint;
-    fn GetDebugLocLine(Ref) -> c_uint;
-    fn ConstIntGetZExtValue(Ref) -> u64;
-    fn GetAggregateElement(Ref, c_uint) -> Ref;
-    fn ConstBitCast(Ref, Ref) -> Ref;
+    fn GetCallSiteEnumAttribute(ValueRef, c_uint, c_uint) -> AttributeRef;
+    fn RemoveStringAttributeAtIndex(ValueRef, c_uint, Text, c_uint);
+    fn GetEnumAttributeValue(AttributeRef) -> u64;
+    fn GetNumMaskElements(ValueRef) -> c_uint;
+    fn GetMaskValue(ValueRef, c_uint) -> c_int;
+    fn GetNumIndices(ValueRef) -> c_uint;
+    fn GetIndices(ValueRef) -> *const c_uint;
+    fn GetDebugLocLine(ValueRef) -> c_uint;
+    fn ConstIntGetZExtValue(ValueRef) -> u64;
+    fn GetAggregateElement(ValueRef, c_uint) -> ValueRef;
+    fn ConstBitCast(ValueRef, TypeRef) -> ValueRef;
 
-    fn GetMDKindIDInContext(Ref, Text, c_uint) -> c_uint;
-    fn GetMetadata(Ref, c_uint) -> Ref;
-    fn GlobalCopyAllMetadata(Ref, *mut usize) -> Ref;
-    fn ValueMetadataEntriesGetKind(Ref, c_uint) -> c_uint;
-    fn ValueMetadataEntriesGetMetadata(Ref, c_uint) -> Ref;
-    fn DisposeValueMetadataEntries(Ref);
-    fn InstructionGetDebugLoc(Ref) -> Ref;
-    fn DILocationGetScope(Ref) -> Ref;
-    fn DILocationGetInlinedAt(Ref) -> Ref;
-    fn GetMetadataKind(Ref) -> c_uint;
-    fn GetMDString(Ref, *mut c_uint) -> Text;
-    fn ValueAsMetadata(Ref) -> Ref;
-    fn MetadataAsValue(Ref, Ref) -> Ref;
+    fn GetMDKindIDInContext(ContextRef, Text, c_uint) -> c_uint;
+    fn GetMetadata(ValueRef, c_uint) -> ValueRef;
+    fn GlobalCopyAllMetadata(ValueRef, *mut usize) -> MetadataEntriesRef;
+    fn ValueMetadataEntriesGetKind(MetadataEntriesRef, c_uint) -> c_uint;
+    fn ValueMetadataEntriesGetMetadata(MetadataEntriesRef, c_uint) -> MetadataRef;
+    fn DisposeValueMetadataEntries(MetadataEntriesRef);
+    fn InstructionGetDebugLoc(ValueRef) -> MetadataRef;
+    fn DILocationGetScope(MetadataRef) -> MetadataRef;
+    fn DILocationGetInlinedAt(MetadataRef) -> MetadataRef;
+    fn GetMetadataKind(MetadataRef) -> c_uint;
+    fn GetMDString(ValueRef, *mut c_uint) -> Text;
+    fn ValueAsMetadata(ValueRef) -> MetadataRef;
+    fn MetadataAsValue(ContextRef, MetadataRef) -> ValueRef;
 
-    fn IntTypeInContext(Ref, c_uint) -> Ref;
-    fn VectorType(Ref, c_uint) -> Ref;
-    fn ConstInt(Ref, u64, Bool) -> Ref;
-    fn ConstVector(*const Ref, c_uint) -> Ref;
-    fn CreateBuilderInContext(Ref) -> Ref;
-    fn DisposeBuilder(Ref);
-    fn PositionBuilderBefore(Ref, Ref);
-    fn BuildBinOp(Ref, c_uint, Ref, Ref, Text) -> Ref;
-    fn BuildCast(Ref, c_uint, Ref, Ref, Text) -> Ref;
-    fn BuildIntCast2(Ref, Ref, Ref, Bool, Text) -> Ref;
-    fn BuildGEP2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
-    fn PointerTypeInContext(Ref, c_uint) -> Ref;
-    fn AppendBasicBlockInContext(Ref, Ref, Text) -> Ref;
-    fn PositionBuilderAtEnd(Ref, Ref);
-    fn SetCurrentDebugLocation2(Ref, Ref);
-    fn GetParam(Ref, c_uint) -> Ref;
-    fn SetValueName2(Ref, Text, usize);
-    fn BuildRet(Ref, Ref) -> Ref;
-    fn BuildICmp(Ref, c_uint, Ref, Ref, Text) -> Ref;
-    fn BuildSelect(Ref, Ref, Ref, Ref, Text) -> Ref;
-    fn BuildFreeze(Ref, Ref, Text) -> Ref;
-    fn BuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
-    fn AddFunction(Ref, Text, Ref) -> Ref;
-    fn FunctionType(Ref, *const Ref, c_uint, Bool) -> Ref;
-    fn ReplaceAllUsesWith(Ref, Ref);
-    fn GetFirstUse(Ref) -> Ref;
-    fn InstructionEraseFromParent(Ref);
+    fn IntTypeInContext(ContextRef, c_uint) -> TypeRef;
+    fn VectorType(TypeRef, c_uint) -> TypeRef;
+    fn ConstInt(TypeRef, u64, Bool) -> ValueRef;
+    fn ConstVector(*const ValueRef, c_uint) -> ValueRef;
+    fn CreateBuilderInContext(ContextRef) -> BuilderRef;
+    fn DisposeBuilder(BuilderRef);
+    fn PositionBuilderBefore(BuilderRef, ValueRef);
+    fn BuildBinOp(BuilderRef, c_uint, ValueRef, ValueRef, Text) -> ValueRef;
+    fn BuildCast(BuilderRef, c_uint, ValueRef, TypeRef, Text) -> ValueRef;
+    fn BuildIntCast2(BuilderRef, ValueRef, TypeRef, Bool, Text) -> ValueRef;
+    fn BuildGEP2(BuilderRef, TypeRef, ValueRef, *const ValueRef, c_uint, Text) -> ValueRef;
+    fn PointerTypeInContext(ContextRef, c_uint) -> TypeRef;
+    fn AppendBasicBlockInContext(ContextRef, ValueRef, Text) -> BlockRef;
+    fn PositionBuilderAtEnd(BuilderRef, BlockRef);
+    fn SetCurrentDebugLocation2(BuilderRef, MetadataRef);
+    fn GetParam(ValueRef, c_uint) -> ValueRef;
+    fn SetValueName2(ValueRef, Text, usize);
+    fn BuildRet(BuilderRef, ValueRef) -> ValueRef;
+    fn BuildICmp(BuilderRef, c_uint, ValueRef, ValueRef, Text) -> ValueRef;
+    fn BuildSelect(BuilderRef, ValueRef, ValueRef, ValueRef, Text) -> ValueRef;
+    fn BuildFreeze(BuilderRef, ValueRef, Text) -> ValueRef;
+    fn BuildCall2(BuilderRef, TypeRef, ValueRef, *const ValueRef, c_uint, Text) -> ValueRef;
+    fn AddFunction(ModuleRef, Text, TypeRef) -> ValueRef;
+    fn FunctionType(TypeRef, *const TypeRef, c_uint, Bool) -> TypeRef;
+    fn ReplaceAllUsesWith(ValueRef, ValueRef);
+    fn GetFirstUse(ValueRef) -> UseRef;
+    fn InstructionEraseFromParent(ValueRef);
 }
 
 /// What a value is. `LLVMValueKind` is no guide, as LLVM 23 renumbered it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ValueKind {
     Instruction,
     Int,
     Block,
@@ -238,95 +252,81 @@ impl Api {
         text
     }
 
-    pub unsafe fn kind(&self, value: Ref) -> Kind {
+    pub unsafe fn kind(&self, value: ValueRef) -> ValueKind {
         let tests = [
-            (self.IsAInstruction, Kind::Instruction),
-            (self.IsAConstantInt, Kind::Int),
-            (self.IsABasicBlock, Kind::Block),
-            (self.IsAFunction, Kind::Function),
-            (self.IsAGlobalAlias, Kind::Alias),
-            (self.IsAConstantExpr, Kind::Expression),
-            (self.IsAUndefValue, Kind::Undefined),
-            (self.IsAConstantPointerNull, Kind::Zero),
-            (self.IsAConstantAggregateZero, Kind::Zero),
-            (self.IsAConstantFP, Kind::Float),
-            (self.IsAInlineAsm, Kind::Assembly),
+            (self.IsAInstruction, ValueKind::Instruction),
+            (self.IsAConstantInt, ValueKind::Int),
+            (self.IsABasicBlock, ValueKind::Block),
+            (self.IsAFunction, ValueKind::Function),
+            (self.IsAGlobalAlias, ValueKind::Alias),
+            (self.IsAConstantExpr, ValueKind::Expression),
+            (self.IsAUndefValue, ValueKind::Undefined),
+            (self.IsAConstantPointerNull, ValueKind::Zero),
+            (self.IsAConstantAggregateZero, ValueKind::Zero),
+            (self.IsAConstantFP, ValueKind::Float),
+            (self.IsAInlineAsm, ValueKind::Assembly),
         ];
         let found = tests.into_iter().find(|(is_a, _)| !is_a(value).is_null());
-        found.map_or(Kind::Other, |(_, kind)| kind)
+        found.map_or(ValueKind::Other, |(_, kind)| kind)
     }
 
     /// The constant for which a `switch` goes to a successor other than the first.
-    pub unsafe fn switch_case(&self, switch: Ref, successor: u32) -> Ref {
+    pub unsafe fn switch_case(&self, switch: ValueRef, successor: u32) -> ValueRef {
         match self.GetSwitchCaseValue {
             Some(case) => case(switch, successor),
             None => (self.GetOperand)(switch, 2 * successor),
         }
     }
 
-    pub unsafe fn name(&self, value: Ref) -> String {
+    pub unsafe fn name(&self, value: ValueRef) -> String {
         let mut length = 0;
         let start = (self.GetValueName2)(value, &mut length);
-        if length == 0 {
-            return String::new();
-        }
-        String::from_utf8_lossy(std::slice::from_raw_parts(start.cast(), length)).into_owned()
+        text(start, length).unwrap_or_default()
     }
 
-    pub unsafe fn operands(&self, user: Ref) -> Vec<Ref> {
+    pub unsafe fn operands(&self, user: ValueRef) -> Vec<ValueRef> {
         (0..(self.GetNumOperands)(user) as c_uint)
             .map(|index| (self.GetOperand)(user, index))
             .collect()
     }
 
-    pub unsafe fn functions(&self, module: Ref) -> Vec<Ref> {
+    pub unsafe fn functions(&self, module: ModuleRef) -> Vec<ValueRef> {
         list((self.GetFirstFunction)(module), self.GetNextFunction)
     }
 
-    pub unsafe fn globals(&self, module: Ref) -> Vec<Ref> {
+    pub unsafe fn globals(&self, module: ModuleRef) -> Vec<ValueRef> {
         list((self.GetFirstGlobal)(module), self.GetNextGlobal)
     }
 }
 
+/// Copies a text that LLVM keeps; `None` for null.
+pub unsafe fn text(start: Text, length: usize) -> Option<String> {
+    let bytes = (!start.is_null()).then(|| std::slice::from_raw_parts(start.cast(), length))?;
+    Some(String::from_utf8_lossy(bytes).into_owned())
+}
+
 /// Walks one of LLVM's linked lists.
-pub unsafe fn list(first: Ref, next: unsafe extern "C" fn(Ref) -> Ref) -> Vec<Ref> {
-    let present = |item: Ref| (!item.is_null()).then_some(item);
+pub unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> Vec<*mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
     std::iter::successors(present(first), |&item| present(next(item))).collect()
 }
 
-/// `LLVMOpcode`.
+/// `LLVMOpcode`, less the arithmetic of [`OPCODES`](super::operators::OPCODES).
 pub mod opcode {
     pub const RET: u32 = 1;
     pub const BR: u32 = 2;
     pub const SWITCH: u32 = 3;
     pub const UNREACHABLE: u32 = 7;
-    pub const ADD: u32 = 8;
-    pub const SUB: u32 = 10;
-    pub const MUL: u32 = 12;
-    pub const UDIV: u32 = 14;
-    pub const SDIV: u32 = 15;
-    pub const UREM: u32 = 17;
-    pub const SREM: u32 = 18;
-    pub const SHL: u32 = 20;
-    pub const LSHR: u32 = 21;
-    pub const ASHR: u32 = 22;
-    pub const AND: u32 = 23;
-    pub const OR: u32 = 24;
-    pub const XOR: u32 = 25;
     pub const ALLOCA: u32 = 26;
     pub const LOAD: u32 = 27;
     pub const STORE: u32 = 28;
     pub const GEP: u32 = 29;
-    pub const TRUNC: u32 = 30;
-    pub const ZEXT: u32 = 31;
-    pub const SEXT: u32 = 32;
     pub const PTR_TO_INT: u32 = 39;
     pub const INT_TO_PTR: u32 = 40;
     pub const BITCAST: u32 = 41;
     pub const ICMP: u32 = 42;
     pub const PHI: u32 = 44;
     pub const CALL: u32 = 45;
-    pub const SELECT: u32 = 46;
     pub const EXTRACT_ELEMENT: u32 = 50;
     pub const INSERT_ELEMENT: u32 = 51;
     pub const SHUFFLE: u32 = 52;

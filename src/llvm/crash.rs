@@ -17,6 +17,8 @@ const SIGNALS: [c_int; 6] = [
 ];
 
 static ON_STDOUT: OnceLock<fn(&Error) -> String> = OnceLock::new();
+/// Signal handlers belong to the whole process, so guarded calls take turns.
+static TURN: Mutex<()> = Mutex::new(());
 static PREPARED: AtomicPtr<LastWords> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Has the error of a crash printed on stdout too, as `describe` puts it.
@@ -47,33 +49,51 @@ impl LastWords {
     }
 }
 
-/// A crash during `read` is reported as `error`.
-pub fn guarded<T>(error: &Error, read: impl FnOnce() -> T) -> T {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut words = LastWords::of(error);
-    PREPARED.store(&raw mut words, Ordering::SeqCst);
-    // SAFETY: the handler is in place only while `words` lives.
-    unsafe {
-        let mut ours: libc::sigaction = std::mem::zeroed();
-        ours.sa_sigaction = crashed as *const () as libc::sighandler_t;
-        // The crash may be of a full stack. Rust gives each thread a spare one.
-        ours.sa_flags = libc::SA_ONSTACK;
-        let before = SIGNALS.map(|number| {
-            let mut before = std::mem::zeroed();
+/// Our signal handlers, in place until this is dropped, also by a panic.
+struct Handlers<'a> {
+    before: [libc::sigaction; SIGNALS.len()],
+    /// The handlers read it through `PREPARED`.
+    _words: &'a LastWords,
+}
+
+impl<'a> Handlers<'a> {
+    fn install(words: &'a LastWords) -> Self {
+        PREPARED.store(std::ptr::from_ref(words).cast_mut(), Ordering::SeqCst);
+        // SAFETY: the handler is in place only while `words` is borrowed.
+        let before = SIGNALS.map(|number| unsafe {
+            let [mut ours, mut before]: [libc::sigaction; 2] = std::mem::zeroed();
+            ours.sa_sigaction = crashed as *const () as libc::sighandler_t;
+            // The crash may be a stack overflow. Rust gives each thread a spare stack for handlers.
+            ours.sa_flags = libc::SA_ONSTACK;
             libc::sigaction(number, &ours, &mut before);
             before
         });
-        let result = read();
-        for (number, action) in SIGNALS.into_iter().zip(&before) {
-            libc::sigaction(number, action, std::ptr::null_mut());
+        Self {
+            before,
+            _words: words,
         }
-        result
     }
 }
 
+impl Drop for Handlers<'_> {
+    fn drop(&mut self) {
+        for (number, action) in SIGNALS.into_iter().zip(&self.before) {
+            // SAFETY: the system gave us this action.
+            unsafe { libc::sigaction(number, action, std::ptr::null_mut()) };
+        }
+    }
+}
+
+/// A crash during `read` is reported as `error`.
+pub fn guarded<T>(error: &Error, read: impl FnOnce() -> T) -> T {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let words = LastWords::of(error);
+    let _handlers = Handlers::install(&words);
+    read()
+}
+
 extern "C" fn crashed(_: c_int) {
-    // SAFETY: see `guarded`.
+    // SAFETY: see `Handlers::install`.
     unsafe { &*PREPARED.load(Ordering::SeqCst) }.say()
 }
 
@@ -82,4 +102,21 @@ pub extern "C" fn give_up(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
     LastWords::of(&Error::new(format!("LLVM cannot read the input: {reason}"))).say()
+}
+
+#[test]
+fn a_panic_takes_the_handlers_out() {
+    let is_installed = || {
+        // SAFETY: this only reads the current action.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGSEGV, std::ptr::null(), &mut action);
+            action.sa_sigaction == crashed as *const () as libc::sighandler_t
+        }
+    };
+    assert!(guarded(&Error::new("unused"), is_installed));
+    let panics = || guarded(&Error::new("unused"), || panic!("on purpose"));
+    assert!(std::panic::catch_unwind(panics).is_err());
+    let _turn = TURN.lock();
+    assert!(!is_installed());
 }

@@ -3,18 +3,19 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, Ref};
+use super::api::{Api, ContextRef, MetadataRef, ValueRef, list, text};
 
 /// `LLVMMetadataKind`.
 const SUBPROGRAM: u32 = 17;
-/// The operands of a scope that hold the scope around it, and a subprogram's name.
+/// The operand of a scope that holds the scope around it.
 const PARENT: u32 = 1;
+/// The operand of a subprogram that holds its name.
 const NAME: u32 = 2;
 
 pub struct Frames {
     names: IndexSet<Vec<String>>,
     /// By scope and place of inlining.
-    known: FxHashMap<(Ref, Ref), usize>,
+    known: FxHashMap<(MetadataRef, MetadataRef), usize>,
 }
 
 impl Frames {
@@ -29,7 +30,7 @@ impl Frames {
         self.names.into_iter().collect()
     }
 
-    pub unsafe fn of(&mut self, api: &Api, context: Ref, inst: Ref) -> usize {
+    pub unsafe fn of(&mut self, api: &Api, context: ContextRef, inst: ValueRef) -> usize {
         let location = (api.InstructionGetDebugLoc)(inst);
         if location.is_null() {
             return 0;
@@ -39,7 +40,7 @@ impl Frames {
             (api.DILocationGetInlinedAt)(location),
         );
         *self.known.entry(key).or_insert_with(|| {
-            let locations = super::api::list(location, api.DILocationGetInlinedAt);
+            let locations = list(location, api.DILocationGetInlinedAt);
             let names = locations.into_iter().filter_map(|location| {
                 function_name(api, context, (api.DILocationGetScope)(location))
             });
@@ -48,8 +49,8 @@ impl Frames {
     }
 }
 
-unsafe fn function_name(api: &Api, context: Ref, mut scope: Ref) -> Option<String> {
-    let operand = |node: Ref, index| {
+unsafe fn function_name(api: &Api, context: ContextRef, mut scope: MetadataRef) -> Option<String> {
+    let operand = |node: MetadataRef, index| {
         Some((api.GetOperand)(
             (api.MetadataAsValue)(context, node),
             index,
@@ -61,8 +62,5 @@ unsafe fn function_name(api: &Api, context: Ref, mut scope: Ref) -> Option<Strin
     }
     let mut length = 0;
     let start = (api.GetMDString)(operand(scope, NAME)?, &mut length);
-    (!start.is_null()).then(|| {
-        String::from_utf8_lossy(std::slice::from_raw_parts(start.cast(), length as usize))
-            .into_owned()
-    })
+    text(start, length as usize)
 }

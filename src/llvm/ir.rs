@@ -85,40 +85,21 @@ pub struct Constant {
     pub elements: Vec<Value>,
 }
 
-/// Operands are listed where the name leaves them open. Arithmetic works on vectors lane by lane.
+/// Each variant lists its operands unless they are obvious. Arithmetic works on vectors lane by lane.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    Add,
-    Sub,
-    Mul,
+    /// An operator of [`dfg::Op::ARITHMETIC`], but for `Neg`, `Not` and the rotations, which LLVM lacks.
+    Arith(dfg::Op),
+    /// A comparison with its operands exchanged: `x > y` is `Mirrored(SLt)` of `[x, y]`.
+    Mirrored(dfg::Op),
     /// The upper half of the whole product. LLVM has none; a code generator's passes make it.
     MulHigh {
         signed: bool,
     },
-    UDiv,
-    SDiv,
-    URem,
-    SRem,
-    And,
-    Or,
-    Xor,
-    Shl,
-    LShr,
-    AShr,
     /// `[pointer, byte offset]`: an `Add` whose result points into the same object.
     PtrAdd,
-    Compare(Predicate),
-    /// `[condition, then, else]`.
-    Select,
-    ZExt,
-    SExt,
-    Trunc,
     /// The same bits as another type; at least one side is a vector.
     Bitcast,
-    UMin,
-    UMax,
-    SMin,
-    SMax,
     UAddSat,
     SAddSat,
     USubSat,
@@ -126,13 +107,6 @@ pub enum Op {
     /// `[high, low, count]`, the count modulo the width. A rotate when `high` is `low`.
     FunnelLeft,
     FunnelRight,
-    /// These take one operand; `Clz` and `Ctz` of zero give the width.
-    Abs,
-    Clz,
-    Ctz,
-    Popcount,
-    BSwap,
-    BitRev,
     /// `[vector, index]`.
     ExtractElement,
     /// `[vector, element, index]`.
@@ -188,20 +162,6 @@ pub enum Op {
         name: String,
         successors: Vec<BlockId>,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Predicate {
-    Eq,
-    Ne,
-    ULt,
-    ULe,
-    UGt,
-    UGe,
-    SLt,
-    SLe,
-    SGt,
-    SGe,
 }
 
 #[derive(Clone, Debug)]
@@ -289,36 +249,50 @@ impl Module {
     }
 }
 
+impl From<dfg::Op> for Op {
+    fn from(op: dfg::Op) -> Op {
+        Op::Arith(op)
+    }
+}
+
 impl Op {
-    /// Whether its first operand must be sign-extended, if it is done on a wider type.
-    pub fn is_signed(&self) -> bool {
+    /// The graph operator that computes it. For [`Op::Mirrored`], exchange the operands.
+    pub fn operator(&self) -> Option<dfg::Op> {
         match *self {
-            Op::Compare(predicate) => predicate != predicate.unsigned(),
-            Op::SExt | Op::AShr | Op::SDiv | Op::SRem | Op::SMin | Op::SMax | Op::Abs => true,
-            _ => false,
+            Op::Arith(op) | Op::Mirrored(op) => Some(op),
+            Op::PtrAdd => Some(dfg::Op::Add),
+            _ => None,
+        }
+    }
+
+    pub fn is_comparison(&self) -> bool {
+        self.operator().is_some_and(dfg::Op::is_comparison)
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.operator().is_some_and(dfg::Op::is_signed)
+    }
+
+    /// The same comparison, of unsigned numbers.
+    pub fn unsigned(&self) -> Op {
+        use dfg::Op::*;
+        match self {
+            Op::Arith(SLt) => Op::Arith(ULt),
+            Op::Arith(SLe) => Op::Arith(ULe),
+            Op::Mirrored(SLt) => Op::Mirrored(ULt),
+            Op::Mirrored(SLe) => Op::Mirrored(ULe),
+            other => other.clone(),
         }
     }
 
     /// For a minimum or maximum, the comparison under which it gives its first operand.
-    pub fn order(&self) -> Option<Predicate> {
-        match self {
-            Op::UMin => Some(Predicate::ULt),
-            Op::UMax => Some(Predicate::UGt),
-            Op::SMin => Some(Predicate::SLt),
-            Op::SMax => Some(Predicate::SGt),
+    pub fn order_of(op: dfg::Op) -> Option<Op> {
+        use dfg::Op::*;
+        let less = if op.is_signed() { SLt } else { ULt };
+        match op {
+            UMin | SMin => Some(Op::Arith(less)),
+            UMax | SMax => Some(Op::Mirrored(less)),
             _ => None,
-        }
-    }
-}
-
-impl Predicate {
-    pub fn unsigned(self) -> Predicate {
-        match self {
-            Predicate::SLt => Predicate::ULt,
-            Predicate::SLe => Predicate::ULe,
-            Predicate::SGt => Predicate::UGt,
-            Predicate::SGe => Predicate::UGe,
-            other => other,
         }
     }
 }
@@ -400,7 +374,7 @@ impl Function {
         value.inst().map(|id| &self.insts[id])
     }
 
-    /// By instruction, those that read it, once for each use.
+    /// For each instruction, those that read it, once for each use.
     pub fn users(&self) -> Vec<SmallVec<[InstId; 2]>> {
         let mut users = vec![SmallVec::new(); self.insts.len()];
         for (user, inst) in self.body() {
@@ -410,9 +384,9 @@ impl Function {
         users
     }
 
-    /// A division that no multiply can stand in for, and that takes a loop.
+    /// Whether `inst` divides by a variable or by zero. That takes a loop; other divisors take a multiply.
     pub fn is_long_division(&self, inst: &Inst) -> bool {
-        matches!(inst.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
+        matches!(inst.op, Op::Arith(op) if op.is_division())
             && matches!(self.uniform_constant(inst.operands[1]), None | Some(0))
     }
 

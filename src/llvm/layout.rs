@@ -2,9 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, Kind, Ref, opcode, type_kind};
+use super::api::{
+    Api, ContextRef, LayoutRef, ModuleRef, TypeRef, ValueKind, ValueRef, opcode, type_kind,
+};
 use super::frames::Frames;
 use super::ir::{Field, Global, Init, Relocation, Symbol, Type, Value};
+use super::operators::{OPCODES, Table};
+use crate::dfg::Op;
 
 /// A struct or array with more members than this is not treated as a register value.
 const MAX_MEMBERS: usize = 1024;
@@ -14,24 +18,24 @@ const MAX_DATA: u64 = 64 << 20;
 
 pub struct Layout<'a> {
     pub api: &'a Api,
-    pub context: Ref,
-    data: Ref,
+    pub context: ContextRef,
+    data: LayoutRef,
     pub pointer_bits: u32,
-    pub symbols: FxHashMap<Ref, Symbol>,
+    pub symbols: FxHashMap<ValueRef, Symbol>,
     pub aggregates: Vec<Vec<Field>>,
     pub frames: Frames,
-    types: FxHashMap<Ref, Type>,
+    types: FxHashMap<TypeRef, Type>,
 }
 
 /// What a `getelementptr` adds to its base.
 pub struct Displacement {
     /// Each variable index, with the size of what it counts.
-    pub terms: Vec<(Ref, u64)>,
+    pub terms: Vec<(ValueRef, u64)>,
     pub offset: i64,
 }
 
 impl<'a> Layout<'a> {
-    pub unsafe fn new(api: &'a Api, context: Ref, module: Ref) -> Self {
+    pub unsafe fn new(api: &'a Api, context: ContextRef, module: ModuleRef) -> Self {
         let data = (api.GetModuleDataLayout)(module);
         Layout {
             api,
@@ -45,7 +49,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub unsafe fn size(&self, ty: Ref) -> u64 {
+    pub unsafe fn size(&self, ty: TypeRef) -> u64 {
         if (self.api.TypeIsSized)(ty) == 0 {
             0
         } else {
@@ -53,11 +57,11 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub unsafe fn type_of(&mut self, value: Ref) -> Type {
+    pub unsafe fn type_of(&mut self, value: ValueRef) -> Type {
         self.ty((self.api.TypeOf)(value))
     }
 
-    pub unsafe fn ty(&mut self, ty: Ref) -> Type {
+    pub unsafe fn ty(&mut self, ty: TypeRef) -> Type {
         if let Some(&known) = self.types.get(&ty) {
             return known;
         }
@@ -98,7 +102,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The number of direct members of a struct or array.
-    unsafe fn member_count(&self, ty: Ref) -> Option<u32> {
+    unsafe fn member_count(&self, ty: TypeRef) -> Option<u32> {
         match (self.api.GetTypeKind)(ty) {
             type_kind::STRUCT => Some((self.api.CountStructElementTypes)(ty)),
             type_kind::ARRAY => Some((self.api.GetArrayLength)(ty)),
@@ -107,7 +111,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The type and byte offset of a member of a struct, array or vector.
-    unsafe fn member(&self, ty: Ref, index: u32) -> (Ref, u64) {
+    unsafe fn member(&self, ty: TypeRef, index: u32) -> (TypeRef, u64) {
         let api = self.api;
         if (api.GetTypeKind)(ty) == type_kind::STRUCT {
             (
@@ -120,7 +124,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    unsafe fn flatten(&mut self, ty: Ref, offset: u64, fields: &mut Vec<Field>) {
+    unsafe fn flatten(&mut self, ty: TypeRef, offset: u64, fields: &mut Vec<Field>) {
         let Some(count) = self.member_count(ty) else {
             return fields.push(Field {
                 offset,
@@ -137,7 +141,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Where the member at `path` starts among the flattened members of `ty`.
-    pub unsafe fn flat_index(&mut self, mut ty: Ref, path: &[u32]) -> usize {
+    pub unsafe fn flat_index(&mut self, mut ty: TypeRef, path: &[u32]) -> usize {
         let mut before = Vec::new();
         for &index in path {
             for earlier in 0..index.min(MAX_MEMBERS as u32) {
@@ -149,11 +153,11 @@ impl<'a> Layout<'a> {
     }
 
     /// The lanes of a constant vector, or the flattened members of a constant aggregate.
-    pub unsafe fn elements(&self, constant: Ref) -> Vec<Ref> {
+    pub unsafe fn elements(&self, constant: ValueRef) -> Vec<ValueRef> {
         let api = self.api;
         let ty = (api.TypeOf)(constant);
         let element = |index| (api.GetAggregateElement)(constant, index);
-        let flattened = |member: Ref| match self.member_count((api.TypeOf)(member)) {
+        let flattened = |member: ValueRef| match self.member_count((api.TypeOf)(member)) {
             Some(_) => self.elements(member),
             None => vec![member],
         };
@@ -164,7 +168,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The words of a wide integer constant, which the C API gives only in print.
-    pub unsafe fn words(&self, constant: Ref, bits: u32) -> Vec<Value> {
+    pub unsafe fn words(&self, constant: ValueRef, bits: u32) -> Vec<Value> {
         let printed = self
             .api
             .take_message((self.api.PrintValueToString)(constant));
@@ -183,7 +187,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Takes the instruction or the constant expression.
-    pub unsafe fn displacement(&mut self, gep: Ref) -> Displacement {
+    pub unsafe fn displacement(&mut self, gep: ValueRef) -> Displacement {
         let mut displacement = Displacement {
             terms: Vec::new(),
             offset: 0,
@@ -193,14 +197,8 @@ impl<'a> Layout<'a> {
             let known = self.scalar(index).and_then(Value::signed);
             if position > 0 {
                 let is_field = (self.api.GetTypeKind)(ty) == type_kind::STRUCT;
-                let (member, at) = self.member(
-                    ty,
-                    if is_field {
-                        known.unwrap_or(0) as u32
-                    } else {
-                        0
-                    },
-                );
+                let field = known.filter(|_| is_field).unwrap_or(0);
+                let (member, at) = self.member(ty, field as u32);
                 ty = member;
                 if is_field {
                     displacement.offset = displacement.offset.wrapping_add(at as i64);
@@ -222,7 +220,7 @@ impl<'a> Layout<'a> {
     }
 
     /// A constant that is an integer, a symbol plus an offset, or undefined.
-    pub unsafe fn scalar(&mut self, value: Ref) -> Option<Value> {
+    pub unsafe fn scalar(&mut self, value: ValueRef) -> Option<Value> {
         let api = self.api;
         if let Some(&symbol) = self.symbols.get(&value) {
             return Some(Value::Address { symbol, offset: 0 });
@@ -231,11 +229,11 @@ impl<'a> Layout<'a> {
             return None;
         };
         match api.kind(value) {
-            Kind::Int => Some(Value::int(bits, (api.ConstIntGetZExtValue)(value))),
-            Kind::Zero => Some(Value::int(bits, 0)),
-            Kind::Undefined => Some(Value::Undef(ty)),
-            Kind::Alias => self.scalar((api.AliasGetAliasee)(value)),
-            Kind::Expression => {
+            ValueKind::Int => Some(Value::int(bits, (api.ConstIntGetZExtValue)(value))),
+            ValueKind::Zero => Some(Value::int(bits, 0)),
+            ValueKind::Undefined => Some(Value::Undef(ty)),
+            ValueKind::Alias => self.scalar((api.AliasGetAliasee)(value)),
+            ValueKind::Expression => {
                 let operands = api.operands(value);
                 let added = match (api.GetConstOpcode)(value) {
                     opcode::PTR_TO_INT
@@ -246,7 +244,9 @@ impl<'a> Layout<'a> {
                     {
                         0
                     }
-                    opcode::ADD => self.scalar(operands[1])?.signed()?,
+                    code if OPCODES.read(code) == Some(Op::Add) => {
+                        self.scalar(operands[1])?.signed()?
+                    }
                     opcode::GEP => {
                         Some(self.displacement(value))
                             .filter(|d| d.terms.is_empty())?
@@ -269,7 +269,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub unsafe fn global(&mut self, global: Ref) -> Global {
+    pub unsafe fn global(&mut self, global: ValueRef) -> Global {
         let api = self.api;
         let ty = (api.GlobalGetValueType)(global);
         let size = self.size(ty);
@@ -299,7 +299,7 @@ impl<'a> Layout<'a> {
 
     unsafe fn serialise(
         &mut self,
-        constant: Ref,
+        constant: ValueRef,
         at: u64,
         bytes: &mut Vec<u8>,
         relocations: &mut Vec<Relocation>,
@@ -308,9 +308,9 @@ impl<'a> Layout<'a> {
         let ty = (api.TypeOf)(constant);
         let kind = (api.GetTypeKind)(ty);
         match api.kind(constant) {
-            Kind::Zero | Kind::Undefined => return Ok(()),
+            ValueKind::Zero | ValueKind::Undefined => return Ok(()),
             // Integer code may still copy a float around.
-            Kind::Float if kind <= type_kind::DOUBLE => {
+            ValueKind::Float if kind <= type_kind::DOUBLE => {
                 let integer = (api.IntTypeInContext)(self.context, 8 * self.size(ty) as u32);
                 return self.serialise(
                     (api.ConstBitCast)(constant, integer),
@@ -338,7 +338,7 @@ impl<'a> Layout<'a> {
         let pieces = match (self.ty(ty), api.kind(constant)) {
             _ if at > MAX_DATA => return Err("more data than the memory"),
             (Type::Unsupported(what), _) => return Err(what),
-            (Type::Wide(bits), Kind::Int) => self.words(constant, bits),
+            (Type::Wide(bits), ValueKind::Int) => self.words(constant, bits),
             _ => vec![self.scalar(constant).ok_or("a constant expression")?],
         };
         bytes.resize(at as usize, 0);

@@ -14,6 +14,7 @@ mod install;
 pub mod intrinsics;
 pub mod ir;
 mod layout;
+mod operators;
 mod program;
 mod read;
 mod rewrite;

@@ -1,13 +1,13 @@
 //! A whole program in LLVM's hands: read, linked, optimised and written.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use rayon::prelude::*;
 
-use super::api::{Api, Ref, linkage};
+use super::api::{Api, ContextRef, DiagnosticRef, MachineRef, ModuleRef, ValueRef, linkage};
 use super::clang::Clang;
 use super::{Installation, crash, ir, read};
 use crate::host::{Error, Problems, Result, read_limited, without_bom, write_file};
@@ -60,9 +60,9 @@ pub struct Options {
 
 pub struct Program {
     pub(super) api: &'static Api,
-    pub(super) context: Ref,
+    pub(super) context: ContextRef,
     /// Owned by the context.
-    pub(super) module: Ref,
+    pub(super) module: ModuleRef,
     /// Where the context reports errors. Boxed, since LLVM holds its address.
     diagnostics: Box<Diagnostics>,
 }
@@ -193,7 +193,7 @@ impl Program {
         }
     }
 
-    unsafe fn parse(&self, bytes: &[u8], name: &str) -> Result<Ref> {
+    unsafe fn parse(&self, bytes: &[u8], name: &str) -> Result<ModuleRef> {
         let api = self.api;
         let bytes = without_bom(bytes);
         let c_name = CString::new(name).unwrap_or_default();
@@ -225,7 +225,7 @@ impl Program {
         Ok(module)
     }
 
-    pub(super) unsafe fn verify(&self, module: Ref) -> Result<(), String> {
+    pub(super) unsafe fn verify(&self, module: ModuleRef) -> Result<(), String> {
         const RETURN_STATUS: u32 = 2;
         let mut message = null_mut();
         let broken = (self.api.VerifyModule)(module, RETURN_STATUS, &mut message) != 0;
@@ -237,11 +237,11 @@ impl Program {
         }
     }
 
-    unsafe fn pointer_bytes(&self, module: Ref) -> u32 {
+    unsafe fn pointer_bytes(&self, module: ModuleRef) -> u32 {
         (self.api.PointerSize)((self.api.GetModuleDataLayout)(module))
     }
 
-    unsafe fn link(&mut self, module: Ref, name: &str) -> Result<()> {
+    unsafe fn link(&mut self, module: ModuleRef, name: &str) -> Result<()> {
         if self.module.is_null() {
             self.module = module;
             return Ok(());
@@ -276,7 +276,7 @@ impl Program {
         self.link(runtime, "the runtime")
     }
 
-    unsafe fn definitions(&self, module: Ref) -> Vec<Ref> {
+    unsafe fn definitions(&self, module: ModuleRef) -> Vec<ValueRef> {
         let all = self
             .api
             .functions(module)
@@ -287,7 +287,7 @@ impl Program {
     }
 
     /// What tells the passes about addressing modes and costs; null for a target other than RISC-V.
-    unsafe fn target_machine(&self) -> Ref {
+    unsafe fn target_machine(&self) -> MachineRef {
         const DEFAULT_LEVEL: u32 = 2;
         let api = self.api;
         let triple = (api.GetTarget)(self.module);
@@ -336,7 +336,7 @@ impl Drop for Program {
 }
 
 /// Without a handler, LLVM prints warnings and exits on an error.
-extern "C" fn keep_error(info: Ref, diagnostics: Ref) {
+extern "C" fn keep_error(info: DiagnosticRef, diagnostics: *mut c_void) {
     const ERROR: u32 = 0;
     // SAFETY: `diagnostics` is the address that `Program::new` registered.
     unsafe {

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Program;
-use super::api::{Api, Kind, Ref, opcode, type_kind};
+use super::api::{Api, ValueKind, ValueRef, opcode, type_kind};
 use super::define::{Emitter, UNNAMED};
 use super::ir::{Function, InstId, Op, Value};
 use super::read::{self, Origins};
 use crate::dfg::Graph;
+use crate::dfg::Op::{Mul, Shl, Sub};
 use crate::host::{Error, Result};
 
 /// One use of an instruction. The ids are those of [`Program::module`].
@@ -38,7 +39,7 @@ unsafe fn freezes(
     api: &Api,
     origins: &Origins,
     insts: impl Iterator<Item = InstId>,
-) -> Option<FxHashMap<Value, Ref>> {
+) -> Option<FxHashMap<Value, ValueRef>> {
     let mut freezes = FxHashMap::default();
     for operand in insts.flat_map(|id| api.operands(origins.insts[id])) {
         if let Some(&value) = origins.frozen.get(&operand) {
@@ -66,7 +67,8 @@ impl Program {
             let (module, mut origins) = read::read(api, self.context, self.module);
             replacements.retain(|each| {
                 let origins = &origins[each.function];
-                let is_instruction = |id: InstId| api.kind(origins.insts[id]) == Kind::Instruction;
+                let is_instruction =
+                    |id: InstId| api.kind(origins.insts[id]) == ValueKind::Instruction;
                 each.insts().all(is_instruction) && freezes(api, origins, each.insts()).is_some()
             });
             let taken = module
@@ -115,16 +117,16 @@ struct Rewriter<'a, 'b> {
     /// The names of the functions that the program had before.
     taken: &'b FxHashSet<&'b str>,
     /// LLVM instructions that are dead once nothing uses them.
-    obsolete: FxHashSet<Ref>,
+    obsolete: FxHashSet<ValueRef>,
     /// The [`freezes`] of the instructions that are being replaced.
-    freezes: FxHashMap<Value, Ref>,
+    freezes: FxHashMap<Value, ValueRef>,
 }
 
 impl Rewriter<'_, '_> {
     unsafe fn rewrite(&mut self, instructions: &[(&str, &Graph)], replacements: &[&Replacement]) {
         let api = self.emitter.api;
         let involved = replacements.iter().flat_map(|each| each.insts());
-        let involved: FxHashSet<Ref> = involved.map(|id| self.origins.insts[id]).collect();
+        let involved: FxHashSet<ValueRef> = involved.map(|id| self.origins.insts[id]).collect();
         for (id, inst) in self.function.insts.iter().enumerate() {
             if inst.address && involved.contains(&self.origins.insts[id]) {
                 self.spell_out(id);
@@ -134,8 +136,8 @@ impl Rewriter<'_, '_> {
             self.call(instructions[replacement.instruction], replacement);
         }
         self.obsolete
-            .retain(|&value| api.kind(value) == Kind::Instruction);
-        let mut pending: Vec<Ref> = self.obsolete.iter().copied().collect();
+            .retain(|&value| api.kind(value) == ValueKind::Instruction);
+        let mut pending: Vec<ValueRef> = self.obsolete.iter().copied().collect();
         while let Some(inst) = pending.pop() {
             if self.obsolete.contains(&inst) && (api.GetFirstUse)(inst).is_null() {
                 self.obsolete.remove(&inst);
@@ -154,12 +156,10 @@ impl Rewriter<'_, '_> {
         let operand = |index: usize| self.llvm(inst.operands[index]);
         let part = match inst.op {
             Op::PtrAdd => self.offset(operand(0), self.integer(operand(1))),
-            Op::Shl => self
-                .emitter
-                .binary(opcode::SHL, self.integer(operand(0)), operand(1)),
-            Op::Mul => self
-                .emitter
-                .binary(opcode::MUL, self.integer(operand(0)), operand(1)),
+            Op::Arith(op @ (Shl | Mul)) => {
+                self.emitter
+                    .binary(op, self.integer(operand(0)), operand(1))
+            }
             _ => self.emitter.resize(self.integer(operand(0)), bits, true),
         };
         self.stand_in(id, part);
@@ -177,7 +177,7 @@ impl Rewriter<'_, '_> {
             (Value::Int { .. }, Some(value)) => emitter.constant(value as u64, register),
             _ => emitter.resize(self.integer(self.llvm(operand)), register, false),
         };
-        let arguments: Vec<Ref> = replacement.operands.iter().map(argument).collect();
+        let arguments: Vec<ValueRef> = replacement.operands.iter().map(argument).collect();
         let suffix = emitter
             .lanes
             .map_or(String::new(), |lanes| format!(".v{lanes}"));
@@ -207,7 +207,7 @@ impl Rewriter<'_, '_> {
                 Value::Inst(id) if replacement.inner.contains(&id) => result,
                 _ => self.offset(
                     self.llvm(base),
-                    emitter.binary(opcode::SUB, result, self.integer(self.llvm(base))),
+                    emitter.binary(Sub, result, self.integer(self.llvm(base))),
                 ),
             }
         } else {
@@ -235,7 +235,7 @@ impl Rewriter<'_, '_> {
     unsafe fn place_before(&mut self, id: InstId) {
         let api = self.emitter.api;
         let own = self.origins.values.get(&Value::Inst(id));
-        let place = own.filter(|&&own| api.kind(own) == Kind::Instruction);
+        let place = own.filter(|&&own| api.kind(own) == ValueKind::Instruction);
         (api.PositionBuilderBefore)(
             self.emitter.builder,
             *place.unwrap_or(&self.origins.insts[id]),
@@ -243,17 +243,17 @@ impl Rewriter<'_, '_> {
         self.emitter.lanes = self.function.insts[id].ty.lanes();
     }
 
-    unsafe fn stand_in(&mut self, id: InstId, new: Ref) {
+    unsafe fn stand_in(&mut self, id: InstId, new: ValueRef) {
         let api = self.emitter.api;
         if let Some(old) = self.origins.values.insert(Value::Inst(id), new)
-            && api.kind(old) == Kind::Instruction
+            && api.kind(old) == ValueKind::Instruction
         {
             (api.ReplaceAllUsesWith)(old, new);
             self.obsolete.insert(old);
         }
     }
 
-    unsafe fn llvm(&self, value: Value) -> Ref {
+    unsafe fn llvm(&self, value: Value) -> ValueRef {
         match value {
             Value::Int { bits, value } => self.emitter.constant(value, bits),
             _ => *self
@@ -263,7 +263,7 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    unsafe fn is_pointer(&self, value: Ref) -> bool {
+    unsafe fn is_pointer(&self, value: ValueRef) -> bool {
         let api = self.emitter.api;
         let ty = (api.TypeOf)(value);
         let element = if (api.GetTypeKind)(ty) == type_kind::VECTOR {
@@ -274,7 +274,7 @@ impl Rewriter<'_, '_> {
         (api.GetTypeKind)(element) == type_kind::POINTER
     }
 
-    unsafe fn integer(&self, value: Ref) -> Ref {
+    unsafe fn integer(&self, value: ValueRef) -> ValueRef {
         let Emitter { api, builder, .. } = *self.emitter;
         if !self.is_pointer(value) {
             return value;
@@ -288,7 +288,7 @@ impl Rewriter<'_, '_> {
         )
     }
 
-    unsafe fn pointer(&self, value: Ref) -> Ref {
+    unsafe fn pointer(&self, value: ValueRef) -> ValueRef {
         let Emitter {
             api,
             builder,
@@ -304,7 +304,7 @@ impl Rewriter<'_, '_> {
         (api.BuildCast)(builder, opcode::INT_TO_PTR, value, ty, UNNAMED)
     }
 
-    unsafe fn offset(&self, base: Ref, bytes: Ref) -> Ref {
+    unsafe fn offset(&self, base: ValueRef, bytes: ValueRef) -> ValueRef {
         let Emitter { api, builder, .. } = *self.emitter;
         (api.BuildGEP2)(
             builder,

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use itertools::Itertools;
 use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::dfg::canonical::canonical;
-use misoforge::dfg::{Builder, Op, postfix};
+use misoforge::dfg::{Builder, postfix};
 use misoforge::explore::{Cap, Limits, Scope, enumerate};
-use misoforge::llvm::ir::{self, Function, Value};
+use misoforge::llvm::ir::{Function, Value};
 
 use crate::support::{function, module, random_block};
 
@@ -23,18 +23,6 @@ fn forms(body: &str) -> Vec<String> {
     forms_of(&(function(body) + declarations), Limits::default())
 }
 
-fn operator(op: &ir::Op) -> Option<Op> {
-    [
-        (ir::Op::Add, Op::Add),
-        (ir::Op::Sub, Op::Sub),
-        (ir::Op::Xor, Op::Xor),
-        (ir::Op::And, Op::And),
-        (ir::Op::Shl, Op::Shl),
-    ]
-    .into_iter()
-    .find_map(|(theirs, ours)| (theirs == *op).then_some(ours))
-}
-
 /// Tries every subset of the operators, and every subset of its constants.
 fn brute_force(function: &Function, limits: Limits) -> BTreeSet<String> {
     let insts = &function.insts;
@@ -42,7 +30,7 @@ fn brute_force(function: &Function, limits: Limits) -> BTreeSet<String> {
         |id| (0..insts.len()).filter(move |&user| insts[user].operands.contains(&Value::Inst(id)));
     let mut forms = BTreeSet::new();
     for subset in (0..insts.len())
-        .filter(|&id| operator(&insts[id].op).is_some())
+        .filter(|&id| insts[id].op.operator().is_some())
         .powerset()
         .skip(1)
     {
@@ -84,7 +72,7 @@ fn brute_force(function: &Function, limits: Limits) -> BTreeSet<String> {
                 let [x, y] = [0, 1].map(|at| nodes[&insts[id].operands[at]]);
                 nodes.insert(
                     Value::Inst(id),
-                    builder.binary(operator(&insts[id].op).unwrap(), x, y),
+                    builder.binary(insts[id].op.operator().unwrap(), x, y),
                 );
             }
             let form = canonical(&builder.finish(nodes[&Value::Inst(root)])).graph;

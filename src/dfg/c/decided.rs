@@ -98,7 +98,7 @@ impl Comparison {
         }
         let signed = match extensions.last() {
             Some(&first) => builder[first].op == Op::SExt,
-            None => matches!(node.op, Op::SLt | Op::SLe | Op::SMin | Op::SMax),
+            None => node.op.is_signed(),
         };
         let is_word = written
             .chars()

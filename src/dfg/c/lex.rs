@@ -9,7 +9,7 @@ use super::typed::Type;
 use crate::dfg::{SyntaxError, mask};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     Word,
     Number(u64, Type),
     Symbol,
@@ -18,7 +18,7 @@ pub enum Kind {
 
 #[derive(Clone)]
 pub struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub span: Range<usize>,
 }
 
@@ -73,7 +73,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
             )
         } else if first.is_ascii_alphabetic() || first == '_' {
             (
-                Some(Kind::Word),
+                Some(TokenKind::Word),
                 run(|c| c.is_ascii_alphanumeric() || c == '_'),
             )
         } else if first == '\'' {
@@ -81,9 +81,9 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
                 error(1, "this is not a character constant".into())
                     .help("write one ASCII character, as in '0'")
             })?;
-            (Some(Kind::Number(value.into(), Type::INT)), length)
+            (Some(TokenKind::Number(value.into(), Type::INT)), length)
         } else if let Some(symbol) = SYMBOLS.iter().find(|&symbol| rest.starts_with(symbol)) {
-            (Some(Kind::Symbol), symbol.len())
+            (Some(TokenKind::Symbol), symbol.len())
         } else {
             return Err(error(
                 first.len_utf8(),
@@ -98,7 +98,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
     }
     let end = tokens.last().map_or(0..0, |last: &Token| last.span.clone());
     tokens.push(Token {
-        kind: Kind::End,
+        kind: TokenKind::End,
         span: end,
     });
     Ok(tokens)
@@ -125,7 +125,7 @@ fn character(text: &str) -> Option<(u8, usize)> {
     value.is_ascii().then_some((value, end + 1))
 }
 
-fn number(text: &str, span: Range<usize>) -> Result<Kind, SyntaxError> {
+fn number(text: &str, span: Range<usize>) -> Result<TokenKind, SyntaxError> {
     let error = |message: String| SyntaxError::new(span.clone(), message);
     let body = text.trim_end_matches(['u', 'U', 'l', 'L']);
     let (unsigned, long_long) = match text[body.len()..]
@@ -164,7 +164,7 @@ fn number(text: &str, span: Range<usize>) -> Result<Kind, SyntaxError> {
         })
         .filter(|candidate| candidate.bits == 64 || !long_long)
         .find(|candidate| value <= mask(candidate.bits - u8::from(candidate.signed)))
-        .map(|fitting| Kind::Number(value, fitting))
+        .map(|fitting| TokenKind::Number(value, fitting))
         .ok_or_else(|| {
             error(format!("`{text}` is too large for a signed type")).help("add the suffix `ull`")
         })

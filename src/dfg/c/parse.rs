@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::decided::{self, Comparison};
-use super::lex::{Kind, Token};
+use super::lex::{Token, TokenKind};
 use super::typed::{Binary, Type, Value};
 use super::{IMMEDIATE_BITS, INPUTS, names};
 use crate::dfg::{Builder, MAX_OPERATORS, NodeId, Op, SyntaxError};
@@ -53,7 +53,7 @@ pub fn body(
         parser.conditional()?
     };
     parser.eat(";");
-    if parser.tokens[0].kind != Kind::End {
+    if parser.tokens[0].kind != TokenKind::End {
         return Err(parser.unexpected("an operator or the end"));
     }
     if let (Some(span), Some(other)) = (&parser.immediate, parser.later_input) {
@@ -97,7 +97,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn peek(&self) -> &'a str {
-        if self.tokens[0].kind == Kind::End {
+        if self.tokens[0].kind == TokenKind::End {
             ""
         } else {
             &self.text[self.span()]
@@ -207,7 +207,7 @@ impl<'a> Parser<'a> {
     fn declaration(&mut self, c_type: Type) -> Parsed<()> {
         loop {
             let name = self.peek();
-            if self.tokens[0].kind != Kind::Word {
+            if self.tokens[0].kind != TokenKind::Word {
                 return Err(self.unexpected("a name"));
             }
             if names::is_built_in(name) || self.variables.contains_key(name) {
@@ -319,15 +319,15 @@ impl<'a> Parser<'a> {
     fn primary(&mut self) -> Parsed {
         let (name, span) = (self.peek(), self.span());
         match self.tokens[0].kind {
-            Kind::Number(value, c_type) => {
+            TokenKind::Number(value, c_type) => {
                 self.advance();
                 return Ok(Value {
                     node: self.builder.constant(value, c_type.bits),
                     c_type,
                 });
             }
-            Kind::Symbol | Kind::End => return Err(self.unexpected("a value")),
-            Kind::Word => self.advance(),
+            TokenKind::Symbol | TokenKind::End => return Err(self.unexpected("a value")),
+            TokenKind::Word => self.advance(),
         }
         if let Some(index) = INPUTS.iter().position(|&input| input == name) {
             self.later_input = self.later_input.or((index > 0).then_some(name));

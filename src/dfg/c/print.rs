@@ -236,15 +236,11 @@ impl Printer<'_> {
 
     /// A chain of one bitwise operator: variables, then rotations by rising count, and masks last.
     fn bitwise(&self, node: &Node, symbol: &'static str) -> Option<Text> {
-        let mut terms = node.operands.to_vec();
-        let is_link = |id: &NodeId| self.values[id.index()].binding == Binding::Binary(symbol);
-        while let Some(at) = terms
-            .iter()
-            .position(|id| self.graph[*id].op == node.op && is_link(id))
-        {
-            terms.splice(at..=at, self.graph[terms[at]].operands.iter().copied());
-        }
-        let term = |&id: &NodeId| {
+        let terms = self.graph.terms(node, |id| {
+            self.graph[id].op == node.op
+                && self.values[id.index()].binding == Binding::Binary(symbol)
+        });
+        let term = |&(id, _): &(NodeId, bool)| {
             let mut value = self.operand(id, None);
             let rank = match (self.graph[id].op, self.rotation(&self.graph[id])) {
                 (Op::Input(index), _) => (0, index.into()),

@@ -1,8 +1,11 @@
-//! One LLVM instruction as ours.
+//! Converts one LLVM instruction to our IR.
 
 use super::Reader;
-use crate::llvm::api::{Kind, Ref, opcode};
-use crate::llvm::ir::{Op, Predicate, Type, Value};
+use crate::dfg::Op::{Mul, SExt, Shl, Trunc, ZExt};
+use crate::llvm::api::{AttributeRef, ValueKind, ValueRef, opcode};
+use crate::llvm::ir::Op::{self, Arith};
+use crate::llvm::ir::{Type, Value};
+use crate::llvm::operators::{INTRINSICS, OPCODES, PREDICATES, Table};
 
 /// Intrinsics that compute nothing.
 const MARKERS: [&str; 9] = [
@@ -19,7 +22,7 @@ const MARKERS: [&str; 9] = [
 
 impl Reader<'_, '_> {
     /// Takes an instruction or a constant expression.
-    pub(super) unsafe fn convert(&mut self, inst: Ref, code: u32) -> Value {
+    pub(super) unsafe fn convert(&mut self, inst: ValueRef, code: u32) -> Value {
         let api = self.api;
         let ty = self.layout.type_of(inst);
         match code {
@@ -28,27 +31,11 @@ impl Reader<'_, '_> {
             opcode::GEP if ty.lanes().is_none() => return self.address(inst),
             _ => {}
         }
-        let is_constant = api.kind(inst) == Kind::Expression;
+        let is_constant = api.kind(inst) == ValueKind::Expression;
         let mut operands = self.operand_values(inst);
         let op = match code {
-            opcode::ADD => Op::Add,
-            opcode::SUB => Op::Sub,
-            opcode::MUL => Op::Mul,
-            opcode::UDIV => Op::UDiv,
-            opcode::SDIV => Op::SDiv,
-            opcode::UREM => Op::URem,
-            opcode::SREM => Op::SRem,
-            opcode::SHL => Op::Shl,
-            opcode::LSHR => Op::LShr,
-            opcode::ASHR => Op::AShr,
-            opcode::AND => Op::And,
-            opcode::OR => Op::Or,
-            opcode::XOR => Op::Xor,
-            opcode::TRUNC => Op::Trunc,
-            opcode::ZEXT => Op::ZExt,
-            opcode::SEXT => Op::SExt,
-            opcode::SELECT => Op::Select,
-            opcode::ICMP => Op::Compare(predicate((api.GetICmpPredicate)(inst))),
+            _ if let Some(op) = OPCODES.read(code) => Arith(op),
+            opcode::ICMP if let Some(op) = PREDICATES.read((api.GetICmpPredicate)(inst)) => op,
             opcode::FREEZE => {
                 return match (operands[0], ty) {
                     (Value::Undef(_), Type::Int(bits)) => Value::int(bits, 0),
@@ -60,8 +47,8 @@ impl Reader<'_, '_> {
                 match code {
                     _ if source == ty => return operands[0],
                     opcode::BITCAST => Op::Bitcast,
-                    _ if source.bits() < ty.bits() => Op::ZExt,
-                    _ => Op::Trunc,
+                    _ if source.bits() < ty.bits() => Arith(ZExt),
+                    _ => Arith(Trunc),
                 }
             }
             opcode::EXTRACT_ELEMENT => Op::ExtractElement,
@@ -131,7 +118,7 @@ impl Reader<'_, '_> {
         self.emit(inst, op, ty, &operands)
     }
 
-    unsafe fn address(&mut self, gep: Ref) -> Value {
+    unsafe fn address(&mut self, gep: ValueRef) -> Value {
         let bits = self.layout.pointer_bits;
         let ty = Type::Int(bits);
         let displacement = self.layout.displacement(gep);
@@ -145,28 +132,20 @@ impl Reader<'_, '_> {
         for (mut index, &(llvm, size)) in indices.into_iter().zip(&displacement.terms) {
             match self.layout.type_of(llvm).bits() {
                 Some(width) if width == bits => {}
-                Some(width) if width < bits => index = self.emit(gep, Op::SExt, ty, &[index]),
-                _ => index = self.emit(gep, Op::Trunc, ty, &[index]),
+                Some(width) if width < bits => index = self.emit(gep, Arith(SExt), ty, &[index]),
+                _ => index = self.emit(gep, Arith(Trunc), ty, &[index]),
             }
             if !size.is_power_of_two() {
-                index = self.emit(gep, Op::Mul, ty, &[index, Value::int(bits, size)]);
+                index = self.emit(gep, Arith(Mul), ty, &[index, Value::int(bits, size)]);
             } else if size > 1 {
-                index = self.emit(
-                    gep,
-                    Op::Shl,
-                    ty,
-                    &[index, Value::int(bits, size.ilog2().into())],
-                );
+                let count = Value::int(bits, size.ilog2().into());
+                index = self.emit(gep, Arith(Shl), ty, &[index, count]);
             }
             address = self.emit(gep, Op::PtrAdd, ty, &[address, index]);
         }
         if displacement.offset != 0 {
-            address = self.emit(
-                gep,
-                Op::PtrAdd,
-                ty,
-                &[address, Value::int(bits, displacement.offset as u64)],
-            );
+            let offset = Value::int(bits, displacement.offset as u64);
+            address = self.emit(gep, Op::PtrAdd, ty, &[address, offset]);
         }
         self.function.insts[first..]
             .iter_mut()
@@ -174,13 +153,13 @@ impl Reader<'_, '_> {
         address
     }
 
-    /// Null if the argument, counted from 1, does not have it.
-    unsafe fn attribute(&self, call: Ref, argument: u32, name: &str) -> Ref {
+    /// The attribute `name` of an argument, or null if it has none. Arguments count from 1.
+    unsafe fn attribute(&self, call: ValueRef, argument: u32, name: &str) -> AttributeRef {
         let kind = (self.api.GetEnumAttributeKindForName)(name.as_ptr().cast(), name.len());
         (self.api.GetCallSiteEnumAttribute)(call, argument, kind)
     }
 
-    unsafe fn alignment(&self, call: Ref, argument: u32) -> u64 {
+    unsafe fn alignment(&self, call: ValueRef, argument: u32) -> u64 {
         let align = self.attribute(call, argument, "align");
         if align.is_null() {
             1
@@ -189,11 +168,11 @@ impl Reader<'_, '_> {
         }
     }
 
-    unsafe fn call(&mut self, call: Ref, ty: Type) -> Value {
+    unsafe fn call(&mut self, call: ValueRef, ty: Type) -> Value {
         let api = self.api;
         let callee = (api.GetCalledValue)(call);
         let kind = api.kind(callee);
-        let name = if kind == Kind::Function {
+        let name = if kind == ValueKind::Function {
             api.name(callee)
         } else {
             String::new()
@@ -207,7 +186,7 @@ impl Reader<'_, '_> {
             .map(|index| self.value((api.GetOperand)(call, index)))
             .collect();
         let Some(intrinsic) = intrinsic else {
-            if kind == Kind::Assembly {
+            if kind == ValueKind::Assembly {
                 // Before LLVM 18 the C API gives the text only in print.
                 let printed = api.take_message((api.PrintValueToString)(callee));
                 return match printed.split('"').nth(1) {
@@ -225,22 +204,13 @@ impl Reader<'_, '_> {
         };
         let (op, arity) = match intrinsic {
             "expect" | "expect.with.probability" => return arguments[0],
-            "umin" => (Op::UMin, 2),
-            "umax" => (Op::UMax, 2),
-            "smin" => (Op::SMin, 2),
-            "smax" => (Op::SMax, 2),
+            _ if let Some(op) = INTRINSICS.read(intrinsic) => (Arith(op), op.arity()),
             "uadd.sat" => (Op::UAddSat, 2),
             "sadd.sat" => (Op::SAddSat, 2),
             "usub.sat" => (Op::USubSat, 2),
             "ssub.sat" => (Op::SSubSat, 2),
             "fshl" => (Op::FunnelLeft, 3),
             "fshr" => (Op::FunnelRight, 3),
-            "abs" => (Op::Abs, 1),
-            "ctlz" => (Op::Clz, 1),
-            "cttz" => (Op::Ctz, 1),
-            "ctpop" => (Op::Popcount, 1),
-            "bswap" => (Op::BSwap, 1),
-            "bitreverse" => (Op::BitRev, 1),
             copy @ ("memcpy" | "memmove" | "memset") => {
                 let pointers = if copy == "memset" { 1..2 } else { 1..3 };
                 let align = pointers
@@ -267,10 +237,4 @@ fn untyped(mut name: &str) -> &str {
         name = rest;
     }
     name
-}
-
-/// From `LLVMIntPredicate`.
-fn predicate(code: u32) -> Predicate {
-    use Predicate::*;
-    [Eq, Ne, UGt, UGe, ULt, ULe, SGt, SGe, SLt, SLe][code as usize - 32]
 }

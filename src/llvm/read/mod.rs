@@ -6,7 +6,7 @@ use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, Kind, Ref, list, opcode};
+use super::api::{Api, BlockRef, ContextRef, ModuleRef, ValueKind, ValueRef, list, opcode};
 use super::ir::{Block, BlockId, Function, Inst, InstId, Module, Op, Symbol, Type, Value};
 use super::layout::Layout;
 
@@ -14,35 +14,26 @@ use super::layout::Layout;
 #[derive(Default)]
 pub struct Origins {
     /// For each instruction, the LLVM instruction that it is, or is a part of.
-    pub insts: Vec<Ref>,
+    pub insts: Vec<ValueRef>,
     /// An LLVM value for each value that has one; the inner parts of a `getelementptr` have none.
-    pub values: FxHashMap<Value, Ref>,
+    pub values: FxHashMap<Value, ValueRef>,
     /// Each `freeze` and each cast of one, with the value that the copy has in its place.
-    pub frozen: FxHashMap<Ref, Value>,
+    pub frozen: FxHashMap<ValueRef, Value>,
 }
 
-pub unsafe fn read(api: &Api, context: Ref, module: Ref) -> (Module, Vec<Origins>) {
+pub unsafe fn read(api: &Api, context: ContextRef, module: ModuleRef) -> (Module, Vec<Origins>) {
     let mut layout = Layout::new(api, context, module);
     // The list of constructors stays, so that a code generator can see that there are some.
-    let is_ours = |value: &Ref| {
+    let is_ours = |value: &ValueRef| {
         api.name(*value)
             .strip_prefix("llvm.")
             .is_none_or(|name| name == "global_ctors")
     };
-    let functions: Vec<Ref> = api.functions(module).into_iter().filter(is_ours).collect();
-    let globals: Vec<Ref> = api.globals(module).into_iter().filter(is_ours).collect();
-    layout.symbols.extend(
-        functions
-            .iter()
-            .enumerate()
-            .map(|(index, &f)| (f, Symbol::Function(index))),
-    );
-    layout.symbols.extend(
-        globals
-            .iter()
-            .enumerate()
-            .map(|(index, &g)| (g, Symbol::Global(index))),
-    );
+    let functions: Vec<ValueRef> = api.functions(module).into_iter().filter(is_ours).collect();
+    let globals: Vec<ValueRef> = api.globals(module).into_iter().filter(is_ours).collect();
+    let symbols = &mut layout.symbols;
+    symbols.extend(functions.iter().copied().zip((0..).map(Symbol::Function)));
+    symbols.extend(globals.iter().copied().zip((0..).map(Symbol::Global)));
 
     let globals = globals
         .iter()
@@ -65,7 +56,7 @@ pub unsafe fn read(api: &Api, context: Ref, module: Ref) -> (Module, Vec<Origins
     )
 }
 
-unsafe fn has_foreign_varargs(api: &Api, module: Ref) -> bool {
+unsafe fn has_foreign_varargs(api: &Api, module: ModuleRef) -> bool {
     let [triple, layout] =
         [api.GetTarget, api.GetDataLayoutStr].map(|get| CStr::from_ptr(get(module)).to_bytes());
     // A stack of words is the mark of `ilp32e`, which does not align 64-bit arguments.
@@ -77,17 +68,17 @@ struct Reader<'a, 'b> {
     layout: &'b mut Layout<'a>,
     function: Function,
     origins: Origins,
-    blocks: FxHashMap<Ref, BlockId>,
-    values: FxHashMap<Ref, Value>,
+    blocks: FxHashMap<BlockRef, BlockId>,
+    values: FxHashMap<ValueRef, Value>,
     /// The instructions that stand for each LLVM instruction.
-    parts: FxHashMap<Ref, Vec<InstId>>,
+    parts: FxHashMap<ValueRef, Vec<InstId>>,
     /// Constant expressions, which are computed on entry.
     prologue: Vec<InstId>,
     profile_kind: u32,
 }
 
 impl<'a, 'b> Reader<'a, 'b> {
-    unsafe fn read(layout: &'b mut Layout<'a>, function: Ref) -> (Function, Origins) {
+    unsafe fn read(layout: &'b mut Layout<'a>, function: ValueRef) -> (Function, Origins) {
         let api = layout.api;
         let signature = (api.GlobalGetValueType)(function);
         let params = list((api.GetFirstParam)(function), api.GetNextParam);
@@ -105,11 +96,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 entry_count: None,
             },
             origins: Origins::default(),
-            blocks: blocks
-                .iter()
-                .enumerate()
-                .map(|(index, &block)| (block, index))
-                .collect(),
+            blocks: blocks.iter().copied().zip(0..).collect(),
             values: FxHashMap::default(),
             parts: FxHashMap::default(),
             prologue: Vec::new(),
@@ -124,21 +111,21 @@ impl<'a, 'b> Reader<'a, 'b> {
         (reader.function, reader.origins)
     }
 
-    unsafe fn body(&mut self, blocks: &[Ref]) {
+    unsafe fn body(&mut self, blocks: &[BlockRef]) {
         let api = self.api;
-        let bodies: Vec<Vec<Ref>> = blocks
+        let bodies: Vec<Vec<ValueRef>> = blocks
             .iter()
             .map(|&block| list((api.GetFirstInstruction)(block), api.GetNextInstruction))
             .collect();
 
-        // In this order every operand is read before its user, but for those of phis.
+        // In this order every operand is read before its user, except the operands of phis.
         let order = self.reachable(&bodies);
         let mut phis = Vec::new();
         for &inst in order.iter().flat_map(|&block| &bodies[block]) {
             let code = (api.GetInstructionOpcode)(inst);
             let value = self.convert(inst, code);
             self.define(inst, value);
-            let is_frozen = |operand: &Ref| self.origins.frozen.get(operand) == Some(&value);
+            let is_frozen = |operand: &ValueRef| self.origins.frozen.get(operand) == Some(&value);
             if code == opcode::FREEZE || api.operands(inst).iter().any(is_frozen) {
                 self.origins.frozen.insert(inst, value);
             }
@@ -177,7 +164,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 insts.push(self.function.insts.len() - 1);
             }
             self.function.blocks.push(Block {
-                name: api.name(blocks[index]),
+                name: api.name((api.BasicBlockAsValue)(blocks[index])),
                 insts,
                 branch_weights,
             });
@@ -185,7 +172,7 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     /// The blocks that the entry reaches, each after one of its predecessors, and so after its dominators.
-    unsafe fn reachable(&self, bodies: &[Vec<Ref>]) -> Vec<BlockId> {
+    unsafe fn reachable(&self, bodies: &[Vec<ValueRef>]) -> Vec<BlockId> {
         let mut order: Vec<BlockId> = (0..bodies.len().min(1)).collect();
         let mut seen: Vec<bool> = (0..bodies.len()).map(|block| block == 0).collect();
         let mut next = 0;
@@ -200,7 +187,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         order
     }
 
-    unsafe fn successors(&self, inst: Ref) -> Vec<BlockId> {
+    unsafe fn successors(&self, inst: ValueRef) -> Vec<BlockId> {
         let api = self.api;
         if (api.IsATerminatorInst)(inst).is_null() {
             return Vec::new();
@@ -210,7 +197,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             .collect()
     }
 
-    unsafe fn entry_count(&self, function: Ref) -> Option<u64> {
+    unsafe fn entry_count(&self, function: ValueRef) -> Option<u64> {
         let api = self.api;
         let mut count = 0;
         let entries = (api.GlobalCopyAllMetadata)(function, &mut count);
@@ -229,12 +216,12 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     /// The integers in a metadata node, which may be null.
-    unsafe fn numbers(&self, node: Ref) -> Vec<u64> {
+    unsafe fn numbers(&self, node: ValueRef) -> Vec<u64> {
         let api = self.api;
         if node.is_null() {
             return Vec::new();
         }
-        let is_integer = |value: &Ref| !value.is_null() && api.kind(*value) == Kind::Int;
+        let is_integer = |value: &ValueRef| !value.is_null() && api.kind(*value) == ValueKind::Int;
         api.operands(node)
             .into_iter()
             .filter(is_integer)
@@ -242,16 +229,16 @@ impl<'a, 'b> Reader<'a, 'b> {
             .collect()
     }
 
-    fn define(&mut self, llvm: Ref, value: Value) {
+    fn define(&mut self, llvm: ValueRef, value: Value) {
         self.values.insert(llvm, value);
         // The first is the definition; later ones are casts of it.
         self.origins.values.entry(value).or_insert(llvm);
     }
 
-    unsafe fn emit(&mut self, origin: Ref, op: Op, ty: Type, operands: &[Value]) -> Value {
+    unsafe fn emit(&mut self, origin: ValueRef, op: Op, ty: Type, operands: &[Value]) -> Value {
         let id = self.function.insts.len();
         let mut inst = Inst::new(op, ty, operands);
-        if self.api.kind(origin) == Kind::Instruction {
+        if self.api.kind(origin) == ValueKind::Instruction {
             inst.line = (self.api.GetDebugLocLine)(origin);
             inst.frame = self.layout.frames.of(self.api, self.layout.context, origin);
             self.parts.entry(origin).or_default().push(id);
@@ -263,7 +250,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         Value::Inst(id)
     }
 
-    unsafe fn unsupported(&mut self, origin: Ref, name: &str, operands: &[Value]) -> Value {
+    unsafe fn unsupported(&mut self, origin: ValueRef, name: &str, operands: &[Value]) -> Value {
         let op = Op::Unsupported {
             name: name.into(),
             successors: self.successors(origin),
@@ -272,16 +259,16 @@ impl<'a, 'b> Reader<'a, 'b> {
         self.emit(origin, op, ty, operands)
     }
 
-    unsafe fn value(&mut self, llvm: Ref) -> Value {
+    unsafe fn value(&mut self, llvm: ValueRef) -> Value {
         if let Some(&known) = self.values.get(&llvm) {
             return known;
         }
         let ty = self.layout.type_of(llvm);
         let value = match (self.layout.scalar(llvm), self.api.kind(llvm), ty) {
             (Some(scalar), ..) => scalar,
-            (_, Kind::Expression, _) => self.convert(llvm, (self.api.GetConstOpcode)(llvm)),
-            (_, Kind::Undefined, _) | (.., Type::Unsupported(_)) => Value::Undef(ty),
-            (_, Kind::Int, Type::Wide(bits)) => {
+            (_, ValueKind::Expression, _) => self.convert(llvm, (self.api.GetConstOpcode)(llvm)),
+            (_, ValueKind::Undefined, _) | (.., Type::Unsupported(_)) => Value::Undef(ty),
+            (_, ValueKind::Int, Type::Wide(bits)) => {
                 let words = self.layout.words(llvm, bits);
                 self.function.add_constant(ty, words)
             }
@@ -304,9 +291,9 @@ impl<'a, 'b> Reader<'a, 'b> {
         value
     }
 
-    unsafe fn operand_values(&mut self, user: Ref) -> Vec<Value> {
+    unsafe fn operand_values(&mut self, user: ValueRef) -> Vec<Value> {
         let api = self.api;
-        let is_data = |operand: &Ref| api.kind(*operand) != Kind::Block;
+        let is_data = |operand: &ValueRef| api.kind(*operand) != ValueKind::Block;
         api.operands(user)
             .into_iter()
             .filter(is_data)

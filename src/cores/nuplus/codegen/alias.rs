@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reach::references;
+use crate::dfg::Op::Select;
 use crate::llvm::ir::{Inst, InstId, Module, Op, Symbol, Value};
 
 /// The variables that a pointer may point into, one bit each. In a large program several share a bit.
@@ -175,7 +176,7 @@ impl PointerFlow<'_> {
 fn sources(inst: &Inst) -> Option<&[Value]> {
     match inst.op {
         Op::PtrAdd => Some(&inst.operands[..1]),
-        Op::Select => Some(&inst.operands[1..]),
+        Op::Arith(Select) => Some(&inst.operands[1..]),
         Op::Phi(_) => Some(&inst.operands),
         _ => None,
     }

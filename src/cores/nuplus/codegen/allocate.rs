@@ -10,7 +10,7 @@ use regalloc2::{
 use smallvec::SmallVec;
 
 use super::frame::{CALLEE_SAVED, CALLER_SAVED, ZERO_REGISTER};
-use super::mir::{self, Kind};
+use super::mir::{self, MachineOp};
 use crate::cores::nuplus::isa::Reg;
 use crate::llvm::cfg::Cfg;
 
@@ -34,7 +34,7 @@ pub struct Allocation<'a> {
     pub steps: Vec<Vec<Step<'a>>>,
     /// The callee-saved registers that it writes.
     pub saved: BTreeSet<Reg>,
-    /// Each slot, after whether it holds a vector.
+    /// Whether a slot holds a vector, and the slot.
     pub spills: BTreeSet<(bool, SpillSlot)>,
     /// The likely number of instructions that moves, spills and saves add to a call.
     overhead: f32,
@@ -222,16 +222,16 @@ fn operands(inst: &mir::Inst) -> Vec<Operand> {
         .iter()
         .enumerate()
         .map(|(position, &reg)| match inst.kind {
-            Kind::Arguments | Kind::Call(_) => {
+            MachineOp::Arguments | MachineOp::Call(_) => {
                 Operand::reg_fixed_def(reg, by_position(position, reg))
             }
-            Kind::Blend => Operand::reg_reuse_def(reg, 3),
+            MachineOp::Blend => Operand::reg_reuse_def(reg, 3),
             _ => Operand::reg_def(reg),
         });
     let in_fixed_registers = match inst.kind {
-        Kind::Jump => return Vec::new(),
-        Kind::Call(None) => inst.uses.len() - 1,
-        Kind::Call(_) | Kind::Return => inst.uses.len(),
+        MachineOp::Jump => return Vec::new(),
+        MachineOp::Call(None) => inst.uses.len() - 1,
+        MachineOp::Call(_) | MachineOp::Return => inst.uses.len(),
         _ => 0,
     };
     let uses = inst
@@ -280,19 +280,19 @@ impl regalloc2::Function for View<'_> {
     }
 
     fn is_ret(&self, inst: Inst) -> bool {
-        self.insts[inst.index()].0.kind == Kind::Return
+        self.insts[inst.index()].0.kind == MachineOp::Return
     }
 
     fn is_branch(&self, inst: Inst) -> bool {
         matches!(
             self.insts[inst.index()].0.kind,
-            Kind::Jump | Kind::Branch { .. } | Kind::Table(_)
+            MachineOp::Jump | MachineOp::Branch { .. } | MachineOp::Table(_)
         )
     }
 
     fn branch_blockparams(&self, _: Block, inst: Inst, _: usize) -> &[VReg] {
         let inst = self.insts[inst.index()].0;
-        if inst.kind == Kind::Jump {
+        if inst.kind == MachineOp::Jump {
             &inst.uses
         } else {
             &[]
@@ -305,7 +305,7 @@ impl regalloc2::Function for View<'_> {
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
         let inst = self.insts[inst.index()].0;
-        if !matches!(inst.kind, Kind::Call(_)) {
+        if !matches!(inst.kind, MachineOp::Call(_)) {
             return PRegSet::empty();
         }
         let mut lost = scalars(CALLER_SAVED) | vectors();

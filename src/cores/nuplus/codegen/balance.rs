@@ -8,6 +8,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::schedule::{ALU_DELAY, CUSTOM_DELAY, LOAD_DELAY};
+use crate::dfg::Op::*;
 use crate::llvm::ir::{Function, Inst, InstId, Op, Value};
 
 /// When a value of the block is ready, and where its instruction goes.
@@ -51,7 +52,7 @@ pub fn balance(function: &mut Function, latencies: &[u32]) {
     }
 }
 
-/// By instruction, whether it is a link whose only user is the next link of its chain.
+/// For each instruction, whether it is a link whose only user is the next link of its chain.
 fn inner_links(function: &Function) -> Vec<bool> {
     let users = function.users();
     let mut homes = vec![0; function.insts.len()];
@@ -110,7 +111,7 @@ fn regroup(insts: &mut [Inst], last: InstId, inner: &[bool], timings: &mut Timin
 }
 
 fn is_link(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Add | Op::Xor | Op::Or)
+    matches!(inst.op, Op::Arith(Add | Xor | Or))
         && !inst.address
         && inst.operands[1].signed().is_none()
 }
@@ -120,10 +121,10 @@ fn delay(inst: &Inst, latencies: &[u32]) -> u32 {
     match inst.op {
         Op::Load { .. } => LOAD_DELAY,
         Op::Custom(index) => CUSTOM_DELAY + latencies[index],
-        Op::Trunc | Op::ZExt | Op::SExt | Op::Alloca { .. } => 0,
+        Op::Arith(Trunc | ZExt | SExt) | Op::Alloca { .. } => 0,
         Op::PtrAdd if inst.operands[1].signed().is_some() => 0,
         Op::FunnelLeft | Op::FunnelRight => 2 * ALU_DELAY,
-        Op::Select | Op::Abs | Op::UMin | Op::UMax | Op::SMin | Op::SMax => 3 * ALU_DELAY,
+        Op::Arith(Select | Abs | UMin | UMax | SMin | SMax) => 3 * ALU_DELAY,
         _ => ALU_DELAY,
     }
 }

@@ -5,7 +5,7 @@ use super::alias::{Objects, Place};
 use super::allocate::{Allocation, Step};
 use super::frame::{FRAME_BIAS, Frame, SCRATCH, ZERO_REGISTER};
 use super::line::{Line, Link};
-use super::mir::{self, Kind};
+use super::mir::{self, MachineOp, Memory};
 use super::schedule::schedule_final;
 use crate::cores::nuplus::isa::{Access, AluOp, Half, Instruction, Operand, Reg, fits_immediate};
 
@@ -69,19 +69,14 @@ impl Writer<'_> {
         }
     }
 
-    fn instruction(&mut self, kind: &Kind, dst: Reg, uses: &[Reg], successors: &[usize]) {
+    fn instruction(&mut self, kind: &MachineOp, dst: Reg, uses: &[Reg], successors: &[usize]) {
         // The core waits even for a source that it ignores; the program counter is never busy.
         let second = |immediate: Option<i16>| {
             immediate.map_or(Operand::Reg(*uses.get(1).unwrap_or(&Reg::PC)), Operand::Imm)
         };
         match *kind {
-            Kind::Alu { op, immediate } => self.push(Instruction::Alu {
-                op,
-                dst,
-                a: uses[0],
-                b: second(immediate),
-            }),
-            Kind::Custom { index, immediate } => {
+            MachineOp::Alu { op, immediate } => self.alu(op, dst, uses[0], second(immediate)),
+            MachineOp::Custom { index, immediate } => {
                 let isa = &self.target.isa;
                 let stage = uses
                     .get(2)
@@ -94,51 +89,31 @@ impl Writer<'_> {
                     b: second(immediate),
                 });
             }
-            Kind::Constant(value) | Kind::PinnedConstant(value) => self.constant(dst, value),
-            Kind::FunctionAddress(index) => {
+            MachineOp::Constant(value) | MachineOp::PinnedConstant(value) => {
+                self.constant(dst, value)
+            }
+            MachineOp::FunctionAddress(index) => {
                 self.lines.extend(load_address(dst, Link::Function(index)))
             }
-            Kind::FrameBase => self.add(dst, Reg::SP, self.frame.locals + FRAME_BIAS as i32),
-            Kind::Blend => {
+            MachineOp::FrameBase => self.add(dst, Reg::SP, self.frame.locals + FRAME_BIAS as i32),
+            MachineOp::Blend => {
                 self.copy(Reg::MASK, uses[0]);
                 self.copy(dst, uses[1]);
                 self.constant(Reg::MASK, u32::MAX);
             }
-            Kind::Load {
-                access,
-                offset,
-                place,
-            } => self.access(
-                Instruction::Load {
-                    access,
-                    dst,
-                    base: uses[0],
-                    offset,
-                },
-                place,
-            ),
-            Kind::Store {
-                access,
-                offset,
-                place,
-            } => self.access(
-                Instruction::Store {
-                    access,
-                    src: uses[0],
-                    base: uses[1],
-                    offset,
-                },
-                place,
-            ),
-            Kind::Arguments => {}
-            Kind::Call(Some(index)) => {
+            MachineOp::Load(memory) => self.access(dst, uses[0], memory, false),
+            MachineOp::Store(memory) => self.access(uses[0], uses[1], memory, true),
+            MachineOp::Arguments => {}
+            MachineOp::Call(Some(index)) => {
                 self.link(Instruction::Call { offset: 0 }, Link::Function(index))
             }
-            Kind::Call(None) => self.lines.extend(call_through(uses[uses.len() - 1])),
-            Kind::Count(block) => self.link(Instruction::Nop, Link::Count(block)),
-            Kind::Trap => self.link(Instruction::Nop, Link::Trap),
-            Kind::Jump => self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[0])),
-            Kind::Branch { if_zero } => {
+            MachineOp::Call(None) => self.lines.extend(call_through(uses[uses.len() - 1])),
+            MachineOp::Count(block) => self.link(Instruction::Nop, Link::Count(block)),
+            MachineOp::Trap => self.link(Instruction::Nop, Link::Trap),
+            MachineOp::Jump => {
+                self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[0]))
+            }
+            MachineOp::Branch { if_zero } => {
                 self.link(
                     Instruction::Branch {
                         if_zero,
@@ -149,19 +124,9 @@ impl Writer<'_> {
                 );
                 self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[1]));
             }
-            Kind::Table(ref entries) => {
-                self.push(Instruction::Alu {
-                    op: AluOp::Shl,
-                    dst: SCRATCH,
-                    a: uses[0],
-                    b: Operand::Imm(2),
-                });
-                self.push(Instruction::Alu {
-                    op: AluOp::Add,
-                    dst: SCRATCH,
-                    a: Reg::PC,
-                    b: Operand::Reg(SCRATCH),
-                });
+            MachineOp::Table(ref entries) => {
+                self.alu(AluOp::Shl, SCRATCH, uses[0], Operand::Imm(2));
+                self.alu(AluOp::Add, SCRATCH, Reg::PC, Operand::Reg(SCRATCH));
                 self.push(Instruction::Load {
                     access: Access::Word,
                     dst: SCRATCH,
@@ -173,7 +138,7 @@ impl Writer<'_> {
                     .iter()
                     .for_each(|&entry| self.link(Instruction::Nop, Link::Block(successors[entry])));
             }
-            Kind::Return => self.epilogue(),
+            MachineOp::Return => self.epilogue(),
         }
     }
 
@@ -191,7 +156,7 @@ impl Writer<'_> {
         let Frame {
             lowered, ref saved, ..
         } = *self.frame;
-        // Restoring first saves waiting for the pointer, if the offsets reach.
+        // Where the offsets reach, the loads go first, so that they need not wait for the stack pointer.
         let restores_first = lowered <= 256;
         if restores_first {
             saved
@@ -226,22 +191,14 @@ impl Writer<'_> {
         }
         let offset = near as i16;
         self.access(
-            if store {
-                Instruction::Store {
-                    access,
-                    src: reg,
-                    base,
-                    offset,
-                }
-            } else {
-                Instruction::Load {
-                    access,
-                    dst: reg,
-                    base,
-                    offset,
-                }
+            reg,
+            base,
+            Memory {
+                access,
+                offset,
+                place,
             },
-            place,
+            store,
         );
     }
 
@@ -253,58 +210,56 @@ impl Writer<'_> {
         };
         if !fits_immediate(value.into()) {
             self.constant(SCRATCH, amount as u32);
-            self.push(Instruction::Alu {
-                op,
-                dst,
-                a,
-                b: Operand::Reg(SCRATCH),
-            });
+            self.alu(op, dst, a, Operand::Reg(SCRATCH));
         } else if value != 0 || dst != a {
-            self.push(Instruction::Alu {
-                op: AluOp::Add,
-                dst,
-                a,
-                b: Operand::Imm(value as i16),
-            });
+            self.alu(AluOp::Add, dst, a, Operand::Imm(value as i16));
         }
     }
 
     fn constant(&mut self, dst: Reg, value: u32) {
         if value <= 0xffff {
-            self.push(Instruction::MoveImm {
-                half: Half::Whole,
-                dst,
-                value: value as u16,
-            });
+            self.move_half(Half::Whole, dst, value as u16);
         } else if fits_immediate((value as i32).into()) {
             self.add(dst, ZERO_REGISTER, value as i32);
         } else {
-            self.push(Instruction::MoveImm {
-                half: Half::High,
-                dst,
-                value: (value >> 16) as u16,
-            });
-            self.push(Instruction::MoveImm {
-                half: Half::Low,
-                dst,
-                value: value as u16,
-            });
+            self.move_half(Half::High, dst, (value >> 16) as u16);
+            self.move_half(Half::Low, dst, value as u16);
         }
     }
 
     fn copy(&mut self, dst: Reg, a: Reg) {
-        self.push(Instruction::Alu {
-            op: AluOp::Move,
-            dst,
-            a,
-            b: Operand::Reg(Reg::PC),
-        });
+        self.alu(AluOp::Move, dst, a, Operand::Reg(Reg::PC));
     }
 
-    fn access(&mut self, instruction: Instruction, place: Place) {
+    fn alu(&mut self, op: AluOp, dst: Reg, a: Reg, b: Operand) {
+        self.push(Instruction::Alu { op, dst, a, b });
+    }
+
+    fn move_half(&mut self, half: Half, dst: Reg, value: u16) {
+        self.push(Instruction::MoveImm { half, dst, value });
+    }
+
+    /// Stores or loads `reg`.
+    fn access(&mut self, reg: Reg, base: Reg, memory: Memory, store: bool) {
+        let Memory { access, offset, .. } = memory;
+        let instruction = if store {
+            Instruction::Store {
+                access,
+                src: reg,
+                base,
+                offset,
+            }
+        } else {
+            Instruction::Load {
+                access,
+                dst: reg,
+                base,
+                offset,
+            }
+        };
         self.lines.push(Line {
             instruction,
-            place: Some(place),
+            place: Some(memory.place),
             link: None,
         });
     }

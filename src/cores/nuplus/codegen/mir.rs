@@ -11,7 +11,7 @@ use crate::llvm::cfg::Cfg;
 pub const ZERO: VReg = VReg::new(0, RegClass::Int);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum MachineOp {
     /// Uses `[a]` or `[a, b]`.
     Alu {
         op: AluOp,
@@ -31,17 +31,9 @@ pub enum Kind {
     /// Uses `[bitmap, then, otherwise]`, and overwrites the last.
     Blend,
     /// Uses `[base]`.
-    Load {
-        access: Access,
-        offset: i16,
-        place: Place,
-    },
+    Load(Memory),
     /// Uses `[value, base]`.
-    Store {
-        access: Access,
-        offset: i16,
-        place: Place,
-    },
+    Store(Memory),
     /// Defines the parameters.
     Arguments,
     /// Uses the arguments, and without a function, its address last.
@@ -60,9 +52,17 @@ pub enum Kind {
     Return,
 }
 
+/// What a load or store accesses, at `offset` from its base register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub access: Access,
+    pub offset: i16,
+    pub place: Place,
+}
+
 #[derive(Clone, Debug)]
 pub struct Inst {
-    pub kind: Kind,
+    pub kind: MachineOp,
     pub defs: SmallVec<[VReg; 1]>,
     pub uses: SmallVec<[VReg; 4]>,
 }
@@ -82,17 +82,17 @@ pub struct Function {
     pub local_bytes: u32,
 }
 
-impl Kind {
+impl MachineOp {
     /// Whether it may be moved, shared or run needlessly.
     pub fn is_pure(&self) -> bool {
         match self {
-            Kind::Alu { .. }
-            | Kind::Custom { .. }
-            | Kind::Constant(_)
-            | Kind::FunctionAddress(_)
-            | Kind::FrameBase
-            | Kind::Blend => true,
-            Kind::Load { place, .. } => place.is_literal(),
+            MachineOp::Alu { .. }
+            | MachineOp::Custom { .. }
+            | MachineOp::Constant(_)
+            | MachineOp::FunctionAddress(_)
+            | MachineOp::FrameBase
+            | MachineOp::Blend => true,
+            MachineOp::Load(memory) => memory.place.is_literal(),
             _ => false,
         }
     }
@@ -100,8 +100,8 @@ impl Kind {
     /// Whether it must stay even if its result is unused.
     pub fn has_effect(&self) -> bool {
         match self {
-            Kind::Load { place, .. } => place.volatile,
-            Kind::PinnedConstant(_) => false,
+            MachineOp::Load(memory) => memory.place.volatile,
+            MachineOp::PinnedConstant(_) => false,
             _ => !self.is_pure(),
         }
     }
@@ -123,7 +123,8 @@ impl Function {
     }
 
     pub fn makes_calls(&self) -> bool {
-        self.insts().any(|inst| matches!(inst.kind, Kind::Call(_)))
+        self.insts()
+            .any(|inst| matches!(inst.kind, MachineOp::Call(_)))
     }
 }
 

@@ -92,7 +92,7 @@ fn dividers(module: &Module, runtime: &Runtime, symbol: Symbol) -> Vec<(Symbol, 
     function
         .body()
         .filter(|(_, inst)| function.is_long_division(inst))
-        .map(|(_, inst)| (runtime.divider(&inst.op, 32), true))
+        .filter_map(|(_, inst)| Some((runtime.divider(inst.op.operator()?, 32), true)))
         .collect()
 }
 

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::dfg::Op;
 use crate::host::{Error, Result};
-use crate::llvm::ir::{Module, Op, Symbol};
+use crate::llvm::ir::{Module, Symbol};
 
 pub const SOURCE: &str = include_str!("runtime.c");
 
@@ -45,9 +46,9 @@ impl Runtime {
         Symbol::Function(self.indices[name])
     }
 
-    pub fn divider(&self, op: &Op, bits: u32) -> Symbol {
-        let position = usize::from(matches!(op, Op::SDiv | Op::SRem))
-            + 2 * usize::from(matches!(op, Op::URem | Op::SRem));
+    pub fn divider(&self, op: Op, bits: u32) -> Symbol {
+        let position =
+            usize::from(op.is_signed()) + 2 * usize::from(matches!(op, Op::URem | Op::SRem));
         self.function(DIVIDERS[usize::from(bits > 32)][position])
     }
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Target;
 use super::alias::Place;
 use super::line::Line;
-use super::mir::{Function, Inst, Kind, ZERO};
+use super::mir::{Function, Inst, MachineOp, ZERO};
 use super::tidy::carried_values;
 use crate::cores::nuplus::isa::{Instruction, Reg};
 use crate::llvm::cfg::Cfg;
@@ -124,16 +124,16 @@ pub fn schedule_final(lines: &mut Vec<Line>, target: &Target) {
 
 fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) -> Node {
     let (delay, memory) = match inst.kind {
-        Kind::Load { place, .. } => (LOAD_DELAY, Some((place, false))),
-        Kind::Store { place, .. } => (0, Some((place, true))),
-        Kind::Custom { index, .. } => (
+        MachineOp::Load(memory) => (LOAD_DELAY, Some((memory.place, false))),
+        MachineOp::Store(memory) => (0, Some((memory.place, true))),
+        MachineOp::Custom { index, .. } => (
             CUSTOM_DELAY + target.latencies[index] + u32::from(inst.uses.len() > 2),
             None,
         ),
-        Kind::Blend | Kind::FunctionAddress(_) | Kind::Constant(0x1_0000..0xffff_ff00) => {
-            (2 * ALU_DELAY, None)
-        }
-        Kind::Arguments | Kind::Call(_) => (0, None),
+        MachineOp::Blend
+        | MachineOp::FunctionAddress(_)
+        | MachineOp::Constant(0x1_0000..0xffff_ff00) => (2 * ALU_DELAY, None),
+        MachineOp::Arguments | MachineOp::Call(_) => (0, None),
         _ => (ALU_DELAY, None),
     };
     Node {

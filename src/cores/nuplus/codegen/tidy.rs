@@ -4,7 +4,7 @@ use regalloc2::VReg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::mir::{Function, Inst, Kind};
+use super::mir::{Function, Inst, MachineOp};
 use crate::cores::nuplus::isa::{AluOp, fits_immediate};
 use crate::llvm::cfg::Cfg;
 
@@ -12,7 +12,7 @@ use crate::llvm::cfg::Cfg;
 const MOST_KEPT_TIMES_BLOCKS: usize = 1 << 20;
 
 /// An operation, its operands, and whether it gives a vector.
-type Computation = (Kind, SmallVec<[VReg; 4]>, bool);
+type Computation = (MachineOp, SmallVec<[VReg; 4]>, bool);
 
 /// A value that has been computed.
 struct Available {
@@ -30,25 +30,32 @@ pub fn tidy(function: &mut Function, cfg: &Cfg) {
     }
 }
 
+/// Of `count` values, marks the `roots` and all that they read, directly or not.
+pub fn needed<Reads: Iterator<Item = usize>>(
+    count: usize,
+    roots: impl Iterator<Item = usize>,
+    reads: impl Fn(usize) -> Reads,
+) -> Vec<bool> {
+    let (mut needed, mut pending) = (vec![false; count], Vec::from_iter(roots));
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut needed[value], true) {
+            pending.extend(reads(value));
+        }
+    }
+    needed
+}
+
 fn remove_unused(function: &mut Function) {
-    let mut definitions: Vec<Option<&Inst>> = vec![None; function.registers];
+    let mut sources = vec![&[][..]; function.registers];
     for inst in function.insts() {
         inst.defs
             .iter()
-            .for_each(|def| definitions[def.vreg()] = Some(inst));
+            .for_each(|def| sources[def.vreg()] = &inst.uses[..]);
     }
-    let mut used = vec![false; function.registers];
-    let mut pending: Vec<&Inst> = function
-        .insts()
-        .filter(|inst| inst.kind.has_effect())
-        .collect();
-    while let Some(inst) = pending.pop() {
-        let first_uses = inst
-            .uses
-            .iter()
-            .filter(|reg| !std::mem::replace(&mut used[reg.vreg()], true));
-        pending.extend(first_uses.filter_map(|reg| definitions[reg.vreg()]));
-    }
+    let effects = function.insts().filter(|inst| inst.kind.has_effect());
+    let roots = effects.flat_map(|inst| &inst.uses).map(|reg| reg.vreg());
+    let reads = |reg: usize| sources[reg].iter().map(|reg| reg.vreg());
+    let used = needed(function.registers, roots, reads);
     for block in &mut function.blocks {
         block
             .insts
@@ -56,7 +63,7 @@ fn remove_unused(function: &mut Function) {
     }
 }
 
-/// The registers do not limit hoisting: a value that finds none is reloaded for what it cost to compute.
+/// Hoisting ignores how many registers there are: reloading a spilled value costs no more than computing it.
 fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
     let most_kept = MOST_KEPT_TIMES_BLOCKS / function.blocks.len();
     let mut kept_across_blocks = FxHashSet::default();
@@ -73,7 +80,7 @@ fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
             inst.uses
                 .iter_mut()
                 .for_each(|reg| *reg = *replacements.get(reg).unwrap_or(reg));
-            calls += usize::from(matches!(inst.kind, Kind::Call(_)));
+            calls += usize::from(matches!(inst.kind, MachineOp::Call(_)));
             let mut home = block;
             if inst.kind.is_pure() {
                 let has_room = kept_across_blocks.len() < most_kept;
@@ -128,8 +135,8 @@ fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
     }
 }
 
-fn is_one_move(kind: &Kind) -> bool {
-    matches!(kind, Kind::FrameBase | Kind::Constant(..=0xffff | 0xffff_ff00..))
+fn is_one_move(kind: &MachineOp) -> bool {
+    matches!(kind, MachineOp::FrameBase | MachineOp::Constant(..=0xffff | 0xffff_ff00..))
 }
 
 /// The values that `block` passes on to phis, each with its phi, looking through empty edge blocks.
@@ -142,7 +149,9 @@ pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
         .map(|&edge| &function.blocks[edge]);
     let jumps = edges.chain([own]).filter_map(|from| {
         Some((
-            from.insts.last().filter(|inst| inst.kind == Kind::Jump)?,
+            from.insts
+                .last()
+                .filter(|inst| inst.kind == MachineOp::Jump)?,
             from.successors[0],
         ))
     });
@@ -165,7 +174,7 @@ fn place_steps(function: &mut Function, block: usize) {
         let Some(position) = insts.iter().position(|inst| inst.defs.contains(&new)) else {
             continue;
         };
-        let Kind::Alu {
+        let MachineOp::Alu {
             op: AluOp::Add,
             immediate: Some(distance),
         } = insts[position].kind
@@ -177,15 +186,15 @@ fn place_steps(function: &mut Function, block: usize) {
         }
         let step = insts.remove(position);
         let rebased = |inst: &Inst| match (&inst.kind, &inst.uses[..]) {
-            (Kind::Load { offset, .. } | Kind::Store { offset, .. }, [value @ .., base])
+            (MachineOp::Load(memory) | MachineOp::Store(memory), [value @ .., base])
                 if *base == old && !value.contains(&old) =>
             {
-                Some(offset - distance).filter(|&offset| fits_immediate(offset.into()))
+                Some(memory.offset - distance).filter(|&offset| fits_immediate(offset.into()))
             }
             _ => None,
         };
         let can_follow =
-            |inst: &Inst| matches!(inst.kind, Kind::Store { .. }) && rebased(inst).is_some();
+            |inst: &Inst| matches!(inst.kind, MachineOp::Store(_)) && rebased(inst).is_some();
         let precedes =
             |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
         let latest = insts
@@ -198,13 +207,10 @@ fn place_steps(function: &mut Function, block: usize) {
             .map_or(0, |last| last + 1)
             .min(latest);
         for inst in &mut insts[position..] {
-            if let (
-                Some(moved),
-                Kind::Load { offset, .. } | Kind::Store { offset, .. },
-                Some(base),
-            ) = (rebased(inst), &mut inst.kind, inst.uses.last_mut())
+            if let (Some(moved), MachineOp::Load(memory) | MachineOp::Store(memory), Some(base)) =
+                (rebased(inst), &mut inst.kind, inst.uses.last_mut())
             {
-                (*offset, *base) = (moved, new);
+                (memory.offset, *base) = (moved, new);
             }
         }
         insts.insert(position, step);

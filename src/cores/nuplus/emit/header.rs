@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use askama::Template;
 use itertools::Itertools;
 
-use crate::cores::nuplus::tablegen::{Kind, Signature, fingerprint};
+use crate::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use crate::dfg::{Op, mask};
 use crate::extension::STAGE_MNEMONIC;
 use crate::extension::{Extension, Instruction};
@@ -154,8 +154,8 @@ impl Entry<'_> {
     }
 
     fn broadcast_arguments(&self, signature: &Signature) -> String {
-        let argument = |(name, &kind): (&str, &Kind)| match kind {
-            Kind::Scalar if signature.on_vectors() => format!("misovec_splat({name})"),
+        let argument = |(name, &kind): (&str, &OperandKind)| match kind {
+            OperandKind::Scalar if signature.on_vectors() => format!("misovec_splat({name})"),
             _ => name.to_owned(),
         };
         self.inputs()
@@ -171,9 +171,15 @@ impl Entry<'_> {
         if self.instruction.graph.crosses_lanes() {
             return self.parameters(widest) + ", uint32_t lane";
         }
-        let lane = |&kind: &Kind| if kind.is_vector() { Kind::Scalar } else { kind };
+        let lane = |&kind: &OperandKind| {
+            if kind.is_vector() {
+                OperandKind::Scalar
+            } else {
+                kind
+            }
+        };
         self.parameters(&Signature {
-            result: Kind::Scalar,
+            result: OperandKind::Scalar,
             sources: widest.sources.iter().map(lane).collect(),
         })
     }

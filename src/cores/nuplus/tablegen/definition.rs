@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::pattern::Pattern;
-use super::signature::{Kind, Signature};
+use super::signature::OperandKind::{self, Immediate, Scalar, Vector};
+use super::signature::Signature;
 use crate::dfg::c::INPUTS;
 use crate::extension::Instruction;
 use crate::extension::STAGE_MNEMONIC;
@@ -33,11 +34,11 @@ pub struct Fragment {
     pub trees: Vec<String>,
 }
 
-fn register_class(kind: Kind) -> &'static str {
+fn register_class(kind: OperandKind) -> &'static str {
     match kind {
-        Kind::Scalar => "GPR32",
-        Kind::Vector => "VR512W",
-        Kind::Immediate => "SIMM9OP",
+        Scalar => "GPR32",
+        Vector => "VR512W",
+        Immediate => "SIMM9OP",
     }
 }
 
@@ -54,7 +55,7 @@ impl Definition {
         // The classes encode operands by these names, and take any other without a word.
         let (operands, classes): (&[&str], _) = match signature.sources[..] {
             [_] => (&["$src0"], ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"]),
-            [_, Kind::Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
+            [_, Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
             _ => (
                 &["$src0", "$src1"],
                 ["FR_TwoOp_Unmasked_32", "FR_TwoOp_Masked_32"],
@@ -65,7 +66,7 @@ impl Definition {
             .iter()
             .zip(operands)
             .map(|(&kind, name)| format!("{}:{name}", register_class(kind)));
-        let registers = signature.kinds().filter(|&kind| kind != Kind::Immediate);
+        let registers = signature.kinds().filter(|&kind| kind != Immediate);
         Self {
             name: record_name(mnemonic, &signature.letters(), masked),
             class: classes[usize::from(masked)],
@@ -91,8 +92,8 @@ impl Definition {
 
     /// The staging instruction, for each mix of scalars and vectors.
     pub fn staging(opcode: u8) -> Vec<Self> {
-        let kinds = [Kind::Scalar, Kind::Vector];
-        let definition = |(c, d): (Kind, Kind)| Self {
+        let kinds = [Scalar, Vector];
+        let definition = |(c, d): (OperandKind, OperandKind)| Self {
             name: staging_name(c, d),
             outs: String::new(),
             assembly: format!("{STAGE_MNEMONIC} $src0, $src1"),
@@ -104,7 +105,7 @@ impl Definition {
                 STAGE_MNEMONIC,
                 opcode,
                 &Signature {
-                    result: Kind::Scalar,
+                    result: Scalar,
                     sources: vec![c, d],
                 },
                 false,
@@ -118,7 +119,7 @@ impl Definition {
     }
 }
 
-fn staging_name(c: Kind, d: Kind) -> String {
+fn staging_name(c: OperandKind, d: OperandKind) -> String {
     record_name(
         STAGE_MNEMONIC,
         &format!("{}{}", c.letter(), d.letter()),
@@ -147,7 +148,7 @@ impl Records<'_> {
 
     fn reuses(&self, encoding: &Signature, masked: bool) -> Option<&str> {
         self.reused
-            .filter(|_| !masked && encoding.kinds().all(Kind::is_vector))
+            .filter(|_| !masked && encoding.kinds().all(OperandKind::is_vector))
     }
 
     pub fn definitions(&self) -> Vec<Definition> {
@@ -224,8 +225,8 @@ impl Records<'_> {
         let name = name
             .unwrap_or_else(|| record_name(&self.instruction.name, &encoding.letters(), masked));
         let operand = |input: usize| match call.sources[input] {
-            Kind::Immediate if reads(input) => format!("imm:${}", INPUTS[input]),
-            Kind::Immediate => "0".to_owned(),
+            Immediate if reads(input) => format!("imm:${}", INPUTS[input]),
+            Immediate => "0".to_owned(),
             _ if reads(input) => format!("${}", INPUTS[input]),
             kind => format!("({} (IMPLICIT_DEF))", value_type(kind)),
         };
@@ -258,14 +259,13 @@ impl Records<'_> {
                 let (kind, name) = (call.sources[input], INPUTS[input]);
                 let leaf = format!(
                     "{}:${name}",
-                    if kind == Kind::Immediate {
+                    if kind == Immediate {
                         "simm9"
                     } else {
                         value_type(kind)
                     }
                 );
-                let splat =
-                    vector && (kind == Kind::Scalar || kind == Kind::Immediate && splat_immediate);
+                let splat = vector && (kind == Scalar || kind == Immediate && splat_immediate);
                 if splat {
                     format!("(v16i32 (splat {leaf}))")
                 } else {
@@ -293,7 +293,7 @@ impl Records<'_> {
             let mut scalars = call
                 .sources
                 .iter()
-                .positions(|&kind| vector && kind == Kind::Scalar);
+                .positions(|&kind| vector && kind == Scalar);
             if let (Some(pattern), Some(fragment)) = (&self.pattern, self.fragment(vector))
                 && scalars.all(|input| pattern.takes_scalar_as(input))
             {
@@ -315,6 +315,6 @@ impl Records<'_> {
     }
 }
 
-fn value_type(kind: Kind) -> &'static str {
+fn value_type(kind: OperandKind) -> &'static str {
     if kind.is_vector() { "v16i32" } else { "i32" }
 }

@@ -2,7 +2,7 @@
 //! widened or split every value to 32 bits, and expanded the operators that the core lacks.
 
 use super::term::{Term, binary, by_constant, select, unary};
-use crate::dfg::{Graph, Node, Op, Width, mask};
+use crate::dfg::{Expand, Graph, Node, Op, Width, mask};
 
 /// A pattern is a tree, so a shared value counts once for each use.
 const MAX_OPERATORS: usize = 96;
@@ -96,52 +96,45 @@ fn extend(x: Term, width: Width, signed: bool) -> Term {
 fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
     use Op::*;
     let op = node.op;
-    let raw = |index: usize| operands[index].clone();
-    let signed = matches!(
-        op,
-        SExt | AShr | SLt | SLe | SMin | SMax | SDiv | SRem | Abs
-    );
-    let whole = |index: usize| extend(raw(index), from, signed);
-    let count = || extend(raw(1), from, false);
+    let operand = |index: usize| match op.extension(index) {
+        Some(cast) if op != Select => extend(operands[index].clone(), from, cast.is_signed()),
+        _ => operands[index].clone(),
+    };
+    let (x, y) = (|| operand(0), || operand(1));
     let choose = |condition, then, otherwise| {
         select(condition, then, otherwise).ok_or(Obstacle::Operator(op))
     };
-    let less = if signed { SLt } else { ULt };
+    let less = if op.is_signed() { SLt } else { ULt };
     Ok(match op {
         Input(index) => Term::Input(index),
         Const(value) => Term::Const(value as u32),
         Lane | Gather(_) | Sum => return Err(Obstacle::CrossLane),
-        Trunc => raw(0),
-        ZExt | SExt => whole(0),
-        Add | Sub | Mul | And | Or | Xor => binary(op, raw(0), raw(1)),
-        Neg => binary(Sub, Term::Const(0), raw(0)),
-        Not => by_constant(Xor, raw(0), u32::MAX),
-        Shl => binary(op, raw(0), count()),
-        LShr | AShr => binary(op, whole(0), count()),
-        UDiv | SDiv | URem | SRem | Eq | Ne | ULt | ULe | SLt | SLe => {
-            binary(op, whole(0), whole(1))
-        }
-        Select => choose(raw(0), raw(1), raw(2))?,
-        UMin | SMin => choose(binary(less, whole(0), whole(1)), whole(0), whole(1))?,
-        UMax | SMax => choose(binary(less, whole(1), whole(0)), whole(0), whole(1))?,
+        Trunc | ZExt | SExt => x(),
+        Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | Eq
+        | Ne | ULt | ULe | SLt | SLe => binary(op, x(), y()),
+        Neg => binary(Sub, Term::Const(0), x()),
+        Not => by_constant(Xor, x(), u32::MAX),
+        Select => choose(x(), y(), operand(2))?,
+        UMin | SMin => choose(binary(less, x(), y()), x(), y())?,
+        UMax | SMax => choose(binary(less, y(), x()), x(), y())?,
         Abs => {
-            let sign = by_constant(AShr, whole(0), 31);
-            binary(Xor, binary(Add, whole(0), sign.clone()), sign)
+            let sign = by_constant(AShr, x(), 31);
+            binary(Xor, binary(Add, x(), sign.clone()), sign)
         }
-        Popcount => popcount(whole(0)),
+        Popcount => Terms.popcount(x()),
         RotL | RotR | Clz | Ctz | BSwap if from < 32 => return Err(Obstacle::Operator(op)),
         RotL | RotR => {
             let (forth, back) = if op == RotL { (Shl, LShr) } else { (LShr, Shl) };
-            let shift = |op, count| binary(op, raw(0), by_constant(And, count, 31));
+            let shift = |op, count| binary(op, x(), by_constant(And, count, 31));
             binary(
                 Or,
-                shift(forth, raw(1)),
-                shift(back, binary(Sub, Term::Const(0), raw(1))),
+                shift(forth, y()),
+                shift(back, binary(Sub, Term::Const(0), y())),
             )
         }
-        Clz | Ctz => unary(op, raw(0)),
+        Clz | Ctz => unary(op, x()),
         BSwap => {
-            let byte = |op, count, bits| by_constant(And, by_constant(op, raw(0), count), bits);
+            let byte = |op, count, bits| by_constant(And, by_constant(op, x(), count), bits);
             let upper = binary(Or, byte(Shl, 24, 0xff00_0000), byte(Shl, 8, 0xff_0000));
             binary(
                 Or,
@@ -153,21 +146,26 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
     })
 }
 
-fn popcount(x: Term) -> Term {
-    use Op::*;
-    let field = |x: &Term, count, bits| by_constant(And, by_constant(LShr, x.clone(), count), bits);
-    let pairs = binary(Sub, x.clone(), field(&x, 1, 0x5555_5555));
-    let nibbles = binary(
-        Add,
-        field(&pairs, 0, 0x3333_3333),
-        field(&pairs, 2, 0x3333_3333),
-    );
-    let bytes = by_constant(
-        And,
-        binary(Add, nibbles.clone(), by_constant(LShr, nibbles, 4)),
-        0x0f0f_0f0f,
-    );
-    by_constant(LShr, by_constant(Mul, bytes, 0x0101_0101), 24)
+/// Builds terms for the shared expansions.
+struct Terms;
+
+impl Expand for Terms {
+    type Value = Term;
+
+    fn width_of(&self, _: &Term) -> Width {
+        32
+    }
+
+    fn constant_like(&mut self, _: &Term, value: u64) -> Term {
+        Term::Const(value as u32)
+    }
+
+    fn apply(&mut self, op: Op, operands: &[Term]) -> Term {
+        match operands {
+            [x, y] => binary(op, x.clone(), y.clone()),
+            _ => unary(op, operands[0].clone()),
+        }
+    }
 }
 
 /// A node that reads or gives more than 32 bits.

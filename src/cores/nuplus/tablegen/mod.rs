@@ -19,7 +19,7 @@ use crate::rtl::comment;
 use definition::{Definition, Records};
 pub use legalize::Obstacle;
 use pattern::Pattern;
-pub use signature::{Kind, Signature};
+pub use signature::{OperandKind, Signature};
 
 pub struct Fragments {
     pub builtins: String,
@@ -107,14 +107,14 @@ struct Builtin {
 impl Builtin {
     fn clang_types(&self) -> String {
         let code = |kind| match kind {
-            Kind::Scalar => "Ui",
-            Kind::Vector => "V16Ui",
-            Kind::Immediate => "Ii",
+            OperandKind::Scalar => "Ui",
+            OperandKind::Vector => "V16Ui",
+            OperandKind::Immediate => "Ii",
         };
         self.signature.kinds().map(code).collect()
     }
 
-    fn llvm_types(&self, kinds: &[Kind]) -> String {
+    fn llvm_types(&self, kinds: &[OperandKind]) -> String {
         kinds
             .iter()
             .map(|kind| {

@@ -4,59 +4,60 @@ use itertools::Itertools;
 
 use crate::cores::nuplus::isa::Form;
 use crate::extension::Instruction;
+use OperandKind::{Immediate, Scalar, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum OperandKind {
     Scalar,
     Vector,
     Immediate,
 }
 
-impl Kind {
+impl OperandKind {
     pub fn of(vector: bool) -> Self {
-        if vector { Self::Vector } else { Self::Scalar }
+        if vector { Vector } else { Scalar }
     }
 
     pub fn letter(self) -> char {
         match self {
-            Self::Scalar => 's',
-            Self::Vector => 'v',
-            Self::Immediate => 'i',
+            Scalar => 's',
+            Vector => 'v',
+            Immediate => 'i',
         }
     }
 
     pub fn c_type(self) -> &'static str {
         match self {
-            Self::Scalar => "uint32_t",
-            Self::Vector => "misovec",
-            Self::Immediate => "int",
+            Scalar => "uint32_t",
+            Vector => "misovec",
+            Immediate => "int",
         }
     }
 
     pub fn is_vector(self) -> bool {
-        self == Self::Vector
+        self == Vector
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
-    pub result: Kind,
-    pub sources: Vec<Kind>,
+    pub result: OperandKind,
+    pub sources: Vec<OperandKind>,
 }
 
 impl Signature {
     /// What the instruction word holds in one register form.
     pub fn encoded(instruction: &Instruction, form: Form) -> Self {
         let second = if instruction.immediate {
-            Kind::Immediate
+            Immediate
         } else {
-            Kind::of(form.b)
+            OperandKind::of(form.b)
         };
-        let sources = [Kind::of(form.a), second]
+        let sources = [OperandKind::of(form.a), second]
             .into_iter()
             .take(instruction.inputs());
         Self {
-            result: Kind::of(form.dst),
+            result: OperandKind::of(form.dst),
             sources: sources.collect(),
         }
     }
@@ -65,14 +66,14 @@ impl Signature {
     pub fn all(instruction: &Instruction) -> Vec<Self> {
         let forms = Form::all_of(instruction);
         let choices = |index| match index {
-            1 if instruction.immediate => vec![Kind::Immediate],
-            _ => vec![Kind::Scalar, Kind::Vector],
+            1 if instruction.immediate => vec![Immediate],
+            _ => vec![Scalar, Vector],
         };
         (0..instruction.inputs())
             .map(choices)
             .multi_cartesian_product()
             .map(|sources| Self {
-                result: Kind::of(sources.contains(&Kind::Vector) && !instruction.graph.is_sum()),
+                result: OperandKind::of(sources.contains(&Vector) && !instruction.graph.is_sum()),
                 sources,
             })
             .filter(|signature| {
@@ -91,19 +92,19 @@ impl Signature {
     }
 
     pub fn on_vectors(&self) -> bool {
-        self.sources.contains(&Kind::Vector)
+        self.sources.contains(&Vector)
     }
 
     pub fn broadcasts(&self) -> bool {
-        self.on_vectors() && self.sources.contains(&Kind::Scalar)
+        self.on_vectors() && self.sources.contains(&Scalar)
     }
 
     /// The result, then the sources: `vvs`.
     pub fn letters(&self) -> String {
-        self.kinds().map(Kind::letter).collect()
+        self.kinds().map(OperandKind::letter).collect()
     }
 
-    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+    pub fn kinds(&self) -> impl Iterator<Item = OperandKind> {
         std::iter::once(self.result).chain(self.sources.iter().copied())
     }
 

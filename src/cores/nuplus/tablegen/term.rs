@@ -68,14 +68,11 @@ impl Term {
 
     /// The bits that can be set. The target leaves the upper bits of a comparison undefined.
     fn possible_bits(&self) -> u32 {
-        let bits = |index: usize| self.operands()[index].possible_bits();
-        match (self, self.with_constant()) {
-            (Const(value), _) => *value,
-            (_, Some((op @ (Shl | LShr), _, count))) => fold(op, bits(0), count),
-            (Apply(And, _), _) => bits(0) & bits(1),
-            (Apply(Or | Xor, _), _) => bits(0) | bits(1),
-            (Apply(Op::Select, _), _) => bits(1) | bits(2),
-            (Apply(Op::Clz | Op::Ctz, _), _) => 63,
+        let bits = |index: usize| self.operands()[index].possible_bits().into();
+        let count = self.with_constant().map(|(.., count)| count.into());
+        match self {
+            Const(value) => *value,
+            Apply(op, _) => op.possible_bits(32, bits, count) as u32,
             _ => u32::MAX,
         }
     }

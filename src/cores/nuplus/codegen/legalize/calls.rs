@@ -5,7 +5,8 @@ use smallvec::smallvec;
 use super::memory::Pointer;
 use super::{Legalizer, Number, Parts, WORD};
 use crate::cores::nuplus::codegen::INTRINSIC_PREFIX;
-use crate::llvm::ir::{Field, Inst, Op, Predicate, Symbol, Type, Value};
+use crate::dfg::{self, Expand, Op::*};
+use crate::llvm::ir::{Field, Inst, Op, Symbol, Type, Value};
 
 impl Legalizer<'_> {
     pub(super) fn call(&mut self, inst: &Inst) -> Result<Parts, String> {
@@ -19,31 +20,15 @@ impl Legalizer<'_> {
         };
         let (in_registers, unnamed) =
             arguments.split_at(named.unwrap_or(usize::MAX).min(arguments.len()));
-        let mut parts: Parts = in_registers
-            .iter()
-            .flat_map(|&value| self.parts(value))
-            .collect();
+        let mut parts = self.all_parts(in_registers);
         if named.is_some() {
             // The layout that clang's `va_arg` reads: words, with 64-bit integers aligned.
             let base = self.stack_buffer(8 * unnamed.len() as u64, 8);
             let mut offset = 0u64;
             for &value in unnamed {
-                let words = self.parts(value);
-                offset = offset.next_multiple_of(if self.type_of(value) == Type::Int(64) {
-                    8
-                } else {
-                    4
-                });
-                self.store(
-                    self.type_of(value),
-                    &words,
-                    Pointer {
-                        base,
-                        offset,
-                        align: 8,
-                        volatile: false,
-                    },
-                )?;
+                let (ty, words) = (self.type_of(value), self.parts(value));
+                offset = offset.next_multiple_of(if ty == Type::Int(64) { 8 } else { 4 });
+                self.store(ty, &words, Pointer::new(base, 8).plus(offset))?;
                 offset += 4 * words.len() as u64;
             }
             parts.push(base);
@@ -89,19 +74,10 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn intrinsic(&mut self, name: &str, inst: &Inst) -> Result<Parts, String> {
-        let list = |base| Pointer {
-            base,
-            offset: 0,
-            align: 4,
-            volatile: false,
-        };
+        let list = |base| Pointer::new(base, 4);
         match (name, &inst.operands[..]) {
             _ if name.starts_with(INTRINSIC_PREFIX) => {
-                let operands: Parts = inst
-                    .operands
-                    .iter()
-                    .flat_map(|&value| self.parts(value))
-                    .collect();
+                let operands = self.all_parts(&inst.operands);
                 if operands.len() != inst.operands.len() || self.part_types(inst.ty).len() != 1 {
                     return Err(format!("`{name}` on values that do not fit a register"));
                 }
@@ -122,7 +98,7 @@ impl Legalizer<'_> {
             }
             ("ptrmask", &[pointer, mask]) => {
                 let operands = [self.number(pointer), self.number(mask)];
-                return Ok(self.compute(Op::And, &operands).parts());
+                return Ok(self.compute(And, &operands).parts());
             }
             ("va_end", _) => {}
             ("stacksave" | "stackrestore", _) => return Err("a variable-length array".into()),
@@ -131,14 +107,10 @@ impl Legalizer<'_> {
             }
             ("scmp" | "ucmp", &[x, y]) if let Type::Int(bits) = inst.ty => {
                 let operands = [self.number(x), self.number(y)];
-                let order = if name == "scmp" {
-                    [Predicate::SGt, Predicate::SLt]
-                } else {
-                    [Predicate::UGt, Predicate::ULt]
-                };
-                let sides = order.map(|predicate| self.compute(Op::Compare(predicate), &operands));
+                let less = if name == "scmp" { SLt } else { ULt };
+                let sides = [Op::Mirrored(less), less.into()].map(|op| self.compute(op, &operands));
                 let sides = sides.map(|side| self.resize(side, bits, false));
-                return Ok(self.compute(Op::Sub, &sides).parts());
+                return Ok(self.compute(Sub, &sides).parts());
             }
             (_, &[x, y])
                 if let Some(operation) = name.strip_suffix(".with.overflow")
@@ -148,12 +120,10 @@ impl Legalizer<'_> {
                 let (result, overflowed) = self.with_overflow(operation, x, y);
                 return Ok(result.parts().into_iter().chain([overflowed.low]).collect());
             }
-            (_, &[vector])
-                if let Some(op) = name.strip_prefix("vector.reduce.").and_then(reduction) =>
-            {
+            (_, &[vector]) if let Some(op) = reduction(name) => {
                 let elements = self.elements_of(vector);
                 let total = itertools::Itertools::tree_reduce(elements.into_iter(), |x, y| {
-                    self.compute(op.clone(), &[x, y])
+                    self.compute(op, &[x, y])
                 });
                 return Ok(total.map(Number::parts).unwrap_or_default());
             }
@@ -181,63 +151,48 @@ impl Legalizer<'_> {
     }
 
     fn with_overflow(&mut self, operation: &str, x: Number, y: Number) -> (Number, Number) {
-        let compare = Op::Compare;
         match operation {
-            "sadd" => self.signed_overflow(Op::Add, x, y),
-            "ssub" => self.signed_overflow(Op::Sub, x, y),
+            "sadd" => self.signed_overflow(Add, x, y),
+            "ssub" => self.signed_overflow(Sub, x, y),
             "uadd" => {
-                let sum = self.compute(Op::Add, &[x, y]);
-                (sum, self.compute(compare(Predicate::ULt), &[sum, x]))
+                let sum = self.compute(Add, &[x, y]);
+                (sum, self.compute(ULt, &[sum, x]))
             }
-            "usub" => (
-                self.compute(Op::Sub, &[x, y]),
-                self.compute(compare(Predicate::ULt), &[x, y]),
-            ),
+            "usub" => (self.compute(Sub, &[x, y]), self.compute(ULt, &[x, y])),
             _ if x.bits() <= 32 => {
                 let signed = operation == "smul";
                 let factors = [x, y].map(|factor| self.resize(factor, 64, signed));
-                let exact = self.compute(Op::Mul, &factors);
+                let exact = self.compute(Mul, &factors);
                 let product = self.resize(exact, x.bits(), false);
                 let restored = self.resize(product, 64, signed);
-                (
-                    product,
-                    self.compute(compare(Predicate::Ne), &[restored, exact]),
-                )
+                (product, self.compute(Ne, &[restored, exact]))
             }
             _ => {
                 // The magnitudes overflow when one exceeds the limit over the other.
-                let product = self.compute(Op::Mul, &[x, y]);
+                let product = self.compute(Mul, &[x, y]);
                 let mut limit = self.constant(x.ty, u64::MAX);
                 let mut factors = [x, y];
                 if operation == "smul" {
-                    let signs = self.compute(Op::Xor, &factors);
-                    let negative = self.with_constant(Op::LShr, signs, (x.bits() - 1).into());
-                    limit = self.with_constant(Op::Add, negative, u64::MAX >> (65 - x.bits()));
-                    factors = factors.map(|factor| self.compute(Op::Abs, &[factor]));
+                    let signs = self.compute(Xor, &factors);
+                    let negative = self.with_constant(LShr, signs, (x.bits() - 1).into());
+                    limit = self.with_constant(Add, negative, u64::MAX >> (65 - x.bits()));
+                    factors = factors.map(|factor| self.compute(Abs, &[factor]));
                 }
-                let divisor = self.with_constant(Op::UMax, factors[0], 1);
-                let most = self.compute(Op::UDiv, &[limit, divisor]);
+                let divisor = self.with_constant(UMax, factors[0], 1);
+                let most = self.compute(UDiv, &[limit, divisor]);
                 let tests = [
-                    self.compute(compare(Predicate::UGt), &[factors[1], most]),
-                    self.with_constant(compare(Predicate::Ne), x, 0),
+                    self.compute(Op::Mirrored(ULt), &[factors[1], most]),
+                    self.with_constant(Ne, x, 0),
                 ];
-                (product, self.compute(Op::And, &tests))
+                (product, self.compute(And, &tests))
             }
         }
     }
 }
 
-fn reduction(name: &str) -> Option<Op> {
-    Some(match name {
-        "add" => Op::Add,
-        "mul" => Op::Mul,
-        "and" => Op::And,
-        "or" => Op::Or,
-        "xor" => Op::Xor,
-        "umin" => Op::UMin,
-        "umax" => Op::UMax,
-        "smin" => Op::SMin,
-        "smax" => Op::SMax,
-        _ => return None,
-    })
+/// The operator of an intrinsic such as `vector.reduce.add`.
+fn reduction(intrinsic: &str) -> Option<dfg::Op> {
+    let name = intrinsic.strip_prefix("vector.reduce.")?;
+    let is_named = |op: &dfg::Op| op.is_associative() && op.name() == name;
+    dfg::Op::ARITHMETIC.into_iter().find(is_named)
 }

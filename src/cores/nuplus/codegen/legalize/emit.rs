@@ -1,11 +1,14 @@
-//! Adding instructions to the new function, less those that splitting makes trivial.
+//! Adds instructions to the new function. Splitting a value leaves many trivial ones, which fold away.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Legalizer, WORD};
+use crate::cores::nuplus::codegen::tidy::needed;
 use crate::cores::nuplus::isa::fits_immediate;
-use crate::dfg;
-use crate::llvm::ir::{Function, Inst, Op, Predicate, Type, Value};
+use crate::dfg::{self, Op::*, Width};
+use crate::llvm::ir::Op::{self, Arith};
+use crate::llvm::ir::{Function, Inst, Type, Value};
 
 impl Legalizer<'_> {
     pub(super) fn push(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
@@ -26,7 +29,8 @@ impl Legalizer<'_> {
     }
 
     /// The value of an operation that has no side effect.
-    pub(super) fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+    pub(super) fn emit(&mut self, op: impl Into<Op>, ty: Type, operands: &[Value]) -> Value {
+        let op = op.into();
         if let Some(value) = self.fold(&op, ty, operands) {
             return value;
         }
@@ -47,12 +51,12 @@ impl Legalizer<'_> {
         Value::Inst(self.new.insts.len() - 1)
     }
 
-    /// A local that is aligned more strictly than the frame, found within a larger one.
+    /// A local that needs more alignment than the frame has. It lies inside a larger buffer.
     pub(super) fn overaligned_buffer(&mut self, size: u64, align: u32) -> Value {
         let slack = u64::from(align - 1);
         let start = self.stack_buffer(size.saturating_add(slack), 1);
-        let negated = self.emit(Op::Sub, WORD, &[Value::int(32, 0), start]);
-        let padding = self.emit(Op::And, WORD, &[negated, Value::int(32, slack)]);
+        let negated = self.emit(Sub, WORD, &[Value::int(32, 0), start]);
+        let padding = self.emit(And, WORD, &[negated, Value::int(32, slack)]);
         self.emit(Op::PtrAdd, WORD, &[start, padding])
     }
 
@@ -64,52 +68,40 @@ impl Legalizer<'_> {
     fn fold(&mut self, op: &Op, ty: Type, operands: &[Value]) -> Option<Value> {
         use Value::Int;
         let Type::Int(bits) = ty else { return None };
+        let fold = |op: dfg::Op, from: u32, operands| {
+            Value::int(bits, op.apply(bits as Width, from as Width, operands))
+        };
         let is_ones = |value| value == Value::int(bits, u64::MAX);
         Some(match (op, operands) {
-            (Op::ZExt | Op::Trunc, &[Int { value, .. }]) => Value::int(bits, value),
-            (Op::SExt, &[x @ Int { .. }]) => Value::int(bits, x.signed()? as u64),
-            (Op::Select, &[Int { value, .. }, then, otherwise]) => {
-                if value == 0 {
-                    otherwise
-                } else {
-                    then
-                }
-            }
-            (Op::Select, &[_, then, otherwise]) if then == otherwise => then,
+            (Arith(op), &[Int { bits: from, value }]) => fold(*op, from, [value, 0, 0]),
+            (Arith(Select), &[Int { value: 0, .. }, _, x] | &[Int { .. }, x, _]) => x,
+            (Arith(Select), &[_, then, otherwise]) if then == otherwise => then,
             (Op::ExtractElement, &[Value::Constant(index), Int { value, .. }]) => {
                 *self.new.constants[index].elements.get(value as usize)?
             }
-            (
-                _,
-                &[
-                    Int {
-                        bits: from,
-                        value: x,
-                    },
-                    Int { value: y, .. },
-                ],
-            ) => Value::int(
-                bits,
-                foldable(op)?.apply(bits as dfg::Width, from as dfg::Width, [x, y, 0]),
+            (Arith(_) | Op::PtrAdd, &[Int { bits: from, value }, Int { value: y, .. }]) => fold(
+                op.operator().filter(|op| !op.is_division())?,
+                from,
+                [value, y, 0],
             ),
             (Op::PtrAdd, &[Value::Address { symbol, offset }, by @ Int { .. }]) => Value::Address {
                 symbol,
                 offset: offset + by.signed()?,
             },
             (
-                Op::Add | Op::PtrAdd | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr,
+                Arith(Add | Sub | Or | Xor | Shl | LShr | AShr) | Op::PtrAdd,
                 &[x, Int { value: 0, .. }],
             )
-            | (Op::Add | Op::Or | Op::Xor, &[Int { value: 0, .. }, x])
-            | (Op::Mul, &[x, Int { value: 1, .. }]) => x,
+            | (Arith(Add | Or | Xor), &[Int { value: 0, .. }, x])
+            | (Arith(Mul), &[x, Int { value: 1, .. }]) => x,
             (
-                Op::And | Op::Mul | Op::MulHigh { .. },
+                Arith(And | Mul) | Op::MulHigh { .. },
                 &[_, Int { value: 0, .. }] | &[Int { value: 0, .. }, _],
             )
-            | (Op::Shl | Op::LShr, &[Int { value: 0, .. }, _])
-            | (Op::Compare(Predicate::ULt), &[_, Int { value: 0, .. }]) => Value::int(bits, 0),
-            (Op::Compare(Predicate::ULt), &[x, y]) if x == y => Value::int(1, 0),
-            (Op::And, &[x, ones] | &[ones, x]) if is_ones(ones) => x,
+            | (Arith(Shl | LShr), &[Int { value: 0, .. }, _])
+            | (Arith(ULt), &[_, Int { value: 0, .. }]) => Value::int(bits, 0),
+            (Arith(ULt), &[x, y]) if x == y => Value::int(1, 0),
+            (Arith(And), &[x, ones] | &[ones, x]) if is_ones(ones) => x,
             (Op::FunnelLeft, &[x, _, Int { value: 0, .. }])
             | (Op::FunnelRight, &[_, x, Int { value: 0, .. }]) => x,
             (Op::FunnelLeft | Op::FunnelRight, &[high, low, Int { value: count, .. }])
@@ -122,17 +114,15 @@ impl Legalizer<'_> {
                 };
                 match (high, low) {
                     (_, Int { value: 0, .. }) => {
-                        self.emit(Op::Shl, ty, &[high, Value::int(bits, left)])
+                        self.emit(Shl, ty, &[high, Value::int(bits, left)])
                     }
-                    (Int { value: 0, .. }, _) => self.emit(
-                        Op::LShr,
-                        ty,
-                        &[low, Value::int(bits, u64::from(bits) - left)],
-                    ),
+                    (Int { value: 0, .. }, _) => {
+                        self.emit(LShr, ty, &[low, Value::int(bits, u64::from(bits) - left)])
+                    }
                     _ => return None,
                 }
             }
-            // An offset too large for a load goes to the part of the address that loops keep.
+            // An offset too large for a load is added to the base first, so that it can leave a loop.
             (Op::PtrAdd, &[pointer, far @ Int { .. }]) if !fits_immediate(far.signed()?) => {
                 let (Op::PtrAdd, &[base, index]) = self.definition(pointer)? else {
                     return None;
@@ -152,43 +142,14 @@ impl Legalizer<'_> {
     }
 }
 
-fn foldable(op: &Op) -> Option<dfg::Op> {
-    Some(match op {
-        Op::Add | Op::PtrAdd => dfg::Op::Add,
-        Op::Sub => dfg::Op::Sub,
-        Op::Mul => dfg::Op::Mul,
-        Op::And => dfg::Op::And,
-        Op::Or => dfg::Op::Or,
-        Op::Xor => dfg::Op::Xor,
-        Op::Shl => dfg::Op::Shl,
-        Op::LShr => dfg::Op::LShr,
-        Op::AShr => dfg::Op::AShr,
-        Op::Compare(Predicate::Eq) => dfg::Op::Eq,
-        Op::Compare(Predicate::Ne) => dfg::Op::Ne,
-        Op::Compare(Predicate::ULt) => dfg::Op::ULt,
-        _ => return None,
-    })
-}
-
 /// Drops what no store, call or branch depends on, such as the unused half of a product.
 pub(super) fn remove_unused(function: &mut Function) {
     let has_effect = |inst: &Inst| {
         inst.ty == Type::Void || matches!(inst.op, Op::Call | Op::Load { volatile: true, .. })
     };
-    let mut pending: Vec<usize> = (0..function.insts.len())
-        .filter(|&id| has_effect(&function.insts[id]))
-        .collect();
-    let mut used = vec![false; function.insts.len()];
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut used[id], true) {
-            pending.extend(
-                function.insts[id]
-                    .operands
-                    .iter()
-                    .filter_map(|operand| operand.inst()),
-            );
-        }
-    }
+    let insts = &function.insts;
+    let reads = |id: usize| insts[id].operands.iter().filter_map(|value| value.inst());
+    let used = needed(insts.len(), insts.iter().positions(has_effect), reads);
     function
         .blocks
         .iter_mut()

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::{Legalizer, Number, Parts, WORD};
+use crate::dfg::{Expand, Op::*};
 use crate::llvm::ir::{Op, Type, Value};
 
 /// Copies and fills of more accesses than this call the runtime.
@@ -10,14 +11,27 @@ const MOST_INLINE_ACCESSES: u64 = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {
-    pub base: Value,
-    pub offset: u64,
-    /// Of `base`.
-    pub align: u32,
-    pub volatile: bool,
+    base: Value,
+    offset: u64,
+    /// The alignment of `base`.
+    align: u32,
+    volatile: bool,
 }
 
 impl Pointer {
+    pub fn new(base: Value, align: u32) -> Pointer {
+        Pointer {
+            base,
+            offset: 0,
+            align,
+            volatile: false,
+        }
+    }
+
+    pub fn volatile(self, volatile: bool) -> Pointer {
+        Pointer { volatile, ..self }
+    }
+
     pub fn plus(self, bytes: u64) -> Pointer {
         Pointer {
             offset: self.offset + bytes,
@@ -52,8 +66,8 @@ impl Legalizer<'_> {
                 let piece = self.load_register(Type::Int(width), pointer.plus(offset));
                 let piece =
                     self.resize(Number::from_parts(Type::Int(width), &[piece]), bits, false);
-                let piece = self.with_constant(Op::Shl, piece, 8 * offset);
-                value = self.compute(Op::Or, &[value, piece]);
+                let piece = self.with_constant(Shl, piece, 8 * offset);
+                value = self.compute(Or, &[value, piece]);
             }
             return Ok(value.parts());
         }
@@ -82,7 +96,7 @@ impl Legalizer<'_> {
             self.store_register(parts[0], pointer);
         } else if let Type::Int(bits) = ty {
             for (offset, width) in pointer.pieces(bits.div_ceil(8).into()) {
-                let piece = self.with_constant(Op::LShr, Number::from_parts(ty, parts), 8 * offset);
+                let piece = self.with_constant(LShr, Number::from_parts(ty, parts), 8 * offset);
                 let piece = self.resize(piece, width, false);
                 self.store_register(piece.low, pointer.plus(offset));
             }
@@ -107,26 +121,14 @@ impl Legalizer<'_> {
 
     pub(super) fn load_register(&mut self, ty: Type, pointer: Pointer) -> Value {
         let address = self.address(pointer);
-        self.push(
-            Op::Load {
-                align: pointer.alignment(),
-                volatile: pointer.volatile,
-            },
-            ty,
-            &[address],
-        )
+        let (align, volatile) = (pointer.alignment(), pointer.volatile);
+        self.push(Op::Load { align, volatile }, ty, &[address])
     }
 
     pub(super) fn store_register(&mut self, value: Value, pointer: Pointer) {
         let address = self.address(pointer);
-        self.push(
-            Op::Store {
-                align: pointer.alignment(),
-                volatile: pointer.volatile,
-            },
-            Type::Void,
-            &[value, address],
-        );
+        let (align, volatile) = (pointer.alignment(), pointer.volatile);
+        self.push(Op::Store { align, volatile }, Type::Void, &[value, address]);
     }
 
     /// A short `memcpy` or `memmove` as loads and stores; `None` for a long one.
@@ -137,12 +139,7 @@ impl Legalizer<'_> {
         bytes: u64,
         align: u32,
     ) -> Option<()> {
-        let [to, from] = [to, from].map(|base| Pointer {
-            base,
-            offset: 0,
-            align,
-            volatile: false,
-        });
+        let [to, from] = [to, from].map(|base| Pointer::new(base, align));
         // All loads come first, because the two ranges may overlap.
         let loaded: Vec<_> = inline_pieces(to, bytes)?
             .map(|(offset, bits)| {
@@ -166,15 +163,10 @@ impl Legalizer<'_> {
         bytes: u64,
         align: u32,
     ) -> Option<()> {
-        let to = Pointer {
-            base,
-            offset: 0,
-            align,
-            volatile: false,
-        };
+        let to = Pointer::new(base, align);
         for (offset, bits) in inline_pieces(to, bytes)? {
             let piece = self.resize(byte, bits, false);
-            let piece = self.with_constant(Op::Mul, piece, 0x0101_0101);
+            let piece = self.with_constant(Mul, piece, 0x0101_0101);
             self.store_register(piece.low, to.plus(offset));
         }
         Some(())

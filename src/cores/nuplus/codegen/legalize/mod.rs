@@ -15,10 +15,10 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Refusal, Runtime};
+use crate::dfg::{Expand, Op::*};
 use crate::llvm::cfg::Cfg;
-use crate::llvm::ir::{
-    Block, BlockId, Field, Function, Inst, InstId, Module, Op, Predicate, Type, Value,
-};
+use crate::llvm::ir::{Block, BlockId, Field, Function, Inst, InstId, Module, Op, Type, Value};
+use memory::Pointer;
 use number::Number;
 
 const WORD: Type = Type::Int(32);
@@ -171,29 +171,13 @@ impl Legalizer<'_> {
             Op::Call => self.call(inst)?,
             Op::Intrinsic(name) if !self.is_wide(inst) => self.intrinsic(name, inst)?,
             &Op::Load { align, volatile } => {
-                let base = self.parts(operands[0])[0];
-                self.load(
-                    ty,
-                    memory::Pointer {
-                        base,
-                        offset: 0,
-                        align,
-                        volatile,
-                    },
-                )?
+                let pointer = Pointer::new(self.parts(operands[0])[0], align).volatile(volatile);
+                self.load(ty, pointer)?
             }
             &Op::Store { align, volatile } => {
                 let (parts, base) = (self.parts(operands[0]), self.parts(operands[1])[0]);
-                self.store(
-                    self.type_of(operands[0]),
-                    &parts,
-                    memory::Pointer {
-                        base,
-                        offset: 0,
-                        align,
-                        volatile,
-                    },
-                )?;
+                let pointer = Pointer::new(base, align).volatile(volatile);
+                self.store(self.type_of(operands[0]), &parts, pointer)?;
                 Parts::new()
             }
             &Op::ExtractValue(member) => {
@@ -209,9 +193,9 @@ impl Legalizer<'_> {
                 let value = self.number(operands[0]);
                 let mut position = self.constant(WORD, 0);
                 for (index, &(case, _)) in (1..).zip(cases) {
-                    let matches = self.with_constant(Op::Compare(Predicate::Eq), value, case);
+                    let matches = self.with_constant(Eq, value, case);
                     let index = self.constant(WORD, index);
-                    position = self.compute(Op::Select, &[matches, index, position]);
+                    position = self.compute(Select, &[matches, index, position]);
                 }
                 let cases = (1..)
                     .zip(cases)
@@ -232,18 +216,15 @@ impl Legalizer<'_> {
             | Op::Switch { .. }
             | Op::Return
             | Op::Unreachable => {
-                let parts: Parts = operands
-                    .iter()
-                    .flat_map(|&value| self.parts(value))
-                    .collect();
+                let parts = self.all_parts(operands);
                 smallvec![self.push(inst.op.clone(), ty, &parts)]
             }
-            Op::Select if matches!(ty, Type::Aggregate(_) | Type::Wide(_)) => {
+            Op::Arith(Select) if matches!(ty, Type::Aggregate(_) | Type::Wide(_)) => {
                 let condition = self.parts(operands[0])[0];
                 let arms = [1, 2].map(|position| self.parts(operands[position]));
                 itertools::izip!(self.part_types(ty), &arms[0], &arms[1])
                     .map(|(ty, &then, &otherwise)| {
-                        self.emit(Op::Select, ty, &[condition, then, otherwise])
+                        self.emit(Select, ty, &[condition, then, otherwise])
                     })
                     .collect()
             }
@@ -313,11 +294,7 @@ impl Legalizer<'_> {
                 .collect(),
             Value::Constant(index) => {
                 let constant = &self.old.constants[index];
-                let elements: Parts = constant
-                    .elements
-                    .iter()
-                    .flat_map(|&element| self.parts(element))
-                    .collect();
+                let elements = self.all_parts(&constant.elements);
                 if self.is_vector_register(constant.ty) {
                     smallvec![self.new.add_constant(constant.ty, elements.into_vec())]
                 } else {
@@ -325,6 +302,10 @@ impl Legalizer<'_> {
                 }
             }
         }
+    }
+
+    fn all_parts(&mut self, values: &[Value]) -> Parts {
+        values.iter().flat_map(|&value| self.parts(value)).collect()
     }
 
     /// An integer or register-sized vector of the old function.

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Legalizer, Parts, WORD};
-use crate::llvm::ir::{Op, Predicate, Type, Value};
+use crate::dfg::{self, Expand, Op::*, Width};
+use crate::llvm::ir::Op::{self, Arith, Mirrored};
+use crate::llvm::ir::{Type, Value};
 
 const BIT: Type = Type::Int(1);
 const LONG: Type = Type::Int(64);
@@ -52,6 +54,22 @@ fn with_bits(ty: Type, bits: u32) -> Type {
         .map_or(Type::Int(bits), |lanes| Type::Vector { lanes, bits })
 }
 
+impl Expand for Legalizer<'_> {
+    type Value = Number;
+
+    fn width_of(&self, x: &Number) -> Width {
+        x.bits() as Width
+    }
+
+    fn constant_like(&mut self, like: &Number, value: u64) -> Number {
+        self.constant(like.ty, value)
+    }
+
+    fn apply(&mut self, op: dfg::Op, operands: &[Number]) -> Number {
+        self.compute(op, operands)
+    }
+}
+
 impl Legalizer<'_> {
     pub(super) fn constant(&mut self, ty: Type, value: u64) -> Number {
         let bits = ty.bits().unwrap_or(32);
@@ -65,11 +83,6 @@ impl Legalizer<'_> {
         }
     }
 
-    pub(super) fn with_constant(&mut self, op: Op, x: Number, y: u64) -> Number {
-        let y = self.constant(x.ty, y);
-        self.compute(op, &[x, y])
-    }
-
     pub(super) fn resize(&mut self, x: Number, bits: u32, signed: bool) -> Number {
         let (from, ty) = (x.bits(), with_bits(x.ty, bits));
         if bits == from {
@@ -77,11 +90,11 @@ impl Legalizer<'_> {
         }
         if from <= 32 && bits <= 32 {
             let op = if bits < from {
-                Op::Trunc
+                Trunc
             } else if signed {
-                Op::SExt
+                SExt
             } else {
-                Op::ZExt
+                ZExt
             };
             return Number::from_parts(ty, &[self.emit(op, ty, &[x.low])]);
         }
@@ -90,194 +103,150 @@ impl Legalizer<'_> {
         }
         let low = self.resize(x, 32, signed).low;
         let high = match x.high {
-            None if signed => self.word_op(Op::AShr, low, word(31)),
+            None if signed => self.word_op(AShr, low, word(31)),
             Some(high) if signed => {
                 let spare = word((64 - from).into());
-                let raised = self.word_op(Op::Shl, high, spare);
-                self.word_op(Op::AShr, raised, spare)
+                let raised = self.word_op(Shl, high, spare);
+                self.word_op(AShr, raised, spare)
             }
             _ => x.words()[1],
         };
         Number::from_parts(
             ty,
-            &[
-                low,
-                self.word_op(Op::And, high, word(u64::MAX >> (96 - bits))),
-            ],
+            &[low, self.word_op(And, high, word(u64::MAX >> (96 - bits)))],
         )
     }
 
     /// Any arithmetic but a cast.
-    pub(super) fn compute(&mut self, op: Op, operands: &[Number]) -> Number {
-        let last = operands[operands.len() - 1];
+    pub(super) fn compute(&mut self, op: impl Into<Op>, operands: &[Number]) -> Number {
+        let (op, last) = (op.into(), operands[operands.len() - 1]);
+        let bits = last.bits();
         match (&op, operands) {
             (Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat, &[x, y]) => {
                 self.saturating(op, x, y)
             }
             (Op::FunnelLeft | Op::FunnelRight, &[high, low, count])
-                if !matches!(last.bits(), 8 | 16 | 32 | 64) =>
+                if !matches!(bits, 8 | 16 | 32 | 64) =>
             {
-                self.odd_funnel(op, high, low, count)
+                self.funnel(op == Op::FunnelLeft, [high, low, count], bits as Width)
             }
-            _ if last.bits() <= 32 => {
-                let ty = if matches!(op, Op::Compare(_)) {
-                    with_bits(last.ty, 1)
-                } else {
-                    last.ty
-                };
+            _ if bits <= 32 => {
+                let ty = with_bits(last.ty, if op.is_comparison() { 1 } else { bits });
                 let values: SmallVec<[Value; 3]> =
                     operands.iter().map(|operand| operand.low).collect();
                 Number::from_parts(ty, &[self.emit(op, ty, &values)])
             }
-            (Op::Select, &[condition, then, otherwise]) => Number::from_parts(
+            (Arith(Select), &[condition, then, otherwise]) => Number::from_parts(
                 last.ty,
                 &self.select(condition.low, then.words(), otherwise.words()),
             ),
-            _ if last.bits() < 64 => self.in_64_bits(op, operands),
-            (&Op::Compare(predicate), &[x, y]) => {
-                Number::from_parts(BIT, &[self.compare(predicate, x.words(), y.words())])
+            (_, &[x, y]) if op.is_comparison() => {
+                let [x, y] = [x, y].map(|side| self.resize(side, 64, op.is_signed()).words());
+                Number::from_parts(BIT, &[self.compare(op, x, y)])
             }
             (Op::FunnelLeft | Op::FunnelRight, &[high, low, count]) => {
-                Number::long(self.funnel(op, high.words(), low.words(), count.low))
+                Number::long(self.long_funnel(op, high.words(), low.words(), count.low))
             }
-            (_, &[x, y]) => self.long_binary(op, x, y),
-            _ => self.long_unary(op, last),
+            (&Arith(op), _) if bits < 64 => {
+                let extend = |&x| self.resize(x, 64, op.is_signed());
+                let extended: Vec<Number> = operands.iter().map(extend).collect();
+                let result = self.widened(op, bits as Width, &extended);
+                self.resize(result, bits, false)
+            }
+            (&Arith(op), &[x, y]) => self.long_binary(op, x, y),
+            (Arith(Abs), _) => self.absolute(last),
+            (&Arith(op), _) => self.long_unary(op, last),
+            _ => unreachable!("{op:?} is never wider than a word"),
         }
     }
 
     /// The wrapped sum or difference, and whether the signed result overflowed.
-    pub(super) fn signed_overflow(&mut self, op: Op, x: Number, y: Number) -> (Number, Number) {
-        let lowers = if op == Op::Add {
-            Predicate::SLt
-        } else {
-            Predicate::SGt
-        };
-        let result = self.compute(op, &[x, y]);
-        let should_fall = self.with_constant(Op::Compare(lowers), y, 0);
-        let fell = self.compute(Op::Compare(Predicate::SLt), &[result, x]);
-        (result, self.compute(Op::Xor, &[should_fall, fell]))
+    pub(super) fn signed_overflow(
+        &mut self,
+        op: dfg::Op,
+        x: Number,
+        y: Number,
+    ) -> (Number, Number) {
+        let lowers = if op == Add { Arith(SLt) } else { Mirrored(SLt) };
+        let (result, zero) = (self.compute(op, &[x, y]), self.constant(y.ty, 0));
+        let should_fall = self.compute(lowers, &[y, zero]);
+        let fell = self.compute(SLt, &[result, x]);
+        (result, self.compute(Xor, &[should_fall, fell]))
     }
 
     fn saturating(&mut self, op: Op, x: Number, y: Number) -> Number {
         match op {
             Op::UAddSat => {
-                let room = self.with_constant(Op::Xor, y, u64::MAX);
-                let limited = self.compute(Op::UMin, &[x, room]);
-                self.compute(Op::Add, &[limited, y])
+                let room = self.with_constant(Xor, y, u64::MAX);
+                let limited = self.compute(UMin, &[x, room]);
+                self.compute(Add, &[limited, y])
             }
             Op::USubSat => {
-                let limited = self.compute(Op::UMax, &[x, y]);
-                self.compute(Op::Sub, &[limited, y])
+                let limited = self.compute(UMax, &[x, y]);
+                self.compute(Sub, &[limited, y])
             }
             _ => {
                 let (result, overflowed) =
-                    self.signed_overflow(if op == Op::SAddSat { Op::Add } else { Op::Sub }, x, y);
-                let sign = self.with_constant(Op::AShr, result, (x.bits() - 1).into());
-                let limit = self.with_constant(Op::Xor, sign, 1 << (x.bits() - 1));
-                self.compute(Op::Select, &[overflowed, limit, result])
+                    self.signed_overflow(if op == Op::SAddSat { Add } else { Sub }, x, y);
+                let sign = self.with_constant(AShr, result, (x.bits() - 1).into());
+                let limit = self.with_constant(Xor, sign, 1 << (x.bits() - 1));
+                self.compute(Select, &[overflowed, limit, result])
             }
         }
     }
 
-    fn odd_funnel(&mut self, op: Op, high: Number, low: Number, count: Number) -> Number {
-        let bits = self.constant(count.ty, count.bits().into());
-        let count = self.compute(Op::URem, &[count, bits]);
-        let rest = self.compute(Op::Sub, &[bits, count]);
-        let (left, right, unmoved) = if op == Op::FunnelLeft {
-            (count, rest, high)
-        } else {
-            (rest, count, low)
-        };
-        let halves = [
-            self.compute(Op::Shl, &[high, left]),
-            self.compute(Op::LShr, &[low, right]),
-        ];
-        let joined = self.compute(Op::Or, &halves);
-        let stays = self.with_constant(Op::Compare(Predicate::Eq), count, 0);
-        self.compute(Op::Select, &[stays, unmoved, joined])
-    }
-
-    /// An operation on 33 to 63 bits.
-    fn in_64_bits(&mut self, op: Op, operands: &[Number]) -> Number {
-        let (bits, signed) = (operands[0].bits(), op.is_signed());
-        let extended: Vec<Number> = operands
-            .iter()
-            .map(|&x| self.resize(x, 64, signed))
-            .collect();
-        let result = self.compute(op.clone(), &extended);
-        let result = match op {
-            Op::Compare(_) => return result,
-            Op::Clz => self.with_constant(Op::Sub, result, (64 - bits).into()),
-            Op::Ctz => self.with_constant(Op::UMin, result, bits.into()),
-            Op::BSwap | Op::BitRev => self.with_constant(Op::LShr, result, (64 - bits).into()),
-            _ => result,
-        };
-        self.resize(result, bits, false)
-    }
-
-    fn long_binary(&mut self, op: Op, x: Number, y: Number) -> Number {
+    fn long_binary(&mut self, op: dfg::Op, x: Number, y: Number) -> Number {
         let ([x0, x1], [y0, y1]) = (x.words(), y.words());
         Number::long(match op {
-            _ if let Some(predicate) = op.order() => {
-                let first = self.compare(predicate, x.words(), y.words());
+            _ if let Some(order) = Op::order_of(op) => {
+                let first = self.compare(order, x.words(), y.words());
                 self.select(first, x.words(), y.words())
             }
-            Op::Add | Op::Sub => {
-                let low = self.word_op(op.clone(), x0, y0);
-                let carries = if op == Op::Add { [low, y0] } else { [x0, y0] };
-                let carry = if x0 == word(0) && op == Op::Add {
+            Add | Sub => {
+                let low = self.word_op(op, x0, y0);
+                let carries = if op == Add { [low, y0] } else { [x0, y0] };
+                let carry = if x0 == word(0) && op == Add {
                     Value::int(1, 0)
                 } else {
-                    self.emit(Op::Compare(Predicate::ULt), BIT, &carries)
+                    self.emit(ULt, BIT, &carries)
                 };
-                let (high, carry) = (
-                    self.word_op(op.clone(), x1, y1),
-                    self.emit(Op::ZExt, WORD, &[carry]),
-                );
+                let (high, carry) = (self.word_op(op, x1, y1), self.emit(ZExt, WORD, &[carry]));
                 [low, self.word_op(op, high, carry)]
             }
-            Op::Mul => {
+            Mul => {
                 let signed = self.is_sign_extended(x) && self.is_sign_extended(y);
                 let mut high = self.word_op(Op::MulHigh { signed }, x0, y0);
                 for (left, right) in [(x0, y1), (x1, y0)].into_iter().filter(|_| !signed) {
-                    let cross = self.word_op(Op::Mul, left, right);
-                    high = self.word_op(Op::Add, high, cross);
+                    let cross = self.word_op(Mul, left, right);
+                    high = self.word_op(Add, high, cross);
                 }
-                [self.word_op(Op::Mul, x0, y0), high]
+                [self.word_op(Mul, x0, y0), high]
             }
-            Op::Shl | Op::LShr | Op::AShr => self.shift(op, x.words(), y0),
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
-                let helper = self.context.runtime.divider(&op, 64);
+            Shl | LShr | AShr => self.shift(op, x.words(), y0),
+            UDiv | SDiv | URem | SRem => {
+                let helper = self.context.runtime.divider(op, 64);
                 return Number::from_parts(
                     LONG,
                     &self.call_library(helper, &[x0, x1, y0, y1], LONG),
                 );
             }
-            _ => [self.word_op(op.clone(), x0, y0), self.word_op(op, x1, y1)],
+            _ => [self.word_op(op, x0, y0), self.word_op(op, x1, y1)],
         })
     }
 
-    fn long_unary(&mut self, op: Op, x: Number) -> Number {
-        if op == Op::Abs {
-            let sign = self.with_constant(Op::AShr, x, 63);
-            let flipped = self.compute(Op::Xor, &[x, sign]);
-            return self.compute(Op::Sub, &[flipped, sign]);
-        }
-        let [low, high] = x.words().map(|half| self.emit(op.clone(), WORD, &[half]));
-        let both = self.word_op(Op::Add, low, high);
+    fn long_unary(&mut self, op: dfg::Op, x: Number) -> Number {
+        let [low, high] = x.words().map(|half| self.emit(op, WORD, &[half]));
+        let both = self.word_op(Add, low, high);
         Number::long(match op {
-            Op::Popcount => [both, word(0)],
-            Op::Clz | Op::Ctz => {
-                let (first, count) = if op == Op::Clz {
+            Popcount => [both, word(0)],
+            Clz | Ctz => {
+                let (first, count) = if op == Clz {
                     (x.words()[1], high)
                 } else {
                     (x.low, low)
                 };
-                let goes_on = self.emit(Op::Compare(Predicate::Eq), BIT, &[first, word(0)]);
-                [
-                    self.emit(Op::Select, WORD, &[goes_on, both, count]),
-                    word(0),
-                ]
+                let goes_on = self.emit(Eq, BIT, &[first, word(0)]);
+                [self.emit(Select, WORD, &[goes_on, both, count]), word(0)]
             }
             _ => [high, low],
         })
@@ -287,46 +256,39 @@ impl Legalizer<'_> {
         let [low, high] = x.words();
         low.signed()
             .is_some_and(|low| high == word((low >> 32) as u64))
-            || self.definition(high) == Some((&Op::AShr, &[low, word(31)]))
+            || self.definition(high) == Some((&Arith(AShr), &[low, word(31)]))
     }
 
-    fn compare(
-        &mut self,
-        predicate: Predicate,
-        [x0, x1]: [Value; 2],
-        [y0, y1]: [Value; 2],
-    ) -> Value {
-        use Predicate::*;
-        if let Eq | Ne = predicate {
-            let (low, high) = (self.word_op(Op::Xor, x0, y0), self.word_op(Op::Xor, x1, y1));
-            let differences = self.word_op(Op::Or, low, high);
-            return self.emit(Op::Compare(predicate), BIT, &[differences, word(0)]);
+    fn compare(&mut self, op: Op, [x0, x1]: [Value; 2], [y0, y1]: [Value; 2]) -> Value {
+        if let Arith(Eq | Ne) = op {
+            let (low, high) = (self.word_op(Xor, x0, y0), self.word_op(Xor, x1, y1));
+            let differences = self.word_op(Or, low, high);
+            return self.emit(op, BIT, &[differences, word(0)]);
         }
-        let unsigned = predicate.unsigned();
-        let by_high = self.emit(Op::Compare(predicate), BIT, &[x1, y1]);
-        if y0
-            == word(if matches!(unsigned, ULt | UGe) {
-                0
-            } else {
-                u64::MAX
-            })
-        {
+        let unsigned = op.unsigned();
+        let by_high = self.emit(op, BIT, &[x1, y1]);
+        // With this low word on the right, the high words decide even when they are equal.
+        let neutral = match unsigned {
+            Arith(ULt) | Mirrored(ULe) => word(0),
+            _ => word(u64::MAX),
+        };
+        if y0 == neutral {
             return by_high;
         }
-        let by_low = self.emit(Op::Compare(unsigned), BIT, &[x0, y0]);
-        let tie = self.emit(Op::Compare(Eq), BIT, &[x1, y1]);
-        self.emit(Op::Select, BIT, &[tie, by_low, by_high])
+        let by_low = self.emit(unsigned, BIT, &[x0, y0]);
+        let tie = self.emit(Eq, BIT, &[x1, y1]);
+        self.emit(Select, BIT, &[tie, by_low, by_high])
     }
 
-    fn shift(&mut self, op: Op, [low, high]: [Value; 2], count: Value) -> [Value; 2] {
+    fn shift(&mut self, op: dfg::Op, [low, high]: [Value; 2], count: Value) -> [Value; 2] {
         let (within, across) = self.split_count(count);
-        if op == Op::Shl {
+        if op == Shl {
             let moved = self.word_op(op, low, within);
             let carried = self.emit(Op::FunnelLeft, WORD, &[high, low, within]);
             return self.select(across, [word(0), moved], [moved, carried]);
         }
-        let fill = if op == Op::AShr {
-            self.word_op(Op::AShr, high, word(31))
+        let fill = if op == AShr {
+            self.word_op(AShr, high, word(31))
         } else {
             word(0)
         };
@@ -335,7 +297,13 @@ impl Legalizer<'_> {
         self.select(across, [moved, fill], [carried, moved])
     }
 
-    fn funnel(&mut self, op: Op, high: [Value; 2], low: [Value; 2], count: Value) -> [Value; 2] {
+    fn long_funnel(
+        &mut self,
+        op: Op,
+        high: [Value; 2],
+        low: [Value; 2],
+        count: Value,
+    ) -> [Value; 2] {
         let (within, across) = self.split_count(count);
         // The three of the four words that the result draws on.
         let (lower, upper) = ([low[0], low[1], high[0]], [low[1], high[0], high[1]]);
@@ -349,10 +317,10 @@ impl Legalizer<'_> {
 
     /// A count modulo 32, and whether it also moves a whole word.
     fn split_count(&mut self, count: Value) -> (Value, Value) {
-        let whole = self.word_op(Op::And, count, word(32));
+        let whole = self.word_op(And, count, word(32));
         (
-            self.word_op(Op::And, count, word(31)),
-            self.emit(Op::Compare(Predicate::Ne), BIT, &[whole, word(0)]),
+            self.word_op(And, count, word(31)),
+            self.emit(Ne, BIT, &[whole, word(0)]),
         )
     }
 
@@ -363,15 +331,11 @@ impl Legalizer<'_> {
         otherwise: [Value; N],
     ) -> [Value; N] {
         std::array::from_fn(|index| {
-            self.emit(
-                Op::Select,
-                WORD,
-                &[condition, then[index], otherwise[index]],
-            )
+            self.emit(Select, WORD, &[condition, then[index], otherwise[index]])
         })
     }
 
-    fn word_op(&mut self, op: Op, x: Value, y: Value) -> Value {
+    fn word_op(&mut self, op: impl Into<Op>, x: Value, y: Value) -> Value {
         self.emit(op, WORD, &[x, y])
     }
 }

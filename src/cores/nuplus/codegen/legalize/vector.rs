@@ -5,7 +5,8 @@ use smallvec::smallvec;
 
 use super::memory::Pointer;
 use super::{Legalizer, Number, Parts};
-use crate::llvm::ir::{Inst, Op, Predicate, Type, Value};
+use crate::dfg::{Expand, Op::*};
+use crate::llvm::ir::{Inst, Op, Type, Value};
 
 impl Legalizer<'_> {
     /// Arithmetic and casts, on integers or on vectors.
@@ -16,10 +17,7 @@ impl Legalizer<'_> {
             .all(|ty| ty.lanes().is_none() || self.is_vector_register(ty));
         // A vector of bits is a bitmap in a scalar register, which allows only logic.
         let on_bitmaps = matches!(self.type_of(inst.operands[0]), Type::Vector { bits: 1, .. });
-        let is_logic = matches!(
-            inst.op,
-            Op::And | Op::Or | Op::Xor | Op::Select | Op::ZExt | Op::SExt
-        );
+        let is_logic = matches!(inst.op, Op::Arith(And | Or | Xor | Select | ZExt | SExt));
         if fits && (is_logic || !on_bitmaps) {
             let operands: Vec<Number> = inst
                 .operands
@@ -47,8 +45,8 @@ impl Legalizer<'_> {
 
     fn element(&mut self, inst: &Inst, operands: &[Number]) -> Number {
         match (&inst.op, inst.ty.bits()) {
-            (Op::ZExt | Op::SExt | Op::Trunc, Some(bits)) => {
-                self.resize(operands[0], bits, inst.op == Op::SExt)
+            (Op::Arith(op), Some(bits)) if op.is_cast() => {
+                self.resize(operands[0], bits, op.is_signed())
             }
             _ => self.compute(inst.op.clone(), operands),
         }
@@ -81,19 +79,19 @@ impl Legalizer<'_> {
         let index = self.number(last);
         let index = self.resize(index, 32, false);
         let chosen = (0..elements.len())
-            .map(|lane| self.with_constant(Op::Compare(Predicate::Eq), index, lane as u64))
+            .map(|lane| self.with_constant(Eq, index, lane as u64))
             .collect_vec();
         let choices = chosen.into_iter().zip(elements.iter().copied());
         if inst.op == Op::ExtractElement {
             return choices
                 .fold(elements[0], |rest, (chosen, element)| {
-                    self.compute(Op::Select, &[chosen, element, rest])
+                    self.compute(Select, &[chosen, element, rest])
                 })
                 .parts();
         }
         let inserted = self.number(inst.operands[1]);
         let updated = choices
-            .map(|(chosen, element)| self.compute(Op::Select, &[chosen, inserted, element]))
+            .map(|(chosen, element)| self.compute(Select, &[chosen, inserted, element]))
             .collect_vec();
         self.gather(inst.ty, &updated)
     }
@@ -111,14 +109,14 @@ impl Legalizer<'_> {
             let mut element = self.constant(Type::Int(to), 0);
             for piece in start / from..(start + to).div_ceil(from) {
                 let part = self.with_constant(
-                    Op::LShr,
+                    LShr,
                     pieces[piece as usize],
                     start.saturating_sub(piece * from).into(),
                 );
                 let part = self.resize(part, to, false);
                 let part =
-                    self.with_constant(Op::Shl, part, (piece * from).saturating_sub(start).into());
-                element = self.compute(Op::Or, &[element, part]);
+                    self.with_constant(Shl, part, (piece * from).saturating_sub(start).into());
+                element = self.compute(Or, &[element, part]);
             }
             elements.push(element);
         }
@@ -144,16 +142,13 @@ impl Legalizer<'_> {
             if element == Type::Int(1) {
                 let bitmap =
                     Number::from_parts(bitmap_type, &[self.emit(Op::Bitcast, bitmap_type, parts)]);
-                let shifted = self.with_constant(Op::LShr, bitmap, lane as u64);
+                let shifted = self.with_constant(LShr, bitmap, lane as u64);
                 return self.resize(shifted, 1, false);
             }
+            let operands = [parts[0], Value::int(32, lane as u64)];
             Number::from_parts(
                 element,
-                &[self.emit(
-                    Op::ExtractElement,
-                    element,
-                    &[parts[0], Value::int(32, lane as u64)],
-                )],
+                &[self.emit(Op::ExtractElement, element, &operands)],
             )
         };
         (0..lane_count(ty)).map(extract).collect()
@@ -172,19 +167,14 @@ impl Legalizer<'_> {
             let mut bitmap = self.constant(Type::Int(lanes), 0);
             for (lane, &element) in (0..).zip(elements) {
                 let bit = self.resize(element, lanes, false);
-                let bit = self.with_constant(Op::Shl, bit, lane);
-                bitmap = self.compute(Op::Or, &[bitmap, bit]);
+                let bit = self.with_constant(Shl, bit, lane);
+                bitmap = self.compute(Or, &[bitmap, bit]);
             }
             return smallvec![self.emit(Op::Bitcast, ty, &[bitmap.low])];
         }
         // Stores are independent, where each masked move would wait for the one before.
         let align = 4 * lanes;
-        let buffer = Pointer {
-            base: self.stack_buffer(align.into(), align),
-            offset: 0,
-            align,
-            volatile: false,
-        };
+        let buffer = Pointer::new(self.stack_buffer(align.into(), align), align);
         for (lane, &element) in (0..).zip(elements) {
             let element = self.resize(element, 32, false);
             self.store_register(element.low, buffer.plus(4 * lane));

@@ -4,7 +4,9 @@
 use itertools::Itertools;
 
 use super::{Legalizer, Number, Parts, WORD};
-use crate::llvm::ir::{Inst, Op, Predicate, Type, Value};
+use crate::dfg::{self, Expand, Op::*};
+use crate::llvm::ir::Op::{self, Arith};
+use crate::llvm::ir::{Inst, Type, Value};
 
 /// Whole words, the lowest first.
 type Words = Vec<Number>;
@@ -24,32 +26,28 @@ impl Legalizer<'_> {
             .len()
             .max(self.part_types(inst.ty).len());
         let words = match (&inst.op, &inst.operands[..]) {
-            (Op::ZExt | Op::SExt | Op::Trunc, &[x]) => self.words(x, count, inst.op.is_signed()),
+            (Arith(op), &[x]) if op.is_cast() => self.words(x, count, op.is_signed()),
             (Op::Intrinsic(name), &[x, y])
                 if let Some(operation) = name.strip_suffix(".with.overflow") =>
             {
-                return Ok(self.wide_with_overflow(operation, x, y));
+                return self.wide_with_overflow(operation, x, y);
             }
-            (Op::Abs, &[x]) => {
+            (Arith(Abs), &[x]) => {
                 let (x, zero) = (self.words(x, count, true), self.constant(WORD, 0));
-                let negated = self
-                    .wide_binary(&Op::Sub, &vec![zero; count], &x)
-                    .unwrap_or_default();
-                self.wide_binary(&Op::SMax, &x, &negated)
-                    .unwrap_or_default()
+                let negated = self.wide_binary(Sub, &vec![zero; count], &x)?;
+                self.wide_binary(SMax, &x, &negated)?
             }
             (Op::UAddSat, &[x, y]) => {
                 let [x, y] = [x, y].map(|value| self.words(value, count + 1, false));
                 let ones = vec![self.constant(WORD, u32::MAX.into()); count];
                 let highest = self.cut(&ones, first);
                 let highest = self.extended(first, &highest, count + 1, false);
-                let exact = self.wide_binary(&Op::Add, &x, &y).unwrap_or_default();
-                self.wide_binary(&Op::UMin, &exact, &highest)
-                    .unwrap_or_default()
+                let exact = self.wide_binary(Add, &x, &y)?;
+                self.wide_binary(UMin, &exact, &highest)?
             }
             (op, &[x, y]) => {
                 let [x, y] = [x, y].map(|value| self.words(value, count, op.is_signed()));
-                self.wide_binary(op, &x, &y).ok_or_else(|| refusal(op))?
+                self.wide_binary(op.clone(), &x, &y)?
             }
             (op, _) => return Err(refusal(op)),
         };
@@ -77,7 +75,7 @@ impl Legalizer<'_> {
 
     fn fill_above(&mut self, words: &[Number], signed: bool) -> Number {
         if signed {
-            self.with_constant(Op::AShr, words[words.len() - 1], 31)
+            self.with_constant(AShr, words[words.len() - 1], 31)
         } else {
             self.constant(WORD, 0)
         }
@@ -98,40 +96,43 @@ impl Legalizer<'_> {
             .collect()
     }
 
-    fn wide_binary(&mut self, op: &Op, x: &[Number], y: &[Number]) -> Option<Words> {
+    fn wide_binary(
+        &mut self,
+        op: impl Into<Op>,
+        x: &[Number],
+        y: &[Number],
+    ) -> Result<Words, String> {
         let pairs = x.iter().copied().zip(y.iter().copied());
-        Some(match *op {
-            Op::And | Op::Or | Op::Xor => pairs
-                .map(|(x, y)| self.compute(op.clone(), &[x, y]))
-                .collect(),
-            Op::Add | Op::Sub => {
+        Ok(match op.into() {
+            Arith(op @ (And | Or | Xor)) => pairs.map(|(x, y)| self.compute(op, &[x, y])).collect(),
+            Arith(op @ (Add | Sub)) => {
                 let mut carry = self.constant(Type::Int(64), 0);
                 let step = |(x, y)| {
                     let operands = [x, y].map(|word| self.resize(word, 64, false));
-                    let exact = self.compute(op.clone(), &operands);
-                    let [low, high] = halves(self.compute(Op::Add, &[exact, carry]));
+                    let exact = self.compute(op, &operands);
+                    let [low, high] = halves(self.compute(Add, &[exact, carry]));
                     carry = self.resize(high, 64, true);
                     low
                 };
                 pairs.map(step).collect()
             }
             Op::USubSat => {
-                let larger = self.wide_binary(&Op::UMax, x, y)?;
-                self.wide_binary(&Op::Sub, &larger, y)?
+                let larger = self.wide_binary(UMax, x, y)?;
+                self.wide_binary(Sub, &larger, y)?
             }
-            Op::Mul => self.wide_product(x, y),
-            Op::Shl | Op::LShr | Op::AShr => self.wide_shift(op, x.into(), y[0]),
-            Op::Compare(predicate) => {
-                let holds = self.wide_compare(predicate, x, y);
+            Arith(Mul) => self.wide_product(x, y),
+            Arith(op @ (Shl | LShr | AShr)) => self.wide_shift(op, x.into(), y[0]),
+            op if op.is_comparison() => {
+                let holds = self.wide_compare(op, x, y);
                 vec![self.resize(holds, 32, false)]
             }
-            Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-                let first = self.wide_compare(op.order()?, x, y);
+            Arith(op) if let Some(order) = Op::order_of(op) => {
+                let first = self.wide_compare(order, x, y);
                 pairs
-                    .map(|(x, y)| self.compute(Op::Select, &[first, x, y]))
+                    .map(|(x, y)| self.compute(Select, &[first, x, y]))
                     .collect()
             }
-            _ => return None,
+            op => return Err(refusal(&op)),
         })
     }
 
@@ -143,82 +144,71 @@ impl Legalizer<'_> {
             for (sum, &word) in product[row..].iter_mut().zip(x) {
                 let [a, b, c, d] =
                     [word, factor, *sum, carry].map(|word| self.resize(word, 64, false));
-                let terms = [
-                    self.compute(Op::Mul, &[a, b]),
-                    self.compute(Op::Add, &[c, d]),
-                ];
-                [*sum, carry] = halves(self.compute(Op::Add, &terms));
+                let terms = [self.compute(Mul, &[a, b]), self.compute(Add, &[c, d])];
+                [*sum, carry] = halves(self.compute(Add, &terms));
             }
         }
         product
     }
 
     /// Moves whole words by each upper bit of the count, and then the rest of the way.
-    fn wide_shift(&mut self, op: &Op, mut words: Words, count: Number) -> Words {
-        let fill = self.fill_above(&words, *op == Op::AShr);
-        // So that every word draws on later ones.
-        if *op == Op::Shl {
+    fn wide_shift(&mut self, op: dfg::Op, mut words: Words, count: Number) -> Words {
+        let fill = self.fill_above(&words, op == AShr);
+        // Reversed, a shift to the left also fills each word from later ones.
+        if op == Shl {
             words.reverse();
         }
         let later = |words: &[Number], index: usize| *words.get(index).unwrap_or(&fill);
         for distance in (0..=words.len().ilog2()).map(|power| 1 << power) {
-            let bit = self.with_constant(Op::And, count, 32 * distance as u64);
-            let moves = self.with_constant(Op::Compare(Predicate::Ne), bit, 0);
+            let bit = self.with_constant(And, count, 32 * distance as u64);
+            let moves = self.with_constant(Ne, bit, 0);
             for index in 0..words.len() {
                 let choices = [moves, later(&words, index + distance), words[index]];
-                words[index] = self.compute(Op::Select, &choices);
+                words[index] = self.compute(Select, &choices);
             }
         }
-        let within = self.with_constant(Op::And, count, 31);
+        let within = self.with_constant(And, count, 31);
         for index in 0..words.len() {
             let (own, next) = (words[index], later(&words, index + 1));
-            words[index] = if *op == Op::Shl {
+            words[index] = if op == Shl {
                 self.compute(Op::FunnelLeft, &[own, next, within])
             } else {
                 self.compute(Op::FunnelRight, &[next, own, within])
             };
         }
-        if *op == Op::Shl {
+        if op == Shl {
             words.reverse();
         }
         words
     }
 
     /// The highest word that differs decides.
-    fn wide_compare(&mut self, predicate: Predicate, x: &[Number], y: &[Number]) -> Number {
-        let unsigned = Op::Compare(predicate.unsigned());
-        let mut holds = self.compute(unsigned.clone(), &[x[0], y[0]]);
+    fn wide_compare(&mut self, op: Op, x: &[Number], y: &[Number]) -> Number {
+        let mut holds = self.compute(op.unsigned(), &[x[0], y[0]]);
         for index in 1..x.len() {
-            let pair = [x[index], y[index]];
-            let op = if index + 1 == x.len() {
-                Op::Compare(predicate)
-            } else {
-                unsigned.clone()
-            };
-            let (tie, here) = (
-                self.compute(Op::Compare(Predicate::Eq), &pair),
-                self.compute(op, &pair),
-            );
-            holds = self.compute(Op::Select, &[tie, holds, here]);
+            let (pair, has_sign) = ([x[index], y[index]], index + 1 == x.len());
+            let tie = self.compute(Eq, &pair);
+            let here = self.compute(if has_sign { op.clone() } else { op.unsigned() }, &pair);
+            holds = self.compute(Select, &[tie, holds, here]);
         }
         holds
     }
 
     /// In twice the words the result is exact, and it overflows if cutting changes it.
-    fn wide_with_overflow(&mut self, operation: &str, x: Value, y: Value) -> Parts {
+    fn wide_with_overflow(&mut self, operation: &str, x: Value, y: Value) -> Result<Parts, String> {
         let (ty, signed) = (self.type_of(x), operation.starts_with('s'));
         let count = 2 * self.part_types(ty).len();
         let op = match &operation[1..] {
-            "add" => Op::Add,
-            "sub" => Op::Sub,
-            _ => Op::Mul,
+            "add" => Add,
+            "sub" => Sub,
+            _ => Mul,
         };
         let [x, y] = [x, y].map(|value| self.words(value, count, signed));
-        let exact = self.wide_binary(&op, &x, &y).unwrap_or_default();
+        let exact = self.wide_binary(op, &x, &y)?;
         let mut parts = self.cut(&exact, ty);
         let restored = self.extended(ty, &parts, count, signed);
-        parts.push(self.wide_compare(Predicate::Ne, &restored, &exact).low);
-        parts
+        parts.push(self.wide_compare(Arith(Ne), &restored, &exact).low);
+        Ok(parts)
     }
 }
 
@@ -227,5 +217,8 @@ fn halves(long: Number) -> [Number; 2] {
 }
 
 fn refusal(op: &Op) -> String {
-    format!("the operation {op:?} on more than 64 bits")
+    match op {
+        Arith(op) => format!("the operation {op:?} on more than 64 bits"),
+        _ => format!("the operation {op:?} on more than 64 bits"),
+    }
 }

@@ -2,18 +2,21 @@
 
 use smallvec::SmallVec;
 
-use super::builder::Src;
+use super::builder::{Src, mirror};
+use super::idioms::instruction_for;
 use super::{Fill, Lowering, is_bitmap, wanted_fill};
-use crate::cores::nuplus::isa::AluOp::{self, *};
-use crate::llvm::ir::{Inst, Op, Predicate, Type, Value};
+use crate::cores::nuplus::isa::AluOp;
+use crate::dfg::{self, Expand, Op::*, Width};
+use crate::llvm::ir::Op::{self, Arith, Mirrored};
+use crate::llvm::ir::{Inst, Type, Value};
 
 impl Lowering<'_> {
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> Result<(Src, Fill), String> {
         let (first, bits) = (inst.operands[0], self.bits(inst.operands[0]));
         match inst.op {
-            Op::Compare(predicate) => return Ok((self.compare(predicate, inst), Fill::ZEROS)),
-            Op::Select => return Ok(self.select(inst)),
-            Op::And | Op::Or | Op::Xor => return Ok(self.logic(inst)),
+            _ if inst.op.is_comparison() => return Ok((self.compare(&inst.op, inst), Fill::ZEROS)),
+            Arith(Select) => return Ok(self.select(inst)),
+            Arith(op @ (And | Or | Xor)) => return Ok(self.logic(op, inst)),
             _ => {}
         }
         let operands: SmallVec<[Src; 3]> = (0..)
@@ -23,70 +26,58 @@ impl Lowering<'_> {
         let (x, y) = (operands[0], operands[operands.len().min(2) - 1]);
         let from_bitmap = is_bitmap(self.type_of(first));
         let code = &mut self.code;
-        Ok(match &inst.op {
-            Op::Add | Op::PtrAdd => (code.binary(Add, x, y), Fill::ANY),
-            Op::Sub => (code.binary(Sub, x, y), Fill::ANY),
-            Op::Mul => (code.binary(MulLow, x, y), Fill::ANY),
-            &Op::MulHigh { signed } => (
-                code.binary(
-                    if signed {
-                        MulHighSigned
-                    } else {
-                        MulHighUnsigned
-                    },
-                    x,
-                    y,
-                ),
-                Fill::ANY,
-            ),
-            Op::Shl => (code.binary(Shl, x, y), Fill::ANY),
-            Op::LShr => (code.binary(Shr, x, y), Fill::ZEROS),
-            Op::AShr => (code.binary(AShr, x, y), Fill::SIGN),
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
-                (self.divide(&inst.op, x, y, bits)?, wanted_fill(&inst.op, 0))
+        let fill = match inst.op {
+            Arith(ZExt) => Fill::BOTH,
+            Arith(Abs | Ctz) => Fill::ZEROS,
+            // The other results are extended as their first operand is.
+            Arith(_) => wanted_fill(&inst.op, 0),
+            _ => Fill::ANY,
+        };
+        let result = match inst.op {
+            Op::PtrAdd => code.apply(Add, &operands),
+            Op::MulHigh { signed: true } => code.binary(AluOp::MulHighSigned, x, y),
+            Op::MulHigh { signed: false } => code.binary(AluOp::MulHighUnsigned, x, y),
+            // One bit stops the count, and is cheaper to load than all the upper ones.
+            Arith(Ctz) => {
+                let stopped = code.binary(AluOp::Or, x, 1u32.unbounded_shl(bits));
+                code.apply(Ctz, &[stopped])
             }
-            Op::ZExt if from_bitmap => (code.blend(x, 1.into(), 0.into()), Fill::BOTH),
-            Op::SExt if from_bitmap => (code.blend(x, u32::MAX.into(), 0.into()), Fill::SIGN),
-            Op::ZExt => (x, Fill::BOTH),
-            Op::SExt => (x, Fill::SIGN),
-            Op::Trunc if is_bitmap(inst.ty) => (self.low_bits(x), Fill::ANY),
-            Op::Trunc | Op::Bitcast => (x, Fill::ANY),
-            Op::UMin => (code.extreme(ULt, x, y), Fill::ZEROS),
-            Op::UMax => (code.extreme(UGt, x, y), Fill::ZEROS),
-            Op::SMin => (code.extreme(Lt, x, y), Fill::SIGN),
-            Op::SMax => (code.extreme(Gt, x, y), Fill::SIGN),
-            Op::Abs => (code.absolute(x), Fill::ZEROS),
-            Op::FunnelLeft | Op::FunnelRight => (
-                code.funnel(inst.op == Op::FunnelLeft, [x, y, operands[2]], bits),
-                Fill::ANY,
-            ),
-            Op::Clz => {
-                let zeros = code.unary(Clz, x);
-                (code.binary(Sub, zeros, 32 - bits), Fill::ZEROS)
+            Arith(op) if instruction_for(op).is_some() => {
+                code.widened(op, bits as Width, &operands)
             }
-            Op::Ctz => {
-                let bounded = code.binary(Or, x, 1u32.unbounded_shl(bits));
-                (code.unary(Ctz, bounded), Fill::ZEROS)
+            Arith(op) if op.is_division() => self.divide(op, x, y, bits)?,
+            Arith(op) if let Some(order) = Op::order_of(op) => {
+                code.extreme(comparison(&order), x, y)
             }
-            Op::Popcount => (code.popcount(x), Fill::ZEROS),
-            Op::BSwap => (code.reverse(x, 8, bits), Fill::ANY),
-            Op::BitRev => (code.reverse(x, 1, bits), Fill::ANY),
-            Op::ExtractElement => (code.binary(GetLane, x, y), Fill::ANY),
+            Arith(ZExt) if from_bitmap => code.blend(x, 1.into(), 0.into()),
+            Arith(SExt) if from_bitmap => code.blend(x, u32::MAX.into(), 0.into()),
+            Arith(Trunc) if is_bitmap(inst.ty) => self.low_bits(x),
+            Arith(ZExt | SExt | Trunc) | Op::Bitcast => x,
+            Arith(Abs) => code.absolute(x),
+            Arith(Popcount) => code.popcount(x),
+            Arith(BSwap) => code.reverse(x, 8, bits),
+            Arith(BitRev) => code.reverse(x, 1, bits),
+            Op::FunnelLeft | Op::FunnelRight => {
+                let left = inst.op == Op::FunnelLeft;
+                code.funnel(left, [x, y, operands[2]], bits as Width)
+            }
+            Op::ExtractElement => code.binary(AluOp::GetLane, x, y),
             // The other lanes are undefined, so all may hold the element.
-            Op::InsertElement if matches!(first, Value::Undef(_)) => (y, Fill::ANY),
+            Op::InsertElement if matches!(first, Value::Undef(_)) => y,
             Op::InsertElement => {
-                let lane = code.binary(Shl, 1, operands[2]);
-                (code.blend(lane, y, x), Fill::ANY)
+                let lane = code.binary(AluOp::Shl, 1, operands[2]);
+                code.blend(lane, y, x)
             }
-            Op::Shuffle(picks) => (self.shuffle(picks, x, y), Fill::ANY),
-            other => return Err(format!("the operation {other:?}")),
-        })
+            Op::Shuffle(ref picks) => self.shuffle(picks, x, y),
+            ref other => return Err(format!("the operation {other:?}")),
+        };
+        Ok((result, fill))
     }
 
     /// The bitmap of each lane's lowest bit.
     pub(super) fn low_bits(&mut self, x: Src) -> Src {
         let vector = Src::Reg(self.code.vector_register(x));
-        self.code.unary(CreateMask, vector)
+        self.code.unary(AluOp::CreateMask, vector)
     }
 
     /// The fill that two values have in common, preferring zeros.
@@ -98,11 +89,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn logic(&mut self, inst: &Inst) -> (Src, Fill) {
+    fn logic(&mut self, op: dfg::Op, inst: &Inst) -> (Src, Fill) {
         let (x, y) = (inst.operands[0], inst.operands[1]);
         let common = self.common_fill(x, y);
         // One operand's zeros are enough to clear the other's upper bits.
-        let clears = inst.op == Op::And && (self.fill(x).zeros || self.fill(y).zeros);
+        let clears = op == And && (self.fill(x).zeros || self.fill(y).zeros);
         let fills = [x, y].map(|value| {
             if clears && self.fill(value).zeros {
                 Fill::ZEROS
@@ -113,18 +104,12 @@ impl Lowering<'_> {
             }
         });
         let (x, y) = (self.filled(x, fills[0]), self.filled(y, fills[1]));
-        let op = match inst.op {
-            Op::And => And,
-            Op::Or => Or,
-            _ => Xor,
-        };
-        (
-            self.code.binary(op, x, y),
-            if clears { Fill::ZEROS } else { common },
-        )
+        let fill = if clears { Fill::ZEROS } else { common };
+        (self.code.apply(op, &[x, y]), fill)
     }
 
-    fn compare(&mut self, predicate: Predicate, inst: &Inst) -> Src {
+    /// Compares the operands of `inst` by `op`, which may differ from its own.
+    fn compare(&mut self, op: &Op, inst: &Inst) -> Src {
         let (x, y) = (inst.operands[0], inst.operands[1]);
         // Sign extension keeps the unsigned order too.
         let fill = if self.common_fill(x, y) == Fill::SIGN {
@@ -133,9 +118,9 @@ impl Lowering<'_> {
             wanted_fill(&inst.op, 0)
         };
         let (x, y) = (self.filled(x, fill), self.filled(y, fill));
-        let result = self.code.binary(comparison(predicate), x, y);
+        let result = self.code.binary(comparison(op), x, y);
         if is_bitmap(inst.ty) && !x.is_vector() && !y.is_vector() {
-            self.code.binary(Sub, 0, result)
+            self.code.binary(AluOp::Sub, 0, result)
         } else {
             result
         }
@@ -149,9 +134,9 @@ impl Lowering<'_> {
         let result = if !is_bitmap(self.type_of(condition)) {
             self.select_on_bit(inst, test, x, y, fill)
         } else if is_bitmap(inst.ty) {
-            let difference = self.code.binary(Xor, x, y);
-            let change = self.code.binary(And, difference, test);
-            self.code.binary(Xor, y, change)
+            let difference = self.code.binary(AluOp::Xor, x, y);
+            let change = self.code.binary(AluOp::And, difference, test);
+            self.code.binary(AluOp::Xor, y, change)
         } else {
             self.code.blend(test, x, y)
         };
@@ -161,22 +146,18 @@ impl Lowering<'_> {
     fn select_on_bit(&mut self, inst: &Inst, test: Src, x: Src, y: Src, fill: Fill) -> Src {
         let [condition, then, otherwise] = [0, 1, 2].map(|position| inst.operands[position]);
         if inst.ty == Type::Int(1) && fill == Fill::ZEROS && x == Src::Const(1) {
-            return self.code.binary(Or, test, y);
+            return self.code.binary(AluOp::Or, test, y);
         }
         if let Some(result) = self.conditional_update(test, then, otherwise) {
             return result;
         }
-        let Some(
-            compare @ &Inst {
-                op: Op::Compare(predicate),
-                ..
-            },
-        ) = self.definition(condition)
+        let compare = self.definition(condition);
+        let Some((compare, opposite)) = compare.and_then(|inst| Some((inst, opposite(&inst.op)?)))
         else {
             return self.code.select(test, x, y);
         };
         // Whichever comparison ends up unused is dropped.
-        let opposite = self.compare(opposite(predicate), compare);
+        let opposite = self.compare(&opposite, compare);
         match self.conditional_update(opposite, otherwise, then) {
             Some(result) => result,
             None if x == Src::Const(0) => self.code.select(opposite, y, x),
@@ -189,36 +170,28 @@ impl Lowering<'_> {
         let update = self
             .definition(updated)
             .filter(|update| update.ty.bits() == Some(32))?;
-        let op = match update.op {
-            Op::Add | Op::PtrAdd => Add,
-            Op::Sub => Sub,
-            Op::Or => Or,
-            Op::Xor => Xor,
-            Op::Shl => Shl,
-            Op::LShr => Shr,
-            Op::AShr => AShr,
-            _ => return None,
-        };
+        let op = update
+            .op
+            .operator()
+            .filter(|op| matches!(op, Add | Sub | Or | Xor | Shl | LShr | AShr))?;
         let change = match update.operands[..] {
             [left, right] if left == kept => right,
-            [left, right] if right == kept && matches!(op, Add | Or | Xor) => left,
+            [left, right] if right == kept && op.is_commutative() => left,
             _ => return None,
         };
         let (kept, change) = (self.any(kept), self.any(change));
-        let change = self.code.binary(MulLow, test, change);
-        Some(self.code.binary(op, kept, change))
+        let change = self.code.binary(AluOp::MulLow, test, change);
+        Some(self.code.apply(op, &[kept, change]))
     }
 
-    fn divide(&mut self, op: &Op, x: Src, y: Src, bits: u32) -> Result<Src, String> {
+    fn divide(&mut self, op: dfg::Op, x: Src, y: Src, bits: u32) -> Result<Src, String> {
         if let Some(divisor @ 1..) = y.constant() {
-            let quotient = self
-                .code
-                .divide(x, divisor, matches!(op, Op::SDiv | Op::SRem), bits);
-            if matches!(op, Op::UDiv | Op::SDiv) {
+            let quotient = self.code.divide(x, divisor, op.is_signed(), bits);
+            if matches!(op, UDiv | SDiv) {
                 return Ok(quotient);
             }
-            let multiple = self.code.binary(MulLow, quotient, y);
-            return Ok(self.code.binary(Sub, x, multiple));
+            let multiple = self.code.binary(AluOp::MulLow, quotient, y);
+            return Ok(self.code.binary(AluOp::Sub, x, multiple));
         }
         let helper = Value::Address {
             symbol: self.job.runtime.divider(op, 32),
@@ -231,7 +204,8 @@ impl Lowering<'_> {
         };
         let mut result = Src::Const(0);
         for lane in 0..lanes {
-            let arguments = [x, y].map(|operand| (self.code.binary(GetLane, operand, lane), false));
+            let arguments =
+                [x, y].map(|operand| (self.code.binary(AluOp::GetLane, operand, lane), false));
             let element = Src::Reg(self.call_with(helper, &arguments, &[Type::Int(32)])?[0]);
             result = if lane == 0 {
                 element
@@ -246,7 +220,8 @@ impl Lowering<'_> {
         let lanes = picks.len() as u32;
         let picks: Vec<u32> = picks.iter().map(|pick| pick.unwrap_or(0)).collect();
         let indices = self.literal(picks.iter().map(|pick| pick % lanes).collect());
-        let [left, right] = [left, right].map(|source| self.code.binary(Shuffle, source, indices));
+        let [left, right] =
+            [left, right].map(|source| self.code.binary(AluOp::Shuffle, source, indices));
         match picks
             .iter()
             .rev()
@@ -258,33 +233,27 @@ impl Lowering<'_> {
     }
 }
 
-fn comparison(predicate: Predicate) -> AluOp {
-    match predicate {
-        Predicate::Eq => Eq,
-        Predicate::Ne => Ne,
-        Predicate::ULt => ULt,
-        Predicate::ULe => ULe,
-        Predicate::UGt => UGt,
-        Predicate::UGe => UGe,
-        Predicate::SLt => Lt,
-        Predicate::SLe => Le,
-        Predicate::SGt => Gt,
-        Predicate::SGe => Ge,
-    }
+fn comparison(op: &Op) -> AluOp {
+    let found = match *op {
+        Mirrored(op) => instruction_for(op).and_then(mirror),
+        _ => op.operator().and_then(instruction_for),
+    };
+    found.expect("the core has every comparison")
 }
 
-fn opposite(predicate: Predicate) -> Predicate {
-    use Predicate::*;
-    match predicate {
-        Eq => Ne,
-        Ne => Eq,
-        ULt => UGe,
-        UGe => ULt,
-        ULe => UGt,
-        UGt => ULe,
-        SLt => SGe,
-        SGe => SLt,
-        SLe => SGt,
-        SGt => SLe,
-    }
+/// For a comparison, the one that holds when it does not.
+fn opposite(op: &Op) -> Option<Op> {
+    let other = match op.operator()? {
+        Eq => return Some(Arith(Ne)),
+        Ne => return Some(Arith(Eq)),
+        ULt => ULe,
+        ULe => ULt,
+        SLt => SLe,
+        SLe => SLt,
+        _ => return None,
+    };
+    Some(match op {
+        Mirrored(_) => Arith(other),
+        _ => Mirrored(other),
+    })
 }

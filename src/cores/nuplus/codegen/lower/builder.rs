@@ -2,8 +2,11 @@
 
 use regalloc2::{RegClass, VReg};
 
-use crate::cores::nuplus::codegen::mir::{Block, Function, Inst, Kind, ZERO, is_vector};
-use crate::cores::nuplus::isa::{AluOp, fits_immediate};
+use crate::cores::nuplus::codegen::alias::Place;
+use crate::cores::nuplus::codegen::mir::{
+    Block, Function, Inst, MachineOp, Memory, ZERO, is_vector,
+};
+use crate::cores::nuplus::isa::{Access, AluOp, fits_immediate};
 
 /// A word, or a vector. A vector whose lanes are all equal may be a constant or in a scalar
 /// register, because the core broadcasts those.
@@ -38,6 +41,9 @@ impl From<u32> for Src {
     }
 }
 
+/// A base register, and what is accessed through it.
+pub type Address = (VReg, Memory);
+
 pub struct Builder {
     pub function: Function,
     pub block: usize,
@@ -70,7 +76,7 @@ impl Builder {
         self.function.blocks.len() - 1
     }
 
-    pub fn push(&mut self, kind: Kind, defs: &[VReg], uses: &[VReg]) {
+    pub fn push(&mut self, kind: MachineOp, defs: &[VReg], uses: &[VReg]) {
         self.function.blocks[self.block].insts.push(Inst {
             kind,
             defs: defs.into(),
@@ -78,14 +84,14 @@ impl Builder {
         });
     }
 
-    pub fn define(&mut self, kind: Kind, vector: bool, uses: &[VReg]) -> VReg {
+    pub fn define(&mut self, kind: MachineOp, vector: bool, uses: &[VReg]) -> VReg {
         let dst = self.fresh(vector);
         self.push(kind, &[dst], uses);
         dst
     }
 
     /// Ends the block with a choice among new blocks, and returns those.
-    pub fn fork(&mut self, kind: Kind, on: Src, ways: usize) -> Vec<usize> {
+    pub fn fork(&mut self, kind: MachineOp, on: Src, ways: usize) -> Vec<usize> {
         let on = self.register(on);
         self.push(kind, &[], &[on]);
         let successors: Vec<usize> = (0..ways).map(|_| self.new_block()).collect();
@@ -98,7 +104,7 @@ impl Builder {
     pub fn register(&mut self, value: Src) -> VReg {
         match value {
             Src::Const(0) => ZERO,
-            Src::Const(value) => self.define(Kind::Constant(value), false, &[]),
+            Src::Const(value) => self.define(MachineOp::Constant(value), false, &[]),
             Src::Reg(reg) => reg,
         }
     }
@@ -106,14 +112,7 @@ impl Builder {
     pub fn vector_register(&mut self, value: Src) -> VReg {
         match self.register(value) {
             reg if is_vector(reg) => reg,
-            reg => self.define(
-                Kind::Alu {
-                    op: AluOp::Move,
-                    immediate: None,
-                },
-                true,
-                &[reg],
-            ),
+            reg => self.alu(AluOp::Move, None, true, &[reg]),
         }
     }
 
@@ -121,7 +120,7 @@ impl Builder {
     pub fn passed(&mut self, value: Src, vector: bool) -> VReg {
         match value {
             _ if vector => self.vector_register(value),
-            Src::Const(value) => self.define(Kind::PinnedConstant(value), false, &[]),
+            Src::Const(value) => self.define(MachineOp::PinnedConstant(value), false, &[]),
             Src::Reg(reg) => reg,
         }
     }
@@ -129,15 +128,12 @@ impl Builder {
     pub fn unary(&mut self, op: AluOp, a: Src) -> Src {
         match a {
             Src::Const(a) => op.apply(a, 0).into(),
-            Src::Reg(a) => Src::Reg(self.define(
-                Kind::Alu {
-                    op,
-                    immediate: None,
-                },
-                is_vector(a) && !op.gives_scalar(),
-                &[a],
-            )),
+            Src::Reg(a) => Src::Reg(self.alu(op, None, is_vector(a) && !op.gives_scalar(), &[a])),
         }
+    }
+
+    fn alu(&mut self, op: AluOp, immediate: Option<i16>, vector: bool, uses: &[VReg]) -> VReg {
+        self.define(MachineOp::Alu { op, immediate }, vector, uses)
     }
 
     pub fn binary(&mut self, op: AluOp, a: impl Into<Src>, b: impl Into<Src>) -> Src {
@@ -173,7 +169,7 @@ impl Builder {
             .iter()
             .map(|&source| self.register(source))
             .collect();
-        Src::Reg(self.define(Kind::Alu { op, immediate }, vector, &uses))
+        Src::Reg(self.alu(op, immediate, vector, &uses))
     }
 
     /// `then` in the lanes that `bitmap` names, and `otherwise` in the rest.
@@ -183,23 +179,44 @@ impl Builder {
             self.register(then),
             self.vector_register(otherwise),
         ];
-        Src::Reg(self.define(Kind::Blend, true, &uses))
+        Src::Reg(self.define(MachineOp::Blend, true, &uses))
     }
 
-    /// A register and an offset that a load can hold. Accesses near each other get the same register.
-    pub fn address(&mut self, base: Src, offset: i64) -> (VReg, i16) {
+    pub fn load(&mut self, (base, memory): Address) -> VReg {
+        self.define(
+            MachineOp::Load(memory),
+            memory.access == Access::Vector,
+            &[base],
+        )
+    }
+
+    pub fn store(&mut self, value: VReg, (base, memory): Address) {
+        self.push(MachineOp::Store(memory), &[], &[value, base]);
+    }
+
+    /// Splits `base + offset` into a register and an offset that fits a load. Accesses near each
+    /// other get the same register.
+    pub fn address(&mut self, base: Src, offset: i64, access: Access, place: Place) -> Address {
         let (base, offset) = match base {
             Src::Const(address) => (Src::Const(0), offset + i64::from(address)),
             Src::Reg(_) => (base, offset),
         };
         let anchor = (offset + 256) & !511;
         let base = self.binary(AluOp::Add, base, anchor as u32);
-        (self.register(base), (offset - anchor) as i16)
+        let offset = (offset - anchor) as i16;
+        (
+            self.register(base),
+            Memory {
+                access,
+                offset,
+                place,
+            },
+        )
     }
 }
 
 /// The operation that gives the same result with its operands exchanged.
-fn mirror(op: AluOp) -> Option<AluOp> {
+pub fn mirror(op: AluOp) -> Option<AluOp> {
     use AluOp::*;
     Some(match op {
         Or | And | Xor | Add | MulLow | MulHighSigned | MulHighUnsigned | Eq | Ne => op,

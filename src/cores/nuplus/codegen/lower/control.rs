@@ -3,14 +3,15 @@
 use itertools::Itertools;
 use regalloc2::VReg;
 
-use super::builder::Src;
+use super::builder::{Address, Src};
 use super::{Fill, Lowering, in_vector_register};
 use crate::cores::nuplus::codegen::alias::{Objects, Place};
 use crate::cores::nuplus::codegen::data::EXTRA_ARGUMENTS;
 use crate::cores::nuplus::codegen::frame::ARGUMENT_REGISTERS;
-use crate::cores::nuplus::codegen::mir::Kind;
+use crate::cores::nuplus::codegen::mir::MachineOp;
 use crate::cores::nuplus::isa::{Access, AluOp};
-use crate::llvm::ir::{BlockId, Inst, Op, Predicate, Symbol, Type, Value};
+use crate::dfg::Op::{Eq, Ne, Xor};
+use crate::llvm::ir::{BlockId, Inst, Op, Symbol, Type, Value};
 
 /// A jump table needs this many cases, and one for every [`TABLE_SPARSENESS`] entries.
 const FEWEST_TABLE_CASES: usize = 5;
@@ -37,7 +38,7 @@ impl Lowering<'_> {
             &Op::Jump(target) => self.jump(block, target),
             &Op::Branch { then, otherwise } => {
                 let (test, if_zero) = self.condition(inst.operands[0]);
-                let edges = self.code.fork(Kind::Branch { if_zero }, test, 2);
+                let edges = self.code.fork(MachineOp::Branch { if_zero }, test, 2);
                 for (edge, target) in edges.into_iter().zip([then, otherwise]) {
                     self.code.block = edge;
                     self.jump(block, target);
@@ -55,11 +56,11 @@ impl Lowering<'_> {
             Op::Return => {
                 let results = self.outgoing(&inst.operands);
                 let uses = self.send(&results)?;
-                self.code.push(Kind::Return, &[], &uses);
+                self.code.push(MachineOp::Return, &[], &uses);
             }
             _ => {
-                self.code.push(Kind::Trap, &[], &[]);
-                self.code.push(Kind::Return, &[], &[]);
+                self.code.push(MachineOp::Trap, &[], &[]);
+                self.code.push(MachineOp::Return, &[], &[]);
             }
         }
         Ok(())
@@ -71,18 +72,15 @@ impl Lowering<'_> {
             .definition(condition)
             .map(|inst| (&inst.op, &inst.operands[..]))
         {
-            Some((
-                &Op::Compare(predicate @ (Predicate::Eq | Predicate::Ne)),
-                &[x, Value::Int { value: 0, .. }],
-            )) => {
+            Some((&Op::Arith(op @ (Eq | Ne)), &[x, Value::Int { value: 0, .. }])) => {
                 let fill = if self.fill(x).sign {
                     Fill::SIGN
                 } else {
                     Fill::ZEROS
                 };
-                (self.filled(x, fill), predicate == Predicate::Eq)
+                (self.filled(x, fill), op == Eq)
             }
-            Some((Op::Xor, &[x, Value::Int { value: 1, .. }])) => {
+            Some((Op::Arith(Xor), &[x, Value::Int { value: 1, .. }])) => {
                 let (test, if_zero) = self.condition(x);
                 (test, !if_zero)
             }
@@ -110,7 +108,7 @@ impl Lowering<'_> {
             let value = self.filled(incoming, self.preferred_fill(id));
             arguments.push(self.code.passed(value, in_vector_register(*ty)));
         }
-        self.code.push(Kind::Jump, &[], &arguments);
+        self.code.push(MachineOp::Jump, &[], &arguments);
         self.code.function.blocks[self.code.block].successors = vec![to];
     }
 
@@ -136,7 +134,7 @@ impl Lowering<'_> {
                 .collect();
             for (edge, target) in self
                 .code
-                .fork(Kind::Table(entries), index, targets.len())
+                .fork(MachineOp::Table(entries), index, targets.len())
                 .into_iter()
                 .zip(targets)
             {
@@ -159,7 +157,9 @@ impl Lowering<'_> {
 
     /// Branches to what `taken` adds if `test` is not zero, and goes on in the other block.
     fn either(&mut self, test: Src, taken: impl FnOnce(&mut Self)) {
-        let edges = self.code.fork(Kind::Branch { if_zero: false }, test, 2);
+        let edges = self
+            .code
+            .fork(MachineOp::Branch { if_zero: false }, test, 2);
         self.code.block = edges[0];
         taken(self);
         self.code.block = edges[1];
@@ -201,7 +201,7 @@ impl Lowering<'_> {
                 None
             }
         };
-        self.receive(Kind::Call(function), results, &uses)
+        self.receive(MachineOp::Call(function), results, &uses)
     }
 
     fn outgoing(&mut self, values: &[Value]) -> Vec<(Src, bool)> {
@@ -216,19 +216,9 @@ impl Lowering<'_> {
     fn send(&mut self, values: &[(Src, bool)]) -> Result<Vec<VReg>, String> {
         let (direct, extra) = values.split_at(values.len().min(ARGUMENT_REGISTERS));
         for (position, &(value, vector)) in extra.iter().enumerate() {
-            let (value, (base, offset, place)) = (
-                self.code.register(value),
-                self.extra_slot(position, vector)?,
-            );
-            self.code.push(
-                Kind::Store {
-                    access: Access::Word,
-                    offset,
-                    place,
-                },
-                &[],
-                &[value, base],
-            );
+            let value = self.code.register(value);
+            let slot = self.extra_slot(position, vector)?;
+            self.code.store(value, slot);
         }
         Ok(direct
             .iter()
@@ -239,7 +229,7 @@ impl Lowering<'_> {
     /// Adds the instruction that defines values which were sent, and returns them.
     pub(super) fn receive(
         &mut self,
-        kind: Kind,
+        kind: MachineOp,
         types: &[Type],
         uses: &[VReg],
     ) -> Result<Vec<VReg>, String> {
@@ -250,21 +240,13 @@ impl Lowering<'_> {
             .collect_vec();
         self.code.push(kind, &values, uses);
         for (position, &ty) in extra.iter().enumerate() {
-            let (base, offset, place) = self.extra_slot(position, in_vector_register(ty))?;
-            values.push(self.code.define(
-                Kind::Load {
-                    access: Access::Word,
-                    offset,
-                    place,
-                },
-                false,
-                &[base],
-            ));
+            let slot = self.extra_slot(position, in_vector_register(ty))?;
+            values.push(self.code.load(slot));
         }
         Ok(values)
     }
 
-    fn extra_slot(&mut self, position: usize, vector: bool) -> Result<(VReg, i16, Place), String> {
+    fn extra_slot(&mut self, position: usize, vector: bool) -> Result<Address, String> {
         let address = EXTRA_ARGUMENTS.start + 4 * position as u32;
         if vector {
             return Err(format!(
@@ -275,11 +257,7 @@ impl Lowering<'_> {
             let most = ARGUMENT_REGISTERS + position;
             return Err(format!("more than {most} words of arguments"));
         }
-        let (base, offset) = self.code.address(address.into(), 0);
-        Ok((
-            base,
-            offset,
-            Place::fixed(Objects::ANY_VARIABLE, address.into(), 4),
-        ))
+        let place = Place::fixed(Objects::ANY_VARIABLE, address.into(), 4);
+        Ok(self.code.address(address.into(), 0, Access::Word, place))
     }
 }

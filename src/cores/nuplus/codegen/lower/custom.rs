@@ -4,7 +4,7 @@ use regalloc2::VReg;
 
 use super::builder::Src;
 use super::{Fill, Lowering, is_bitmap};
-use crate::cores::nuplus::codegen::mir::{Kind, is_vector};
+use crate::cores::nuplus::codegen::mir::{MachineOp, is_vector};
 use crate::cores::nuplus::isa::Form;
 use crate::llvm::ir::Inst;
 
@@ -69,10 +69,11 @@ impl Lowering<'_> {
                 custom.name
             ));
         }
-        let result = Src::Reg(
-            self.code
-                .define(Kind::Custom { index, immediate }, form.dst, &uses),
-        );
+        let result = Src::Reg(self.code.define(
+            MachineOp::Custom { index, immediate },
+            form.dst,
+            &uses,
+        ));
         Ok((
             if is_bitmap(inst.ty) {
                 self.low_bits(result)

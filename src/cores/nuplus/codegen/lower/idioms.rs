@@ -2,6 +2,52 @@
 
 use super::builder::{Builder, Src};
 use crate::cores::nuplus::isa::AluOp::{self, *};
+use crate::dfg::{Expand, Op, Width};
+
+/// The core's instruction for an operator on words, if it has one.
+pub fn instruction_for(op: Op) -> Option<AluOp> {
+    Some(match op {
+        Op::Add => Add,
+        Op::Sub => Sub,
+        Op::Mul => MulLow,
+        Op::And => And,
+        Op::Or => Or,
+        Op::Xor => Xor,
+        Op::Shl => Shl,
+        Op::LShr => Shr,
+        Op::AShr => AShr,
+        Op::Eq => Eq,
+        Op::Ne => Ne,
+        Op::ULt => ULt,
+        Op::ULe => ULe,
+        Op::SLt => Lt,
+        Op::SLe => Le,
+        Op::Clz => Clz,
+        Op::Ctz => Ctz,
+        _ => return None,
+    })
+}
+
+impl Expand for Builder {
+    type Value = Src;
+
+    fn width_of(&self, _: &Src) -> Width {
+        32
+    }
+
+    fn constant_like(&mut self, _: &Src, value: u64) -> Src {
+        Src::Const(value as u32)
+    }
+
+    /// Takes only the operators of [`instruction_for`].
+    fn apply(&mut self, op: Op, operands: &[Src]) -> Src {
+        let op = instruction_for(op).expect("the core has the operator");
+        match *operands {
+            [x, y] => self.binary(op, x, y),
+            _ => self.unary(op, operands[0]),
+        }
+    }
+}
 
 impl Builder {
     pub fn zero_extend(&mut self, x: Src, bits: u32) -> Src {
@@ -34,36 +80,6 @@ impl Builder {
         } else {
             self.select(first, x, y)
         }
-    }
-
-    pub fn absolute(&mut self, x: Src) -> Src {
-        let sign = self.binary(AShr, x, 31);
-        let flipped = self.binary(Xor, x, sign);
-        self.binary(Sub, flipped, sign)
-    }
-
-    /// `low` is zero-extended, and `bits` a power of two. A shift by the whole width gives zero.
-    pub fn funnel(&mut self, left: bool, [high, low, count]: [Src; 3], bits: u32) -> Src {
-        let count = self.binary(And, count, bits - 1);
-        let rest = self.binary(Sub, bits, count);
-        let (up, down) = if left { (count, rest) } else { (rest, count) };
-        let (high, low) = (self.binary(Shl, high, up), self.binary(Shr, low, down));
-        self.binary(Or, high, low)
-    }
-
-    pub fn popcount(&mut self, x: Src) -> Src {
-        let odd = self.field(x, 1, 0x5555_5555);
-        let pairs = self.binary(Sub, x, odd);
-        let (low, high) = (
-            self.field(pairs, 0, 0x3333_3333),
-            self.field(pairs, 2, 0x3333_3333),
-        );
-        let nibbles = self.binary(Add, low, high);
-        let shifted = self.binary(Shr, nibbles, 4);
-        let sums = self.binary(Add, nibbles, shifted);
-        let bytes = self.binary(And, sums, 0x0f0f_0f0f);
-        let total = self.binary(MulLow, bytes, 0x0101_0101);
-        self.binary(Shr, total, 24)
     }
 
     /// Reverses the order of the groups of `group` bits within the low `bits`.
@@ -118,11 +134,6 @@ impl Builder {
         }
         let (floor, negative) = (self.binary(AShr, high, shift), self.binary(Shr, x, 31));
         self.binary(Add, floor, negative)
-    }
-
-    fn field(&mut self, x: Src, shift: u32, mask: u32) -> Src {
-        let shifted = self.binary(Shr, x, shift);
-        self.binary(And, shifted, mask)
     }
 }
 

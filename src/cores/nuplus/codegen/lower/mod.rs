@@ -14,12 +14,13 @@ use regalloc2::VReg;
 use super::alias::{Objects, Place};
 use super::data::Data;
 use super::frame::FRAME_BIAS;
-use super::mir::{self, Kind};
+use super::mir::{self, MachineOp};
 use super::{INTRINSIC_PREFIX, Refusal, Runtime, Target};
 use crate::cores::nuplus::isa::{Access, AluOp};
+use crate::dfg::Op::{Add, SExt};
 use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{Function, Inst, InstId, Module, Op, Symbol, Type, Value};
-use builder::{Builder, Src};
+use builder::{Address, Builder, Src};
 
 /// What the bits of a register above a narrow value hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,7 @@ pub struct Job<'a> {
     pub function: &'a Function,
     /// From [`accessed_objects`](super::alias::accessed_objects).
     pub objects: &'a [Objects],
-    /// Whether each block gets a [`Kind::Count`].
+    /// Whether each block gets a [`MachineOp::Count`].
     pub counted: bool,
 }
 
@@ -98,7 +99,7 @@ pub fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
     for &block in &cfg.order {
         lowering.code.block = block;
         if job.counted {
-            lowering.code.push(Kind::Count(block), &[], &[]);
+            lowering.code.push(MachineOp::Count(block), &[], &[]);
         }
         for &id in &function.blocks[block].insts {
             lowering
@@ -149,7 +150,7 @@ impl Lowering<'_> {
             }
         }
         self.code.function.local_bytes = end as u32;
-        self.arguments = self.receive(Kind::Arguments, &function.params, &[])?;
+        self.arguments = self.receive(MachineOp::Arguments, &function.params, &[])?;
         self.declare_phis();
         Ok(())
     }
@@ -165,7 +166,7 @@ impl Lowering<'_> {
                 self.intrinsic(name, inst)?
             }
             Op::Intrinsic(_) => {
-                self.code.push(Kind::Trap, &[], &[]);
+                self.code.push(MachineOp::Trap, &[], &[]);
                 return Ok(());
             }
             &Op::Custom(index) => self.custom(index, inst)?,
@@ -174,21 +175,9 @@ impl Lowering<'_> {
             &Op::Load { volatile, .. } => {
                 let signed = self.preferred_fill(id).sign;
                 let access = access(inst.ty, signed);
-                let (base, offset, place) =
-                    self.memory_operand(id, inst.operands[0], access, volatile);
-                let value = self.code.define(
-                    Kind::Load {
-                        access,
-                        offset,
-                        place,
-                    },
-                    access == Access::Vector,
-                    &[base],
-                );
-                (
-                    Src::Reg(value),
-                    if signed { Fill::SIGN } else { Fill::ZEROS },
-                )
+                let address = self.address(id, inst.operands[0], access, volatile);
+                let fill = if signed { Fill::SIGN } else { Fill::ZEROS };
+                (Src::Reg(self.code.load(address)), fill)
             }
             &Op::Store { volatile, .. } => {
                 let (access, value) = (
@@ -200,17 +189,8 @@ impl Lowering<'_> {
                 } else {
                     self.code.register(value)
                 };
-                let (base, offset, place) =
-                    self.memory_operand(id, inst.operands[1], access, volatile);
-                self.code.push(
-                    Kind::Store {
-                        access,
-                        offset,
-                        place,
-                    },
-                    &[],
-                    &[value, base],
-                );
+                let address = self.address(id, inst.operands[1], access, volatile);
+                self.code.store(value, address);
                 return Ok(());
             }
             _ => self.arithmetic(inst)?,
@@ -218,26 +198,15 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn memory_operand(
-        &mut self,
-        id: InstId,
-        address: Value,
-        access: Access,
-        volatile: bool,
-    ) -> (VReg, i16, Place) {
+    fn address(&mut self, id: InstId, address: Value, access: Access, volatile: bool) -> Address {
         let (mut base, mut offset) = (address, 0);
         let mut in_register = None;
-        while let (
-            Value::Inst(step),
-            Some(Inst {
-                op: Op::PtrAdd | Op::Add,
-                operands,
-                ..
-            }),
-        ) = (base, self.definition(base))
+        while let Value::Inst(step) = base
+            && let Inst { op, operands, .. } = &self.job.function.insts[step]
+            && op.operator() == Some(Add)
             && let Some(distance) = operands[1].signed()
         {
-            // Going behind a loop's step in another block would keep the old pointer alive beside the new.
+            // Folding in a loop's step from another block would keep both the old and the new pointer live.
             if self.facts[step].feeds_phi && self.facts[step].block != self.facts[id].block {
                 in_register.get_or_insert((base, offset));
             }
@@ -256,18 +225,14 @@ impl Lowering<'_> {
             (base, offset) = (Value::Address { symbol, offset: 0 }, start + offset);
         }
         let bytes = access.bytes(self.job.target.lanes) as u32;
-        let (register, distance) = self.code.address(pointer, distance);
-        (
-            register,
-            distance,
-            Place {
-                objects: self.job.objects[id],
-                base,
-                offset,
-                bytes,
-                volatile,
-            },
-        )
+        let place = Place {
+            objects: self.job.objects[id],
+            base,
+            offset,
+            bytes,
+            volatile,
+        };
+        self.code.address(pointer, distance, access, place)
     }
 
     fn local(&self, value: Value) -> Option<i64> {
@@ -277,7 +242,7 @@ impl Lowering<'_> {
     }
 
     fn frame_base(&mut self) -> Src {
-        Src::Reg(self.code.define(Kind::FrameBase, false, &[]))
+        Src::Reg(self.code.define(MachineOp::FrameBase, false, &[]))
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -290,17 +255,9 @@ impl Lowering<'_> {
 
     /// The fill that most users of a load or a phi would otherwise make themselves.
     fn preferred_fill(&self, id: InstId) -> Fill {
-        match self.facts[id] {
-            Facts {
-                wanted_sign: 0,
-                wanted_zeros: 0,
-                ..
-            } => Fill::ANY,
-            Facts {
-                wanted_sign,
-                wanted_zeros,
-                ..
-            } if wanted_sign > wanted_zeros => Fill::SIGN,
+        match (self.facts[id].wanted_sign, self.facts[id].wanted_zeros) {
+            (0, 0) => Fill::ANY,
+            (sign, zeros) if sign > zeros => Fill::SIGN,
             _ => Fill::ZEROS,
         }
     }
@@ -341,9 +298,11 @@ impl Lowering<'_> {
             Value::Undef(_) => 0.into(),
             Value::Address { symbol, offset } => {
                 let start = match (self.data.address(symbol), symbol) {
-                    (None, Symbol::Function(index)) => {
-                        Src::Reg(self.code.define(Kind::FunctionAddress(index), false, &[]))
-                    }
+                    (None, Symbol::Function(index)) => Src::Reg(self.code.define(
+                        MachineOp::FunctionAddress(index),
+                        false,
+                        &[],
+                    )),
                     (address, _) => address.unwrap_or(0).into(),
                 };
                 self.code.binary(AluOp::Add, start, offset as u32)
@@ -383,14 +342,10 @@ impl Lowering<'_> {
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             return lanes[0].into();
         }
-        let address = self.data.literal(lanes);
-        let (base, offset) = self.code.address(address.into(), 0);
-        let load = Kind::Load {
-            access: Access::Vector,
-            offset,
-            place: Place::fixed(Objects::LITERALS, 0, 0),
-        };
-        Src::Reg(self.code.define(load, true, &[base]))
+        let start = self.data.literal(lanes).into();
+        let place = Place::fixed(Objects::LITERALS, 0, 0);
+        let address = self.code.address(start, 0, Access::Vector, place);
+        Src::Reg(self.code.load(address))
     }
 }
 
@@ -422,23 +377,14 @@ fn access(ty: Type, signed: bool) -> Access {
 /// The fill that an operation needs of its operand at `position`.
 fn wanted_fill(op: &Op, position: usize) -> Fill {
     match (op, position) {
-        (Op::AShr, 1) => Fill::ZEROS,
-        _ if op.is_signed() => Fill::SIGN,
-        (Op::Shl | Op::FunnelLeft | Op::FunnelRight | Op::ExtractElement, 1)
+        (Op::Arith(op) | Op::Mirrored(op), _) => match op.extension(position) {
+            Some(SExt) => Fill::SIGN,
+            Some(_) => Fill::ZEROS,
+            None => Fill::ANY,
+        },
+        (Op::FunnelLeft | Op::FunnelRight | Op::ExtractElement, 1)
         | (Op::InsertElement, 2)
-        | (Op::Select, 0)
-        | (
-            Op::LShr
-            | Op::ZExt
-            | Op::UDiv
-            | Op::URem
-            | Op::UMin
-            | Op::UMax
-            | Op::Clz
-            | Op::Popcount,
-            _,
-        )
-        | (Op::Compare(_) | Op::Branch { .. } | Op::Switch { .. }, _) => Fill::ZEROS,
+        | (Op::Branch { .. } | Op::Switch { .. }, _) => Fill::ZEROS,
         _ => Fill::ANY,
     }
 }

@@ -138,12 +138,7 @@ impl Printer<'_> {
                 if self.across { "[lane]" } else { "" }
             ),
             Const(value) => literal(value, node.width),
-            Lane if node.width == 32 => "lane".to_owned(),
-            Lane => format!(
-                "(({})lane & {})",
-                unsigned_type(bits),
-                literal(mask(node.width), node.width)
-            ),
+            Lane => "lane".to_owned(),
             Gather(input) => {
                 let index = if from > 32 {
                     self.extended(node.operands[0], 64)
