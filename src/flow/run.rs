@@ -160,8 +160,7 @@ pub fn ratio(before: u64, after: u64) -> f64 {
 
 /// The prepared programs of the base build and of the extended one.
 fn load(generated: &Generated, job: &Job) -> Result<(Reference, [Module; 2])> {
-    let include =
-        tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
+    let include = host::scratch_folder()?;
     host::write_file(
         &include.path().join("misoforge.h"),
         &generated.files[HEADER],

@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// More problems than this are counted, not shown.
 const MOST_SHOWN: usize = 25;
-/// A longer line would bury the message, so its place is given by number alone.
+/// A longer source line is not quoted, since it would bury the message.
 const LONGEST_EXCERPT: usize = 400;
 
 /// One or more problems. The builder methods describe the last one.
@@ -71,7 +71,7 @@ impl Error {
             .to_owned()
     }
 
-    /// For `map_err`: a record of ours at `path` cannot be read.
+    /// For `map_err`: the record of opcodes at `path` cannot be parsed.
     pub fn damaged<Cause: fmt::Display>(path: &Path) -> impl FnOnce(Cause) -> Self {
         move |cause| {
             Self::new(format!("{} is damaged: {cause}", path.display()))
@@ -140,17 +140,11 @@ struct Diagnostic {
 
 impl Problem {
     fn headline(&self) -> String {
-        match &self.place {
-            Some((source, span)) => {
-                format!(
-                    "{}:{}: {}",
-                    source.name(),
-                    source.line_of(span.start),
-                    self.message
-                )
-            }
-            None => self.message.clone(),
-        }
+        let Some((source, span)) = &self.place else {
+            return self.message.clone();
+        };
+        let line = source.line_of(span.start);
+        format!("{}:{line}: {}", source.name(), self.message)
     }
 
     fn diagnostic(&self) -> Diagnostic {
@@ -214,11 +208,12 @@ impl Problems {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
     pub fn push(&mut self, error: Error) {
         self.0.extend(error.problems);
     }
 
-    /// The value of a step that worked; the error of one that did not is kept.
+    /// Gives the value of `result`, or keeps its error and gives `None`.
     pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.push(error)).ok()
     }
@@ -231,7 +226,7 @@ impl Problems {
         }
     }
 
-    /// The problems in the order of their places, when there is at least one.
+    /// The problems, sorted by file and position. There must be at least one.
     pub fn into_error(mut self) -> Error {
         self.0.sort_by_key(|problem| {
             let place = problem.place.as_ref();

@@ -1,6 +1,7 @@
 //! The machine that misoforge runs on: files, outside tools, progress and errors.
 
 mod error;
+mod files;
 mod output;
 mod parallel;
 mod process;
@@ -11,11 +12,12 @@ mod tool;
 use std::path::{Component, Path, PathBuf};
 
 pub use error::{Error, Problems, Result};
+pub use files::{read_file, read_limited, remove_folder, scratch_folder};
 pub use output::{Changes, FileSet, OutputFolder, write_file};
 pub use parallel::{at_once, on_a_free_core};
 pub use process::{end_children_on_signal, run, run_checked, run_until, run_within};
 pub use progress::Progress;
-pub use source::{Source, read_limited, without_bom};
+pub use source::{Source, without_bom};
 pub use tool::Tool;
 
 /// The folder for builds that outlive a run: `MISOFORGE_CACHE`, or the user's cache folder.

@@ -13,12 +13,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Error, Problems, Result, digest};
+use super::{Error, Problems, Result, digest, remove_folder};
 
 /// File contents by relative path, with `/` between folders.
 pub type FileSet = BTreeMap<String, Vec<u8>>;
 
 const RECORD_FORMAT: u32 = 1;
+const MOVE_IT: &str = "move it, or choose another folder with --out";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -26,7 +27,8 @@ struct Record {
     #[serde(flatten)]
     facts: Map<String, Value>,
     files: BTreeMap<String, String>,
-    /// While files move: every other content of ours that a path may hold if the run is killed.
+    /// Set only while files move: the earlier digests of each path. If the run is killed, the next
+    /// one can then tell an old generated file from a user's edit.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     interrupted: BTreeMap<String, Vec<String>>,
 }
@@ -36,7 +38,7 @@ impl Record {
         format!("{:#}\n", serde_json::json!(self)).into_bytes()
     }
 
-    /// Each path that we made, with the digests that it may have unless the user edited it.
+    /// Each generated path, with the digests that count as unedited.
     fn ours(&self) -> BTreeMap<String, Vec<String>> {
         let mut ours = self.interrupted.clone();
         for (path, digest) in &self.files {
@@ -65,7 +67,7 @@ pub struct OutputFolder {
 }
 
 impl OutputFolder {
-    /// Commands that share a folder keep out of each other's way by using different records.
+    /// Commands that share a folder use different records, so that none deletes another's files.
     pub fn new(path: impl Into<PathBuf>, record_name: &'static str) -> Self {
         Self {
             path: path.into(),
@@ -100,8 +102,8 @@ impl OutputFolder {
         Ok(changes)
     }
 
-    /// Makes the folder hold `files`, or fails and leaves it as it was. `force` gives up the
-    /// user's edits to files that we made.
+    /// Makes the folder hold `files`, or fails and leaves it as it was. `force` overwrites
+    /// generated files that the user has edited.
     pub fn write(
         &self,
         files: &FileSet,
@@ -111,8 +113,8 @@ impl OutputFolder {
         self.write_after(files, |_| Ok(facts), force)
     }
 
-    /// [`OutputFolder::write`], with facts that follow from those of the last run. No other run
-    /// comes between.
+    /// Like [`OutputFolder::write`], but computes the facts from those of the last run. The folder
+    /// is locked from reading them to writing.
     pub fn write_after(
         &self,
         files: &FileSet,
@@ -145,26 +147,20 @@ impl OutputFolder {
         let mut problems = Problems::default();
         let changes = self.compare(files, &previous, |name, content| {
             let path = self.path.join(name).display().to_string();
-            match ours.get(name) {
-                None => problems.push(
-                    Error::new(format!(
-                        "{path} is in the way, and misoforge did not make it"
-                    ))
-                    .help("move it, or choose another folder with --out"),
+            let (fault, help) = match ours.get(name) {
+                None => ("is in the way, and misoforge did not make it", MOVE_IT),
+                Some(digests) if force || digests.contains(&digest(content)) => return,
+                Some(_) => (
+                    "was edited after it was generated",
+                    "keep a copy of the edit, then pass --force",
                 ),
-                Some(digests) if !force && !digests.contains(&digest(content)) => problems.push(
-                    Error::new(format!("{path} was edited after it was generated"))
-                        .help("keep a copy of the edit, then pass --force"),
-                ),
-                Some(_) => {}
-            }
+            };
+            problems.push(Error::new(format!("{path} {fault}")).help(help));
         })?;
         problems.into_result()?;
 
         let staging = self.path.join(format!(".{}.staging", self.record_name));
-        if staging.exists() {
-            fs::remove_dir_all(&staging).map_err(Error::io("remove", &staging))?;
-        }
+        remove_folder(&staging)?;
         if !changes.is_empty() || self.read(self.record_name)? != Some(record.to_bytes()) {
             let moved = self.stage_and_move(&staging, files, &changes, record, ours);
             let cleared = fs::remove_dir_all(&staging);
@@ -197,9 +193,9 @@ impl OutputFolder {
             .iter()
             .map(|name| self.path.join(name))
             .collect();
-        let mut folders = targets.iter().filter_map(|target| target.parent());
+        let folders = targets.iter().filter_map(|target| target.parent());
         if let Err(cause) = folders.clone().try_for_each(fs::create_dir_all) {
-            folders.by_ref().for_each(|folder| self.prune(folder));
+            folders.for_each(|folder| self.prune(folder));
             return Err(cause);
         }
 
@@ -218,7 +214,7 @@ impl OutputFolder {
         remove_empty_folders(folder.ancestors().take_while(|folder| *folder != self.path));
     }
 
-    /// Finds the changes, and shows `would_lose` each existing content that they replace.
+    /// Finds the changes. Calls `would_lose` with each existing file that they replace or remove.
     fn compare(
         &self,
         files: &FileSet,
@@ -237,12 +233,10 @@ impl OutputFolder {
             }
             self.refuse_links(&name)?;
             present.inspect(|content| would_lose(&name, content));
-            if wanted.is_some() {
-                &mut changes.written
-            } else {
-                &mut changes.removed
+            match wanted {
+                Some(_) => changes.written.push(name),
+                None => changes.removed.push(name),
             }
-            .push(name);
         }
         Ok(changes)
     }
@@ -251,15 +245,11 @@ impl OutputFolder {
     fn refuse_links(&self, name: &str) -> Result<()> {
         let path = self.path.join(name);
         let mut inside = path.ancestors().take_while(|part| *part != self.path);
-        inside
-            .find(|part| part.is_symlink())
-            .map_or(Ok(()), |link| {
-                Err(Error::new(format!(
-                    "{} is a link that misoforge did not make",
-                    link.display()
-                ))
-                .help("move it, or choose another folder with --out"))
-            })
+        let Some(link) = inside.find(|part| part.is_symlink()) else {
+            return Ok(());
+        };
+        let message = format!("{} is a link that misoforge did not make", link.display());
+        Err(Error::new(message).help(MOVE_IT))
     }
 
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {

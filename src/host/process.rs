@@ -46,7 +46,7 @@ pub fn end_children_on_signal() -> Result<()> {
     Ok(())
 }
 
-/// As under `nohup`, whose purpose a handler would undo.
+/// Whether SIGHUP is ignored, as under `nohup`. A handler for it would defeat `nohup`.
 fn ignores_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
@@ -114,13 +114,13 @@ fn supervise(command: &mut Command, limit: Option<Duration>) -> Result<(Output, 
             end_group(leader);
         }
         let status = child.wait()?;
-        let [stdout, stderr] =
-            [stdout, stderr].map(|pipe| pipe.join().expect("reading does not panic"));
+        let stdout = stdout.join().expect("reading does not panic")?;
+        let stderr = stderr.join().expect("reading does not panic")?;
         Ok((
             Output {
                 status,
-                stdout: stdout?,
-                stderr: stderr?,
+                stdout,
+                stderr,
             },
             in_time,
         ))

@@ -1,4 +1,4 @@
-//! Progress on stderr: a live line on a terminal, and one plain line a step elsewhere.
+//! Progress on stderr: a live line on a terminal, and elsewhere one plain line for each step.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -35,7 +35,7 @@ impl Progress {
         self.0.inc(1);
     }
 
-    /// A line that stays.
+    /// Prints a line that is not erased afterwards.
     pub fn note(message: impl std::fmt::Display) {
         if SHOWN.load(Ordering::Relaxed) {
             // A closed stderr is no reason to stop working.

@@ -1,10 +1,6 @@
 //! A user's text file, kept so that errors can point into it.
 
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
-
-use super::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -18,25 +14,6 @@ impl Source {
         Self {
             name: name.as_ref().into(),
             text: text.strip_prefix('\u{feff}').unwrap_or(text).into(),
-        }
-    }
-
-    /// Reads UTF-8 text of at most `limit` bytes, without a byte-order mark and with `\n` line ends.
-    pub fn read(path: &Path, limit: u64) -> Result<Self> {
-        let bytes = read_limited(path, limit)?;
-        let name = path.display().to_string();
-        match str::from_utf8(&bytes) {
-            Ok(text) => Ok(Self::new(
-                name,
-                text.replace("\r\n", "\n").replace('\r', "\n"),
-            )),
-            Err(error) => {
-                let line = bytes[..error.valid_up_to()]
-                    .split(|&byte| byte == b'\n')
-                    .count();
-                Err(Error::new(format!("{name}:{line}: the text is not UTF-8"))
-                    .help("save the file as UTF-8"))
-            }
         }
     }
 
@@ -69,20 +46,4 @@ impl Source {
 /// The text without the byte-order mark that some editors put first.
 pub fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
-}
-
-/// Reads a file, but no further than it takes to see that it has over `limit` bytes.
-pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(Error::io("read", path))?;
-    if bytes.len() as u64 > limit {
-        let limit = indicatif::BinaryBytes(limit).to_string().replace(".00", "");
-        return Err(Error::new(format!(
-            "{} is over the limit of {limit}",
-            path.display()
-        )));
-    }
-    Ok(bytes)
 }

@@ -8,12 +8,12 @@ use super::{Error, Result, run_checked};
 #[derive(Clone, Copy, Debug)]
 pub struct Tool {
     pub program: &'static str,
-    /// The environment variable that names another program.
+    /// The environment variable with which a user chooses another program.
     pub variable: &'static str,
     pub debian_package: &'static str,
     pub needed_by: &'static str,
     version_flag: &'static str,
-    /// To compare with the second word that the flag prints.
+    /// The oldest version that works. The tool prints its version as the second word.
     oldest: Option<&'static str>,
 }
 
@@ -43,12 +43,7 @@ impl Tool {
     };
 
     pub fn find(self) -> Result<PathBuf> {
-        let Self {
-            program,
-            variable,
-            debian_package,
-            ..
-        } = self;
+        let (program, variable) = (self.program, self.variable);
         match std::env::var_os(variable) {
             Some(chosen) => which::which(&chosen).map_err(|_| {
                 Error::new(format!(
@@ -58,7 +53,8 @@ impl Tool {
             }),
             None => which::which(program).map_err(|_| {
                 Error::new(format!("{program} is not installed, or not on PATH")).help(format!(
-                    "install it (Debian: apt-get install {debian_package}), or set {variable}"
+                    "install it (Debian: apt-get install {}), or set {variable}",
+                    self.debian_package
                 ))
             }),
         }

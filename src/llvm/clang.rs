@@ -41,8 +41,7 @@ pub struct Clang {
 impl Clang {
     pub fn new(installation: &Installation, target: &'static [&'static str]) -> Result<Clang> {
         let program = installation.clang()?;
-        let folder =
-            TempDir::new().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
+        let folder = crate::host::scratch_folder()?;
         HEADERS
             .extract(folder.path())
             .map_err(Error::io("write to", folder.path()))?;

@@ -5,20 +5,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use indexmap::IndexSet;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
-use super::{Declaration, INCLUDE, Preprocessor, bare_code, declarations, identifiers, pattern};
-use super::{distance, is_systemverilog};
+use super::preprocess::resolve_include;
+use super::{
+    bare_code, declarations, distance, identifiers, included_names, is_systemverilog, pattern,
+};
 use crate::host::FileSet;
-
-/// A name that starts an instance, or that is used as a package.
-static USE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(\w+)(?:\s*#|\s*::|\s+\w+\s*(?:\[[^\]]*\]\s*)*\()"));
-static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^.*?\)\s*;"));
 
 /// A module or a package.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +27,7 @@ pub struct Module<'a> {
 
 pub struct Hierarchy<'a> {
     files: &'a FileSet,
-    /// Each Verilog file with its comments and messages blanked, so that offsets stay.
+    /// Each Verilog file with its comments and strings turned into spaces.
     code: BTreeMap<&'a str, Vec<u8>>,
     modules: BTreeMap<String, Vec<Module<'a>>>,
 }
@@ -46,7 +42,8 @@ pub struct Selection {
     pub include_folders: BTreeSet<String>,
 }
 
-/// Names enough to declare a module from its instances. Those given by position are made up.
+/// The names that a module's instances use, from which it can be declared. A connection by
+/// position gets a made-up name.
 #[derive(Default)]
 pub struct Connections {
     pub parameters: IndexSet<String>,
@@ -68,18 +65,13 @@ impl<'a> Hierarchy<'a> {
         let (mut code, mut modules) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for (file, text) in files.iter().filter(|(name, text)| readable(name, text)) {
             let text = bare_code(text);
-            for Declaration {
-                name,
-                span,
-                is_package,
-            } in declarations(&text)
-            {
-                let same_name = modules.entry(name.clone()).or_default();
+            for found in declarations(&text) {
+                let same_name = modules.entry(found.name.clone()).or_default();
                 same_name.push(Module {
-                    name,
+                    name: found.name,
                     file,
-                    span,
-                    is_package,
+                    span: found.span,
+                    is_package: found.is_package,
                 });
             }
             code.insert(file.as_str(), text.into_bytes());
@@ -101,24 +93,29 @@ impl<'a> Hierarchy<'a> {
         self.modules.values().flatten()
     }
 
+    fn text(&self, module: &Module) -> &[u8] {
+        &self.code[module.file][module.span.clone()]
+    }
+
     /// The modules and packages that `module` names.
     pub fn uses<'s>(
         &'s self,
         module: &Module<'a>,
     ) -> impl Iterator<Item = &'s Module<'a>> + use<'s, 'a> {
-        let file = module.file;
-        let text = &self.code[file][module.span.clone()];
+        let (file, text) = (module.file, self.text(module));
+        // A name that starts an instance, or that is used as a package.
+        let used = regex!(r"(?-u)\b(\w+)(?:\s*#|\s*::|\s+\w+\s*(?:\[[^\]]*\]\s*)*\()");
         let mut from = 0;
         // Matches overlap: in `begin : label stage u_stage (`, `else stage #(` and the like.
         let names = std::iter::from_fn(move || {
-            let name = USE.captures_at(text, from)?.get(1)?;
+            let name = used.captures_at(text, from)?.get(1)?;
             from = name.end();
             Some(name.as_bytes())
         });
         names.filter_map(move |name| self.module(name.to_str().ok()?, file))
     }
 
-    /// `top` and all below it, outermost first, without what only `hollow` modules use.
+    /// `top` and all below it, outermost first. Instances inside a `hollow` module do not count.
     pub fn below<'s>(
         &'s self,
         top: &'s Module<'a>,
@@ -135,7 +132,7 @@ impl<'a> Hierarchy<'a> {
     }
 
     pub fn mentions(&self, module: &Module, word: &str) -> bool {
-        self.code[module.file][module.span.clone()].contains_str(word)
+        self.text(module).contains_str(word)
     }
 
     /// Adds what `user` connects on its instances of the module `name`.
@@ -144,7 +141,7 @@ impl<'a> Hierarchy<'a> {
         let instance = pattern(&format!(
             r"\b{name}\b\s*{parameters}\s*\w+\s*(?:\[[^\]]*\]\s*)*\((?<ports>[^;]*)\)\s*;"
         ));
-        for instance in instance.captures_iter(&self.code[user.file][user.span.clone()]) {
+        for instance in instance.captures_iter(self.text(user)) {
             for (part, names) in [
                 ("parameters", &mut found.parameters),
                 ("ports", &mut found.ports),
@@ -164,8 +161,9 @@ impl<'a> Hierarchy<'a> {
 
     /// From `module` to the end of its ports.
     pub fn header(&self, module: &Module) -> &[u8] {
-        let text = &self.code[module.file][module.span.clone()];
-        HEADER.find(text).map_or(text, |header| header.as_bytes())
+        let text = self.text(module);
+        let header = regex!(r"(?s-u)^.*?\)\s*;").find(text);
+        header.map_or(text, |header| header.as_bytes())
     }
 
     /// The files for `top`. Each module in `bodies` keeps its ports, and has that body instead.
@@ -207,16 +205,12 @@ impl<'a> Hierarchy<'a> {
     fn includes(&self, file: &str) -> Vec<(&'a str, &'a str)> {
         let text = self.code.get(file).unwrap_or(&self.files[file]);
         let find = |name: &str| {
-            let path = Preprocessor::new(self.files).resolve_include(name, file)?;
-            Some((
-                path.as_str(),
-                path.strip_suffix(name.trim_start_matches(['.', '/']))?,
-            ))
+            let path = resolve_include(self.files, name, file)?;
+            let folder = path.strip_suffix(name.trim_start_matches(['.', '/']))?;
+            Some((path.as_str(), folder))
         };
-        let names = INCLUDE.captures_iter(text);
-        names
-            .filter_map(|name| find(name[1].to_str().ok()?))
-            .collect()
+        let names = included_names(text).filter_map(|name| name.to_str().ok());
+        names.filter_map(find).collect()
     }
 
     /// The module that holds a line of `file`, counted from 1.

@@ -1,14 +1,11 @@
 //! The modules and packages that a file declares in any `ifdef branch, found without parsing it.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use bstr::{ByteSlice, ByteVec};
-use regex::bytes::{Captures, Regex};
+use regex::bytes::{Captures, Regex, regex};
 
 use super::blank_comments;
-
-pub static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"`include\s*"([^"]+)""#));
 
 /// A module or a package.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,32 +16,37 @@ pub struct Declaration {
     pub is_package: bool,
 }
 
-/// A pattern for ASCII code, in which `.` takes line ends too.
+/// Compiles a pattern for ASCII code that has a name of ours or an identifier put into it.
 pub fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?s-u){text}")).expect("the patterns are fixed")
+    Regex::new(&format!("(?-u){text}")).expect("a name does not break a pattern")
 }
 
-/// The source at the same offsets, without comments, and without strings but the names of includes.
+/// The file name of each `include, in any `ifdef branch.
+pub fn included_names(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let includes = regex!(r#"(?-u)`include\s*"([^"]+)""#).captures_iter(code);
+    includes.filter_map(|found| Some(found.get(1)?.as_bytes()))
+}
+
+/// The source with its comments and strings turned into spaces. The names of includes stay.
 pub fn bare_code(source: &[u8]) -> String {
-    static STRING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(`include\s*)?"(?:[^"\\\r\n]|\\.)*""#));
+    let strings = regex!(r#"(?s-u)(`include\s*)?"(?:[^"\\\r\n]|\\.)*""#);
     let blank = |string: &Captures| match string.get(1) {
         Some(_) => string[0].to_vec(),
         None => vec![b' '; string[0].len()],
     };
-    STRING
+    strings
         .replace_all(blank_comments(source).as_bytes(), blank)
         .into_owned()
         .into_string_lossy()
 }
 
-/// What [`bare_code`] declares.
+/// The modules and packages in `code`, which comes from [`bare_code`].
 pub fn declarations(code: &str) -> Vec<Declaration> {
-    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(module|package)\s+(?:(?:automatic|static)\s+)?(\w+)|\bend(?:module|package)\b")
-    });
+    let keywords = regex!(
+        r"(?-u)\b(module|package)\s+(?:(?:automatic|static)\s+)?(\w+)|\bend(?:module|package)\b"
+    );
     let mut declared: Vec<Declaration> = vec![];
-    for found in KEYWORD.captures_iter(code.as_bytes()) {
+    for found in keywords.captures_iter(code.as_bytes()) {
         let span = found.get_match().range();
         match (found.get(2), declared.last_mut()) {
             (Some(name), _) => declared.push(Declaration {
@@ -59,7 +61,7 @@ pub fn declarations(code: &str) -> Vec<Declaration> {
     declared
 }
 
-/// The names of the modules that [`bare_code`] declares.
+/// The names of the modules in `code`, which comes from [`bare_code`].
 pub fn declared_modules(code: &str) -> impl Iterator<Item = String> + use<> {
     let modules = declarations(code).into_iter();
     modules.filter_map(|each| (!each.is_package).then_some(each.name))

@@ -1,4 +1,4 @@
-//! Telling sources by their paths.
+//! Questions about the path of a source file.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -7,6 +7,11 @@ pub const SYSTEMVERILOG: [&str; 7] = ["sv", "svh", "v", "vh", "svi", "inc", "h"]
 
 pub fn is_systemverilog(path: &str) -> bool {
     has_extension(Path::new(path), &SYSTEMVERILOG)
+}
+
+/// What follows the last `/`.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Orders files by how far they are from `from`: most shared folders first, then the shallowest.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 use indexmap::IndexSet;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
+use super::branches::Branches;
 use super::distance;
 use super::spot::{ascii, line_end};
 use crate::dfg;
@@ -68,18 +68,10 @@ impl Conditional {
     }
 }
 
-/// The current branch of a conditional.
-struct Branch {
-    start: usize,
-    earlier: Vec<Range<usize>>,
-    active: bool,
-    /// Whether no later branch can be active.
-    decided: bool,
+/// Matches a directive: its name, and then either a file name or a word.
+fn directive() -> &'static Regex {
+    regex!(r#"(?-u)`(\w+)(?:[ \t]*"([ !#-~]*)"|[ \t]+(\w+))?"#)
 }
-
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)`(\w+)(?:[ \t]*"([ !#-~]*)"|[ \t]+(\w+))?"#).expect("the pattern is fixed")
-});
 
 impl<'a> Preprocessor<'a> {
     pub fn new(files: &'a FileSet) -> Self {
@@ -97,25 +89,22 @@ impl<'a> Preprocessor<'a> {
         self.read.push(path.to_owned());
         let text = blank_comments(&self.files[path]);
         let mut code = text.clone().into_bytes();
-        let mut branches: Vec<Branch> = Vec::new();
+        let mut branches = Branches::default();
+        // For each open conditional: where its current branch starts, and its finished branches.
+        let mut open: Vec<(usize, Vec<Range<usize>>)> = Vec::new();
         let mut position = 0;
-        while let Some(found) = DIRECTIVE.captures_at(&text, position) {
+        while let Some(found) = directive().captures_at(&text, position) {
             let (whole, name) = (found.get_match(), &found[1]);
-            let active = branches.last().is_none_or(|branch| branch.active);
+            let active = branches.is_active();
             let argument = found
                 .get(2)
                 .or(found.get(3))
                 .map_or("", |argument| argument.as_str());
             let after_name = whole.start() + 1 + name.len();
+            branches.follow(name, self.macros.contains_key(argument));
             let end = match name {
                 "ifdef" | "ifndef" => {
-                    let taken = self.macros.contains_key(argument) == (name == "ifdef");
-                    branches.push(Branch {
-                        start: whole.end(),
-                        earlier: Vec::new(),
-                        active: active && taken,
-                        decided: taken || !active,
-                    });
+                    open.push((whole.end(), Vec::new()));
                     whole.end()
                 }
                 "elsif" | "else" => {
@@ -124,23 +113,18 @@ impl<'a> Preprocessor<'a> {
                     } else {
                         whole.end()
                     };
-                    if let Some(branch) = branches.last_mut() {
-                        branch.earlier.push(branch.start..whole.start());
-                        branch.start = end;
-                        branch.active = !branch.decided
-                            && (name == "else" || self.macros.contains_key(argument));
-                        branch.decided |= branch.active;
+                    if let Some((start, finished)) = open.last_mut() {
+                        finished.push(*start..whole.start());
+                        *start = end;
                     }
                     end
                 }
                 "endif" => {
-                    self.conditionals.extend(branches.pop().map(|mut last| {
-                        last.earlier.push(last.start..whole.start());
-                        Conditional {
-                            file: path.to_owned(),
-                            branches: last.earlier,
-                        }
-                    }));
+                    if let Some((start, mut branches)) = open.pop() {
+                        branches.push(start..whole.start());
+                        let file = path.to_owned();
+                        self.conditionals.push(Conditional { file, branches });
+                    }
                     after_name
                 }
                 "define" => {
@@ -156,14 +140,17 @@ impl<'a> Preprocessor<'a> {
                     whole.end()
                 }
                 "include" => {
-                    self.include(argument, path);
+                    let file = resolve_include(self.files, argument, path);
+                    if let Some(file) = file.filter(|file| !self.read.contains(file)) {
+                        self.active_code(file);
+                    }
                     whole.end()
                 }
                 "timescale" => {
                     let end = line_end(text.as_bytes(), after_name);
-                    self.timescale = active
-                        .then(|| text[whole.start()..end].trim().to_owned())
-                        .or(self.timescale.take());
+                    if active {
+                        self.timescale = Some(text[whole.start()..end].trim().to_owned());
+                    }
                     end
                 }
                 "default_nettype" => whole.end(),
@@ -176,7 +163,7 @@ impl<'a> Preprocessor<'a> {
             blank(&mut code[if active { whole.start() } else { position }..end]);
             position = end;
         }
-        if branches.last().is_some_and(|branch| !branch.active) {
+        if !branches.is_active() {
             blank(&mut code[position..]);
         }
         code.into_string_lossy()
@@ -188,10 +175,10 @@ impl<'a> Preprocessor<'a> {
         let mut definitions = Vec::new();
         while let Some(&path) = files.get_index(next) {
             let text = blank_comments(&self.files[path]);
-            for found in DIRECTIVE.captures_iter(&text) {
+            for found in directive().captures_iter(&text) {
                 match (&found[1], found.get(2), found.get(3)) {
                     ("include", Some(file), _) => {
-                        files.extend(self.resolve_include(file.as_str(), path))
+                        files.extend(resolve_include(self.files, file.as_str(), path))
                     }
                     ("define", _, Some(own)) if own.as_str() == name => {
                         definitions.push(Macro::at(path, &text, own.end()))
@@ -209,75 +196,47 @@ impl<'a> Preprocessor<'a> {
         &self.files[&definition.file][definition.span.clone()]
     }
 
-    /// The tree's file that `include "name"` in `from` means: the nearest of that name.
-    pub fn resolve_include(&self, name: &str, from: &str) -> Option<&'a String> {
-        let name = name.trim_start_matches(['.', '/']);
-        let named = |path: &&String| {
-            path.strip_suffix(name)
-                .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
-        };
-        self.files
-            .keys()
-            .filter(named)
-            .min_by_key(|path| distance(from, path))
-    }
-
-    fn include(&mut self, name: &str, from: &str) {
-        if let Some(path) = self
-            .resolve_include(name, from)
-            .filter(|path| !self.read.contains(path))
-        {
-            self.active_code(path);
-        }
-    }
-
     /// The value of a constant expression of numbers and macros.
     pub fn constant(&self, expression: &str) -> Option<u64> {
-        static USE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?-u)`(\w+)").expect("the pattern is fixed"));
-        static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)(?:\d+\s*)?'[sS]?([bodhBODH])\s*(\w+)|\b(\d[\d_]*)")
-                .expect("the pattern is fixed")
-        });
         let mut text = expression.to_owned();
         for _ in 0..MAX_EXPANSIONS {
-            let body = |found: &Captures| {
-                self.macros
-                    .get(&found[1])
-                    .map_or("?", |known| &known.body)
-                    .to_owned()
-            };
-            text = USE.replace_all(&text, body).into_owned();
+            let body =
+                |found: &Captures| self.macros.get(&found[1]).map_or("?", |known| &known.body);
+            text = regex!(r"(?-u)`(\w+)").replace_all(&text, body).into_owned();
             if text.len() > LONGEST_CONSTANT {
                 return None;
             }
         }
         let decimal = |found: &Captures| {
-            let radix = match found
-                .get(1)
-                .map(|base| base.as_str().to_ascii_lowercase())
-                .as_deref()
-            {
-                Some("b") => 2,
-                Some("o") => 8,
-                Some("h") => 16,
+            let radix = match found.get(1).map(|base| base.as_str()) {
+                Some("b" | "B") => 2,
+                Some("o" | "O") => 8,
+                Some("h" | "H") => 16,
                 _ => 10,
             };
-            let digits = found
-                .get(2)
-                .or(found.get(3))
-                .map_or("", |digits| digits.as_str())
-                .replace('_', "");
+            let digits = found.get(2).or(found.get(3));
+            let digits = digits.map_or("", |digits| digits.as_str()).replace('_', "");
             u64::from_str_radix(&digits, radix).map_or("?".to_owned(), |value| value.to_string())
         };
-        let graph = dfg::c::parse(&LITERAL.replace_all(&text, decimal), None)
-            .ok()?
-            .graph;
+        let literals = regex!(r"(?-u)(?:\d+\s*)?'[sS]?([bodhBODH])\s*(\w+)|\b(\d[\d_]*)");
+        let as_c = literals.replace_all(&text, decimal);
+        let graph = dfg::c::parse(&as_c, None).ok()?.graph;
         (graph.input_count() == 0).then(|| graph.eval(&[]))
     }
 }
 
-/// The end of a macro's body, which a backslash carries over a line end.
+/// The file that `include "name"` in the file `from` means: the nearest one of that name.
+pub fn resolve_include<'a>(files: &'a FileSet, name: &str, from: &str) -> Option<&'a String> {
+    let name = name.trim_start_matches(['.', '/']);
+    let is_named = |path: &&String| {
+        path.strip_suffix(name)
+            .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+    };
+    let named = files.keys().filter(is_named);
+    named.min_by_key(|path| distance(from, path))
+}
+
+/// The end of a macro's body. A backslash continues the body on the next line.
 fn definition_end(text: &str, mut position: usize) -> usize {
     loop {
         let end = line_end(text.as_bytes(), position);
@@ -296,36 +255,13 @@ fn blank(text: &mut [u8]) {
 
 /// The source as ASCII of the same length, with spaces for comments and for other characters.
 pub fn blank_comments(source: &[u8]) -> String {
-    let mut text = ascii(source).into_bytes();
-    let mut position = 0;
-    while let Some(start) = text[position..]
-        .find_byteset(b"/\"")
-        .map(|skipped| position + skipped)
-    {
-        let rest = &text[start..];
-        position = start
-            + match rest {
-                [b'/', b'/', ..] => rest.find_byteset(b"\r\n").unwrap_or(rest.len()),
-                [b'/', b'*', inside @ ..] => {
-                    inside.find(b"*/").map_or(rest.len(), |length| length + 4)
-                }
-                [b'"', ..] => string_length(rest),
-                _ => 1,
-            };
-        if text[start] == b'/' && position > start + 1 {
-            blank(&mut text[start..position]);
-        }
+    let text = ascii(source);
+    let mut blanked = text.clone().into_bytes();
+    // Strings are matched too, since `//` in one starts no comment.
+    let pieces =
+        regex!(r#"(?s)"(?:[^"\\\r\n]|\\.)*"?|//[^\r\n]*|/\*.*?(?:\*/|\z)"#).find_iter(&text);
+    for comment in pieces.filter(|piece| piece.as_str().starts_with('/')) {
+        blank(&mut blanked[comment.range()]);
     }
-    text.into_string_lossy()
-}
-
-fn string_length(text: &[u8]) -> usize {
-    let mut length = 1;
-    while let Some(&byte) = text.get(length).filter(|byte| !b"\r\n".contains(byte)) {
-        length += if byte == b'\\' { 2 } else { 1 };
-        if byte == b'"' {
-            break;
-        }
-    }
-    length.min(text.len())
+    blanked.into_string_lossy()
 }

@@ -1,4 +1,4 @@
-//! Places in a file where text can go without moving a byte of what is there.
+//! Places in a file where text can be inserted, with the indentation that suits them.
 
 use std::ops::Range;
 
@@ -17,11 +17,7 @@ impl Spot {
     pub fn before(file: &str, text: &[u8], start: usize, like: usize) -> Self {
         let line = line_start(text, start);
         if text[line..start].trim_ascii().is_empty() {
-            Self {
-                file: file.to_owned(),
-                offset: line,
-                indent: Some(indent_at(text, like)),
-            }
+            Self::between_lines(file, line, indent_at(text, like))
         } else {
             Self::inline(file, start)
         }
@@ -35,17 +31,20 @@ impl Spot {
             .last()
             .is_some_and(|byte| b"\r\n".contains(byte));
         if has_line_end && (rest.is_empty() || rest.starts_with(b"//")) {
-            Self {
-                file: file.to_owned(),
-                offset: next_line,
-                indent: Some(indent_at(text, like)),
-            }
+            Self::between_lines(file, next_line, indent_at(text, like))
         } else {
             Self::inline(file, end)
         }
     }
 
-    /// Right at `offset`, which has a token on its line.
+    fn between_lines(file: &str, offset: usize, indent: String) -> Self {
+        Self {
+            indent: Some(indent),
+            ..Self::inline(file, offset)
+        }
+    }
+
+    /// At `offset`, in the middle of a line.
     pub fn inline(file: &str, offset: usize) -> Self {
         Self {
             file: file.to_owned(),

@@ -1,14 +1,13 @@
-//! Questions about a parsed file, and the errors for an anchor that is missing or ambiguous.
+//! Questions about a parsed file, and the errors for a place that is missing or ambiguous.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-use tree_sitter::{Node, Parser, Tree};
+use regex::regex;
+use tree_sitter::{Node, Tree};
 
-use super::Preprocessor;
-use super::{Spot, Word};
-use crate::host::{Error, Result, Source};
+use super::walk::{Walk, parse};
+use super::{Preprocessor, Spot, Word};
+use crate::host::{Error, FileSet, Result, Source};
 
 pub struct Parsed<'a> {
     pub path: String,
@@ -21,34 +20,21 @@ pub struct Parsed<'a> {
 
 impl<'a> Parsed<'a> {
     /// `shown` is the file's name in errors.
-    pub fn new(
-        mut preprocessor: Preprocessor<'a>,
-        path: &str,
-        stock: &'a [u8],
-        shown: &str,
-    ) -> Self {
-        // The grammar has no rule for a macro as the size of a literal or of a replication.
-        static SIZE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?-u)(`\w+)\s*['{]").expect("the pattern is fixed"));
+    pub fn new(files: &'a FileSet, path: &str, shown: &str) -> Self {
+        let mut preprocessor = Preprocessor::new(files);
         let code = preprocessor.active_code(path);
-        let mut parsable = code.clone().into_bytes();
-        for size in SIZE.captures_iter(&code).filter_map(|found| found.get(1)) {
-            parsable[size.range()].fill(b' ');
-            parsable[size.end() - 1] = b'1';
+        // The grammar has no rule for a macro as the size of a literal or of a replication.
+        let sizes = regex!(r"(?-u)(`\w+)\s*['{]").captures_iter(&code);
+        let mut parsable = code.clone();
+        for size in sizes.filter_map(|found| found.get(1)) {
+            parsable.replace_range(size.range(), &format!("{:>1$}", 1, size.len()));
         }
-        let mut parser = Parser::new();
-        parser
-            .set_language(&tree_sitter_systemverilog::LANGUAGE.into())
-            .expect("the grammar suits the library");
-        let tree = parser
-            .parse(&parsable, None)
-            .expect("the parser has a language");
         Self {
             path: path.to_owned(),
             preprocessor,
-            stock,
+            stock: &files[path],
             code: Source::new(shown, code),
-            tree,
+            tree: parse(&parsable),
         }
     }
 
@@ -64,24 +50,16 @@ impl<'a> Parsed<'a> {
     }
 
     pub fn module(&self, name: &str) -> Result<Syntax<'_>> {
-        let named = |module: &Syntax| {
-            module
-                .first("simple_identifier")
-                .is_some_and(|own| own.text() == name)
-        };
-        self.root().one(
-            self.root().all("module_declaration").filter(named),
-            &format!("module `{name}`"),
-        )
+        let modules = self.root().all("module_declaration");
+        let named = modules.filter(|module| module.name() == Some(name));
+        self.root().one(named, &format!("module `{name}`"))
     }
 
     /// The `typedef` of a name.
     pub fn typedef(&self, name: &str) -> Result<Syntax<'_>> {
-        let named = |typedef: &Syntax| identifiers(typedef.text()).last() == Some(name);
-        self.root().one(
-            self.root().all("type_declaration").filter(named),
-            &format!("the typedef `{name}`"),
-        )
+        let typedefs = self.root().all("type_declaration");
+        let named = typedefs.filter(|typedef| identifiers(typedef.text()).last() == Some(name));
+        self.root().one(named, &format!("the typedef `{name}`"))
     }
 
     pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
@@ -96,7 +74,7 @@ pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
         .filter(is_word)
 }
 
-/// A node of the syntax tree. Kinds are named as in the grammar of IEEE 1800.
+/// A node of the syntax tree, with its file.
 #[derive(Clone, Copy)]
 pub struct Syntax<'a> {
     file: &'a Parsed<'a>,
@@ -126,6 +104,25 @@ impl<'a> Syntax<'a> {
         &self.file.code()[self.span()]
     }
 
+    /// The first identifier in this node, such as the name of a module.
+    pub fn name(self) -> Option<&'a str> {
+        self.first("simple_identifier").map(Self::text)
+    }
+
+    /// The text between the first pair of square brackets.
+    pub fn index(self) -> Option<&'a str> {
+        let (_, rest) = self.text().split_once('[')?;
+        Some(rest.split_once(']')?.0.trim())
+    }
+
+    /// The names of the fields of a struct.
+    pub fn fields(self) -> Vec<String> {
+        let name = |field: Self| identifiers(field.text()).next().map(String::from);
+        self.all("variable_decl_assignment")
+            .filter_map(name)
+            .collect()
+    }
+
     /// The text on one line.
     pub fn compact(self) -> String {
         itertools::join(self.text().split_whitespace(), " ")
@@ -135,7 +132,7 @@ impl<'a> Syntax<'a> {
         identifiers(self.text()).any(|word| word == name)
     }
 
-    /// Whether this is compiled whenever `other` is, whatever is defined.
+    /// Whether every `ifdef branch around this node also holds `other`.
     pub fn comes_with(self, other: Self) -> bool {
         let conditionals = self.file.preprocessor.conditionals.iter();
         conditionals
@@ -143,35 +140,21 @@ impl<'a> Syntax<'a> {
             .all(|branch| branch.contains(&other.start()))
     }
 
+    fn at(self, node: Node<'a>) -> Self {
+        Self { node, ..self }
+    }
+
     pub fn children(self) -> Vec<Self> {
-        self.node
-            .children(&mut self.node.walk())
-            .map(|node| Self { node, ..self })
-            .collect()
+        let parts = self.node.parts().into_iter();
+        parts.map(|node| self.at(node)).collect()
     }
 
     pub fn child(self, kind: &str) -> Option<Self> {
-        self.children()
-            .into_iter()
-            .find(|child| child.kind() == kind)
+        self.node.part(&[kind]).map(|node| self.at(node))
     }
 
-    /// This node and all below it, in source order.
     fn descendants(self) -> impl Iterator<Item = Self> {
-        let mut cursor = Some(self.node.walk());
-        std::iter::from_fn(move || {
-            let walk = cursor.as_mut()?;
-            let node = walk.node();
-            if !walk.goto_first_child() {
-                while !walk.goto_next_sibling() {
-                    if !walk.goto_parent() {
-                        cursor = None;
-                        break;
-                    }
-                }
-            }
-            Some(Self { node, ..self })
-        })
+        self.node.descendants().map(move |node| self.at(node))
     }
 
     pub fn all(self, kind: &'a str) -> impl Iterator<Item = Self> {
@@ -200,6 +183,12 @@ impl<'a> Syntax<'a> {
             })
     }
 
+    /// The assignments to the variable `name`, or to a part of it.
+    pub fn assignments_to(self, name: &str) -> impl Iterator<Item = Assignment<'a>> {
+        self.assignments()
+            .filter(move |it| identifiers(it.target.text()).next() == Some(name))
+    }
+
     pub fn instances(self) -> impl Iterator<Item = Instance<'a>> {
         let instance = |whole: Self| {
             Some(Instance {
@@ -217,35 +206,28 @@ impl<'a> Syntax<'a> {
         sought: &str,
     ) -> Result<T> {
         let mut candidates = candidates.into_iter();
-        match (candidates.next(), candidates.next()) {
-            (Some(only), None) => Ok(only),
-            (Some(first), Some(second)) => Err(self
-                .file
-                .error(
-                    second.start()..second.start() + 1,
-                    format!("{sought} is ambiguous: here is a second one"),
-                )
-                .also(first.start()..first.start() + 1, "the first")
-                .help("misoforge edits only a place that it can tell from all others")),
-            (None, _) => Err(self.missing(sought)),
-        }
+        let first = candidates.next().ok_or_else(|| self.missing(sought))?;
+        let Some(second) = candidates.next() else {
+            return Ok(first);
+        };
+        let message = format!("{sought} is ambiguous: here is a second one");
+        Err(self
+            .file
+            .error(second.first_byte(), message)
+            .also(first.first_byte(), "the first")
+            .help("misoforge edits only a place that it can tell from all others"))
     }
 
     pub fn missing(self, sought: &str) -> Error {
-        let unreadable = self
-            .descendants()
-            .find(|inner| inner.node.is_error() || inner.node.is_missing());
-        let help = match unreadable {
+        let help = match self.node.syntax_error() {
             Some(fault) => format!(
                 "the syntax at line {} was not understood",
-                self.file.code.line_of(fault.span().start)
+                self.file.code.line_of(fault.start_byte())
             ),
             None => "docs/patching.md lists what misoforge looks for in a core".to_owned(),
         };
-        let start = self.span().start;
-        self.file
-            .error(start..start + 1, format!("cannot find {sought}"))
-            .help(help)
+        let message = format!("cannot find {sought}");
+        self.file.error(self.first_byte(), message).help(help)
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
@@ -254,21 +236,12 @@ impl<'a> Syntax<'a> {
 
     /// Before this node, indented like `like`.
     pub fn before(self, like: Self) -> Spot {
-        Spot::before(
-            &self.file.path,
-            self.file.stock,
-            self.span().start,
-            like.span().start,
-        )
+        Spot::before(&self.file.path, self.file.stock, self.start(), like.start())
     }
 
     pub fn after(self) -> Spot {
-        Spot::after(
-            &self.file.path,
-            self.file.stock,
-            self.span().end,
-            self.span().start,
-        )
+        let Range { start, end } = self.span();
+        Spot::after(&self.file.path, self.file.stock, end, start)
     }
 
     /// Before this node, on its line.
@@ -287,6 +260,14 @@ impl<'a> Syntax<'a> {
             .zip(last)
             .map(|(closer, last)| closer.before(last))
             .ok_or_else(|| self.missing(sought))
+    }
+
+    /// After the last port of this module.
+    pub fn ports_tail(self) -> Result<Spot> {
+        let sought = "the port declarations in the module's header";
+        let ports = self.first("list_of_port_declarations");
+        let ports = ports.ok_or_else(|| self.missing(sought))?;
+        ports.tail("ansi_port_declaration", ")", sought)
     }
 
     pub fn word(self) -> Word {
@@ -316,8 +297,16 @@ impl<'a> Instance<'a> {
         self.named("named_port_connection")
     }
 
-    pub fn parameters(&self) -> impl Iterator<Item = (&'a str, Syntax<'a>)> {
-        self.named("named_parameter_assignment")
+    /// The value that this instance gives to a parameter. `sought` describes it in errors.
+    pub fn parameter(&self, name: &str, sought: &str) -> Result<Syntax<'a>> {
+        let all = self.named("named_parameter_assignment");
+        Ok(self.whole.one(all.filter(|it| it.0 == name), sought)?.1)
+    }
+
+    /// The one port that has any of these spellings, and its signal.
+    pub fn port(&self, spellings: &[&str], sought: &str) -> Result<(&'a str, Syntax<'a>)> {
+        let ports = self.ports().filter(|(port, _)| spellings.contains(port));
+        self.whole.one(ports, sought)
     }
 
     /// After the last port connection.
@@ -330,9 +319,13 @@ impl<'a> Instance<'a> {
     }
 }
 
-/// A candidate for an anchor.
+/// Something at an offset in a file, so that an error can point at it.
 pub trait Located {
     fn start(&self) -> usize;
+
+    fn first_byte(&self) -> Range<usize> {
+        self.start()..self.start() + 1
+    }
 }
 
 impl Located for Syntax<'_> {

@@ -1,9 +1,8 @@
 //! Splits an expression into tokens.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::typed::Type;
 use crate::dfg::{SyntaxError, mask};
@@ -34,10 +33,9 @@ pub fn with_lines_joined<T>(
     text: &str,
     read: impl FnOnce(&str) -> Result<T, SyntaxError>,
 ) -> Result<T, SyntaxError> {
-    static JOINT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\[ \t]*(?:\r\n|\r|\n)").expect("the pattern is fixed"));
-    read(&JOINT.replace_all(text, "")).map_err(|mut error| {
-        for joint in JOINT.find_iter(text) {
+    let joints = regex!(r"\\[ \t]*(?:\r\n|\r|\n)");
+    read(&joints.replace_all(text, "")).map_err(|mut error| {
+        for joint in joints.find_iter(text) {
             let Range { start, end } = &mut error.span;
             *end += joint.len() * usize::from(joint.start() < *end || joint.start() <= *start);
             *start += joint.len() * usize::from(joint.start() <= *start);

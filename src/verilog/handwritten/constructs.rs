@@ -1,11 +1,11 @@
-//! Constructs that synthesis ignores, or reads otherwise than a simulator, wherever they stand.
+//! Constructs that synthesis ignores, or treats differently from a simulator, in any context.
 
 use tree_sitter::Node;
 
-use super::Fault;
-use super::hidden::acting;
-use super::names::{Code, Kind, Step};
-use super::syntax::{NAMES, ROUTINES, Syntax, TIMING};
+use super::fault::Fault;
+use super::hidden::{TIMING, acting};
+use super::names::{Access, Code, Meaning, NAMES, ROUTINES, Step};
+use crate::verilog::walk::Walk;
 
 /// Their values are the same in a simulator and in hardware.
 const PURE_FUNCTIONS: &[&str] = &[
@@ -44,9 +44,10 @@ const FOR_SIMULATION: &str = "remove it, or put it in a check under `ifndef SYNT
 
 pub fn faults(code: &Code) -> Vec<Fault> {
     let nodes = acting(code, |_| true).into_iter();
+    let writes = code.accesses.iter().filter(|access| access.is_write());
     nodes
         .filter_map(|node| fault(code, node))
-        .chain(writes_afar(code))
+        .chain(writes.filter_map(|write| write_out_of_scope(code, write)))
         .collect()
 }
 
@@ -95,7 +96,7 @@ fn fault(code: &Code, node: Node) -> Option<Fault> {
     }
 }
 
-/// Whether an event control is the one behind `always`.
+/// Whether an event control is the one that follows `always`.
 fn heads_a_block(control: Node) -> bool {
     let statement = control
         .inside(&["statement"])
@@ -106,7 +107,7 @@ fn heads_a_block(control: Node) -> bool {
         && statement.is_some_and(|it| it.is(&["always_construct"]))
 }
 
-/// A literal with X or Z that is compared, where that is no wildcard.
+/// Refuses a comparison with a literal that has X or Z, unless those are wildcards of a `case`.
 fn unknown_compared(code: &Code, literal: Node) -> Option<Fault> {
     let (_, digits) = code
         .text(literal)
@@ -133,13 +134,8 @@ fn unknown_compared(code: &Code, literal: Node) -> Option<Fault> {
     let is_wildcard = user.is(&["case_item_expression"])
         && keyword.is_some_and(|it| code.text(it) == "casex" || code.text(it) == "casez" && !has_x);
     let cause = "a simulator never finds X or Z equal to 0 or 1, and synthesis may";
-    (!is_wildcard).then(|| {
-        Fault::new(
-            literal,
-            cause,
-            "for a bit that does not matter, write `?` in a `casez`",
-        )
-    })
+    let help = "for a bit that does not matter, write `?` in a `casez`";
+    (!is_wildcard).then(|| Fault::new(literal, cause, help))
 }
 
 fn initialiser(code: &Code, declared: Node) -> Option<Fault> {
@@ -156,15 +152,12 @@ fn initialiser(code: &Code, declared: Node) -> Option<Fault> {
     if is_net || holders.find_map(lifetime) == Some("automatic") {
         return None;
     }
-    let target = code.resolve(name);
-    let is_procedural = declared
-        .inside(&["always_construct"])
-        .or(declared.inside(ROUTINES))
-        .is_some();
+    let target = code.resolve(name).map(|it| it.id);
+    let is_procedural = declared.is_inside(&["always_construct"]) || declared.is_inside(ROUTINES);
     let is_reused = || {
         code.accesses
             .iter()
-            .any(|it| it.target == target && it.writer.is_some())
+            .any(|it| it.target == target && it.is_write())
     };
     let cause = format!(
         "`{}` takes this value once, at time 0, and does not follow it",
@@ -175,39 +168,22 @@ fn initialiser(code: &Code, declared: Node) -> Option<Fault> {
         .then(|| Fault::new(name, cause, help))
 }
 
-/// Writes that reach out of a function or a task, or into another module.
-fn writes_afar(code: &Code) -> impl Iterator<Item = Fault> {
-    code.accesses
-        .iter()
-        .filter(|access| access.writer.is_some())
-        .filter_map(|access| {
-            let name = code.spelling(access);
-            let has_member = access
-                .steps
-                .iter()
-                .any(|step| matches!(step, Step::Member(_)));
-            if code.is_a(Kind::Module, access) || access.target.is_none() && has_member {
-                let cause = format!("synthesis ignores a write to `{name}`, in another module");
-                return Some(Fault::new(
-                    access.name,
-                    cause,
-                    "pass the value through a port",
-                ));
-            }
-            let routine = access.name.inside(ROUTINES)?;
-            let cause = format!("this function or task writes `{name}`, which is not its own");
-            let is_own = code.is_local(access, routine) || code.is_a(Kind::Routine, access);
-            // Old code shares one `integer` among all its loops.
-            let is_counter = access
-                .name
-                .inside(&["for_initialization", "for_step"])
-                .is_some();
-            (!is_own && !is_counter).then(|| {
-                Fault::new(
-                    access.name,
-                    cause,
-                    "return the value, or pass it as an `output`",
-                )
-            })
-        })
+/// Refuses a write that reaches out of a function or a task, or into another module.
+fn write_out_of_scope(code: &Code, write: &Access) -> Option<Fault> {
+    let name = &write.spelling;
+    let has_member = write.steps.iter().any(|it| matches!(it, Step::Member(_)));
+    if code.is_a(Meaning::Module, write) || write.target.is_none() && has_member {
+        let cause = format!("synthesis ignores a write to `{name}`, in another module");
+        return Some(Fault::new(
+            write.name,
+            cause,
+            "pass the value through a port",
+        ));
+    }
+    let routine = write.name.inside(ROUTINES)?;
+    let is_own = code.is_local(write, routine) || code.is_a(Meaning::Routine, write);
+    let cause = format!("this function or task writes `{name}`, which is not its own");
+    let help = "return the value, or pass it as an `output`";
+    // Verilog-95 code shares one `integer` among all its loops.
+    (!is_own && !write.is_loop_counter()).then(|| Fault::new(write.name, cause, help))
 }

@@ -4,11 +4,12 @@ use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::Fault;
-use super::names::{Access, Code, Kind, Step};
+use super::fault::Fault;
+use super::names::{Access, Code, Meaning, NAMES, Step};
 use super::preprocess::Expanded;
-use super::syntax::{NAMES, Syntax, TIMING, parse};
+
 use crate::host::{Result, Source};
+use crate::verilog::walk::{Walk, parse};
 
 const LISTS_OF_ITEMS: &[&str] = &[
     "source_file",
@@ -24,17 +25,25 @@ const ACTS_AFAR: &[&str] = &[
     "package_import_declaration",
     "specify_block",
 ];
+pub const TIMING: &[&str] = &[
+    "delay_control",
+    "delay2",
+    "delay3",
+    "cycle_delay",
+    "event_control",
+    "wait_statement",
+];
 const JUMPS: &[&str] = &["jump_statement", "disable_statement"];
-/// The system tasks that write to an argument begin so.
+/// Prefixes of the system tasks that write to an argument.
 const WRITING_TASKS: &[&str] = &[
     "$readmem", "$deposit", "$cast", "$sscanf", "$fscanf", "$fread", "$fgets", "$value", "$swrite",
 ];
 
-/// Whether `node` changes none of the names that `matters` picks: it only watches, as an assertion does.
+/// Whether `node` only watches, as an assertion does: it changes no name for which `matters` holds.
 pub fn only_watches(code: &Code, node: Node, matters: &impl Fn(Node) -> bool) -> bool {
     let writes = |access: &Access| {
         let member = |step: &Step| matches!(step, Step::Member(name) if matters(*name));
-        access.writer.is_some()
+        access.is_write()
             && !code.is_local(access, node)
             && (matters(access.name) || access.steps.iter().any(member))
     };
@@ -45,9 +54,9 @@ pub fn only_watches(code: &Code, node: Node, matters: &impl Fn(Node) -> bool) ->
     let acts = |inner: Node| match inner.kind() {
         "simple_identifier" | "escaped_identifier" => {
             matters(inner)
-                && code.named(inner).any(|(_, it)| {
-                    it.name == inner && (!node.holds(it.scope) || it.scope == code.root)
-                })
+                && code
+                    .named(inner)
+                    .any(|it| it.name == inner && (!node.holds(it.scope) || it.scope == code.root))
         }
         "system_tf_identifier" => WRITING_TASKS
             .iter()
@@ -60,24 +69,18 @@ pub fn only_watches(code: &Code, node: Node, matters: &impl Fn(Node) -> bool) ->
 
 /// Whether an instance is of a module in this file that has only inputs.
 fn is_checker(code: &Code, instance: Node) -> bool {
+    let has_only_inputs = |module: Node| {
+        let mut directions = module.all(&["port_direction"]);
+        !module.has(&["output_declaration", "inout_declaration"])
+            && directions.all(|it| code.text(it) == "input")
+    };
     let name = instance.part(NAMES).into_iter();
-    let mut modules = name
-        .flat_map(|name| code.named(name))
-        .filter(|(_, it)| it.kind == Kind::Module);
-    modules.any(|(_, it)| {
-        let is_header = it
-            .name
-            .parent()
-            .is_some_and(|owner| owner.kind().ends_with("header"));
-        let module = it.name.inside(&["module_declaration"]);
-        is_header
-            && module.is_some_and(|module| {
-                !module.has(&["output_declaration", "inout_declaration"])
-                    && module
-                        .all(&["port_direction"])
-                        .all(|it| code.text(it) == "input")
-            })
-    })
+    name.flat_map(|name| code.named(name))
+        .filter(|it| it.meaning == Meaning::Module)
+        .filter_map(|it| it.name.parent())
+        .filter(|owner| owner.kind().ends_with("header"))
+        .filter_map(|header| header.inside(&["module_declaration"]))
+        .any(has_only_inputs)
 }
 
 /// The code without the items and statements that only watch.
@@ -89,18 +92,15 @@ pub fn acting<'a>(code: &Code<'a>, matters: impl Fn(Node) -> bool) -> Vec<Node<'
         if !(is_whole && only_watches(code, node, &matters)) {
             nodes.push(node);
             let lists = node.is(LISTS_OF_ITEMS);
-            pending.extend(
-                node.parts()
-                    .into_iter()
-                    .rev()
-                    .map(|part| (part, lists && !part.kind().ends_with("header"))),
-            );
+            let is_item = |part: Node| lists && !part.kind().ends_with("header");
+            let parts = node.parts().into_iter().rev();
+            pending.extend(parts.map(|part| (part, is_item(part))));
         }
     }
     nodes
 }
 
-/// Refuses `other` unless it has the logic that synthesis builds.
+/// Fails unless `other`, the file as another tool sees it, has the logic that synthesis builds.
 pub fn compare(source: &Source, (built, code): (&Expanded, &Code), other: &Expanded) -> Result<()> {
     let tree = parse(&other.text);
     let seen = Code::new(&tree, &other.text);

@@ -1,27 +1,29 @@
-//! Checks SystemVerilog that a person wrote for all that simulation and synthesis can read apart.
+//! Checks hand-written SystemVerilog for code that simulation and synthesis treat differently.
 //!
-//! What the text alone shows is refused. What depends on values, such as an index beyond an array, is
-//! rewritten to give `'x` outright, which a proof and a two-state simulator then take for any value.
+//! A difference that shows in the text is refused. One that depends on values, such as an index
+//! beyond an array, is rewritten to give an explicit `'x`. A proof, and Verilator, then take that
+//! for any value.
 
 mod constructs;
+mod fault;
 mod hidden;
 mod names;
 mod preprocess;
 mod processes;
-mod syntax;
+
 mod undefined;
 
 use std::path::Path;
 
-use itertools::Itertools;
-use tree_sitter::Node;
+use itertools::{Itertools, chain};
 
+use super::walk::{Walk, parse};
 use crate::host::{Error, Problems, Result, Source};
+use fault::Fault;
 use names::Code;
 use preprocess::{Expanded, expand};
-use syntax::{Syntax, parse};
 
-/// What tools define, each list for one tool.
+/// The macros that each tool defines by itself.
 const TOOLS: [&[&str]; 9] = [
     &[],
     &["SYNTHESIS", "YOSYS"],
@@ -43,39 +45,12 @@ pub struct Checked {
     incomplete: Option<Error>,
 }
 
-/// Something to refuse, at an offset in the expanded text.
-struct Fault {
-    at: usize,
-    cause: String,
-    help: &'static str,
-}
-
-impl Fault {
-    fn new(node: Node, cause: impl Into<String>, help: &'static str) -> Self {
-        Self {
-            at: node.start_byte(),
-            cause: cause.into(),
-            help,
-        }
-    }
-
-    fn into_error(self, source: &Source, expanded: &Expanded) -> Error {
-        Error::new(self.cause)
-            .at(source, expanded.line_at(self.at, source))
-            .help(self.help)
-    }
-}
-
 impl Checked {
     pub fn new(path: &Path, text: &[u8]) -> Result<Self> {
         let source = Source::new(path.display().to_string(), String::from_utf8_lossy(text));
         let built = expand(&source, SYNTHESIS)?;
         let tree = parse(&built.text);
-        let unreadable = tree
-            .root_node()
-            .descendants()
-            .find(|it| it.is_error() || it.is_missing());
-        if let Some(node) = unreadable {
+        if let Some(node) = tree.root_node().syntax_error() {
             let cause = "a syntax error, or syntax that misoforge cannot check";
             let help = "put what is only for simulation under `ifndef SYNTHESIS";
             let error = Fault::new(node, cause, help).into_error(&source, &built);
@@ -86,22 +61,17 @@ impl Checked {
         }
         let code = Code::new(&tree, &built.text);
         let mut problems = Problems::default();
-        let faults = constructs::faults(&code)
-            .into_iter()
-            .chain(processes::faults(&code));
-        for fault in
-            faults.unique_by(|fault| (built.line_at(fault.at, &source), fault.cause.clone()))
-        {
+        let faults = chain!(constructs::faults(&code), processes::faults(&code));
+        let line_and_cause =
+            |fault: &Fault| (built.line_at(fault.at, &source), fault.cause.clone());
+        for fault in faults.unique_by(line_and_cause) {
             problems.push(fault.into_error(&source, &built));
         }
         problems.into_result()?;
         let others = TOOLS.iter().map(|defined| expand(&source, defined));
         let others = others.collect::<Result<Vec<_>>>()?;
-        for other in others
-            .iter()
-            .filter(|it| it.text != built.text)
-            .unique_by(|it| &it.text)
-        {
+        let differing = others.iter().filter(|it| it.text != built.text);
+        for other in differing.unique_by(|it| &it.text) {
             hidden::compare(&source, (&built, &code), other)?;
         }
         Ok(Self {
@@ -115,13 +85,13 @@ impl Checked {
         self.incomplete.as_ref()
     }
 
-    /// The texts to prove. Where two items of a `unique case` match, a simulator takes the first and
-    /// synthesis need not, so a file with one has two.
+    /// The texts to prove: two if the file has a `unique case`, and otherwise one. Where two of its
+    /// items match, a simulator takes the first, while synthesis may build anything.
     pub fn for_proof(&self) -> Result<Vec<String>> {
         if let Some(error) = &self.incomplete {
             return Err(error.clone());
         }
-        let trusting = undefined::made_plain(&expand(&self.source, SYNTHESIS)?.text);
+        let trusting = undefined::with_explicit_x(&expand(&self.source, SYNTHESIS)?.text);
         let mut plain = trusting.clone();
         let tree = parse(&trusting);
         let keywords = tree.root_node().all(&["unique", "unique0"]).collect_vec();
@@ -136,10 +106,10 @@ impl Checked {
         Ok([plain, trusting].into_iter().dedup().collect())
     }
 
-    /// The text for Verilator, where that needs another than the file's own.
+    /// The text to give to Verilator; `None` means the file as it is.
     pub fn for_verilator(&self) -> Result<Option<String>> {
         let Expanded { text, foreign, .. } = expand(&self.source, VERILATOR)?;
-        let rewritten = undefined::made_plain(&text);
+        let rewritten = undefined::with_explicit_x(&text);
         let is_whole = self.incomplete.is_none() && foreign.is_none();
         Ok((is_whole && rewritten != text).then_some(rewritten))
     }

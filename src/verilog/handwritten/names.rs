@@ -6,8 +6,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use tree_sitter::{Node, Tree};
 
-use super::syntax::{NAMES, ROUTINES, Syntax};
+use crate::verilog::walk::Walk;
 
+pub const NAMES: &[&str] = &["simple_identifier", "escaped_identifier"];
+pub const ROUTINES: &[&str] = &["function_declaration", "task_declaration"];
 const SCOPES: &[&str] = &[
     "seq_block",
     "loop_statement",
@@ -30,8 +32,9 @@ const ASSIGNMENTS: &[&str] = &[
     "inc_or_dec_expression",
 ];
 
+/// What a name stands for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum Meaning {
     Signal,
     /// A parameter, a genvar or a name of an enum.
     Constant,
@@ -42,17 +45,27 @@ pub enum Kind {
 }
 
 pub struct Declaration<'a> {
+    /// Its index in `Code::declarations`.
+    pub id: usize,
     pub name: Node<'a>,
-    pub kind: Kind,
+    pub meaning: Meaning,
     pub scope: Node<'a>,
     pub is_port: bool,
 }
 
-/// A use of a name, with the selects and members behind it.
+impl Declaration<'_> {
+    pub fn has_initialiser(&self) -> bool {
+        self.name.parent().and_then(|it| it.part(&["="])).is_some()
+    }
+}
+
+/// A use of a name, with the selects and members that follow it.
 pub struct Access<'a> {
     pub name: Node<'a>,
     pub span: Range<usize>,
-    /// An index into `Code::declarations`.
+    /// Its text without spaces.
+    pub spelling: String,
+    /// The `id` of its declaration.
     pub target: Option<usize>,
     pub steps: Vec<Step<'a>>,
     /// The assignment or the call that writes it.
@@ -67,6 +80,35 @@ pub enum Step<'a> {
 }
 
 impl Access<'_> {
+    pub fn is_write(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// Whether it stands in the first or the third part of a `for` header.
+    pub fn is_loop_counter(&self) -> bool {
+        self.name.is_inside(&["for_initialization", "for_step"])
+    }
+
+    /// Whether this is the whole of the variable that `other` uses.
+    pub fn is_all_of(&self, other: &Access) -> bool {
+        self.target == other.target && self.steps.is_empty()
+    }
+
+    /// Whether both name the same part of the same variable, in the same words.
+    pub fn is_same_as(&self, other: &Access) -> bool {
+        self.target == other.target && self.spelling == other.spelling
+    }
+
+    pub fn covers(&self, other: &Access) -> bool {
+        self.is_all_of(other) || self.is_same_as(other)
+    }
+
+    /// Whether this write's assignment ends before `read` starts, in the text.
+    pub fn is_done_before(&self, read: &Access) -> bool {
+        self.writer
+            .is_some_and(|it| it.end_byte() <= read.span.start)
+    }
+
     pub fn is_nonblocking(&self) -> bool {
         self.writer
             .is_some_and(|writer| writer.is(&["nonblocking_assignment", "clocking_drive"]))
@@ -109,11 +151,9 @@ impl<'a> Code<'a> {
         &self.source[node.byte_range()]
     }
 
-    /// An access without its spaces, to compare with another.
-    pub fn spelling(&self, access: &Access) -> String {
-        self.source[access.span.clone()]
-            .split_whitespace()
-            .collect()
+    /// Every access to the variable that `access` uses.
+    pub fn same_variable(&self, access: &Access) -> impl Iterator<Item = &Access<'a>> {
+        self.accesses.iter().filter(|it| it.target == access.target)
     }
 
     pub fn within(&self, node: Node) -> &[Access<'a>] {
@@ -128,14 +168,24 @@ impl<'a> Code<'a> {
         access.target.map(|target| &self.declarations[target])
     }
 
-    pub fn is_a(&self, kind: Kind, access: &Access) -> bool {
-        self.declaration(access).is_some_and(|it| it.kind == kind)
+    pub fn is_a(&self, meaning: Meaning, access: &Access) -> bool {
+        self.declaration(access)
+            .is_some_and(|it| it.meaning == meaning)
     }
 
-    pub fn signals(&self, node: Node) -> impl Iterator<Item = &Access<'a>> {
+    pub fn signals<'s>(&'s self, node: Node) -> impl Iterator<Item = &'s Access<'a>> + use<'s, 'a> {
         self.within(node)
             .iter()
-            .filter(|access| self.is_a(Kind::Signal, access))
+            .filter(|access| self.is_a(Meaning::Signal, access))
+    }
+
+    pub fn writes<'s>(&'s self, node: Node) -> impl Iterator<Item = &'s Access<'a>> + use<'s, 'a> {
+        self.signals(node).filter(|it| it.is_write())
+    }
+
+    /// Whether `node` writes the signal that `access` uses.
+    pub fn is_written_in(&self, access: &Access, node: Node) -> bool {
+        self.writes(node).any(|it| it.target == access.target)
     }
 
     pub fn is_local(&self, access: &Access, node: Node) -> bool {
@@ -143,72 +193,60 @@ impl<'a> Code<'a> {
             .is_some_and(|it| node.holds(it.scope))
     }
 
-    /// Whether `node` has a value only at run time: it reads a signal that is no loop's counter.
+    /// Whether `node` has a value only at run time: it reads a signal other than a loop counter.
     pub fn varies(&self, node: Node) -> bool {
         let counts = |access: &Access| {
-            let loops = access
-                .name
-                .ancestors()
-                .filter(|outer| outer.is(&["loop_statement"]));
-            loops
-                .filter_map(|outer| outer.part(&["for_step"]))
-                .any(|step| {
-                    self.within(step)
-                        .iter()
-                        .any(|it| it.writer.is_some() && it.target == access.target)
-                })
+            let loops = access.name.enclosing(&["loop_statement"]);
+            let mut steps = loops.filter_map(|outer| outer.part(&["for_step"]));
+            steps.any(|step| self.is_written_in(access, step))
         };
         self.signals(node).any(|access| !counts(access))
     }
 
     /// Every declaration of a name, in any scope.
-    pub fn named(&self, name: Node) -> impl Iterator<Item = (usize, &Declaration<'a>)> {
+    pub fn named(&self, name: Node) -> impl Iterator<Item = &Declaration<'a>> {
         let all = self.by_name.get(self.text(name)).into_iter().flatten();
-        all.map(|&index| (index, &self.declarations[index]))
+        all.map(|&index| &self.declarations[index])
     }
 
-    pub fn resolve(&self, name: Node) -> Option<usize> {
-        let visible = self.named(name).filter(|(_, it)| it.scope.holds(name));
-        let innermost = visible.min_by_key(|(_, it)| it.scope.byte_range().len());
+    pub fn resolve(&self, name: Node) -> Option<&Declaration<'a>> {
+        let visible = self.named(name).filter(|it| it.scope.holds(name));
+        let innermost = visible.min_by_key(|it| it.scope.byte_range().len());
         let imported = || {
             self.named(name)
-                .find(|(_, it)| it.scope.is(&["package_declaration"]))
+                .find(|it| it.scope.is(&["package_declaration"]))
         };
-        innermost.or_else(imported).map(|(index, _)| index)
+        innermost.or_else(imported)
     }
 
     /// Records `name` if this is its declaration.
     fn declare(&mut self, name: Node<'a>) -> bool {
-        let Some((owner, kind)) = name
-            .parent()
-            .and_then(|owner| Some((owner, declared(owner, name)?)))
-        else {
+        let Some(owner) = name.parent() else {
             return false;
         };
-        let mut scopes = name.ancestors().filter(|outer| outer.is(SCOPES));
-        let names_its_scope = kind == Kind::Routine || owner.kind().ends_with("header");
+        let Some(meaning) = declared(owner, name) else {
+            return false;
+        };
+        let mut scopes = name.enclosing(SCOPES);
+        let names_its_scope = meaning == Meaning::Routine || owner.kind().ends_with("header");
         let scope = scopes.nth(names_its_scope.into()).unwrap_or(self.root);
-        let is_port =
-            owner.kind().contains("port_") || owner.inside(&["port_declaration"]).is_some();
+        let is_port = owner.kind().contains("port_") || owner.is_inside(&["port_declaration"]);
         let mut declaration = Declaration {
+            id: self.declarations.len(),
             name,
-            kind,
+            meaning,
             scope,
             is_port,
         };
         // `output q; reg [3:0] q;` is one signal.
-        let earlier = self
-            .named(name)
-            .find(|(_, it)| it.scope == scope)
-            .map(|(index, _)| index);
-        if let Some(index) = earlier {
-            declaration.is_port |= self.declarations[index].is_port;
-            self.declarations[index] = declaration;
+        let earlier = self.named(name).find(|it| it.scope == scope);
+        if let Some(&Declaration { id, is_port, .. }) = earlier {
+            declaration.id = id;
+            declaration.is_port |= is_port;
+            self.declarations[id] = declaration;
         } else {
-            self.by_name
-                .entry(self.text(name))
-                .or_default()
-                .push(self.declarations.len());
+            let same_name = self.by_name.entry(self.text(name)).or_default();
+            same_name.push(declaration.id);
             self.declarations.push(declaration);
         }
         true
@@ -235,12 +273,10 @@ impl<'a> Code<'a> {
                     if target.is_none() {
                         // The path has so far named a generate block.
                         let module = name.inside(&["module_declaration"]);
-                        let mut inner = self
-                            .named(member)
-                            .filter(|(_, it)| it.scope.is(&["generate_block"]));
-                        target = inner
-                            .find(|(_, it)| module.is_some_and(|module| module.holds(it.name)))
-                            .map(|it| it.0);
+                        target = self.named(member).find(|it| {
+                            it.scope.is(&["generate_block"])
+                                && module.is_some_and(|module| module.holds(it.name))
+                        });
                     }
                     steps.push(Step::Member(member));
                     next += 2;
@@ -259,8 +295,9 @@ impl<'a> Code<'a> {
         let span = name.start_byte()..tokens[next - 1].end_byte();
         Some(Access {
             name,
+            spelling: self.source[span.clone()].split_whitespace().collect(),
             span,
-            target,
+            target: target.map(|it| it.id),
             steps,
             writer,
             reads,
@@ -305,26 +342,18 @@ impl<'a> Code<'a> {
             .parent()
             .filter(|it| it.is(&["list_of_arguments"]))?;
         let call = list.parent().filter(|it| it.is(&["tf_call"]))?;
-        let routine = self.declarations[self.resolve(call.all(NAMES).next()?)?]
-            .name
-            .inside(ROUTINES)?;
+        let called = self.resolve(call.all(NAMES).next()?)?;
+        let routine = called.name.inside(ROUTINES)?;
         let mut ports = self.declarations.iter().filter(|it| {
-            it.scope == routine
-                && it
-                    .name
-                    .inside(&["tf_port_item", "tf_port_declaration"])
-                    .is_some()
+            it.scope == routine && it.name.is_inside(&["tf_port_item", "tf_port_declaration"])
         });
         let label = argument.prev_named_sibling().filter(|it| it.is(NAMES));
         let port = match label {
             Some(label) => ports.find(|it| self.text(it.name) == self.text(label)),
-            None => ports.nth(
-                list.parts()
-                    .iter()
-                    .take_while(|&&it| it != argument)
-                    .filter(|it| it.kind() == ",")
-                    .count(),
-            ),
+            None => {
+                let before = list.parts().into_iter().take_while(|&it| it != argument);
+                ports.nth(before.filter(|it| it.kind() == ",").count())
+            }
         }?;
         let directions = routine.all(&["tf_port_direction"]);
         let direction = directions
@@ -335,7 +364,7 @@ impl<'a> Code<'a> {
 }
 
 /// What `owner` declares its child `name` to be.
-fn declared(owner: Node, name: Node) -> Option<Kind> {
+fn declared(owner: Node, name: Node) -> Option<Meaning> {
     Some(match owner.kind() {
         "variable_decl_assignment"
         | "net_decl_assignment"
@@ -346,18 +375,18 @@ fn declared(owner: Node, name: Node) -> Option<Kind> {
         | "list_of_port_identifiers"
         | "list_of_variable_identifiers"
         | "list_of_variable_port_identifiers"
-        | "loop_variables" => Kind::Signal,
+        | "loop_variables" => Meaning::Signal,
         "param_assignment"
         | "enum_name_declaration"
         | "list_of_genvar_identifiers"
-        | "genvar_initialization" => Kind::Constant,
-        "type_declaration" => Kind::Type,
+        | "genvar_initialization" => Meaning::Constant,
+        "type_declaration" => Meaning::Type,
         "function_body_declaration" | "task_body_declaration"
             if owner.part(NAMES) == Some(name) =>
         {
-            Kind::Routine
+            Meaning::Routine
         }
-        "module_ansi_header" | "module_nonansi_header" | "name_of_instance" => Kind::Module,
+        "module_ansi_header" | "module_nonansi_header" | "name_of_instance" => Meaning::Module,
         _ => return None,
     })
 }

@@ -2,50 +2,28 @@
 //! Every line keeps its number.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use rustc_hash::FxHashMap;
 
 use crate::host::{Error, Result, Source};
+use crate::verilog::branches::Branches;
 
-/// Beyond either, a macro expands for ever.
+/// A macro that passes either limit is taken to expand without end.
 const DEEPEST: usize = 64;
 const MOST_BYTES: usize = 16 << 20;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
-
-/// A string, an escaped name, `@(*)`, a comment, an attribute, or a directive.
-static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#""(?:[^"\\\n]|\\(?s:.))*"|\\\S+|\(\s*\*\s*\)|(?<note>//.*|/\*(?s:.*?)\*/|\(\*(?s:.*?)\*\))|`(?<name>\w+)"#,
-    )
-});
-static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)^(?:/[/*]\s*(?:synopsys|synthesis|pragma|xilinx|cadence)\s|\(\*)(?s:.*?)\b((?:translate|synthesis)[_ ]o(?:n|ff)|full_case|parallel_case)\b",
-    )
-});
-static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(\w+)"));
-static DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^[ \t]*(\w+)(?:\(([^)]*)\))?((?:\\\n|.)*)"));
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"``|`"|"[^"]*"|[`'$]?\w+|//.*|\\\n"#));
-
+#[derive(Default)]
 pub struct Expanded {
     pub text: String,
-    /// The first use of another file's text.
+    /// The error for the first `include, or the first macro that this file does not define.
     pub foreign: Option<Error>,
 }
 
 impl Expanded {
     /// The line of `source` that `offset` comes from.
     pub fn line_at(&self, offset: usize, source: &Source) -> Range<usize> {
-        let number = self.text.as_bytes()[..offset]
-            .iter()
-            .filter(|&&byte| byte == b'\n')
-            .count();
+        let number = self.text[..offset].matches('\n').count();
         let mut lines = source.text().split_inclusive('\n');
         let start: usize = lines.by_ref().take(number).map(str::len).sum();
         let line = lines.next().unwrap_or_default().trim_end();
@@ -55,25 +33,20 @@ impl Expanded {
 
 #[derive(Clone, Default)]
 struct Macro {
-    /// Each with its default.
+    /// The name and the default value of each.
     parameters: Option<Vec<(String, String)>>,
     body: String,
-}
-
-struct Branch {
-    active: bool,
-    was_taken: bool,
 }
 
 struct Expander<'a> {
     source: &'a Source,
     macros: FxHashMap<String, Macro>,
-    branches: Vec<Branch>,
+    branches: Branches,
     is_synthesis: bool,
     translate_off: bool,
     done: Expanded,
-    /// In bytes of macros' bodies.
-    work: usize,
+    /// The total size of the macro bodies that were expanded.
+    expanded_bytes: usize,
 }
 
 pub fn expand(source: &Source, defined: &[&str]) -> Result<Expanded> {
@@ -83,14 +56,11 @@ pub fn expand(source: &Source, defined: &[&str]) -> Result<Expanded> {
             .iter()
             .map(|&name| (name.into(), Macro::default()))
             .collect(),
-        branches: vec![],
+        branches: Branches::default(),
         is_synthesis: defined.contains(&"SYNTHESIS"),
         translate_off: false,
-        done: Expanded {
-            text: String::new(),
-            foreign: None,
-        },
-        work: 0,
+        done: Expanded::default(),
+        expanded_bytes: 0,
     };
     expander.scan(source.text(), 0)?;
     Ok(expander.done)
@@ -98,14 +68,12 @@ pub fn expand(source: &Source, defined: &[&str]) -> Result<Expanded> {
 
 impl Expander<'_> {
     fn is_active(&self) -> bool {
-        !self.translate_off && self.branches.iter().all(|branch| branch.active)
+        !self.translate_off && self.branches.is_active()
     }
 
     fn error(&self, message: String) -> Error {
-        Error::new(message).at(
-            self.source,
-            self.done.line_at(self.done.text.len(), self.source),
-        )
+        let line = self.done.line_at(self.done.text.len(), self.source);
+        Error::new(message).at(self.source, line)
     }
 
     fn keep(&mut self, text: &str) {
@@ -121,7 +89,11 @@ impl Expander<'_> {
     }
 
     fn scan(&mut self, mut text: &str, depth: usize) -> Result<()> {
-        while let Some(found) = SPECIAL.captures(text) {
+        // A string, an escaped name, `@(*)`, a comment, an attribute, or a directive.
+        let special = regex!(
+            r#""(?:[^"\\\n]|\\(?s:.))*"|\\\S+|\(\s*\*\s*\)|(?<note>//.*|/\*(?s:.*?)\*/|\(\*(?s:.*?)\*\))|`(?<name>\w+)"#
+        );
+        while let Some(found) = special.captures(text) {
             let whole = found.get_match();
             self.keep(&text[..whole.start()]);
             text = &text[whole.end()..];
@@ -142,7 +114,10 @@ impl Expander<'_> {
     }
 
     fn pragma(&mut self, note: &str) -> Result<()> {
-        let Some(word) = PRAGMA.captures(note).map(|found| found[1].to_lowercase()) else {
+        let pragma = regex!(
+            r"(?i)^(?:/[/*]\s*(?:synopsys|synthesis|pragma|xilinx|cadence)\s|\(\*)(?s:.*?)\b((?:translate|synthesis)[_ ]o(?:n|ff)|full_case|parallel_case)\b"
+        );
+        let Some(word) = pragma.captures(note).map(|found| found[1].to_lowercase()) else {
             return Ok(());
         };
         if !word.ends_with("case") {
@@ -156,34 +131,16 @@ impl Expander<'_> {
 
     /// Obeys a directive or expands a macro. Gives how much of `rest` belongs to it.
     fn directive(&mut self, name: &str, rest: &str, depth: usize) -> Result<usize> {
-        let argument = ARGUMENT.captures(rest);
+        let argument = regex!(r"^\s*(\w+)").captures(rest);
         let (length, argument) = argument
             .as_ref()
             .map_or((0, ""), |it| (it[0].len(), &it[1]));
         let is_defined = self.macros.contains_key(argument);
+        self.branches.follow(name, is_defined);
         match name {
-            "ifdef" | "ifndef" => {
-                let active = is_defined == (name == "ifdef");
-                self.branches.push(Branch {
-                    active,
-                    was_taken: active,
-                });
-                Ok(length)
-            }
-            "elsif" | "else" => {
-                if let Some(branch) = self.branches.last_mut() {
-                    branch.active = !branch.was_taken && (name == "else" || is_defined);
-                    branch.was_taken |= branch.active;
-                }
-                Ok(if name == "else" { 0 } else { length })
-            }
-            "endif" => {
-                self.branches.pop();
-                Ok(0)
-            }
-            "define" => Ok(DEFINITION
-                .captures(rest)
-                .map_or(0, |found| self.define(&found))),
+            "ifdef" | "ifndef" | "elsif" => Ok(length),
+            "else" | "endif" => Ok(0),
+            "define" => Ok(self.define(rest)),
             _ if !self.is_active() => Ok(0),
             "undef" => {
                 self.macros.remove(argument);
@@ -196,7 +153,12 @@ impl Expander<'_> {
         }
     }
 
-    fn define(&mut self, found: &Captures) -> usize {
+    /// Records the macro that `rest` starts with, and gives the length of its definition.
+    fn define(&mut self, rest: &str) -> usize {
+        let Some(found) = regex!(r"^[ \t]*(\w+)(?:\(([^)]*)\))?((?:\\\n|.)*)").captures(rest)
+        else {
+            return 0;
+        };
         let parameter = |text: &str| {
             let (name, default) = text.split_once('=').unwrap_or((text, ""));
             (name.trim().to_owned(), default.trim().to_owned())
@@ -243,9 +205,10 @@ impl Expander<'_> {
                 None => word.to_owned(),
             },
         };
-        let body = WORD.replace_all(body.trim(), replace).replace('\n', " ");
-        self.work += body.len();
-        if depth > DEEPEST || self.work > MOST_BYTES {
+        let words = regex!(r#"``|`"|"[^"]*"|[`'$]?\w+|//.*|\\\n"#);
+        let body = words.replace_all(body.trim(), replace).replace('\n', " ");
+        self.expanded_bytes += body.len();
+        if depth > DEEPEST || self.expanded_bytes > MOST_BYTES {
             return Err(self.error(format!("`{name} expands without end")));
         }
         self.scan(&body, depth + 1)?;
@@ -255,11 +218,10 @@ impl Expander<'_> {
 
 /// The length of the list in parentheses that `text` begins with, and its items.
 fn arguments(text: &str) -> Option<(usize, Vec<String>)> {
-    static PIECE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|//.*|/\*(?s:.*?\*/)|(?s:.)"#));
+    let pieces = regex!(r#""(?:[^"\\]|\\.)*"|//.*|/\*(?s:.*?\*/)|(?s:.)"#);
     let inside = text.trim_start().strip_prefix('(')?;
     let (mut depth, mut items, mut item) = (0, vec![], String::new());
-    for piece in PIECE.find_iter(inside) {
+    for piece in pieces.find_iter(inside) {
         match piece.as_str() {
             end @ ("," | ")") if depth == 0 => {
                 items.push(std::mem::take(&mut item).trim().to_owned());

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::Fault;
+use super::fault::Fault;
 use super::hidden::acting;
-use super::names::{Access, Code, Kind, Step};
-use super::syntax::{ROUTINES, Syntax};
+use super::names::{Access, Code, Meaning, ROUTINES, Step};
+use crate::verilog::walk::Walk;
 
 const CONTINUOUS: &[&str] = &[
     "continuous_assign",
@@ -86,19 +86,7 @@ impl<'a> Processes<'a> {
             .filter(|it| it.reads && self.acting.contains(&it.name))
     }
 
-    pub fn writes(&self, node: Node) -> impl Iterator<Item = &'a Access<'a>> + use<'a> {
-        self.code
-            .signals(node)
-            .filter(|it| it.writer.is_some())
-            .collect_vec()
-            .into_iter()
-    }
-
-    fn is_written(&self, access: &Access, node: Node) -> bool {
-        let mut all = self.code.within(node).iter();
-        all.any(|it| it.writer.is_some() && it.target == access.target)
-    }
-
+    /// A fault at `access`, whose name replaces `NAME` in `cause`.
     fn fault(&self, access: &Access, cause: &str, help: &'static str) -> Fault {
         let name = format!("`{}`", self.code.text(access.name));
         Fault::new(access.name, cause.replace("NAME", &name), help)
@@ -106,52 +94,46 @@ impl<'a> Processes<'a> {
 
     /// The signals that the functions called in `node` read without taking them as arguments.
     pub fn read_by_calls(&self, node: Node<'a>) -> Vec<&'a Access<'a>> {
+        let code = self.code;
         let (mut callers, mut reads) = (vec![node], vec![]);
         let mut next = 0;
         while let Some(&caller) = callers.get(next) {
             next += 1;
-            let calls = self
-                .code
+            let called = code
                 .within(caller)
                 .iter()
-                .filter(|it| self.acting.contains(&it.name));
-            let called = calls
-                .filter_map(|it| self.code.declaration(it))
-                .filter(|it| it.kind == Kind::Routine);
-            for routine in called.filter_map(|it| it.name.inside(ROUTINES)) {
+                .filter(|it| self.acting.contains(&it.name) && code.is_a(Meaning::Routine, it))
+                .filter_map(|it| code.declaration(it)?.name.inside(ROUTINES));
+            for routine in called {
                 if !callers.contains(&routine) {
                     callers.push(routine);
-                    let is_foreign = |it: &&Access| {
-                        !self.code.is_local(it, routine) && !self.is_written(it, routine)
-                    };
-                    reads.extend(self.reads(routine).filter(is_foreign));
+                    reads.extend(self.reads(routine).filter(|it| !self.is_own(it, routine)));
                 }
             }
         }
         reads
     }
 
+    /// Whether `node` declares or writes the signal.
+    fn is_own(&self, access: &Access, node: Node) -> bool {
+        self.code.is_local(access, node) || self.code.is_written_in(access, node)
+    }
+
     /// Whether a signal changes after time 0, unlike a table that `initial` fills.
     fn changes(&self, access: &Access) -> bool {
-        let same = || {
-            self.code
-                .accesses
-                .iter()
-                .filter(|it| it.target == access.target)
-        };
         let declaration = self.code.declaration(access);
-        let is_wired = |it: &Access| it.name.inside(&["module_instantiation"]).is_some();
-        declaration.is_some_and(|it| it.is_port || it.name.inside(&["net_declaration"]).is_some())
-            || same().any(|it| {
-                is_wired(it)
-                    || it.writer.is_some() && it.name.inside(&["initial_construct"]).is_none()
-            })
+        let may_drive = |it: &Access| {
+            it.name.is_inside(&["module_instantiation"])
+                || it.is_write() && !it.name.is_inside(&["initial_construct"])
+        };
+        declaration.is_some_and(|it| it.is_port || it.name.is_inside(&["net_declaration"]))
+            || self.code.same_variable(access).any(may_drive)
     }
 
     fn initial(&self, block: Node<'a>) -> Option<Fault> {
         let mut reads = self.reads(block).chain(self.read_by_calls(block));
-        let is_own = |it: &Access| self.code.is_local(it, block) || self.is_written(it, block);
-        if let Some(read) = reads.find(|it| !is_own(it) && self.changes(it)) {
+
+        if let Some(read) = reads.find(|it| !self.is_own(it, block) && self.changes(it)) {
             let cause = "an `initial` block reads NAME once, at time 0, and does not follow it";
             return Some(self.fault(read, cause, "compute the value in `always_comb`"));
         }
@@ -159,42 +141,28 @@ impl<'a> Processes<'a> {
             .code
             .accesses
             .iter()
-            .filter(|it| it.writer.is_some() && !block.holds(it.name));
-        let others = others
-            .filter(|it| it.name.inside(&["initial_construct"]).is_some())
+            .filter(|it| it.is_write() && !block.holds(it.name))
+            .filter(|it| it.name.is_inside(&["initial_construct"]))
             .collect_vec();
-        let is_racing = |it: &&Access| {
-            let is_same = |other: &&Access| {
-                other.target == it.target && self.code.spelling(other) == self.code.spelling(it)
-            };
-            let is_counter = it
-                .name
-                .inside(&["for_initialization", "for_step"])
-                .is_some();
-            !is_counter && others.iter().any(is_same)
+        let is_racing = |it: &&Access<'a>| {
+            !it.is_loop_counter() && others.iter().any(|other| other.is_same_as(it))
         };
+        let write = self.code.writes(block).find(is_racing)?;
         let cause = "two `initial` blocks write NAME, and either may run last";
-        Some(self.fault(
-            self.writes(block).find(is_racing)?,
-            cause,
-            "join them into one",
-        ))
+        Some(self.fault(write, cause, "join them into one"))
     }
 
     fn mixed(&self, block: Node) -> Option<Fault> {
         let (late, at_once): (Vec<_>, Vec<_>) =
-            self.writes(block).partition(|it| it.is_nonblocking());
+            self.code.writes(block).partition(|it| it.is_nonblocking());
         let write = at_once
             .into_iter()
             .find(|it| late.iter().any(|late| late.target == it.target))?;
-        Some(self.fault(
-            write,
-            "NAME is assigned with both `=` and `<=`",
-            "use one of them",
-        ))
+        let cause = "NAME is assigned with both `=` and `<=`";
+        Some(self.fault(write, cause, "use one of them"))
     }
 
-    /// A blocking assignment on a clock edge, whose value another block may see before that edge.
+    /// A blocking assignment on a clock edge. Another block may read the old value or the new one.
     fn race(&self, block: Node) -> Option<Fault> {
         let races = |write: &&Access| {
             let Some(declaration) = self.code.declaration(write) else {
@@ -203,9 +171,10 @@ impl<'a> Processes<'a> {
             let is_repeated = block
                 .inside(&["loop_generate_construct"])
                 .is_some_and(|it| !it.holds(declaration.name));
-            let is_own_part = |read| {
-                self.writes(block)
-                    .any(|it| self.code.spelling(it) == self.code.spelling(read))
+            let is_own_part = |read: &Access| {
+                self.code
+                    .writes(block)
+                    .any(|it| it.spelling == read.spelling)
             };
             let mut reads = self
                 .reads(declaration.scope)
@@ -216,19 +185,17 @@ impl<'a> Processes<'a> {
                     if block.holds(read.name) {
                         return is_repeated && !is_own_part(read);
                     }
-                    // Another block may use the same variable for values of its own, as a loop's counter.
+                    // No race if the reader sets the variable itself, as with a shared loop counter.
                     let reader = read.name.inside(&[
                         "always_construct",
                         "initial_construct",
                         "function_declaration",
                     ]);
-                    !reader.is_some_and(|reader| {
-                        self.writes(reader)
-                            .any(|it| it.target == read.target && it.steps.is_empty())
-                    })
+                    !reader.is_some_and(|it| self.code.writes(it).any(|it| it.is_all_of(read)))
                 })
         };
         let blocking = self
+            .code
             .writes(block)
             .filter(|it| !it.is_nonblocking() && !self.code.is_local(it, block));
         let write = blocking.unique_by(|it| it.target).find(races)?;
@@ -236,7 +203,8 @@ impl<'a> Processes<'a> {
         Some(self.fault(write, cause, "assign it with `<=`"))
     }
 
-    /// Yosys makes two write ports of what would otherwise be two drivers.
+    /// Two blocks that may write one entry of an array. Yosys builds two write ports, and so does not
+    /// report two drivers.
     fn shared_entry(&self, block: Node) -> Option<Fault> {
         let code = self.code;
         let may_meet = |steps: (&Step, &Step)| match steps {
@@ -249,16 +217,16 @@ impl<'a> Processes<'a> {
         };
         let branch = |node: Node<'_>| node.inside(&["generate_block"]).map(|it| it.id());
         let is_shared = |write: &&Access| {
-            code.accesses.iter().any(|other| {
-                other.target == write.target
-                    && other.is_nonblocking()
+            code.same_variable(write).any(|other| {
+                other.is_nonblocking()
                     && other.span.end <= block.start_byte()
-                    && other.name.inside(&["always_construct"]).is_some()
+                    && other.name.is_inside(&["always_construct"])
                     && branch(other.name) == branch(write.name)
                     && write.steps.iter().zip(&other.steps).all(may_meet)
             })
         };
         let write = self
+            .code
             .writes(block)
             .filter(|it| !it.steps.is_empty())
             .find(is_shared)?;
@@ -268,74 +236,48 @@ impl<'a> Processes<'a> {
 
     /// Whether a `.*` hands the signal to another module.
     fn is_wired_by_name(&self, access: &Access) -> bool {
-        let is_port_elsewhere = self
-            .code
-            .named(access.name)
-            .any(|(_, it)| it.is_port && it.scope.is(&["module_declaration"]));
-        is_port_elsewhere
-            && self
-                .code
-                .declaration(access)
-                .is_some_and(|it| it.scope.has(&[".*"]))
+        let mut namesakes = self.code.named(access.name);
+        let declaration = self.code.declaration(access);
+        namesakes.any(|it| it.is_port && it.scope.is(&["module_declaration"]))
+            && declaration.is_some_and(|it| it.scope.has(&[".*"]))
     }
 
-    /// A read that comes before every write. Those that depend on values are left to `undefined`.
+    /// A read that always comes before the block's write. `undefined.rs` handles a read that does so
+    /// only for some values.
     fn stale(&self, block: Node) -> Option<Fault> {
         let body = body(block)?;
-        let writes = self.writes(body).into_group_map_by(|it| it.target);
+        let writes = self.code.writes(body).into_group_map_by(|it| it.target);
         let is_stale = |read: &&Access| {
             let Some(writes) = writes.get(&read.target) else {
                 return false;
             };
             let may_precede = |write: &&Access| {
-                let mut loops = write
-                    .name
-                    .ancestors()
-                    .filter(|it| it.is(&["loop_statement"]));
+                let mut loops = write.name.enclosing(&["loop_statement"]);
                 !write.is_nonblocking()
-                    && (write
-                        .writer
-                        .is_some_and(|it| it.end_byte() <= read.span.start)
+                    && (write.is_done_before(read)
                         || write.span != read.span && loops.any(|it| it.holds(read.name)))
             };
-            let covers = |write: &&Access| {
-                write.steps.is_empty()
-                    || write.is_nonblocking()
-                    || self.code.spelling(write) == self.code.spelling(read)
-            };
-            let is_initialised = self.code.declaration(read).is_some_and(|it| {
-                block.holds(it.name)
-                    && it
-                        .name
-                        .parent()
-                        .is_some_and(|owner| owner.part(&["="]).is_some())
-            });
+            let covers = |write: &&Access| write.covers(read) || write.is_nonblocking();
+            let declaration = self.code.declaration(read);
+            let is_initialised =
+                declaration.is_some_and(|it| block.holds(it.name) && it.has_initialiser());
             !is_initialised && !writes.iter().any(may_precede) && writes.iter().any(covers)
         };
         let cause = "NAME is read before this block writes it, so a simulator gives its last value";
-        Some(self.fault(
-            self.reads(body).find(is_stale)?,
-            cause,
-            "write it first, with `=`",
-        ))
+        let read = self.reads(body).find(is_stale)?;
+        Some(self.fault(read, cause, "write it first, with `=`"))
     }
 
     /// A clock that is copied with `<=` rises only after the registers on the original have changed.
     fn late(&self, block: Node) -> Option<Fault> {
-        let is_clock = |read: &Access| {
-            let is_edge = |it: &Access| {
-                it.name
-                    .inside(&["event_control"])
-                    .is_some_and(|it| it.has(&["edge_identifier"]))
-            };
-            self.code.text(read.name) == "clk"
-                || self
-                    .code
-                    .accesses
-                    .iter()
-                    .any(|it| it.target == read.target && is_edge(it))
+        let is_edge = |it: &Access| {
+            let control = it.name.inside(&["event_control"]);
+            control.is_some_and(|it| it.has(&["edge_identifier"]))
         };
-        let write = self.writes(block).find(|it| it.is_nonblocking())?;
+        let is_clock = |read: &Access| {
+            self.code.text(read.name) == "clk" || self.code.same_variable(read).any(is_edge)
+        };
+        let write = self.code.writes(block).find(|it| it.is_nonblocking())?;
         let cause = "NAME follows a clock or a reset through `<=`, which is a race";
         self.reads(block)
             .any(is_clock)
@@ -350,26 +292,16 @@ impl<'a> Processes<'a> {
                 .then(|| Fault::new(block, "an `always` without `@` never lets time pass", help));
         };
         let is_input = |it: &&Access| {
-            !self.code.is_local(it, block)
-                && !self.writes(body).any(|write| {
-                    write.target == it.target
-                        && (write.steps.is_empty()
-                            || self.code.spelling(write) == self.code.spelling(it))
-                })
+            !self.code.is_local(it, block) && !self.code.writes(body).any(|write| write.covers(it))
         };
         if !control.has(&["event_expression"]) {
             let wakes =
                 self.code.within(body).iter().filter(is_input).any(|it| {
-                    it.reads && (it.target.is_none() || self.code.is_a(Kind::Signal, it))
+                    it.reads && (it.target.is_none() || self.code.is_a(Meaning::Signal, it))
                 });
-            let never = || {
-                Fault::new(
-                    block,
-                    "this `always @*` reads no signal, so a simulator never runs it",
-                    help,
-                )
-            };
-            return self.unseen_by(body).or((!wakes).then(never));
+            let cause = "this `always @*` reads no signal, so a simulator never runs it";
+            let never_runs = (!wakes).then(|| Fault::new(block, cause, help));
+            return self.unseen_by(body).or(never_runs);
         }
         // An expression in the list wakes the block only when its own value changes.
         let events = control
@@ -382,12 +314,7 @@ impl<'a> Processes<'a> {
             .iter()
             .filter(|it| events.contains(&it.span))
             .collect_vec();
-        let is_listed = |read: &Access| {
-            listed.iter().any(|it| {
-                it.target == read.target
-                    && (it.steps.is_empty() || self.code.spelling(it) == self.code.spelling(read))
-            })
-        };
+        let is_listed = |read: &Access| listed.iter().any(|it| it.covers(read));
         let mut reads = self
             .reads(body)
             .chain(self.read_by_calls(body))
@@ -396,14 +323,12 @@ impl<'a> Processes<'a> {
         Some(self.fault(missing, "NAME is missing from the sensitivity list", help))
     }
 
-    /// Only `always_comb` runs again for what its functions read.
+    /// A function that reads a signal which is not its argument. When that signal changes, only an
+    /// `always_comb` calls the function again.
     fn unseen_by(&self, node: Node<'a>) -> Option<Fault> {
         let is_seen = |read: &Access| {
-            node.inside(&["always_construct"]).is_some()
-                && self
-                    .code
-                    .signals(node)
-                    .any(|it| it.target == read.target && it.steps.is_empty())
+            node.is_inside(&["always_construct"])
+                && self.code.signals(node).any(|it| it.is_all_of(read))
         };
         let unseen = self
             .read_by_calls(node)
@@ -411,10 +336,7 @@ impl<'a> Processes<'a> {
             .find(|it| !is_seen(it) && self.changes(it))?;
         let cause =
             "NAME is no argument, so a simulator does not call this function again when it changes";
-        Some(self.fault(
-            unseen,
-            cause,
-            "pass it as an argument, or call the function in `always_comb`",
-        ))
+        let help = "pass it as an argument, or call the function in `always_comb`";
+        Some(self.fault(unseen, cause, help))
     }
 }

@@ -1,7 +1,7 @@
 //! Writes out the `'x` that IEEE 1800 implies, where Yosys and Verilator would choose a value.
 //!
-//! Both drop the bits of an index that an array is too small to need. And where a combinational block
-//! reads a variable too early, Yosys takes the value that the block goes on to write.
+//! Both ignore the high bits of an index that is beyond its array. And where a combinational block
+//! reads a variable before writing it, Yosys takes the value that the block writes later.
 
 use std::ops::Range;
 
@@ -9,9 +9,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::names::{Access, Code, Declaration, Kind, Step};
+use super::names::{Access, Code, Declaration, Meaning, NAMES, Step};
 use super::processes::{Processes, body, is_combinational};
-use super::syntax::{NAMES, Syntax, parse};
+use crate::verilog::walk::{Walk, parse};
 
 const RANGES: &[&str] = &["constant_range", "indexed_range", "constant_indexed_range"];
 /// A longer chain of `typedef`s is a loop.
@@ -20,8 +20,8 @@ const DEEPEST_TYPE: usize = 16;
 /// Text to put before and after a span.
 struct Wrap(Range<usize>, String, String);
 
-/// The text with every line at its number.
-pub fn made_plain(text: &str) -> String {
+/// The text with each implied `'x` written out. Every line keeps its number.
+pub fn with_explicit_x(text: &str) -> String {
     let tree = parse(text);
     let code = Code::new(&tree, text);
     let processes = Processes::new(&code);
@@ -32,13 +32,9 @@ pub fn made_plain(text: &str) -> String {
     let forgetting = blocks
         .filter_map(body)
         .flat_map(|body| forget(&code, &processes, body));
-    let wraps = forgetting.chain(
-        code.accesses
-            .iter()
-            .filter_map(|it| guard(&code, it))
-            .flatten(),
-    );
-    // At one offset, spans close from the inside and then open from the outside.
+    let guards = code.accesses.iter().filter_map(|it| guard(&code, it));
+    let wraps = forgetting.chain(guards.flatten());
+    // Where wraps meet at one offset they must nest: inner ones close first, outer ones open first.
     let mut insertions = vec![];
     for (order, Wrap(span, before, after)) in (0..).zip(wraps) {
         let length = span.len() as isize;
@@ -59,19 +55,13 @@ pub fn made_plain(text: &str) -> String {
 /// Makes a block begin by setting to `'x` what it both writes and reads.
 fn forget<'a>(code: &'a Code<'a>, processes: &Processes<'a>, body: Node<'a>) -> Vec<Wrap> {
     let is_set_first = |read: &Access| {
-        processes.writes(body).any(|write| {
-            let statements = write
-                .name
-                .ancestors()
-                .filter(|it| it.is(&["statement_or_null"]));
+        code.writes(body).any(|write| {
+            let statements = write.name.enclosing(&["statement_or_null"]);
             let mut enclosing = statements
                 .filter_map(|it| it.parent())
                 .filter(|&it| body.holds(it));
-            write.target == read.target
-                && write.steps.is_empty()
-                && write
-                    .writer
-                    .is_some_and(|it| it.end_byte() <= read.span.start)
+            write.is_all_of(read)
+                && write.is_done_before(read)
                 && enclosing.all(|it| {
                     it.is(&["seq_block"])
                         || it.is(&["loop_statement"]) && it.holds(read.name)
@@ -87,41 +77,30 @@ fn forget<'a>(code: &'a Code<'a>, processes: &Processes<'a>, body: Node<'a>) -> 
         .filter(|it| !is_set_first(it))
         .chain(processes.read_by_calls(body));
     let early: FxHashSet<_> = early.map(|it| it.target).collect();
-    let is_counter = |it: &Access| {
-        it.name
-            .inside(&["for_initialization", "for_step"])
-            .is_some()
-    };
-    let writes = processes
+
+    let writes = code
         .writes(body)
-        .filter(|it| early.contains(&it.target) && !is_counter(it) && !it.is_nonblocking());
-    // A variable of an inner block is forgotten at that block's first statement.
+        .filter(|it| early.contains(&it.target) && !it.is_loop_counter() && !it.is_nonblocking());
+    // A variable of an inner block is set to `'x` at the start of that block.
     let place = |write: &Access| {
         let declaration = code.declaration(write)?;
         if !body.holds(declaration.scope) {
             return Some((body, body));
         }
         let first = declaration.scope.part(&["statement_or_null"])?;
-        declaration
-            .name
-            .parent()?
-            .part(&["="])
-            .is_none()
-            .then_some((declaration.scope, first))
+        (!declaration.has_initialiser()).then_some((declaration.scope, first))
     };
     let statements = writes
         .filter_map(|it| place(it).map(|(scope, first)| (first, forgetting(code, it, scope))));
     let wrap = |(first, statement): (Node, _)| {
-        Wrap(
-            first.byte_range(),
-            format!(" begin {statement}"),
-            " end ".into(),
-        )
+        let before = format!(" begin {statement}");
+        Wrap(first.byte_range(), before, " end ".into())
     };
     statements.unique().map(wrap).collect()
 }
 
-/// A statement that sets to `'x` all that `write` can reach, in the loops and constant conditions around it.
+/// A statement that sets to `'x` all that `write` can reach. It repeats the loops and the constant
+/// conditions that surround `write`.
 fn forgetting(code: &Code, write: &Access, body: Node) -> String {
     let varying = write.steps.iter().find_map(|step| match step {
         Step::Select(index) if code.varies(*index) => index.prev_sibling(),
@@ -140,13 +119,8 @@ fn forgetting(code: &Code, write: &Access, body: Node) -> String {
         .declaration(write)
         .map(|it| Shape::of(code, it, 0))
         .unwrap_or_default();
-    for (at, [left, right]) in shape
-        .bounds
-        .iter()
-        .enumerate()
-        .take(shape.unpacked)
-        .skip(selected)
-    {
+    let unpacked = shape.bounds.iter().enumerate().take(shape.unpacked);
+    for (at, [left, right]) in unpacked.skip(selected) {
         let index = format!("misoforge_{at}");
         statement += &format!(
             "for (int {index} = ({left}) < ({right}) ? ({left}) : ({right}); {index} <= ({left}) || {index} <= ({right}); {index}++) "
@@ -155,33 +129,20 @@ fn forgetting(code: &Code, write: &Access, body: Node) -> String {
     }
     statement += &format!("{target} = 'x; ");
     let mut inner = write.name;
-    for outer in write
-        .name
-        .ancestors()
-        .take_while(|&outer| body.holds(outer))
-    {
-        let before = || {
-            outer
-                .parts()
-                .into_iter()
-                .take_while(move |&part| part != inner)
-        };
+    for outer in write.name.ancestors().take_while(|&it| body.holds(it)) {
         if outer.is(&["loop_statement"])
             && outer.part(&["for", "foreach"]).is_some()
             && !write.steps.is_empty()
         {
-            statement = format!(
-                "{} begin {statement}end ",
-                &code.source[outer.start_byte()..inner.start_byte()]
-            );
+            let header = &code.source[outer.start_byte()..inner.start_byte()];
+            statement = format!("{header} begin {statement}end ");
         } else if outer.is(&["conditional_statement"]) {
-            for condition in before().filter(|&it| it.is(&["cond_predicate"]) && !code.varies(it)) {
+            let before = outer.parts().into_iter().take_while(|&part| part != inner);
+            for condition in before.filter(|&it| it.is(&["cond_predicate"]) && !code.varies(it)) {
                 let is_own = condition.next_named_sibling() == Some(inner);
                 let otherwise = if is_own { "" } else { "begin end else " };
-                statement = format!(
-                    "if ({}) {otherwise}begin {statement}end ",
-                    code.text(condition)
-                );
+                let condition = code.text(condition);
+                statement = format!("if ({condition}) {otherwise}begin {statement}end ");
             }
         }
         inner = outer;
@@ -194,9 +155,9 @@ fn forgetting(code: &Code, write: &Access, body: Node) -> String {
 struct Shape<'a> {
     bounds: Vec<[String; 2]>,
     unpacked: usize,
-    /// The numbers of indices that select something signed.
+    /// For each signed type in it, how many indices it takes to reach that type.
     signed: Vec<usize>,
-    /// The `struct` that its elements are.
+    /// The type of its elements, if that is a `struct` or a `union`.
     base: Option<Node<'a>>,
 }
 
@@ -225,14 +186,15 @@ impl<'a> Shape<'a> {
                 "struct_union" => shape.base = node.parent(),
                 "signed" | "unsigned" => signing = Some(node.kind() == "signed"),
                 "integer_atom_type" => is_integer = true,
-                _ if node.is(NAMES) => named = code.resolve(node).map(|it| &code.declarations[it]),
+                _ if node.is(NAMES) => named = code.resolve(node),
                 _ => {}
             }
         }
         if signing.unwrap_or(is_integer) {
             shape.signed.push(shape.unpacked);
         }
-        if let Some(named) = named.filter(|it| it.kind == Kind::Type && depth < DEEPEST_TYPE) {
+        if let Some(named) = named.filter(|it| it.meaning == Meaning::Type && depth < DEEPEST_TYPE)
+        {
             let inner = Self::of(code, named, depth + 1);
             shape
                 .signed
@@ -274,22 +236,17 @@ fn type_of(name: Node) -> Vec<Node> {
         };
         owner = earlier;
     }
-    let own = owner
-        .parts()
-        .into_iter()
-        .rfind(|it| it.is(NAMES) || is_list(it));
-    owner
-        .parts()
-        .into_iter()
-        .take_while(|&it| Some(it) != own)
-        .collect()
+    let mut parts = owner.parts();
+    let own = parts.iter().rposition(|it| it.is(NAMES) || is_list(it));
+    parts.truncate(own.unwrap_or(parts.len()));
+    parts
 }
 
 /// Makes an access give or write `'x` when an index is out of range.
 fn guard(code: &Code, access: &Access) -> Option<Vec<Wrap>> {
     let own = code
         .declaration(access)
-        .filter(|it| matches!(it.kind, Kind::Signal | Kind::Constant))?;
+        .filter(|it| matches!(it.meaning, Meaning::Signal | Meaning::Constant))?;
     // A path may begin with a generate block.
     let is_reached = code.text(own.name) == code.text(access.name);
     let mut shape = if is_reached {
@@ -307,7 +264,6 @@ fn guard(code: &Code, access: &Access) -> Option<Vec<Wrap>> {
                     |it: &&Declaration| shape.base.is_some_and(|base| base.holds(it.name));
                 let members = code
                     .named(member)
-                    .map(|it| it.1)
                     .filter(|it| is_member(it) || it.name == own.name);
                 let outermost = members.min_by_key(|it| it.name.ancestors().count());
                 shape = outermost
@@ -357,16 +313,15 @@ fn guard(code: &Code, access: &Access) -> Option<Vec<Wrap>> {
             otherwise,
         )
     } else {
-        // With constant indices it may be wired to an output.
+        // A port connection with constant indices may be an output, which cannot take a `?:`.
         let is_wired = access
             .name
-            .inside(&["list_of_port_connections", "gate_instantiation"])
-            .is_some();
+            .is_inside(&["list_of_port_connections", "gate_instantiation"]);
         let is_measured = access
             .name
             .inside(&["system_tf_call"])
             .is_some_and(|call| !code.text(call).contains("signed"));
-        if is_wired && !varies || is_measured || access.name.inside(&["event_control"]).is_some() {
+        if is_wired && !varies || is_measured || access.name.is_inside(&["event_control"]) {
             return None;
         }
         let cast = if !is_part && shape.signed.contains(&depth) {

@@ -4,18 +4,20 @@ use std::ops::Range;
 
 use askama::Template;
 use itertools::Itertools;
+use regex::{Captures, regex};
 
 use super::Edits;
 use crate::cores::nuplus::tree::anchors::{FieldSource, Repair};
+use crate::cores::nuplus::tree::marks::GENERATED_FOLDER;
 use crate::cores::nuplus::{BoundDesign, UnitNames};
 use crate::host::{FileSet, Problems, Result};
 use crate::verilog::spot::{indent_at, line_ending};
-use crate::verilog::{Macro, Preprocessor, blank_comments};
-use crate::verilog::{Spot, Word};
+use crate::verilog::{Macro, Preprocessor, Spot, Word, blank_comments, file_name};
 
-/// No tree defines this macro, so a compiler's error names it.
+/// An undefined macro. The compiler's error shows its name, which explains the cause.
 const UNPATCHED: &str = "`misoforge_did_not_patch_this_branch";
-/// From this latency up, a result is still on its way when defect A frees its register.
+/// Defect A frees a register too early after a taken branch. From this latency up, the result has
+/// not been written by then.
 const LATENCY_THAT_DEFECT_A_CORRUPTS: u32 = 6;
 
 /// Every source of the core with the extension in it. `modules` are the generated files.
@@ -27,19 +29,15 @@ pub fn patched_core(design: &BoundDesign, modules: Vec<(String, Vec<u8>)>) -> Re
         immediate: false,
         thread: "",
     };
+    let immediate = Fragments {
+        immediate: true,
+        ..text
+    };
     for (spot, fragment) in [
         (&core.defines.pipes_tail, text.as_pipes().render()),
         (&core.defines.opcodes_tail, text.as_opcodes().render()),
         (&core.decode.register_arm, text.as_decode().render()),
-        (
-            &core.decode.immediate_arm,
-            Fragments {
-                immediate: true,
-                ..text
-            }
-            .as_decode()
-            .render(),
-        ),
+        (&core.decode.immediate_arm, immediate.as_decode().render()),
         (&core.writeback.ports, text.as_writeback_ports().render()),
         (
             &core.writeback.requests,
@@ -62,15 +60,8 @@ pub fn patched_core(design: &BoundDesign, modules: Vec<(String, Vec<u8>)>) -> Re
     if !text.stalling().is_empty() {
         let buffer = core.instruction_buffer.clone()?;
         edits.insert(&buffer.ports, &text.as_buffer_ports().render()?);
-        edits.insert(
-            &buffer.valid,
-            &Fragments {
-                thread: &buffer.thread,
-                ..text
-            }
-            .as_buffer_gate()
-            .render()?,
-        );
+        let gate = text.for_thread(&buffer.thread).as_buffer_gate().render()?;
+        edits.insert(&buffer.valid, &gate);
         edits.insert(
             &core.top.buffer_ports.clone()?,
             &text.as_buffer_connections().render()?,
@@ -79,15 +70,9 @@ pub fn patched_core(design: &BoundDesign, modules: Vec<(String, Vec<u8>)>) -> Re
     for repair in repairs(design)? {
         match repair {
             Repair::NotNeeded => {}
-            Repair::Rollback { value, thread } => edits.insert(
-                &value,
-                &Fragments {
-                    thread: &thread,
-                    ..text
-                }
-                .as_rollback()
-                .render()?,
-            ),
+            Repair::Rollback { value, thread } => {
+                edits.insert(&value, &text.for_thread(&thread).as_rollback().render()?)
+            }
             Repair::Fetch { pc, line_address } => edits.replace(&pc, line_address),
         }
     }
@@ -99,7 +84,8 @@ pub fn patched_core(design: &BoundDesign, modules: Vec<(String, Vec<u8>)>) -> Re
     Ok(files)
 }
 
-/// Only the active branch of an `ifdef is patched. With another one, the core must fail to compile.
+/// Only the active branch of an `ifdef is patched. This makes the other branches fail to compile,
+/// so that none gives a core without the units.
 fn stop_unpatched_branches(files: &FileSet, edits: &mut Edits) {
     for (file, offsets) in edits.places() {
         let mut preprocessor = Preprocessor::new(files);
@@ -175,13 +161,7 @@ fn list_for_modelsim(design: &BoundDesign, modules: &[(String, Vec<u8>)], edits:
         indent_at(script, list.offset)
     );
     for (path, _) in modules {
-        let name = path
-            .rsplit('/')
-            .take(2)
-            .collect_vec()
-            .into_iter()
-            .rev()
-            .join("/");
+        let name = format!("{GENERATED_FOLDER}/{}", file_name(path));
         let word = [
             &list.before_name,
             name.as_bytes(),
@@ -202,7 +182,7 @@ struct Fragments<'a> {
     design: &'a BoundDesign,
     /// Which arm of decode the text is for.
     immediate: bool,
-    /// The loop variable around the place.
+    /// The variable of the loop over the threads in which the text goes.
     thread: &'a str,
 }
 
@@ -214,6 +194,10 @@ struct Route<'a> {
 }
 
 impl<'a> Fragments<'a> {
+    fn for_thread(self, thread: &'a str) -> Self {
+        Self { thread, ..self }
+    }
+
     fn routes(&self) -> Vec<Route<'a>> {
         let design = self.design;
         let route = |labels, pipe, further: &[&'static str]| Route {
@@ -258,16 +242,15 @@ impl<'a> Fragments<'a> {
             .collect()
     }
 
-    /// An expression from the loop over the FIFOs, for one pipe's FIFO.
+    /// An expression from the loop over the FIFOs, with one pipe's index in place of the variable.
     fn for_pipe(&self, expression: &str, pipe: &str) -> String {
-        let writeback = &self.design.core.writeback;
-        let pieces = expression.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let with_index = |piece: &str| match piece.strip_prefix(&writeback.fifo_index) {
-            Some(rest) if !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_') => {
-                format!("{pipe}_ID{rest}")
-            }
-            _ => piece.to_owned(),
+        let variable = &self.design.core.writeback.fifo_index;
+        let with_index = |found: &Captures| match &found[0] {
+            word if word == variable => format!("{pipe}_ID"),
+            word => word.to_owned(),
         };
-        pieces.map(with_index).collect()
+        regex!(r"(?-u)\w+")
+            .replace_all(expression, with_index)
+            .into_owned()
     }
 }

@@ -1,4 +1,4 @@
-//! Edits that leave every other byte of a file as it is, and that can be told from it later.
+//! Edits that leave every other byte of a file as it is. Each is marked, so that it can be undone.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -69,11 +69,8 @@ impl<'a> Edits<'a> {
     pub fn replace(&mut self, word: &Word, new: &str) {
         let file = &self.stock[&word.file];
         let old = String::from_utf8_lossy(&file[word.span.clone()]);
-        self.splice(
-            &word.file,
-            word.span.clone(),
-            marks::replaced(&old, new).into_bytes(),
-        );
+        let marked = marks::replaced(&old, new);
+        self.splice(&word.file, word.span.clone(), marked.into_bytes());
     }
 
     /// An edit without marks.

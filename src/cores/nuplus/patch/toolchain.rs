@@ -6,7 +6,7 @@ use crate::cores::nuplus::tree::toolchain::Toolchain;
 use crate::extension::Extension;
 use crate::host::Result;
 
-/// The diff from the tree as it is, with or without an earlier patch, for a core of `lanes` lanes.
+/// The diff for a core of `lanes` lanes. It applies to the tree as it is, even if that is patched.
 pub fn patch(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Result<Vec<u8>> {
     let fragments = tablegen::render(toolchain, extension, lanes)?;
     let anchors = &toolchain.anchors;

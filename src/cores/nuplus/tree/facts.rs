@@ -1,4 +1,4 @@
-//! A nu+ core: its files as they were before any patch of ours, and what was found in them.
+//! A nu+ core: its files as they were before misoforge patched them, and what was found in them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,20 +12,18 @@ use super::anchors::{
 };
 use super::{marks, read};
 use crate::host::{Error, FileSet, Problems, Result};
-use crate::verilog::{
-    Parsed, Preprocessor, bare_code, declared_modules, identifiers, is_systemverilog,
-};
+use crate::verilog::{Parsed, bare_code, declared_modules, identifiers, is_systemverilog};
 
 static REFERENCE_CORE: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/nuplus/core");
 
 pub struct Tree {
     /// The user's folder; `None` for the reference core.
     pub root: Option<PathBuf>,
-    /// The folder below it that holds the HDL, and each link in that.
+    /// The folder below `root` that holds the HDL, and each symbolic link in that folder.
     pub sources: Vec<PathBuf>,
     /// The files as they are in the folder.
     pub files_as_found: FileSet,
-    /// The files without any earlier patch of ours.
+    /// The files with any earlier patch by misoforge taken out.
     pub files: FileSet,
     pub lanes: usize,
     pub threads: usize,
@@ -34,7 +32,7 @@ pub struct Tree {
     pub writeback: Writeback,
     pub top: Top,
     pub modelsim: Option<ModelsimList>,
-    /// Only a stalling unit needs this anchor, so only it meets the error.
+    /// An error here is reported only if a unit stalls, since no other needs this anchor.
     pub instruction_buffer: Result<InstructionBuffer>,
     /// Defect A: a taken branch frees the destination of the instruction before it.
     pub rollback_repair: Result<Repair>,
@@ -77,14 +75,13 @@ impl Tree {
         let files = without_our_patch(&files_as_found, root_shown)?;
         let reader = Reader::new(&files, root_shown)?;
         let defines_file = reader.parse(&reader.defines);
-        let [decode_file, writeback_file, top_file] = [
+        let mut problems = Problems::default();
+        let parsed = [
             reader.module_file("decode"),
             reader.module_file("writeback"),
             reader.top_file(),
-        ];
-        let mut problems = Problems::default();
-        let parsed = [decode_file, writeback_file, top_file]
-            .map(|path| problems.check(path).map(|path| reader.parse(path)));
+        ]
+        .map(|file| problems.check(file));
         let [Some(decode_file), Some(writeback_file), Some(top_file)] = parsed else {
             return Err(problems.into_error());
         };
@@ -99,17 +96,14 @@ impl Tree {
             return Err(problems.into_error());
         };
 
-        let in_module = |name| reader.module_file(name).map(|path| reader.parse(path));
         let fetch_repair = if reader.modules.contains_key(repairs::FETCH_MODULE) {
-            in_module(repairs::FETCH_MODULE).and_then(|file| repairs::fetch(&file))
+            reader
+                .module_file(repairs::FETCH_MODULE)
+                .and_then(|file| repairs::fetch(&file))
         } else {
             Ok(Repair::NotNeeded)
         };
-        let buffer_files = reader
-            .modules
-            .get("instruction_buffer")
-            .into_iter()
-            .flatten();
+        let buffer_files = reader.declaring("instruction_buffer");
         let patched = [&decode_file, &writeback_file, &top_file]
             .into_iter()
             .flat_map(|file| &file.preprocessor.read);
@@ -128,9 +122,11 @@ impl Tree {
             sources: Vec::new(),
             lanes: defines.lanes,
             threads: defines.threads,
-            instruction_buffer: in_module("instruction_buffer")
+            instruction_buffer: reader
+                .module_file("instruction_buffer")
                 .and_then(|file| InstructionBuffer::find(&file)),
-            rollback_repair: in_module("rollback_handler")
+            rollback_repair: reader
+                .module_file("rollback_handler")
                 .and_then(|file| repairs::rollback(&file)),
             fetch_repair,
             identifiers: code
@@ -165,35 +161,32 @@ impl Tree {
 }
 
 fn without_our_patch(files: &FileSet, root: &Path) -> Result<FileSet> {
-    for (path, content) in files
-        .iter()
-        .filter(|(path, content)| marks::is_generated(path, content))
-    {
-        marks::check_seal(&root.join(path).display().to_string(), content)?;
+    let shown = |path: &str| root.join(path).display().to_string();
+    for (path, content) in files {
+        if marks::is_generated(path, content) {
+            marks::check_seal(&shown(path), content)?;
+        }
     }
-    let stock = |(path, content): (&String, &Vec<u8>)| {
-        let content = if !content.contains_str("misoforge") {
+    let mut stock = FileSet::new();
+    for (path, content) in files {
+        let content = if marks::is_generated(path, content) || marks::is_history(Path::new(path)) {
+            continue;
+        } else if !content.contains_str("misoforge") {
             content.clone()
         } else if is_systemverilog(path) {
-            marks::strip(&root.join(path).display().to_string(), content)?
+            marks::strip(&shown(path), content)?
         } else {
             marks::strip_script(content)
         };
-        Ok((path.clone(), content))
-    };
-    files
-        .iter()
-        .filter(|(path, content)| {
-            !marks::is_generated(path, content) && !marks::is_history(Path::new(path))
-        })
-        .map(stock)
-        .collect()
+        stock.insert(path.clone(), content);
+    }
+    Ok(stock)
 }
 
 struct Reader<'a> {
     files: &'a FileSet,
     root: &'a Path,
-    /// Each SystemVerilog file without its comments and messages.
+    /// Each SystemVerilog file without its comments and strings.
     code: BTreeMap<&'a str, String>,
     modules: BTreeMap<String, Vec<String>>,
     defines: String,
@@ -235,26 +228,21 @@ impl<'a> Reader<'a> {
 
     fn parse(&self, path: &str) -> Parsed<'a> {
         let shown = self.root.join(path).display().to_string();
-        Parsed::new(
-            Preprocessor::new(self.files),
-            path,
-            &self.files[path],
-            &shown,
-        )
+        Parsed::new(self.files, path, &shown)
     }
 
-    fn module_file(&self, name: &str) -> Result<&str> {
-        let files = self
-            .modules
-            .get(name)
-            .into_iter()
-            .flatten()
-            .map(String::as_str);
+    /// The files that declare a module.
+    fn declaring(&self, module: &str) -> &[String] {
+        self.modules.get(module).map_or(&[], Vec::as_slice)
+    }
+
+    fn module_file(&self, name: &str) -> Result<Parsed<'a>> {
+        let files = self.declaring(name).iter().map(String::as_str);
         self.one_file(files.collect(), &format!("declares module `{name}`"))
     }
 
-    /// The core itself, whatever its name.
-    fn top_file(&self) -> Result<&str> {
+    /// The file of the core's own module, whatever that is called.
+    fn top_file(&self) -> Result<Parsed<'a>> {
         let instantiates = |code: &str, module: &str| {
             let is_instance = |(before, word, next): (&str, &str, &str)| {
                 word == module && before != "module" && !next.is_empty()
@@ -271,9 +259,10 @@ impl<'a> Reader<'a> {
         )
     }
 
-    fn one_file<'b>(&self, files: Vec<&'b str>, does: &str) -> Result<&'b str> {
+    /// Parses the only one of `files`. `does` says what they do, for errors.
+    fn one_file(&self, files: Vec<&str>, does: &str) -> Result<Parsed<'a>> {
         match files[..] {
-            [only] => Ok(only),
+            [only] => Ok(self.parse(only)),
             [] => Err(
                 Error::new(format!("no file of {} {does}", self.root.display()))
                     .help("docs/patching.md lists what misoforge looks for in a core"),

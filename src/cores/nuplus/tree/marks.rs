@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use regex::bytes::Regex;
+use regex::bytes::{Regex, regex};
 
 use crate::host::{Error, Result, Source, digest, without_bom};
+use crate::verilog::pattern;
 use crate::verilog::spot::{ascii, line_end, line_start};
 
 /// The folder, beside the core's own modules, that holds the generated ones.
@@ -37,31 +38,33 @@ pub fn end(inserted: &[u8]) -> String {
     format!("/* misoforge end {} */", &digest(&solid)[..4])
 }
 
-/// What stands in place of one word.
+/// A replaced word, with a mark that keeps the old one.
 pub fn replaced(old: &str, new: &str) -> String {
     format!("{new} /* misoforge: {new} was {old} */")
 }
 
-static MARK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)/\*\s*misoforge(?:\s+(?<begin>begin)|\s+(?<end>end)\s+\w+|:\s+(?<new>\S+)\s+was\s+(?<old>.+?))\s*\*/";
-    Regex::new(pattern).expect("the pattern is fixed")
-});
+/// Matches any of the three marks.
+fn any_mark() -> &'static Regex {
+    regex!(
+        r"(?-u)/\*\s*misoforge(?:\s+(?<begin>begin)|\s+(?<end>end)\s+\w+|:\s+(?<new>\S+)\s+was\s+(?<old>.+?))\s*\*/"
+    )
+}
 
-/// A shell command holds no comments, so there the generated folder's name is the mark.
+/// A generated file in a script's list of sources. A shell command cannot hold a comment, so the
+/// name of the generated folder serves as the mark.
 static LISTED_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        format!(r#"(?-u)[^\s]*/{GENERATED_FOLDER}/\w+\.sv["']?[ \t]+\\(?:\r\n|\r|\n)[ \t]*"#);
-    Regex::new(&pattern).expect("the pattern is fixed")
+    pattern(&format!(
+        r#"[^\s]*/{GENERATED_FOLDER}/\w+\.sv["']?[ \t]+\\(?:\r\n|\r|\n)[ \t]*"#
+    ))
 });
 
-static INSERTED_OPCODE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"(?-u)\b{OPCODE_PREFIX}(\w+)\s*=\s*\d+\s*'d\s*(\d+)");
-    Regex::new(&pattern).expect("the pattern is fixed")
-});
+static INSERTED_OPCODE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"\b{OPCODE_PREFIX}(\w+)\s*=\s*\d+\s*'d\s*(\d+)")));
 
 /// The opcodes that the edits in a file declare, by their labels without [`OPCODE_PREFIX`].
 pub fn opcodes(text: &[u8]) -> Vec<(String, u8)> {
-    MARK.find_iter(text)
+    any_mark()
+        .find_iter(text)
         .tuple_windows()
         .filter(|(mark, _)| mark.as_bytes().contains_str("begin"))
         .map(|(begin, end)| &text[begin.end()..end.start()])
@@ -84,15 +87,15 @@ pub fn is_generated(path: &str, content: &[u8]) -> bool {
         && without_bom(content).starts_with(GENERATED_HEADER.as_bytes())
 }
 
-/// A generated file with a last line by which an edit to it shows.
+/// A generated file with an end mark as its last line, so that a later edit can be noticed.
 pub fn sealed(text: &[u8]) -> Vec<u8> {
     [text, b"\n", end(text).as_bytes(), b"\n"].concat()
 }
 
-/// A generated file in a tree gets replaced, so one that a person has changed is an error.
+/// Fails if a person has changed a generated file, since a new patch would overwrite the change.
 pub fn check_seal(name: &str, text: &[u8]) -> Result<()> {
     let text = without_bom(text);
-    let seal = MARK
+    let seal = any_mark()
         .find_iter(text)
         .last()
         .filter(|seal| text[seal.end()..].trim_ascii().is_empty());
@@ -114,15 +117,14 @@ pub fn strip_script(script: &[u8]) -> Vec<u8> {
 /// The file without misoforge's edits. An edit that a person has changed is an error, because
 /// stripping it would lose the change.
 pub fn strip(name: &str, text: &[u8]) -> Result<Vec<u8>> {
-    let fault =
-        |at: Range<usize>, what: &str| {
-            Error::new(what).at(&Source::new(name, ascii(text)), at).help(
-            "undo the change, or take misoforge's patch out (`git apply -R`) and make it there",
-        )
-        };
+    let help = "undo the change, or take misoforge's patch out (`git apply -R`) and make it there";
+    let fault = |at: Range<usize>, what: &str| {
+        let source = Source::new(name, ascii(text));
+        Error::new(what).at(&source, at).help(help)
+    };
     let mut stock = Vec::with_capacity(text.len());
     let mut copied = 0;
-    let mut marks = MARK.captures_iter(text);
+    let mut marks = any_mark().captures_iter(text);
     while let Some(mark) = marks.next() {
         let at = mark.get_match().range();
         if let (Some(new), Some(old)) = (mark.name("new"), mark.name("old")) {
@@ -152,18 +154,13 @@ pub fn strip(name: &str, text: &[u8]) -> Result<Vec<u8>> {
         let (first, last) = (line_start(text, at.start), line_end(text, closer.end()));
         let own_lines = text[first..at.start].trim_ascii().is_empty()
             && text[closer.end()..last].trim_ascii().is_empty();
-        stock.extend(
-            &text[copied..if own_lines {
-                first.max(copied)
-            } else {
-                at.start
-            }],
-        );
-        copied = if own_lines {
-            last
+        let inserted = if own_lines {
+            first.max(copied)..last
         } else {
-            closer.end() + usize::from(text[closer.end()..].starts_with(b" "))
+            at.start..closer.end() + usize::from(text[closer.end()..].starts_with(b" "))
         };
+        stock.extend(&text[copied..inserted.start]);
+        copied = inserted.end;
     }
     stock.extend(&text[copied..]);
     Ok(stock)

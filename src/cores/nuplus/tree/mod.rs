@@ -1,4 +1,4 @@
-//! A core or toolchain tree, read into facts and the anchors for its patch.
+//! Reads a user's core or toolchain: what it holds, and its anchors, the places that a patch edits.
 
 pub mod anchors;
 mod facts;

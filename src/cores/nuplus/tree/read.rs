@@ -10,9 +10,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::marks;
 use crate::extension::MANIFEST;
-use crate::host::{Error, FileSet, Result};
+use crate::host::{Error, FileSet, Result, read_file};
 use crate::verilog::{
-    INCLUDE, SYSTEMVERILOG, blank_comments, has_extension, identifiers, is_systemverilog,
+    SYSTEMVERILOG, blank_comments, has_extension, identifiers, included_names, is_systemverilog,
 };
 
 pub const MODELSIM_SCRIPT: &str = "simulate.sh";
@@ -38,7 +38,7 @@ pub fn is_defines(content: &[u8]) -> bool {
 
 pub struct Found {
     pub files: FileSet,
-    /// The folder that holds all of the HDL, and each link in it.
+    /// The folder that holds all of the HDL, and each symbolic link in it.
     pub sources: Vec<PathBuf>,
 }
 
@@ -54,50 +54,14 @@ pub fn read(root: &Path) -> Result<Found> {
                 MAX_BYTES >> 20
             ))
         })?;
-        std::fs::read(path).map_err(Error::io("read", path))
+        read_file(path)
     };
 
     let mut near: Vec<_> = walk(root, MAX_DEPTH)
         .filter(|entry| entry.file_type().is_file())
         .collect();
     near.sort_by_key(DirEntry::depth);
-    let mut found: Vec<&DirEntry> = Vec::new();
-    for entry in near
-        .iter()
-        .filter(|entry| has_extension(entry.path(), &SYSTEMVERILOG))
-    {
-        // Deeper ones are copies, such as a Vivado project makes.
-        if found
-            .first()
-            .is_some_and(|first| first.depth() < entry.depth())
-        {
-            break;
-        }
-        if is_defines(&read(entry.path())?) {
-            found.push(entry);
-        }
-    }
-    let defines = match found[..] {
-        [only] => only,
-        [] => {
-            return Err(Error::new(format!(
-                "{} is no nu+ core: no file in it declares `pipeline_disp_t`",
-                root.display()
-            ))
-            .help("name the folder that holds the core's src/ or hdl/"));
-        }
-        _ => {
-            let files = found
-                .iter()
-                .map(|entry| entry.path().display())
-                .join(" and ");
-            return Err(Error::new(format!(
-                "{} holds more than one core: {files} declare `pipeline_disp_t`",
-                root.display()
-            ))
-            .help("name the folder of one of them"));
-        }
-    };
+    let defines = defines_file(root, &near, &mut read)?;
 
     // The defines lie in an include folder beside the other sources.
     let sources = defines
@@ -146,6 +110,36 @@ pub fn read(root: &Path) -> Result<Found> {
     })
 }
 
+/// The shallowest defines file among `near`, which is sorted by depth. Deeper ones are copies, such
+/// as a Vivado project makes.
+fn defines_file<'a>(
+    root: &Path,
+    near: &'a [DirEntry],
+    read: &mut impl FnMut(&Path) -> Result<Vec<u8>>,
+) -> Result<&'a DirEntry> {
+    let root = root.display();
+    for level in near.chunk_by(|one, other| one.depth() == other.depth()) {
+        let mut found = Vec::new();
+        for entry in level {
+            if has_extension(entry.path(), &SYSTEMVERILOG) && is_defines(&read(entry.path())?) {
+                found.push(entry);
+            }
+        }
+        match found[..] {
+            [] => {}
+            [only] => return Ok(only),
+            _ => {
+                let files = found.iter().map(|it| it.path().display()).join(" and ");
+                let message =
+                    format!("{root} holds more than one core: {files} declare `pipeline_disp_t`");
+                return Err(Error::new(message).help("name the folder of one of them"));
+            }
+        }
+    }
+    let message = format!("{root} is no nu+ core: no file in it declares `pipeline_disp_t`");
+    Err(Error::new(message).help("name the folder that holds the core's src/ or hdl/"))
+}
+
 /// The scripts beside a ModelSim script, and each script that one of them names.
 fn modelsim_scripts<'a>(
     near: &'a [DirEntry],
@@ -181,13 +175,13 @@ fn modelsim_scripts<'a>(
     Ok(contents)
 }
 
-/// Other languages name their headers alike, so these count only if a source includes them.
+/// Drops each `.h` and `.inc` file that no source includes, since it may be in another language.
 fn drop_unused_headers(files: &mut FileSet) {
     let base_name = |path: &[u8]| path.rsplit_str("/").next().map(<[u8]>::to_owned);
     let included: HashSet<_> = files
         .values()
-        .flat_map(|content| INCLUDE.captures_iter(content))
-        .map(|include| base_name(&include[1]))
+        .flat_map(|content| included_names(content))
+        .map(base_name)
         .collect();
     files.retain(|name, _| {
         !has_extension(Path::new(name), &["inc", "h"])
@@ -212,6 +206,6 @@ fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> {
         .max_depth(depth)
         .sort_by_file_name()
         .into_iter();
-    // A dangling link or a locked folder is no source; if it held one, that anchor is reported.
+    // Dangling links and unreadable folders are skipped. A module that is then missing is reported.
     entries.filter_entry(is_wanted).flatten()
 }

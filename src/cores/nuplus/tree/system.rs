@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use crate::host::{Error, FileSet, Result};
 use crate::verilog::hierarchy::{Hierarchy, Module, Selection};
 
-/// The ports by which the single-core system top is known.
+/// The ports that identify the top module of a single-core system.
 const TOP_PORTS: [&str; 2] = ["item_data_i", "nup2mem_request_read"];
 
 /// A tree's top module, and all that it needs.

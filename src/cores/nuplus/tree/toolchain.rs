@@ -1,4 +1,5 @@
-//! A checkout of the nu+ clang and LLVM: what it has taken, and where its four files take more.
+//! A checkout of the nu+ clang and LLVM: the names and opcodes in use, and the anchors in the
+//! four files that get patched.
 
 mod file;
 mod lexer;
@@ -11,7 +12,7 @@ use itertools::Itertools;
 
 use crate::host::{Error, FileSet, Problems, Result};
 use crate::verilog::Spot;
-use file::File;
+use file::{File, unknown_tree};
 pub use records::Record;
 
 /// The width of the toolchain's only integer vector type.
@@ -38,7 +39,7 @@ const REQUIRED_RECORDS: [&str; 15] = [
 ];
 
 pub struct Toolchain {
-    /// The folder that holds LLVM's `lib` and `include`, and those that lead to a patched file, which may be links.
+    /// LLVM's folder, and each path from there down to a patched file. Any of them may be a link.
     pub sources: Vec<PathBuf>,
     /// The target's name in C++ and TableGen: `NaplesPU` or `NuPlus`.
     pub target: &'static str,
@@ -93,45 +94,25 @@ impl Toolchain {
             .filter(|&path| *path != definitions.path)
             .map(|path| File::read(root, path))
             .try_collect()?;
-        let records = records::read(
-            &others
-                .iter()
-                .chain([definitions])
-                .map(File::tokens)
-                .collect_vec(),
-        );
+        let tokens = others.iter().chain([definitions]).map(File::tokens);
+        let records = records::read(&tokens.collect_vec());
 
-        let mut problems = Problems::default();
+        let folder = root.join(&backend).display().to_string();
         if !records.complete {
             return Err(unknown_tree(format!(
-                "{}: a TableGen class derives from itself, or the records have no end",
-                root.join(&backend).display()
+                "{folder}: a TableGen class derives from itself, or the records have no end"
             )));
         }
-        let missing = REQUIRED_RECORDS
-            .iter()
-            .filter(|&name| !records.names.iter().any(|own| own == name));
-        for name in missing {
-            problems.push(unknown_tree(format!(
-                "{}: no file defines `{name}`",
-                root.join(&backend).display()
-            )));
+        let mut problems = Problems::default();
+        for name in REQUIRED_RECORDS {
+            if !records.names.iter().any(|own| own == name) {
+                problems.push(unknown_tree(format!("{folder}: no file defines `{name}`")));
+            }
         }
-        for record in records
-            .instructions
-            .iter()
-            .filter(|record| record.opaque)
-            .unique_by(|record| &record.name)
-        {
-            let message = format!(
-                "{}: cannot tell the opcode of `{}`",
-                root.join(&backend).display(),
-                record.name
-            );
-            problems.push(
-                Error::new(message)
-                    .help("write it as a number, so that no new instruction takes it"),
-            );
+        let opaque = records.instructions.iter().filter(|record| record.opaque);
+        for name in opaque.map(|record| &record.name).unique() {
+            let error = Error::new(format!("{folder}: cannot tell the opcode of `{name}`"));
+            problems.push(error.help("write it as a number, so that no new instruction takes it"));
         }
         let end_of_builtins = problems.check(builtins.end_of_builtins());
         let cases = problems.check(codegen.builtin_switch(target));
@@ -142,25 +123,16 @@ impl Toolchain {
             return Err(problems.into_error());
         };
         problems.into_result()?;
-        let names = |file: &File, start: String| {
-            let tokens = file.tokens();
-            tokens
-                .iter()
-                .filter_map(|token| token.text.strip_prefix(&start))
-                .map(str::to_owned)
-                .collect_vec()
-        };
-        let taken = [
-            names(builtins, format!("__builtin_{prefix}_")),
-            names(intrinsics, format!("int_{prefix}_")),
-        ];
+        let mut taken = builtins.names_after(&format!("__builtin_{prefix}_"));
+        taken.extend(intrinsics.names_after(&format!("int_{prefix}_")));
+        let files = || patched.iter().chain(&others);
         Ok(Self {
             sources: (paths.iter().flat_map(|path| Path::new(path).ancestors()))
                 .filter(|path| path.starts_with(&llvm))
                 .map(|path| root.join(path))
                 .collect(),
             target,
-            builtins: taken.into_iter().flatten().collect(),
+            builtins: taken,
             prefix,
             instructions: records.instructions,
             anchors: Anchors {
@@ -171,27 +143,18 @@ impl Toolchain {
                 instructions: definitions.end()?,
                 unguarded_vectors: others.iter().find_map(File::unguarded_vectors),
             },
-            found: patched
-                .iter()
-                .chain(&others)
+            found: files()
                 .map(|file| (file.path.clone(), file.found.clone()))
                 .collect(),
-            stock: patched
-                .into_iter()
-                .chain(others)
-                .map(|file| (file.path, file.stock))
+            stock: files()
+                .map(|file| (file.path.clone(), file.stock.clone()))
                 .collect(),
         })
     }
 
     /// Each opcode of the register and immediate formats, with the first mnemonic that has it.
     pub fn opcodes(&self) -> BTreeMap<u8, String> {
-        let name = |record: &Record| {
-            record
-                .mnemonic
-                .clone()
-                .unwrap_or_else(|| record.name.clone())
-        };
+        let name = |record: &Record| record.mnemonic.as_ref().unwrap_or(&record.name).clone();
         self.instructions
             .iter()
             .rev()
@@ -206,10 +169,6 @@ impl Toolchain {
             .filter_map(|record| record.mnemonic.clone())
             .collect()
     }
-}
-
-fn unknown_tree(message: String) -> Error {
-    Error::new(message).help("misoforge patches toolchains that are built like NaplesPU-toolchain")
 }
 
 /// The path from `root` to LLVM, which is empty or ends in `/`, and the target's spelling.

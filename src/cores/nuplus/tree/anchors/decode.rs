@@ -1,8 +1,7 @@
 //! Decode: the arms for the register and immediate formats.
 
 use crate::host::Result;
-use crate::verilog::Spot;
-use crate::verilog::{Parsed, Syntax, identifiers};
+use crate::verilog::{Parsed, Spot, Syntax, identifiers};
 
 pub struct Decode {
     /// The variable that the arms fill in.

@@ -3,8 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::host::{Error, Result};
-use crate::verilog::Spot;
-use crate::verilog::{Macro, Parsed, Preprocessor, Syntax, identifiers};
+use crate::verilog::{Macro, Parsed, Preprocessor, Spot, Syntax, file_name, identifiers};
 
 /// The lane mask is a scalar register, with a bit for each lane.
 const MOST_LANES: u64 = 32;
@@ -19,7 +18,7 @@ const FIXED_SIZES: [(&str, u64); 4] = [
 pub struct Defines {
     pub lanes: usize,
     pub threads: usize,
-    /// The type of a vector register: the two spellings differ.
+    /// The type of a vector register, whose name differs between versions of the core.
     pub vector_type: &'static str,
     /// The headers that a unit includes, in order, without their folders.
     pub headers: Vec<String>,
@@ -80,28 +79,22 @@ impl Defines {
         let vector_type = ["hw_lane_t", "vec_reg_size_t"]
             .into_iter()
             .find(|name| file.typedef(name).is_ok());
-        let thread_header = &size("THREAD_NUMB", 64)?.0.file;
-        let file_name = |path: &String| path.rsplit('/').next().unwrap_or(path).to_owned();
-        let separate = (!file.preprocessor.read.contains(thread_header)).then_some(thread_header);
+        let (thread_macro, threads) = size("THREAD_NUMB", 64)?;
+        let mut headers = vec![file_name(&file.path).to_owned()];
+        if !file.preprocessor.read.contains(&thread_macro.file) {
+            headers.insert(0, file_name(&thread_macro.file).to_owned());
+        }
         let last_pipe = pipes.labels.last().map_or(0, |label| label.1);
-        let next_taken = pipes
-            .labels
-            .iter()
-            .map(|label| label.1)
-            .filter(|&value| value > last_pipe)
-            .min();
+        let values = pipes.labels.iter().map(|label| label.1);
+        let next_taken = values.filter(|&value| value > last_pipe).min();
         Ok(Self {
             lanes: size("HW_LANE", MOST_LANES)?.1,
-            threads: size("THREAD_NUMB", 64)?.1,
+            threads,
             vector_type: vector_type.ok_or_else(|| {
                 file.root()
                     .missing("the typedef `hw_lane_t` or `vec_reg_size_t`")
             })?,
-            headers: separate
-                .into_iter()
-                .chain([&file.path])
-                .map(file_name)
-                .collect(),
+            headers,
             pipe_count: size("NUM_EX_PIPE", 256)?.1,
             pipe_count_macros,
             free_pipes: next_taken
@@ -111,7 +104,7 @@ impl Defines {
             opcodes: opcodes.labels,
             opcode_bits: opcodes.bits,
             opcodes_tail: opcodes.tail,
-            decoded_fields: super::fields(file.typedef("instruction_decoded_t")?),
+            decoded_fields: file.typedef("instruction_decoded_t")?.fields(),
         })
     }
 }

@@ -1,8 +1,7 @@
 //! The instruction buffer, where a stalling unit holds back the instructions that are bound for it.
 
 use crate::host::Result;
-use crate::verilog::Parsed;
-use crate::verilog::Spot;
+use crate::verilog::{Parsed, Spot};
 
 #[derive(Clone)]
 pub struct InstructionBuffer {
@@ -16,16 +15,12 @@ impl InstructionBuffer {
     pub fn find(file: &Parsed) -> Result<Self> {
         let module = file.module("instruction_buffer")?;
         let sought = "the assignment to `ib_instructions_valid[thread]`";
-        let offers = module
-            .assignments()
-            .filter(|assignment| super::is_part_of(assignment.target, "ib_instructions_valid"));
-        let offer = module.one(offers, sought)?;
+        let offer = module.one(module.assignments_to("ib_instructions_valid"), sought)?;
+        let thread = offer.target.index().ok_or_else(|| module.missing(sought));
         Ok(Self {
-            ports: super::ports_tail(module)?,
+            ports: module.ports_tail()?,
             valid: offer.value.prefix(),
-            thread: super::index_of(offer.target)
-                .ok_or_else(|| module.missing(sought))?
-                .to_owned(),
+            thread: thread?.to_owned(),
         })
     }
 }

@@ -7,13 +7,14 @@ use regex::bytes::Regex;
 
 use crate::cores::nuplus::tree::read::MODELSIM_SCRIPT;
 use crate::host::{Error, FileSet, Result};
+use crate::verilog::file_name;
 use crate::verilog::spot::line_start;
 
-/// The script's word for the writeback module's file; the new files go before it.
+/// Where the script names the file of the writeback module. The new files go before it.
 pub struct ModelsimList {
     pub file: String,
     pub offset: usize,
-    /// The word before and after the file's name: a quote and the folders, and a quote.
+    /// What surrounds the file's name there: its folders, and any quotes.
     pub before_name: Vec<u8>,
     pub after_name: Vec<u8>,
 }
@@ -22,13 +23,13 @@ impl ModelsimList {
     /// `None` if the tree has no such script.
     pub fn find(files: &FileSet, writeback: &str, root: &Path) -> Result<Option<Self>> {
         let is_script = |path: &str, text: &[u8]| {
-            path.rsplit('/').next() == Some(MODELSIM_SCRIPT) && text.contains_str("vlog")
+            file_name(path) == MODELSIM_SCRIPT && text.contains_str("vlog")
         };
         let scripts = files.iter().filter(|(path, text)| is_script(path, text));
         let Some((path, text)) = scripts.min_by_key(|(path, _)| path.matches('/').count()) else {
             return Ok(None);
         };
-        let name = writeback.rsplit('/').next().unwrap_or(writeback);
+        let name = file_name(writeback);
         let word = Regex::new(&format!(
             r#"(?-u)([^\s]*/){}(["']?)(?:\s|$)"#,
             regex::escape(name)

@@ -1,20 +1,20 @@
-//! Recognises the two defects of the stock core that give wrong results.
+//! Recognises the two defects of the stock core that give wrong results. docs/patching.md describes
+//! them as defects A and B.
 
 use crate::host::{Error, Result};
-use crate::verilog::{Parsed, Syntax, identifiers};
-use crate::verilog::{Spot, Word};
+use crate::verilog::{Parsed, Spot, Syntax, Word, identifiers};
 
 /// A core without this module has no instruction cache.
 pub const FETCH_MODULE: &str = "instruction_fetch_stage";
 
-/// What the two instructions behind a branch have set in the scoreboard.
+/// The scoreboard bits of the two instructions that follow a branch.
 const BEHIND_THE_BRANCH: [&str; 2] = ["scoreboard_set_issue", "scoreboard_set_issue_t0"];
 const LINE_ADDRESS: &str = "stage1_icache_address";
 
 #[derive(Clone)]
 pub enum Repair {
     NotNeeded,
-    /// `value` is before the value of `rollback_clear_bitmap[thread]`.
+    /// `value` is where the right-hand side of `rollback_clear_bitmap[thread]` starts.
     Rollback {
         value: Spot,
         thread: String,
@@ -28,19 +28,11 @@ pub enum Repair {
 
 pub fn rollback(file: &Parsed) -> Result<Repair> {
     let module = file.module("rollback_handler")?;
-    let assigned = |name| {
-        module
-            .assignments()
-            .filter(move |assignment| super::is_part_of(assignment.target, name))
-    };
-    let clear = module
-        .one(
-            assigned("rollback_clear_bitmap"),
-            "the assignment to `rollback_clear_bitmap`",
-        )
-        .map_err(or_decline)?;
-    // The value may go by way of one wire.
-    let wire = assigned(clear.value.text()).next();
+    let clears = module.assignments_to("rollback_clear_bitmap");
+    let sought = "the assignment to `rollback_clear_bitmap`";
+    let clear = module.one(clears, sought).map_err(or_decline)?;
+    // The right-hand side may be a wire that is assigned elsewhere.
+    let wire = module.assignments_to(clear.value.text()).next();
     let value = wire.map_or(clear.value, |wire| wire.value);
     let only_behind = identifiers(value.text()).all(|name| BEHIND_THE_BRANCH.contains(&name));
     if BEHIND_THE_BRANCH.iter().all(|name| value.mentions(name))
@@ -55,7 +47,7 @@ pub fn rollback(file: &Parsed) -> Result<Repair> {
             .iter()
             .chain(&["bc_rollback_enable", "bc_rollback_thread_id"])
             .all(|name| module.mentions(name));
-    match super::index_of(clear.target).filter(|_| is_stock) {
+    match clear.target.index().filter(|_| is_stock) {
         Some(thread) => Ok(Repair::Rollback {
             value: clear.value.prefix(),
             thread: thread.to_owned(),
@@ -72,14 +64,9 @@ pub fn fetch(file: &Parsed) -> Result<Repair> {
     let compares = module.assignments().filter(|assignment| {
         assignment.value.mentions("tc_addr_update") && assignment.value.text().contains("==")
     });
-    let compare = module
-        .one(
-            compares,
-            "the comparison of `tc_addr_update` with the fetched address",
-        )
-        .map_err(or_decline)?
-        .value;
-    // `stage1_pc[31:6]` would be somebody's own repair.
+    let sought = "the comparison of `tc_addr_update` with the fetched address";
+    let compare = module.one(compares, sought).map_err(or_decline)?.value;
+    // A part of it, such as `stage1_pc[31:6]`, may be a repair that the user made.
     let is_whole = |name: &Syntax| {
         name.text() == "stage1_pc" && !file.code()[name.span().end..].trim_start().starts_with('[')
     };

@@ -1,8 +1,7 @@
 //! The core's own module, which wires the stages together.
 
 use crate::host::Result;
-use crate::verilog::Spot;
-use crate::verilog::{Instance, Parsed};
+use crate::verilog::{Instance, Parsed, Spot, Syntax};
 
 pub struct Top {
     pub module: String,
@@ -15,26 +14,19 @@ pub struct Top {
     pub wires: Spot,
     pub instances: Spot,
     pub writeback_ports: Spot,
-    /// Only a stalling unit needs this anchor, so only it meets the error.
+    /// An error here is reported only if a unit stalls, since no other needs this anchor.
     pub buffer_ports: Result<Spot>,
 }
 
 impl Top {
     pub fn find(file: &Parsed) -> Result<Self> {
         let root = file.root();
-        let modules = root.all("module_declaration").filter(|module| {
-            module
-                .instances()
-                .any(|instance| instance.module == "writeback")
-        });
+        let modules = root.all("module_declaration");
+        let modules = modules.filter(|&module| instances_of("writeback", module).next().is_some());
         let module = root.one(modules, "the module that instantiates `writeback`")?;
-        let instance = |name: &str| {
-            module.one(
-                module
-                    .instances()
-                    .filter(|instance| instance.module == name),
-                &format!("the instance of `{name}`"),
-            )
+        let instance = |name| {
+            let sought = format!("the instance of `{name}`");
+            module.one(instances_of(name, module), &sought)
         };
         let (integer, writeback, buffer) = (
             instance("int_pipe")?,
@@ -43,11 +35,8 @@ impl Top {
         );
 
         let input = |spellings: &[&str]| {
-            let ports = integer.ports().filter(|(port, _)| spellings.contains(port));
-            let (port, signal) = integer.whole.one(
-                ports,
-                &format!("the port `{}` of the `int_pipe` instance", spellings[0]),
-            )?;
+            let sought = format!("the port `{}` of the `int_pipe` instance", spellings[0]);
+            let (port, signal) = integer.port(spellings, &sought)?;
             Ok::<_, crate::host::Error>((port.to_owned(), signal.compact()))
         };
         let unit_inputs = [
@@ -77,10 +66,7 @@ impl Top {
             .filter(|item| item.comes_with(module))
             .last();
         Ok(Self {
-            module: module
-                .first("simple_identifier")
-                .map_or("", |name| name.text())
-                .to_owned(),
+            module: module.name().unwrap_or_default().to_owned(),
             timescale: file.preprocessor.timescale.clone(),
             unit_inputs,
             wires: last_declaration
@@ -94,4 +80,8 @@ impl Top {
             buffer_ports: buffer.and_then(|buffer| buffer.tail()),
         })
     }
+}
+
+fn instances_of<'a>(name: &str, module: Syntax<'a>) -> impl Iterator<Item = Instance<'a>> {
+    module.instances().filter(move |it| it.module == name)
 }

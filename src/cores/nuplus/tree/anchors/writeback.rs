@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use super::Defines;
 use crate::host::Result;
-use crate::verilog::Spot;
-use crate::verilog::{Assignment, Parsed, Syntax, identifiers};
+use crate::verilog::{Assignment, Instance, Parsed, Spot, Syntax, identifiers};
 
 const REQUESTS: &str = "input_wb_request";
 
@@ -18,9 +17,9 @@ pub struct Writeback {
     pub fifo_index: String,
     /// Before a FIFO's size.
     pub fifo_size: Spot,
-    /// The fill at which a FIFO stops all issue, in terms of `fifo_index`.
+    /// The number of entries at which a FIFO stops all issue, in terms of `fifo_index`.
     pub fifo_threshold: String,
-    /// What takes a result from a FIFO, in terms of `fifo_index`.
+    /// The signal that takes a result out of a FIFO, in terms of `fifo_index`.
     pub fifo_dequeue: String,
     /// Before the case label of the integer pipe, whose result is written as it is.
     pub result_labels: Spot,
@@ -33,22 +32,16 @@ pub enum FieldSource {
     Mask,
     /// The field of the same name in the decoded instruction.
     Decoded,
-    /// The constant that the stock pipes with no use for the field give it.
+    /// A constant: the one that a stock pipe assigns if it has no use for the field.
     Constant(String),
 }
 
 impl Writeback {
     pub fn find(file: &Parsed, defines: &Defines) -> Result<Self> {
         let module = file.module("writeback")?;
-        let requests: Vec<_> = module
-            .assignments()
-            .filter(|assignment| super::is_part_of(assignment.target, REQUESTS))
-            .collect();
-        let pipes = requests
-            .iter()
-            .filter_map(|request| super::index_of(request.target))
-            .unique()
-            .count();
+        let requests: Vec<_> = module.assignments_to(REQUESTS).collect();
+        let indices = requests.iter().filter_map(|request| request.target.index());
+        let pipes = indices.unique().count();
         if pipes > defines.pipe_count {
             let message = format!(
                 "{pipes} pipes fill `{REQUESTS}`, but `NUM_EX_PIPE` is {}",
@@ -61,39 +54,17 @@ impl Writeback {
         }
         let request_type = file.typedef("writeback_request_t")?;
         let field = |name: String| {
-            Ok((
-                name.clone(),
-                field_source(&name, &requests, defines).ok_or_else(|| {
-                    request_type
-                        .missing(&format!("what a new pipe should put in the field `{name}`"))
-                })?,
-            ))
+            let sought = format!("what a new pipe should put in the field `{name}`");
+            let source = field_source(&name, &requests, defines);
+            Ok((name, source.ok_or_else(|| request_type.missing(&sought))?))
         };
 
-        let fifos = module.instances().filter(|instance| {
-            instance
-                .ports()
-                .any(|(_, signal)| signal.mentions(REQUESTS))
-        });
+        let fifos = module.instances().filter(|it| request_of(it).is_some());
         let fifo = module.one(fifos, &format!("the FIFO instance that takes `{REQUESTS}`"))?;
-        let parameter = |name: &str| {
-            fifo.whole.one(
-                fifo.parameters().filter(|given| given.0 == name),
-                &format!("the FIFO's parameter `{name}`"),
-            )
-        };
-        let size = parameter("SIZE")?.1;
-        let dequeue = fifo
-            .whole
-            .one(
-                fifo.ports().filter(|port| port.0 == "dequeue_en"),
-                "the FIFO's port `dequeue_en`",
-            )?
-            .1;
-        let fifo_index = fifo
-            .ports()
-            .find(|(_, signal)| signal.mentions(REQUESTS))
-            .and_then(|(_, signal)| super::index_of(signal));
+        let parameter = |name| fifo.parameter(name, &format!("the FIFO's parameter `{name}`"));
+        let size = parameter("SIZE")?;
+        let (_, dequeue) = fifo.port(&["dequeue_en"], "the FIFO's port `dequeue_en`")?;
+        let fifo_index = request_of(&fifo).and_then(Syntax::index);
         // New requests go before the loop and the declaration of its variable.
         let items = module.children();
         let mut before_fifos = items
@@ -108,9 +79,10 @@ impl Writeback {
             .unwrap_or(fifo_loop);
 
         Ok(Self {
-            ports: super::ports_tail(module)?,
+            ports: module.ports_tail()?,
             requests: first.before(first),
-            request_fields: super::fields(request_type)
+            request_fields: request_type
+                .fields()
                 .into_iter()
                 .map(field)
                 .collect::<Result<_>>()?,
@@ -118,11 +90,17 @@ impl Writeback {
                 .ok_or_else(|| fifo.whole.missing("the index of the FIFO's request"))?
                 .to_owned(),
             fifo_size: size.prefix(),
-            fifo_threshold: parameter("ALMOST_FULL_THRESHOLD")?.1.compact(),
+            fifo_threshold: parameter("ALMOST_FULL_THRESHOLD")?.compact(),
             fifo_dequeue: dequeue.compact(),
             result_labels: result_label(module).map(|label| label.before(label))?,
         })
     }
+}
+
+/// The request that an instance is connected to.
+fn request_of<'a>(instance: &Instance<'a>) -> Option<Syntax<'a>> {
+    let mut signals = instance.ports().map(|(_, signal)| signal);
+    signals.find(|signal| signal.mentions(REQUESTS))
 }
 
 fn field_source(name: &str, requests: &[Assignment], defines: &Defines) -> Option<FieldSource> {
@@ -135,12 +113,8 @@ fn field_source(name: &str, requests: &[Assignment], defines: &Defines) -> Optio
             let mut values = requests
                 .iter()
                 .filter(|request| identifiers(request.target.text()).last() == Some(name));
-            FieldSource::Constant(
-                values
-                    .find(|request| request.value.first("simple_identifier").is_none())?
-                    .value
-                    .compact(),
-            )
+            let constant = values.find(|request| request.value.name().is_none())?;
+            FieldSource::Constant(constant.value.compact())
         }
     })
 }

@@ -1,12 +1,12 @@
-//! One file of a toolchain, and the places in it that take more text.
+//! One file of a toolchain, and the places in it where a patch inserts text.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use super::lexer::{Language, Token, closing, find_all, find_outside, lex};
-use super::unknown_tree;
 use crate::cores::nuplus::tree::marks;
 use crate::host::{Error, Result, Source, read_limited};
 use crate::verilog::Spot;
@@ -21,6 +21,10 @@ pub struct File {
     pub stock: Vec<u8>,
     /// The stock text in ASCII.
     source: Source,
+}
+
+pub fn unknown_tree(message: String) -> Error {
+    Error::new(message).help("misoforge patches toolchains that are built like NaplesPU-toolchain")
 }
 
 impl File {
@@ -46,14 +50,26 @@ impl File {
         lex(self.source.text(), language)
     }
 
+    /// The rest of each word that starts with `prefix`.
+    pub fn names_after(&self, prefix: &str) -> BTreeSet<String> {
+        let rest = |token: Token| token.text.strip_prefix(prefix).map(String::from);
+        self.tokens().into_iter().filter_map(rest).collect()
+    }
+
+    /// Before `token`, indented like the line of `like`.
+    fn before(&self, token: Token, like: Token) -> Spot {
+        Spot::before(&self.path, &self.stock, token.start, like.start)
+    }
+
+    fn missing(&self, sought: &str) -> Error {
+        unknown_tree(format!("{}: cannot find {sought}", self.source.name()))
+    }
+
     /// The only one of `places`, which are the tokens where `sought` begins.
     fn only(&self, tokens: &[Token], places: Vec<usize>, sought: &str) -> Result<usize> {
         match places[..] {
             [only] => Ok(only),
-            [] => Err(unknown_tree(format!(
-                "{}: cannot find {sought}",
-                self.source.name()
-            ))),
+            [] => Err(self.missing(sought)),
             [first, second, ..] => Err(unknown_tree(format!("{sought} is there more than once"))
                 .at(&self.source, tokens[second].span())
                 .also(tokens[first].span(), "the first")),
@@ -69,20 +85,13 @@ impl File {
 
     pub fn end_of_builtins(&self) -> Result<Spot> {
         let tokens = self.tokens();
-        let at = self.only(
-            &tokens,
-            find_all(&tokens, &["#", "undef", "BUILTIN"]),
-            "`#undef BUILTIN`",
-        )?;
-        Ok(Spot::before(
-            &self.path,
-            &self.stock,
-            tokens[at].start,
-            tokens[at].start,
-        ))
+        let places = find_all(&tokens, &["#", "undef", "BUILTIN"]);
+        let at = self.only(&tokens, places, "`#undef BUILTIN`")?;
+        Ok(self.before(tokens[at], tokens[at]))
     }
 
-    /// The top of the switch that maps builtins to intrinsics, where no case can fall into ours.
+    /// The top of the switch that maps builtins to intrinsics, where no stock case can fall through
+    /// into a new one. Also gives the variable that the cases assign.
     pub fn builtin_switch(&self, target: &str) -> Result<(Spot, String)> {
         let tokens = self.tokens();
         let body_after = |parenthesis: usize| {
@@ -94,11 +103,8 @@ impl File {
         let bodies = find_all(&tokens, &[&function, "("])
             .into_iter()
             .filter_map(|at| body_after(at + 1));
-        let body = self.only(
-            &tokens,
-            bodies.collect(),
-            &format!("the definition of `{function}`"),
-        )?;
+        let sought = format!("the definition of `{function}`");
+        let body = self.only(&tokens, bodies.collect(), &sought)?;
         let body = self.block(&tokens, body)?;
 
         let assignment = |open: usize| {
@@ -133,18 +139,10 @@ impl File {
         let blocks = blocks
             .filter(|&at| prefix_at(at).is_some())
             .unique_by(|&at| prefix_at(at));
-        let at = self.only(
-            &tokens,
-            blocks.collect(),
-            "`let TargetPrefix = \"...\" in {`",
-        )?;
+        let sought = "`let TargetPrefix = \"...\" in {`";
+        let at = self.only(&tokens, blocks.collect(), sought)?;
         let block = self.block(&tokens, at + 5)?;
-        let spot = Spot::before(
-            &self.path,
-            &self.stock,
-            tokens[block.end].start,
-            tokens[block.start + 1].start,
-        );
+        let spot = self.before(tokens[block.end], tokens[block.start + 1]);
         Ok((spot, prefix_at(at).unwrap_or_default().to_owned()))
     }
 
@@ -157,7 +155,7 @@ impl File {
         ];
         let unguarded =
             !find_all(record, &all).is_empty() && find_all(&tokens, &["AltOrders"]).is_empty();
-        unguarded.then(|| Spot::before(&self.path, &self.stock, record[0].start, record[0].start))
+        unguarded.then(|| self.before(record[0], record[0]))
     }
 
     /// After the last record, where everything that a pattern names is defined.
@@ -166,12 +164,7 @@ impl File {
             .tokens()
             .pop()
             .filter(|token| matches!(token.text, ";" | "}"));
-        let last = last.ok_or_else(|| {
-            unknown_tree(format!(
-                "{}: cannot find the end of the last record",
-                self.source.name()
-            ))
-        })?;
+        let last = last.ok_or_else(|| self.missing("the end of the last record"))?;
         Ok(Spot::after(&self.path, &self.stock, last.span().end, 0))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     TableGen,
@@ -87,20 +89,10 @@ fn quoted(text: &str, quote: char) -> usize {
     text.len()
 }
 
-/// Whether `tokens` begins with these texts.
-fn starts_with(tokens: &[Token], texts: &[&str]) -> bool {
-    tokens.len() >= texts.len()
-        && tokens
-            .iter()
-            .zip(texts)
-            .all(|(token, text)| token.text == *text)
-}
-
 /// The index of every place where these texts follow one another.
 pub fn find_all(tokens: &[Token], texts: &[&str]) -> Vec<usize> {
-    (0..tokens.len())
-        .filter(|&at| starts_with(&tokens[at..], texts))
-        .collect()
+    let matches = |run: &[Token]| run.iter().map(|token| &token.text).eq(texts);
+    tokens.windows(texts.len()).positions(matches).collect()
 }
 
 /// The index of the bracket that closes the one at `open`.

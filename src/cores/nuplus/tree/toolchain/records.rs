@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use super::lexer::{Token, closing, find_all, find_outside, split};
 
-/// Bounds the work on classes that derive from themselves or multiply without end.
+/// Limits for classes that derive from themselves, or that expand into ever more records.
 const MAX_DEPTH: usize = 64;
-/// In tokens read.
+/// The most tokens to read in all.
 const MAX_STEPS: usize = 20_000_000;
 
 /// The two formats that share the opcodes of the core's `alu_op_t`.
@@ -24,7 +24,7 @@ pub struct Record {
     pub opcode: Option<u8>,
     /// The first intrinsic that the definition names.
     pub intrinsic: Option<String>,
-    /// It has one of the two formats, but its opcode is computed in a way that is not followed.
+    /// Whether it has one of those formats, but an opcode that this reader cannot compute.
     pub opaque: bool,
 }
 
@@ -96,7 +96,7 @@ fn concatenate(parts: &[Tokens], scope: &Scope, depth: usize) -> Value {
             Value::Int(number) => Some(number.to_string()),
             Value::Unknown => None,
         });
-    // Only the first word is of interest, so that a long text can be cut.
+    // Only the first word, the mnemonic, is used, so a long text can be cut short.
     Value::Text(texts.collect::<String>().chars().take(256).collect())
 }
 
@@ -161,12 +161,19 @@ impl<'a> Reader<'a> {
         Some((class, scope))
     }
 
-    fn inherit(&self, from: &Declaration<'a>, scope: &Scope, depth: usize, record: &mut Record) {
-        for (class, inner) in from
-            .parents
+    fn parents(
+        &self,
+        item: &Declaration<'a>,
+        scope: &Scope,
+        depth: usize,
+    ) -> impl Iterator<Item = (&Declaration<'a>, Scope<'a>)> {
+        item.parents
             .iter()
-            .filter_map(|parent| self.bind(parent, scope, depth))
-        {
+            .filter_map(move |parent| self.bind(parent, scope, depth))
+    }
+
+    fn inherit(&self, from: &Declaration<'a>, scope: &Scope, depth: usize, record: &mut Record) {
+        for (class, inner) in self.parents(from, scope, depth) {
             self.inherit(class, &inner, depth + 1, record);
         }
         if from.keyword == "class" && ALU_FORMATS.contains(&from.name) {
@@ -205,11 +212,7 @@ impl<'a> Reader<'a> {
             records.push(record);
             return;
         }
-        for (class, inner) in item
-            .parents
-            .iter()
-            .filter_map(|parent| self.bind(parent, scope, depth))
-        {
+        for (class, inner) in self.parents(item, scope, depth) {
             self.expand(class, &inner, depth + 1, blank, records);
             for member in declarations(class.body) {
                 self.expand(&member, &inner, depth + 1, blank, records);
@@ -223,7 +226,7 @@ pub struct Records {
     pub instructions: Vec<Record>,
     /// The names of classes and of records outside multiclasses.
     pub names: Vec<String>,
-    /// False if the classes have no end, so that some instructions are missing.
+    /// False if reading stopped at a limit, so that some instructions are missing.
     pub complete: bool,
 }
 

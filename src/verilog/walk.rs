@@ -1,17 +1,6 @@
-//! Ways through a syntax tree. Kinds are named as in the grammar of IEEE 1800.
+//! Parsing, and ways to walk a syntax tree. The kinds of nodes are named as in the grammar of IEEE 1800.
 
 use tree_sitter::{Node, Parser, Tree};
-
-pub const NAMES: &[&str] = &["simple_identifier", "escaped_identifier"];
-pub const ROUTINES: &[&str] = &["function_declaration", "task_declaration"];
-pub const TIMING: &[&str] = &[
-    "delay_control",
-    "delay2",
-    "delay3",
-    "cycle_delay",
-    "event_control",
-    "wait_statement",
-];
 
 pub fn parse(text: &str) -> Tree {
     let mut parser = Parser::new();
@@ -22,13 +11,14 @@ pub fn parse(text: &str) -> Tree {
     parser.parse(text, None).expect("the parser has a language")
 }
 
-pub trait Syntax<'a>: Copy {
+pub trait Walk<'a>: Copy {
     fn node(self) -> Node<'a>;
 
     fn is(self, kinds: &[&str]) -> bool {
         kinds.contains(&self.node().kind())
     }
 
+    /// Whether `other` lies within this node.
     fn holds(self, other: Node) -> bool {
         self.node().start_byte() <= other.start_byte() && other.end_byte() <= self.node().end_byte()
     }
@@ -46,17 +36,32 @@ pub trait Syntax<'a>: Copy {
         std::iter::successors(self.node().parent(), Node::parent)
     }
 
-    fn inside(self, kinds: &[&str]) -> Option<Node<'a>> {
-        self.ancestors().find(|outer| outer.is(kinds))
+    /// The ancestors of these kinds, innermost first.
+    fn enclosing(self, kinds: &[&str]) -> impl Iterator<Item = Node<'a>> {
+        self.ancestors().filter(move |outer| outer.is(kinds))
     }
 
-    /// This node and all below it in source order, but for those below a node that `enters` rejects.
+    fn inside(self, kinds: &[&str]) -> Option<Node<'a>> {
+        self.enclosing(kinds).next()
+    }
+
+    fn is_inside(self, kinds: &[&str]) -> bool {
+        self.inside(kinds).is_some()
+    }
+
+    /// This node and all below it in source order. Skips what is below a node that `enters` rejects.
     fn explore(self, enters: impl Fn(Node<'a>) -> bool) -> impl Iterator<Item = Node<'a>> {
-        let mut pending = vec![self.node()];
+        let mut cursor = Some(self.node().walk());
         std::iter::from_fn(move || {
-            let node = pending.pop()?;
-            if enters(node) {
-                pending.extend(node.parts().into_iter().rev());
+            let walk = cursor.as_mut()?;
+            let node = walk.node();
+            if !(enters(node) && walk.goto_first_child()) {
+                while !walk.goto_next_sibling() {
+                    if !walk.goto_parent() {
+                        cursor = None;
+                        break;
+                    }
+                }
             }
             Some(node)
         })
@@ -73,9 +78,15 @@ pub trait Syntax<'a>: Copy {
     fn has(self, kinds: &[&str]) -> bool {
         self.all(kinds).next().is_some()
     }
+
+    /// The first place that the parser did not understand.
+    fn syntax_error(self) -> Option<Node<'a>> {
+        self.descendants()
+            .find(|inner| inner.is_error() || inner.is_missing())
+    }
 }
 
-impl<'a> Syntax<'a> for Node<'a> {
+impl<'a> Walk<'a> for Node<'a> {
     fn node(self) -> Node<'a> {
         self
     }
