@@ -22,7 +22,7 @@ pub fn at_once<Job: Send, Done: Send>(
     })
 }
 
-/// Keeps the number of running tools to the number of cores.
+/// Waits for a free CPU, and then calls `run`. So no more tools run at once than there are CPUs.
 pub fn on_a_free_core<T>(run: impl FnOnce() -> T) -> T {
     static BUSY: Mutex<usize> = Mutex::new(0);
     static FREED: Condvar = Condvar::new();

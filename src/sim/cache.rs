@@ -11,9 +11,9 @@ use itertools::Itertools;
 
 use crate::host::{self, Error, Result};
 
-/// An entry used this recently may still be in use, or still be in the making.
+/// An entry used this recently is never deleted: another run may be using or building it.
 const SAFE_FOR: Duration = Duration::from_secs(6 * 60 * 60);
-/// Of the entries older than that, the most recently used stay: some hundred megabytes.
+/// How many older entries are kept, most recently used first. They take a few hundred megabytes.
 const KEPT_ENTRIES: usize = 200;
 const UNFINISHED: &str = "unfinished-";
 
@@ -21,7 +21,7 @@ pub struct Cache {
     folder: PathBuf,
 }
 
-/// A digest of several parts, where no two lists of parts run together alike.
+/// A digest of several parts. Each is digested alone, so `["ab", "c"]` differs from `["a", "bc"]`.
 pub fn key<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
     let digests: String = parts
         .into_iter()

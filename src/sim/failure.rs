@@ -31,6 +31,25 @@ pub struct WrongValue {
     pub actual: u32,
 }
 
+impl WrongValue {
+    /// `operands` has every lane of each operand. `mask` is given if the instruction reads other lanes.
+    pub fn new(
+        lane: usize,
+        operands: Vec<Vec<u32>>,
+        mask: Option<u32>,
+        expected: u32,
+        actual: u32,
+    ) -> Self {
+        Self {
+            lane,
+            operands: operands.iter().map(|lanes| lanes[lane]).collect(),
+            all_lanes: mask.map(|mask| (operands, mask)),
+            expected,
+            actual,
+        }
+    }
+}
+
 impl Failure {
     pub fn new(reason: impl Into<String>) -> Self {
         Self {
@@ -61,16 +80,12 @@ impl fmt::Display for Failure {
                 .zip(&wrong.operands)
                 .map(|(name, value)| format!("{name} = {}", hex(*value)));
             row("lane", Some(wrong.lane.to_string()))?;
-            row(
-                "operands",
-                (!wrong.operands.is_empty()).then(|| itertools::join(operands, ", ")),
-            )?;
+            let operands = itertools::join(operands, ", ");
+            row("operands", (!operands.is_empty()).then_some(operands))?;
             if let Some((operands, mask)) = &wrong.all_lanes {
                 for (name, lanes) in ('a'..).zip(operands) {
-                    row(
-                        &format!("all of {name}"),
-                        Some(itertools::join(lanes.iter().copied().map(hex), ",")),
-                    )?;
+                    let values = itertools::join(lanes.iter().copied().map(hex), ",");
+                    row(&format!("all of {name}"), Some(values))?;
                 }
                 row("lane mask", Some(format!("{mask:#06x}")))?;
             }

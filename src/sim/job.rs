@@ -43,7 +43,7 @@ impl Job {
         wave: Option<&Path>,
         limit: Duration,
     ) -> Result<Answer> {
-        let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
+        let folder = host::scratch_folder()?;
         let [job, result] = ["job", "result"].map(|name| folder.path().join(name));
         let bytes: Vec<_> = self.0.into_iter().map(u32::to_le_bytes).collect();
         std::fs::write(&job, bytes.as_flattened()).map_err(Error::io("write", &job))?;
@@ -57,10 +57,7 @@ impl Job {
             .args(wave);
         let Some(output) = host::run_within(&mut command, limit)? else {
             let reason = format!("the simulator did not return within {} s", limit.as_secs());
-            return Ok(Answer {
-                said: reason,
-                ..Answer::default()
-            });
+            return Ok(Answer::new(vec![], reason));
         };
         let said = || {
             let text = [&output.stdout, &output.stderr]
@@ -72,31 +69,20 @@ impl Job {
             let lines = lines.filter(|line| !line.starts_with("-Info"));
             itertools::join(lines.take(QUOTED_LINES), "\n")
         };
-        // Verilator aborts on logic that never settles. Any other end says nothing of the design.
+        // Verilator aborts on logic that never settles, so an abort is the design's fault.
         if output.status.signal() == Some(libc::SIGABRT) {
-            return Ok(Answer {
-                said: format!("{}\nthe simulator ended with {}", said(), output.status),
-                ..Answer::default()
-            });
+            let reason = format!("{}\nthe simulator ended with {}", said(), output.status);
+            return Ok(Answer::new(vec![], reason));
         }
         if !output.status.success() {
-            return Err(Error::new(format!(
-                "the simulator failed ({}): {}",
-                output.status,
-                said()
-            )));
+            let message = format!("the simulator failed ({}): {}", output.status, said());
+            return Err(Error::new(message));
         }
-        let bytes = std::fs::read(&result).map_err(Error::io("read", &result))?;
-        Ok(Answer {
-            bytes,
-            position: 0,
-            said: said(),
-        })
+        Ok(Answer::new(host::read_file(&result)?, said()))
     }
 }
 
-/// The results of jobs. A run that broke off has none, which reads as zeros and empty lists.
-#[derive(Default)]
+/// What a bench wrote. After a run that broke off it is empty, and reads as zeros and empty lists.
 pub struct Answer {
     bytes: Vec<u8>,
     position: usize,
@@ -104,6 +90,14 @@ pub struct Answer {
 }
 
 impl Answer {
+    fn new(bytes: Vec<u8>, said: String) -> Self {
+        Self {
+            bytes,
+            position: 0,
+            said,
+        }
+    }
+
     /// The first word of each result.
     pub fn ending(&mut self) -> Ending {
         match self.word() {

@@ -1,7 +1,7 @@
 //! Simulation, whatever the core: Verilator's builds and their cache, and the results of a run.
 //!
-//! The C++ in testbench/ only moves words in and out of a model. A core's bench chooses and checks
-//! everything in Rust, against the graphs and its instruction-set simulator.
+//! The C++ in testbench/ only moves words in and out of a model. A core's bench, in Rust, chooses
+//! the inputs, and checks the outputs against the expressions and its instruction-set simulator.
 
 mod cache;
 mod failure;

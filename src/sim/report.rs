@@ -1,4 +1,4 @@
-//! What a regression is asked, and what it finds.
+//! The options of a regression, and its results.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -55,9 +55,9 @@ pub struct Report {
     pub cases: Vec<CaseResult>,
     pub coverage: Coverage,
     pub shells: Vec<Shell>,
-    /// Verilator's, about the datapaths written by hand.
+    /// Verilator's warnings about the hand-written datapaths.
     pub warnings: Vec<String>,
-    /// Any waveforms, with their programs. An error here leaves the rest good.
+    /// Any waveforms, with their programs. The rest of the report holds even if this is an error.
     pub waves: Result<FileSet>,
 }
 
@@ -76,6 +76,18 @@ pub struct Coverage {
     pub hazards: Vec<HazardCount>,
 }
 
+impl Coverage {
+    /// Each instruction and form that never ran, as `name (form)`.
+    pub fn never_run(&self) -> Vec<String> {
+        let mut missed = vec![];
+        for (name, forms) in &self.instructions {
+            let unused = forms.iter().filter(|&(_, &times)| times == 0);
+            missed.extend(unused.map(|(form, _)| format!("{name} ({form})")));
+        }
+        missed
+    }
+}
+
 pub struct HazardCount {
     /// Its name in JSON.
     pub key: &'static str,
@@ -89,7 +101,7 @@ pub struct Shell {
     pub module: String,
     /// The module that holds it.
     pub inside: String,
-    /// The modules below it that have no readable source; none if it has none itself.
+    /// The modules below it that have no readable source. Empty if its own source is the one missing.
     pub needs: Vec<String>,
 }
 

@@ -3,7 +3,6 @@
 //! Verilator's makefiles are not used: they refuse paths with spaces, and rebuild the runtime for
 //! every model. Every tool runs inside the cache entry that it fills, on relative paths.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -13,8 +12,8 @@ use include_dir::{Dir, File, include_dir};
 use itertools::Itertools;
 
 use super::cache::{Cache, key};
-
 use crate::host::{self, Error, Progress, Result, Tool, at_once, on_a_free_core};
+use crate::verilog::has_extension;
 use crate::verilog::hierarchy::Selection;
 
 static COMMON: Dir = include_dir!("$CARGO_MANIFEST_DIR/testbench/common");
@@ -26,7 +25,7 @@ const VERILATOR_FLAGS: &[&str] = &[
     "--relative-includes",
     "--timescale-override",
     "1ns/1ps",
-    // A tree's style is its owner's business.
+    // Warnings about the user's core must not stop a build.
     "-Wno-fatal",
     "-Wno-lint",
     "-Wno-style",
@@ -58,6 +57,8 @@ const UNOPTIMISED: &str = "-O0";
 const SMALLEST_BATCH_BYTES: u64 = 1 << 20;
 const WARNINGS: &str = "warnings.txt";
 const PROGRAM: &str = "bench";
+/// The folder in a cache entry that holds sources during the build.
+const SOURCES: &str = "work";
 
 /// A design to turn into object files.
 pub struct Model {
@@ -72,7 +73,7 @@ pub struct Model {
     pub wave: bool,
 }
 
-/// The C++ that drives a family's models.
+/// The C++ that drives the models of one family of cores.
 pub struct Harness {
     pub folder: Dir<'static>,
     /// The files in it that need no model.
@@ -161,24 +162,18 @@ impl Verilator {
             wave,
             ..
         } = model;
-        let Selection {
-            files,
-            compiled,
-            include_folders,
-        } = selection;
         let settings = format!(
-            "{} {name} {top} {driver} {wave} {compiled:?} {include_folders:?}",
-            self.identity
+            "{} {name} {top} {driver} {wave} {:?} {:?}",
+            self.identity, selection.compiled, selection.include_folders
         );
-        let files = files
-            .iter()
-            .flat_map(|(name, text)| [name.as_bytes(), text]);
+        let files = selection.files.iter();
+        let files = files.flat_map(|(name, text)| [name.as_bytes(), text]);
         format!("model-{}", key(files.chain([settings.as_bytes()])))
     }
 
     /// Turns the model into C++ under `work`. `Some` holds Verilator's errors.
     pub fn translate(&self, model: &Model, work: &Path) -> Result<Option<String>> {
-        let folder = work.join("work");
+        let folder = work.join(SOURCES);
         let output = self.verilate(model, &folder, &[])?;
         if !output.status.success() {
             return Ok(Some(String::from_utf8_lossy(&output.stderr).into_owned()));
@@ -186,17 +181,16 @@ impl Verilator {
         self.refuse_outside_sources(model, &folder).map(|()| None)
     }
 
-    /// Verilator's warnings about the lines of the model that it knows under the name `file`.
+    /// Verilator's lint warnings about one file of the model, by the name in its `line directive.
     pub fn warnings(&self, model: &Model, file: &str) -> Result<Vec<String>> {
         let name = format!("lint-{}", self.entry_name(model));
         let entry = self.cache.entry(&name, |work| {
-            let folder = work.join("work");
+            let folder = work.join(SOURCES);
             let output = self.verilate(model, &folder, &["--lint-only", "-Wwarn-lint"])?;
             host::write_file(&work.join(WARNINGS), &output.stderr)?;
-            fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))
+            host::remove_folder(&folder)
         })?;
-        let path = entry.join(WARNINGS);
-        let said = fs::read(&path).map_err(Error::io("read", &path))?;
+        let said = host::read_file(&entry.join(WARNINGS))?;
         let said = String::from_utf8_lossy(&said);
         let place = format!(": {file}:");
         let is_about_it = |line: &&str| line.starts_with("%Warning") && line.contains(&place);
@@ -211,46 +205,31 @@ impl Verilator {
     fn verilate(&self, model: &Model, folder: &Path, flags: &[&str]) -> Result<Output> {
         // This also refuses a Verilator that is too old for the flags.
         self.include_folder()?;
-        if folder.exists() {
-            fs::remove_dir_all(folder).map_err(Error::io("remove", folder))?;
-        }
+        host::remove_folder(folder)?;
         self.harness.write(folder)?;
-        for (name, text) in &model.selection.files {
+        let selection = &model.selection;
+        for (name, text) in &selection.files {
             host::write_file(&folder.join(name), text)?;
         }
         let mut command = Command::new(&self.verilator);
         command
             .current_dir(folder)
             .args(VERILATOR_FLAGS)
-            .args(flags)
-            .args(
-                model
-                    .wave
-                    .then_some(["--trace", "--trace-structs"])
-                    .into_iter()
-                    .flatten(),
-            )
+            .args(flags);
+        if model.wave {
+            command.args(["--trace", "--trace-structs"]);
+        }
+        let includes = selection.include_folders.iter();
+        command
             .args(["--Mdir", "cpp", "--prefix", &format!("V{}", model.name)])
             .args(["--top-module", &model.top])
-            .args(
-                model
-                    .selection
-                    .include_folders
-                    .iter()
-                    .map(|folder| format!("-I./{folder}")),
-            )
-            // A name that starts with - or + is then no option.
-            .args(
-                model
-                    .selection
-                    .compiled
-                    .iter()
-                    .map(|file| format!("./{file}")),
-            );
+            .args(includes.map(|folder| format!("-I./{folder}")))
+            // With `./`, a name that starts with - or + is not taken for an option.
+            .args(selection.compiled.iter().map(|file| format!("./{file}")));
         on_a_free_core(|| host::run(&mut command))
     }
 
-    /// A file that is included by its absolute path is in no cache key, so an edit would go unseen.
+    /// Refuses an `include by absolute path: the cache would not notice an edit to that file.
     fn refuse_outside_sources(&self, model: &Model, folder: &Path) -> Result<()> {
         let record = folder.join(format!("cpp/V{}__verFiles.dat", model.name));
         let record = fs::read_to_string(&record).map_err(Error::io("read", &record))?;
@@ -273,7 +252,7 @@ impl Verilator {
 
     /// Compiles what [`Verilator::translate`] wrote, and leaves only object files in `work`.
     pub fn compile(&self, model: &Model, work: &Path) -> Result<()> {
-        let folder = work.join("work");
+        let folder = work.join(SOURCES);
         let (setup, running): (Vec<_>, Vec<_>) = files_in(&folder.join("cpp"), "cpp")?
             .into_iter()
             .partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
@@ -304,15 +283,10 @@ impl Verilator {
         let name = format!("runtime-{}", key([&self.identity, &wave.to_string()]));
         self.cache.entry(&name, |work| {
             let _progress = Progress::step("building Verilator's runtime");
-            self.harness.write(&work.join("work"))?;
+            self.harness.write(&work.join(SOURCES))?;
             let batch = |files: &[&str]| {
-                (
-                    files
-                        .iter()
-                        .map(|file| format!("#include \"{file}\"\n"))
-                        .collect(),
-                    OPTIMISED,
-                )
+                let includes = files.iter().map(|file| format!("#include \"{file}\"\n"));
+                (includes.collect(), OPTIMISED)
             };
             let mut batches = vec![
                 batch(&[
@@ -329,21 +303,15 @@ impl Verilator {
 
     /// Links the object files of cache entries into a program.
     pub fn link(&self, entries: &[PathBuf]) -> Result<PathBuf> {
-        let name = format!(
-            "program-{}",
-            key(entries
-                .iter()
-                .map(|entry| entry.as_os_str().as_encoded_bytes()))
-        );
+        let paths = entries.iter().map(|it| it.as_os_str().as_encoded_bytes());
+        let name = format!("program-{}", key(paths));
         let entry = self.cache.entry(&name, |work| {
             let mut command = Command::new(&self.compiler);
             for entry in entries {
                 let objects = files_in(entry, "o")?;
                 if objects.is_empty() {
-                    return Err(
-                        Error::new(format!("the build {} is damaged", entry.display()))
-                            .help("delete that folder"),
-                    );
+                    let error = Error::new(format!("the build {} is damaged", entry.display()));
+                    return Err(error.help("delete that folder"));
                 }
                 command.args(objects);
             }
@@ -356,9 +324,10 @@ impl Verilator {
     }
 
     fn compile_batches(&self, work: &Path, batches: &[(String, &str)], wave: bool) -> Result<()> {
-        let folder = work.join("work");
+        let folder = work.join(SOURCES);
         let include = self.include_folder()?;
-        let includes = [include.into(), include.join("vltstd"), "cpp".into()];
+        let vltstd = include.join("vltstd");
+        let includes = [include, &vltstd, Path::new("cpp")].map(|it| [Path::new("-I"), it]);
         let compile = |(index, (text, level)): (usize, &(String, &str))| {
             let source = format!("batch{index}.cpp");
             host::write_file(&folder.join(&source), text.as_bytes())?;
@@ -366,18 +335,14 @@ impl Verilator {
             command
                 .current_dir(&folder)
                 .args(CXX_FLAGS)
-                .args(
-                    includes
-                        .iter()
-                        .flat_map(|folder| [OsString::from("-I"), folder.into()]),
-                )
+                .args(includes.as_flattened())
                 .arg(format!("-DVM_TRACE={}", u8::from(wave)))
                 .args([level, "-c", &source, "-o"])
                 .arg(format!("../batch{index}.o"));
             on_a_free_core(|| host::run_checked(&mut command))
         };
         at_once(batches.iter().enumerate(), compile)?;
-        fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))
+        host::remove_folder(&folder)
     }
 
     fn include_folder(&self) -> Result<&Path> {
@@ -397,18 +362,16 @@ impl Verilator {
 pub fn rejected(model: &Model, said: &str) -> Error {
     let mut in_error = false;
     let lines = said.lines().filter(|line| {
-        in_error = if line.starts_with('%') {
-            line.starts_with("%Error")
-        } else {
-            in_error
-        };
+        if line.starts_with('%') {
+            in_error = line.starts_with("%Error");
+        }
         in_error || !said.contains("%Error")
     });
     let quoted = itertools::join(lines.take(30), "\n");
     Error::new(format!("Verilator cannot build {}:\n{quoted}", model.title))
 }
 
-/// Joins C++ files into at most one batch a core, since each batch parses the headers again.
+/// Joins C++ files into batches: at most one for each CPU, since each batch parses the headers again.
 fn in_batches(files: Vec<PathBuf>) -> Vec<String> {
     let size = |file: &PathBuf| fs::metadata(file).map_or(0, |file| file.len());
     let wanted = files.iter().map(size).sum::<u64>() / SMALLEST_BATCH_BYTES;
@@ -420,23 +383,16 @@ fn in_batches(files: Vec<PathBuf>) -> Vec<String> {
             .min()
             .expect("there is at least one batch");
         *bytes += size(&file);
-        *text += &format!(
-            "#include \"cpp/{}\"\n",
-            file.file_name().unwrap_or_default().display()
-        );
+        let name = file.file_name().unwrap_or_default().display();
+        *text += &format!("#include \"cpp/{name}\"\n");
     }
     batches.into_iter().map(|(_, text)| text).collect()
 }
 
 fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-    let paths = entries
-        .map_err(Error::io("read", folder))?
-        .into_iter()
-        .map(|entry| entry.path());
-    let mut files: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|found| found == extension))
-        .collect();
-    files.sort();
-    Ok(files)
+    let entries = entries.map_err(Error::io("read", folder))?;
+    let paths = entries.iter().map(fs::DirEntry::path);
+    let files = paths.filter(|path| has_extension(path, &[extension]));
+    Ok(files.sorted().collect())
 }

@@ -25,7 +25,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// LUTs as logic and as memory, which come out of the same stock.
+    /// LUTs as logic and as memory. An FPGA has one pool for both.
     pub fn all_luts(&self) -> u64 {
         self.luts + self.memory_luts
     }

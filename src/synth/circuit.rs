@@ -1,7 +1,5 @@
 //! A clocked circuit of Yosys's gates, unrolled in time into a formula.
 
-use std::hash::Hash;
-
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,13 +14,13 @@ enum Driver<'a> {
     Constant(bool),
     /// A port's name and bit.
     Input(&'a str, usize),
-    /// Its initial value does not count: a reset does not bring it back.
+    /// A register, with its input. Its initial value is ignored, since a reset does not restore it.
     Register(Net),
     Not(Net),
     And(Net, Net),
-    /// The reset, and the values with and without it.
+    /// An asynchronous reset: its signal, the value while it is on, and the value otherwise.
     Select(Net, Net, Net),
-    /// A cell of this kind, which is a fault only if the result depends on it.
+    /// A cell of a kind that a proof cannot follow. It is an error only if the result depends on it.
     Other(&'a str),
 }
 
@@ -63,17 +61,12 @@ impl<'a> Circuit<'a> {
         ];
         let input = |pin: &Pin<'a>| (pin.net, Driver::Input(pin.port, pin.bit));
         driven.extend(inputs.iter().map(input));
-        let port = |name| {
-            inputs
-                .iter()
-                .find(|pin| pin.port == name)
-                .map(|pin| pin.net)
-        };
+        let port = |name| net_of(&inputs, name);
         let (clock, resets) = (port("clk"), port("reset").map(|net| copies(&flat, net)));
         let mut nets = flat.nets;
         for (cell, pins) in &flat.cells {
-            let pin = |name| pins.iter().find(|pin| pin.port == name).map(|pin| pin.net);
-            // Any other asynchronous control would act on glitches, which have no cycle.
+            let pin = |name| net_of(pins, name);
+            // Only `reset` may be asynchronous: another signal can glitch, which cycles do not model.
             if let Some((control, high, value)) = asynchronous(&cell.kind, pin)
                 && let (Some(d), Some(q)) = (pin("D"), pin("Q"))
                 && pin("C") == clock
@@ -122,12 +115,12 @@ impl<'a> Circuit<'a> {
     }
 
     /// The 32 bits of `port` from `first` up as they are in `cycle`. Only what they depend on is built.
-    pub fn word<V: Copy + Eq + Hash>(
+    pub fn word(
         &self,
         (port, first): (&str, usize),
         cycle: u32,
-        formula: &mut Formula<V>,
-        outside: impl FnMut(&mut Formula<V>, Outside) -> Literal,
+        formula: &mut Formula,
+        outside: impl FnMut(&mut Formula, Outside) -> Literal,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
         let wanted = (first..first + 32)
@@ -142,12 +135,12 @@ impl<'a> Circuit<'a> {
     }
 
     /// The values of some nets, each in a cycle.
-    pub fn values<V: Copy + Eq + Hash>(
+    pub fn values(
         &self,
         wanted: &[(Net, u32)],
         known: &mut Known,
-        formula: &mut Formula<V>,
-        mut outside: impl FnMut(&mut Formula<V>, Outside) -> Literal,
+        formula: &mut Formula,
+        mut outside: impl FnMut(&mut Formula, Outside) -> Literal,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
         let cycle = wanted.iter().map(|&(_, cycle)| cycle).max().unwrap_or(0);
@@ -192,6 +185,10 @@ impl<'a> Circuit<'a> {
     }
 }
 
+fn net_of(pins: &[Pin], port: &str) -> Option<Net> {
+    pins.iter().find(|pin| pin.port == port).map(|pin| pin.net)
+}
+
 /// A register's asynchronous control, whether that is active when high, and the value that it loads.
 fn asynchronous<'a>(kind: &str, pin: impl Fn(&'a str) -> Option<Net>) -> Option<(Net, bool, Net)> {
     if let Some(polarity) = kind.strip_prefix("$_ALDFF_P") {
@@ -204,7 +201,7 @@ fn asynchronous<'a>(kind: &str, pin: impl Fn(&'a str) -> Option<Net>) -> Option<
     Some((pin("R")?, polarity == b'P', value))
 }
 
-/// `net`, and every net that only inverters lie before.
+/// `net`, and every net that it drives through inverters alone.
 fn copies(flat: &Flat, net: Net) -> FxHashSet<Net> {
     let inverters = flat.cells.iter().filter(|(cell, _)| cell.kind == "$_NOT_");
     let inverters = inverters

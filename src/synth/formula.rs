@@ -1,45 +1,46 @@
 //! And-inverter graphs, which ABC reads.
 
-use std::hash::Hash;
-
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::variable::{Trials, Variable};
 
 /// Twice a node's number, plus one if inverted. Node 0 is false.
 pub type Literal = u32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node<V> {
+enum Node {
     False,
-    Variable(V),
+    Variable(Variable),
     And(Literal, Literal),
 }
 
-/// A variable that is no input: in each step it has the value that `next` had in the one before.
-pub struct Latch<V> {
-    pub variable: V,
+/// A variable that holds state. It starts as `first`, and then takes the value that `next` had in
+/// the step before.
+pub struct Latch {
+    pub variable: Variable,
     pub first: bool,
     pub next: Literal,
 }
 
-/// Boolean functions of variables `V`. Functions of the same structure are the same literal.
-pub struct Formula<V> {
-    nodes: IndexSet<Node<V>, FxBuildHasher>,
+/// Boolean functions of variables. Two functions of the same structure get the same literal.
+pub struct Formula {
+    nodes: IndexSet<Node, FxBuildHasher>,
 }
 
-impl<V: Copy + Eq + Hash> Formula<V> {
+impl Formula {
     pub fn new() -> Self {
         Self {
             nodes: [Node::False].into_iter().collect(),
         }
     }
 
-    fn literal(&mut self, node: Node<V>) -> Literal {
+    fn literal(&mut self, node: Node) -> Literal {
         2 * self.nodes.insert_full(node).0 as Literal
     }
 
-    pub fn variable(&mut self, variable: V) -> Literal {
+    pub fn variable(&mut self, variable: Variable) -> Literal {
         self.literal(Node::Variable(variable))
     }
 
@@ -53,29 +54,30 @@ impl<V: Copy + Eq + Hash> Formula<V> {
         }
     }
 
+    pub fn or(&mut self, x: Literal, y: Literal) -> Literal {
+        self.and(x ^ 1, y ^ 1) ^ 1
+    }
+
     pub fn select(&mut self, condition: Literal, then: Literal, otherwise: Literal) -> Literal {
         if then == otherwise {
             return then;
         }
-        let (x, y) = (
-            self.and(condition, then),
-            self.and(condition ^ 1, otherwise),
-        );
-        self.and(x ^ 1, y ^ 1) ^ 1
+        let x = self.and(condition, then);
+        let y = self.and(condition ^ 1, otherwise);
+        self.or(x, y)
     }
 
     /// Whether two words differ in any bit.
     pub fn differ(&mut self, x: &[Literal], y: &[Literal]) -> Literal {
-        let same = x.iter().zip(y).fold(1, |same, (&x, &y)| {
+        x.iter().zip(y).fold(0, |any, (&x, &y)| {
             let (more, less) = (self.and(x, y ^ 1), self.and(x ^ 1, y));
-            let equal = self.and(more ^ 1, less ^ 1);
-            self.and(same, equal)
-        });
-        same ^ 1
+            let differs = self.or(more, less);
+            self.or(any, differs)
+        })
     }
 
     /// The values of any literal in 64 trials, given those of each variable.
-    pub fn evaluate(&self, trials: &FxHashMap<V, u64>) -> impl Fn(Literal) -> u64 + use<V> {
+    pub fn evaluate(&self, trials: &Trials) -> impl Fn(Literal) -> u64 + use<> {
         let read = |values: &[u64], literal: Literal| {
             values[literal as usize / 2] ^ u64::from(literal & 1).wrapping_neg()
         };
@@ -91,7 +93,7 @@ impl<V: Copy + Eq + Hash> Formula<V> {
     }
 
     /// The nodes that `roots` depend on, in order.
-    fn cone(&self, roots: impl IntoIterator<Item = Literal>) -> Vec<(usize, Node<V>)> {
+    fn cone(&self, roots: impl IntoIterator<Item = Literal>) -> Vec<(usize, Node)> {
         let mut needed = vec![false; self.nodes.len()];
         for root in roots {
             needed[root as usize / 2] = true;
@@ -111,7 +113,7 @@ impl<V: Copy + Eq + Hash> Formula<V> {
     }
 
     /// The variables that `goal` depends on.
-    pub fn support(&self, goal: Literal) -> Vec<V> {
+    pub fn support(&self, goal: Literal) -> Vec<Variable> {
         let variable = |(_, node)| match node {
             Node::Variable(variable) => Some(variable),
             _ => None,
@@ -120,8 +122,8 @@ impl<V: Copy + Eq + Hash> Formula<V> {
     }
 
     /// `goal` as a binary AIGER file, and the variable of each of its inputs.
-    pub fn to_aiger(&self, goal: Literal, latches: &[Latch<V>]) -> (Vec<u8>, Vec<V>) {
-        let id_of = |latch: &Latch<V>| {
+    pub fn to_aiger(&self, goal: Literal, latches: &[Latch]) -> (Vec<u8>, Vec<Variable>) {
+        let id_of = |latch: &Latch| {
             let id = self.nodes.get_index_of(&Node::Variable(latch.variable));
             id.expect("a latch is a variable of the formula")
         };
@@ -148,16 +150,12 @@ impl<V: Copy + Eq + Hash> Formula<V> {
             literals[id] = 2 * number + Literal::from(firsts.get(&id) == Some(&true));
         }
         let renumbered = |literal: Literal| literals[literal as usize / 2] ^ (literal & 1);
-        let counts = [inputs.len(), latches.len(), gates.len()];
-        let [input_count, latch_count, gate_count] = counts;
         let nexts = latches
             .iter()
             .map(|latch| renumbered(latch.next) ^ Literal::from(latch.first));
-        let header = format!(
-            "aig {} {input_count} {latch_count} 1 {gate_count}\n{}\n",
-            counts.iter().sum::<usize>(),
-            nexts.chain([renumbered(goal)]).join("\n")
-        );
+        let [i, l, a] = [inputs.len(), latches.len(), gates.len()];
+        let lines = nexts.chain([renumbered(goal)]).join("\n");
+        let header = format!("aig {} {i} {l} 1 {a}\n{lines}\n", i + l + a);
         let mut file = header.into_bytes();
         for (id, operands) in gates {
             let [x, y] = operands.map(renumbered);

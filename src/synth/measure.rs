@@ -54,15 +54,14 @@ pub fn measure(sources: &Sources, subjects: &[Subject], mapping: Mapping) -> Res
         .iter()
         .filter_map(|subject| subject.repeated.as_ref())
         .collect();
-    workspace.run(
-        &Script {
-            files: &workspace.files,
-            subjects,
-            repeated,
-            mapping,
-        }
-        .render()?,
-    )?;
+    let files = &workspace.files;
+    let script = Script {
+        files,
+        subjects,
+        repeated,
+        mapping,
+    };
+    workspace.run(&script.render()?)?;
     let netlist = Netlist::parse(&workspace.read("cells.json")?)?;
     let mut all: Vec<_> = subjects
         .iter()
@@ -76,7 +75,7 @@ pub fn measure(sources: &Sources, subjects: &[Subject], mapping: Mapping) -> Res
                 twins.extend(instances.map(|instance| (top.as_str(), instance)));
             }
         }
-        // Only now that there is known to be no loop, on which `sta` would never end.
+        // This comes after `figures`, which refuses a loop: on one, Yosys's `sta` would never end.
         workspace.run(&Timing { twins }.render()?)?;
         let timing = workspace.read("timing.txt")?;
         for (subject, figures) in subjects.iter().zip(&mut all) {

@@ -10,6 +10,7 @@ mod prove;
 mod sequence;
 mod share;
 mod solver;
+mod variable;
 mod verdicts;
 mod yosys;
 

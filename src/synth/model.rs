@@ -24,7 +24,7 @@ struct Wire {
     value: String,
 }
 
-/// The port from which the node `id` of an instruction takes a value from outside its lane's logic.
+/// The name of the model's input port for the node `id`: an operand, or the lane's number.
 pub fn port_name(instruction: usize, id: NodeId) -> String {
     format!("in{instruction}_{}", id.index())
 }

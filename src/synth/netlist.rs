@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::host::{Error, Result};
 
-/// A wire of one bit. Nothing drives an undefined value.
+/// A wire of one bit. An undefined value is a net without a driver.
 pub type Net = u32;
 pub const FALSE: Net = 0;
 pub const TRUE: Net = 1;
@@ -155,8 +155,8 @@ impl Netlist {
             .collect()
     }
 
-    /// The instances of `kind` in `top` that add no new path: they are wired as an earlier one is,
-    /// but for which bits of the top's ports they have.
+    /// The instances of `kind` in `top` that timing can skip. Each is wired like an earlier one,
+    /// apart from which bits of the top's ports it uses.
     pub fn twins(&self, top: &str, kind: &str) -> Result<Vec<&str>> {
         let Module { ports, cells, .. } = self.module(top)?;
         let read = cells.values().flat_map(|cell| {

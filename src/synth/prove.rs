@@ -1,14 +1,15 @@
 //! Proves a datapath's SystemVerilog equal to its instructions' expressions, for all operands.
 //!
-//! Yosys turns both into gates. The datapath is unrolled over an instruction's latency, with anything
-//! at all in its registers and on the inputs around it. If that is not enough, the proof is repeated
-//! for only the states that a sequence from a reset can reach.
+//! Yosys turns both into gates. The datapath is unrolled over an instruction's latency, with any
+//! values in its registers and on its inputs in other cycles. If that proof fails, it is repeated
+//! for only the states that can be reached from a reset.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use askama::Template;
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -16,11 +17,12 @@ use super::circuit::{Circuit, Outside};
 use super::formula::{Formula, Latch, Literal};
 use super::model::{Model, is_port, port_name};
 use super::netlist::Netlist;
-use super::sequence::{Earlier, MASK, PORTS, Phase, Protocol, Variable, word};
-use super::solver::{Answer, Question, Trials};
+use super::sequence::{Earlier, MASK, PORTS, Protocol, word};
+use super::solver::{Answer, Question};
+use super::variable::{Phase, Trials, Variable};
 use super::yosys::{Sources, Workspace};
 use crate::datapath::Operation;
-use crate::dfg::Op;
+use crate::dfg::{Node, Op};
 use crate::host::{Error, Result, at_once};
 
 const TECHMAPS: [(&str, &[u8]); 3] = [
@@ -102,10 +104,10 @@ pub fn prove(proof: &Proof, progress: impl Fn() + Sync) -> Result<Vec<Verdict>> 
     if !workspace.run_until(&script.render()?, deadline)? {
         return Ok(proof.operations.iter().map(|_| Verdict::Unproven).collect());
     }
-    if let Some(signal) = workspace.read("check.txt")?.lines().find_map(|line| {
-        line.split_once("multiple conflicting drivers for ")
-            .map(|(_, signal)| signal.trim_end_matches(':').replace('\\', ""))
-    }) {
+    let warnings = workspace.read("check.txt")?;
+    let conflict = regex!("multiple conflicting drivers for (.*)").captures(&warnings);
+    if let Some(conflict) = conflict {
+        let signal = conflict[1].trim_end_matches(':').replace('\\', "");
         return Err(Error::new(format!("the signal {signal} has two drivers")));
     }
     let netlist = Netlist::parse(&workspace.read("gates.json")?)?;
@@ -136,18 +138,18 @@ struct Prover<'a> {
     deadline: Instant,
 }
 
-/// That an instruction's result is wrong in one lane.
+/// The claim to refute: that an instruction's result can be wrong in one lane.
 struct Fault {
     op: usize,
     lane: usize,
     actual: Vec<Literal>,
     goal: Literal,
-    /// The registers that it depends on, through time; none if the fault is sought in any state.
-    latches: Vec<Latch<Variable>>,
+    /// The registers that `goal` depends on. Empty while they may hold any value.
+    latches: Vec<Latch>,
 }
 
 impl Fault {
-    fn question<'a>(&'a self, formula: &'a Formula<Variable>) -> Question<'a, Variable> {
+    fn question<'a>(&'a self, formula: &'a Formula) -> Question<'a> {
         Question {
             formula,
             goal: self.goal,
@@ -166,7 +168,7 @@ impl Prover<'_> {
         };
         let formula = &mut Formula::new();
         let mut goals = FxHashSet::default();
-        // Random trials come first in every lane, since the solver may never finish the first.
+        // Every lane gets random trials before any gets the solver, which may never finish.
         let mut open = vec![];
         for lane in 0..lanes {
             if Instant::now() >= self.deadline {
@@ -205,16 +207,10 @@ impl Prover<'_> {
         Ok(Verdict::Proven)
     }
 
-    fn solve(
-        &self,
-        formula: &mut Formula<Variable>,
-        fault: &mut Fault,
-        deadline: Instant,
-    ) -> Result<Answer<Variable>> {
+    fn solve(&self, formula: &mut Formula, fault: &mut Fault, deadline: Instant) -> Result<Answer> {
         let solve = |formula: &_, fault: &Fault, deadline| {
-            fault
-                .question(formula)
-                .solve(self.workspace, fault.op, deadline)
+            let question = fault.question(formula);
+            question.solve(self.workspace, fault.op, deadline)
         };
         if fault.latches.is_empty() && formula.support(fault.goal).iter().any(Variable::is_state) {
             let now = Instant::now();
@@ -228,7 +224,7 @@ impl Prover<'_> {
     }
 
     /// Narrows `fault` to the states that can be reached. Gives whether it depends on the state.
-    fn start_from_reset(&self, formula: &mut Formula<Variable>, fault: &mut Fault) -> Result<bool> {
+    fn start_from_reset(&self, formula: &mut Formula, fault: &mut Fault) -> Result<bool> {
         (fault.goal, fault.latches) =
             self.protocol
                 .reachable(&self.datapath, formula, fault.goal)?;
@@ -244,16 +240,9 @@ impl Prover<'_> {
     }
 
     /// What the datapath puts out in `lane` for the instruction `op`.
-    fn actual(
-        &self,
-        formula: &mut Formula<Variable>,
-        op: usize,
-        lane: usize,
-    ) -> Result<Vec<Literal>> {
-        let Proof {
-            stalls, latency, ..
-        } = *self.proof;
-        let outside = |formula: &mut Formula<Variable>, wanted: Outside| match wanted {
+    fn actual(&self, formula: &mut Formula, op: usize, lane: usize) -> Result<Vec<Literal>> {
+        let (stalls, latency) = (self.proof.stalls, self.proof.latency);
+        let outside = |formula: &mut Formula, wanted: Outside| match wanted {
             Outside::Input {
                 port, bit, cycle, ..
             } if cycle == 0 || stalls => {
@@ -273,19 +262,15 @@ impl Prover<'_> {
     }
 
     /// What the expression gives in `lane`; a sum is added up in pairs.
-    fn expected(&self, formula: &mut Formula<Variable>, op: usize, lane: usize) -> Vec<Literal> {
+    fn expected(&self, formula: &mut Formula, op: usize, lane: usize) -> Vec<Literal> {
         if !self.proof.operations[op].graph.is_sum() {
             return self.lane_value(formula, op, lane, lane);
         }
         let mut terms = VecDeque::new();
         for source in 0..self.proof.lanes {
             let enabled = formula.variable(self.operand(MASK, source, 0, lane));
-            terms.push_back(
-                self.lane_value(formula, op, source, lane)
-                    .into_iter()
-                    .map(|bit| formula.and(bit, enabled))
-                    .collect_vec(),
-            );
+            let bits = self.lane_value(formula, op, source, lane).into_iter();
+            terms.push_back(bits.map(|bit| formula.and(bit, enabled)).collect_vec());
         }
         loop {
             let x = terms.pop_front().expect("a core has lanes");
@@ -298,47 +283,41 @@ impl Prover<'_> {
 
     fn lane_value(
         &self,
-        formula: &mut Formula<Variable>,
+        formula: &mut Formula,
         op: usize,
         lane: usize,
         from_lane: usize,
     ) -> Vec<Literal> {
         let graph = self.proof.operations[op].graph;
-        let ports = graph
+        // The operand and the lane that each port of the model reads; `None` is the lane's number.
+        let source = |id, node: &Node| match node.op {
+            Op::Input(input) => Some((input, lane)),
+            Op::Gather(input) => Some((input, graph.gathered_lanes(id, self.proof.lanes)[lane])),
+            _ => None,
+        };
+        let ports: FxHashMap<_, _> = graph
             .nodes()
             .filter(|(_, node)| is_port(node))
-            .map(|(id, node)| {
-                let source = match node.op {
-                    Op::Input(input) => Some((input, lane)),
-                    Op::Gather(input) => {
-                        Some((input, graph.gathered_lanes(id, self.proof.lanes)[lane]))
-                    }
-                    _ => None,
-                };
-                (port_name(op, id), source)
-            });
-        let ports: FxHashMap<_, _> = ports.collect();
-        self.model_word(
-            formula,
-            &format!("result{op}"),
-            |formula, name, bit| match ports[name] {
-                Some((input, source)) if bit < 32 => {
-                    formula.variable(self.operand(input.into(), source, bit, from_lane))
-                }
-                Some(_) => 0,
-                None => (lane >> bit & 1) as Literal,
-            },
-        )
+            .map(|(id, node)| (port_name(op, id), source(id, node)))
+            .collect();
+        let input = |formula: &mut Formula, name: &str, bit: usize| match ports[name] {
+            Some((input, source)) if bit < 32 => {
+                formula.variable(self.operand(input.into(), source, bit, from_lane))
+            }
+            Some(_) => 0,
+            None => (lane >> bit & 1) as Literal,
+        };
+        self.model_word(formula, &format!("result{op}"), input)
     }
 
     fn model_word(
         &self,
-        formula: &mut Formula<Variable>,
+        formula: &mut Formula,
         port: &str,
-        input: impl Fn(&mut Formula<Variable>, &str, usize) -> Literal,
+        input: impl Fn(&mut Formula, &str, usize) -> Literal,
     ) -> Vec<Literal> {
         // Only a quotient by zero is undefined, and the model never selects one.
-        let outside = |formula: &mut Formula<Variable>, wanted: Outside| match wanted {
+        let outside = |formula: &mut Formula, wanted: Outside| match wanted {
             Outside::Input { port, bit, .. } => input(formula, port, bit),
             _ => 0,
         };
@@ -347,13 +326,8 @@ impl Prover<'_> {
             .expect("the model has these ports, and no loop")
     }
 
-    /// The operands that the solver found, checked against the expression's own evaluator.
-    fn failed(
-        &self,
-        formula: &Formula<Variable>,
-        fault: &Fault,
-        mut steps: Vec<Trials<Variable>>,
-    ) -> Result<Verdict> {
+    /// The counterexample in `steps`, after the graph's evaluator has confirmed it.
+    fn failed(&self, formula: &Formula, fault: &Fault, mut steps: Vec<Trials>) -> Result<Verdict> {
         let Fault { op, lane, .. } = *fault;
         let (graph, lanes) = (self.proof.operations[op].graph, self.proof.lanes);
         let question = fault.question(formula);

@@ -1,4 +1,4 @@
-//! What a unit can do to its datapath from a reset on, as the steps of a model checker.
+//! The input sequences that a unit can give its datapath after a reset, as a model checker's steps.
 //!
 //! The first step is a cycle of reset from any state, so it also stands for a reset in mid-run. Each
 //! further step ends where an instruction may start: after one cycle, or in a unit that stalls, after
@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use super::circuit::{Circuit, Known, Outside};
 use super::formula::{Formula, Latch, Literal};
-use super::netlist::Net;
-use super::solver::Trials;
+use super::variable::{Phase, Trials, Variable};
 use crate::datapath::bits::index_width;
 use crate::host::Result;
 
@@ -20,55 +19,7 @@ pub const MASK: usize = 4;
 const OP: usize = 5;
 const START: usize = 6;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Phase {
-    Reset,
-    Idle,
-    /// An instruction before the one under proof.
-    Earlier,
-    /// The cycles from the start of the instruction under proof to its result.
-    Own,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Variable {
-    /// `lane` counts from the lane under proof, so that lanes built alike make one formula.
-    Operand {
-        port: usize,
-        lane: usize,
-        bit: usize,
-    },
-    /// An input that does not belong to the instruction under proof.
-    Input {
-        phase: Phase,
-        cycle: u32,
-        port: usize,
-        bit: usize,
-    },
-    Undefined {
-        phase: Phase,
-        cycle: u32,
-        net: Net,
-    },
-    /// What a register holds before a step.
-    State(Net),
-    /// Whether the reset is over.
-    Running,
-    /// Whether a step has an instruction.
-    Issue,
-}
-
-impl Variable {
-    pub fn is_state(&self) -> bool {
-        matches!(self, Self::State(_))
-    }
-
-    pub fn is_set(self, trials: &Trials<Self>) -> bool {
-        trials.get(&self).is_some_and(|values| values & 1 == 1)
-    }
-}
-
-/// An instruction on the way to a fault.
+/// An instruction that must run first for a fault to show.
 #[derive(Debug, Serialize)]
 pub struct Earlier {
     pub op: usize,
@@ -88,7 +39,8 @@ pub fn word(is_set: impl Fn(usize) -> bool) -> u32 {
 
 impl Protocol {
     /// What the unit may give its datapath in `phase`.
-    pub fn value(&self, formula: &mut Formula<Variable>, phase: Phase, wanted: Outside) -> Literal {
+    pub fn value(&self, formula: &mut Formula, phase: Phase, wanted: Outside) -> Literal {
+        let undefined = |net, cycle| Variable::Undefined { phase, cycle, net };
         let (name, bit, net, cycle) = match wanted {
             Outside::Input {
                 port,
@@ -99,16 +51,8 @@ impl Protocol {
             Outside::State(net) if phase != Phase::Reset => {
                 return formula.variable(Variable::State(net));
             }
-            Outside::State(net) => {
-                return formula.variable(Variable::Undefined {
-                    phase,
-                    cycle: 0,
-                    net,
-                });
-            }
-            Outside::Undefined { net, cycle } => {
-                return formula.variable(Variable::Undefined { phase, cycle, net });
-            }
+            Outside::State(net) => return formula.variable(undefined(net, 0)),
+            Outside::Undefined { net, cycle } => return formula.variable(undefined(net, cycle)),
         };
         let is_busy = matches!(phase, Phase::Earlier | Phase::Own);
         let input = |cycle, port, bit| Variable::Input {
@@ -120,21 +64,21 @@ impl Protocol {
         let held = if self.stalls { 0 } else { cycle };
         match PORTS.iter().position(|&port| port == name) {
             Some(START) if cycle == 0 || self.stalls => (is_busy && cycle == 0).into(),
-            // A stalling unit shows an idle datapath whatever its queue holds.
+            // While a stalling unit is idle, `op` comes from its empty queue and can be any number.
             Some(OP) if is_busy || !self.stalls => {
                 self.op_bit(formula, bit, |bit| input(held, OP, bit))
             }
             Some(port) => formula.variable(input(held, port, bit)),
             None if name == "reset" => (phase == Phase::Reset).into(),
             // The clock as data, or a port that the unit leaves open.
-            None => formula.variable(Variable::Undefined { phase, cycle, net }),
+            None => formula.variable(undefined(net, cycle)),
         }
     }
 
-    /// A bit of the number of any instruction. The numbers that none has count as 0.
+    /// One bit of `op`, which can select any instruction. A number beyond the last counts as 0.
     fn op_bit(
         &self,
-        formula: &mut Formula<Variable>,
+        formula: &mut Formula,
         bit: usize,
         input: impl Fn(usize) -> Variable,
     ) -> Literal {
@@ -148,17 +92,17 @@ impl Protocol {
                 .enumerate()
                 .map(|(at, literal)| literal ^ (!op >> at & 1) as Literal);
             let is_op = same.fold(1, |all, same| formula.and(all, same));
-            formula.and(any ^ 1, is_op ^ 1) ^ 1
+            formula.or(any, is_op)
         })
     }
 
-    /// `goal` for only the states that can be reached, with the latches that lead there.
+    /// Limits `goal` to the states that a reset can lead to. Also gives the latches that model them.
     pub fn reachable(
         &self,
         circuit: &Circuit,
-        formula: &mut Formula<Variable>,
+        formula: &mut Formula,
         goal: Literal,
-    ) -> Result<(Literal, Vec<Latch<Variable>>)> {
+    ) -> Result<(Literal, Vec<Latch>)> {
         let register = |variable| match variable {
             Variable::State(net) => Some(net),
             _ => None,
@@ -175,20 +119,15 @@ impl Protocol {
         let mut latches = vec![];
         let mut known = <[Known; 3]>::default();
         while let Some(&net) = registers.get_index(latches.len()) {
-            let mut after = |phase: Phase, cycles| {
-                let outside = |formula: &mut Formula<Variable>, wanted: Outside| {
+            let mut after = |phase: Phase, cycles| -> Result<Literal> {
+                let outside = |formula: &mut Formula, wanted: Outside| {
                     if let (Outside::State(net), Phase::Idle | Phase::Earlier) = (wanted, phase) {
                         registers.insert(net);
                     }
                     self.value(formula, phase, wanted)
                 };
-                let values = circuit.values(
-                    &[(net, cycles)],
-                    &mut known[phase as usize],
-                    formula,
-                    outside,
-                );
-                values.map(|values| values[0])
+                let known = &mut known[phase as usize];
+                Ok(circuit.values(&[(net, cycles)], known, formula, outside)?[0])
             };
             let reset = after(Phase::Reset, 1)?;
             let idle = after(Phase::Idle, 1)?;
@@ -196,7 +135,7 @@ impl Protocol {
             let stepped = formula.select(issue, busy, idle);
             latches.push(Latch {
                 variable: Variable::State(net),
-                // So a register that never leaves its reset value is constant from the first step.
+                // With this start, ABC sees a register that keeps its reset value as a constant.
                 first: reset == 1,
                 next: formula.select(running, stepped, reset),
             });
@@ -210,8 +149,8 @@ impl Protocol {
     }
 
     /// What happens in `steps` after the first, which is the reset.
-    pub fn earlier(&self, steps: &[Trials<Variable>], lane: usize) -> Vec<Option<Earlier>> {
-        let instruction = |step: &Trials<Variable>| {
+    pub fn earlier(&self, steps: &[Trials], lane: usize) -> Vec<Option<Earlier>> {
+        let instruction = |step: &Trials| {
             let input = |port, first: usize| {
                 let phase = Phase::Earlier;
                 word(|bit| {

@@ -43,7 +43,7 @@ pub struct UnitFigures {
     pub datapath: Figures,
     /// The cost model's LUTs for a generated datapath without DSP blocks.
     pub predicted_luts: Option<u64>,
-    /// What the unit adds besides.
+    /// The other parts of the unit, by name.
     pub around: BTreeMap<&'static str, Figures>,
     /// The datapath and all that is around it.
     pub total: Figures,

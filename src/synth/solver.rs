@@ -1,45 +1,41 @@
 //! Whether a formula can be true, at once or after some steps: first by random trials, then by ABC.
 
-use std::hash::Hash;
 use std::process::Command;
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
-
 use super::formula::{Formula, Latch, Literal};
+use super::variable::{Trials, Variable};
 use super::yosys::Workspace;
 use crate::host::{Error, Result, run_until};
 
-/// Each is 64 trials at once.
+/// How often 64 random trials are run on a formula without latches.
 const ROUNDS_OF_TRIALS: usize = 8;
+/// How many steps the 64 trials take in a formula with latches.
 const STEPS_OF_TRIALS: usize = 80;
-/// Merging equal inner nodes first leaves little to prove, where both sides are built alike.
+/// ABC's commands to merge equal inner nodes. If both sides are built alike, little is left to prove.
 const MERGE: &str = "&get; &fraig -x -C 20000; &put";
 
-/// The value of each variable in 64 trials. One that is missing is 0.
-pub type Trials<V> = FxHashMap<V, u64>;
-
-pub enum Answer<V> {
+pub enum Answer {
     Impossible,
     /// The inputs of each step, in the first trial. The goal is true in the last step.
-    Possible(Vec<Trials<V>>),
+    Possible(Vec<Trials>),
     TimedOut,
 }
 
 /// Whether `goal` is true for any inputs, in any step.
-pub struct Question<'a, V> {
-    pub formula: &'a Formula<V>,
+pub struct Question<'a> {
+    pub formula: &'a Formula,
     pub goal: Literal,
-    pub latches: &'a [Latch<V>],
+    pub latches: &'a [Latch],
 }
 
-impl<V: Copy + Eq + Hash> Question<'_, V> {
+impl Question<'_> {
     /// Gives the value of any literal in each of `steps`.
     pub fn replay(
         &self,
-        steps: impl IntoIterator<Item = Trials<V>>,
+        steps: impl IntoIterator<Item = Trials>,
     ) -> impl Iterator<Item = impl Fn(Literal) -> u64> {
-        let first = |latch: &Latch<V>| (latch.variable, u64::from(latch.first).wrapping_neg());
+        let first = |latch: &Latch| (latch.variable, u64::from(latch.first).wrapping_neg());
         let mut state: Vec<_> = self.latches.iter().map(first).collect();
         steps.into_iter().map(move |mut trials| {
             trials.extend(state.drain(..));
@@ -49,10 +45,11 @@ impl<V: Copy + Eq + Hash> Question<'_, V> {
         })
     }
 
-    /// A fault that many operands show is found here, even in logic that is too hard for ABC.
-    pub fn guess(&self, deadline: Instant) -> Option<Vec<Trials<V>>> {
+    /// Tries random inputs. That finds a fault which many operands show, even in logic that is too
+    /// hard for ABC.
+    pub fn guess(&self, deadline: Instant) -> Option<Vec<Trials>> {
         let (_, inputs) = self.formula.to_aiger(self.goal, self.latches);
-        let step = |number: usize| -> Trials<V> {
+        let step = |number: usize| -> Trials {
             let mut rng = fastrand::Rng::with_seed(number as u64);
             inputs.iter().map(|&input| (input, rng.u64(..))).collect()
         };
@@ -63,7 +60,7 @@ impl<V: Copy + Eq + Hash> Question<'_, V> {
         let in_time = (0..count).take_while(|_| Instant::now() < deadline);
         let hits = self.replay(in_time.map(step)).map(|value| value(self.goal));
         let (last, hits) = hits.enumerate().find(|&(_, hits)| hits != 0)?;
-        let of_the_hit = |mut trials: Trials<V>| {
+        let of_the_hit = |mut trials: Trials| {
             for values in trials.values_mut() {
                 *values >>= hits.trailing_zeros();
             }
@@ -73,13 +70,8 @@ impl<V: Copy + Eq + Hash> Question<'_, V> {
         Some((first..=last).map(step).map(of_the_hit).collect())
     }
 
-    /// `name` is that of the files in the workspace, so that several may be solved at once.
-    pub fn solve(
-        &self,
-        workspace: &Workspace,
-        name: usize,
-        deadline: Instant,
-    ) -> Result<Answer<V>> {
+    /// Asks ABC. `name` names the files in the workspace, so that several runs can share it.
+    pub fn solve(&self, workspace: &Workspace, name: usize, deadline: Instant) -> Result<Answer> {
         let (aiger, inputs) = self.formula.to_aiger(self.goal, self.latches);
         workspace.write(&format!("{name}.aig"), &aiger)?;
         let report = format!("print_status; write_cex {name}.cex");
@@ -122,7 +114,7 @@ impl<V: Copy + Eq + Hash> Question<'_, V> {
 }
 
 /// Reads ABC's counterexample: the first value of each latch that it kept, then each step's inputs.
-fn steps<V: Copy + Eq + Hash>(written: &str, inputs: &[V], count: usize) -> Vec<Trials<V>> {
+fn steps(written: &str, inputs: &[Variable], count: usize) -> Vec<Trials> {
     let digits: Vec<_> = written.chars().filter_map(|it| it.to_digit(2)).collect();
     let latches = digits.len().saturating_sub(count * inputs.len());
     let mut values = digits[latches..].iter().map(|&digit| u64::from(digit));

@@ -43,7 +43,7 @@ pub fn prove_design(
     })
 }
 
-/// The forms of a datapath's source that must all be right.
+/// The versions of a datapath's source to prove. A hand-written one may have two.
 fn readings(unit: &Unit, emitted: Sources) -> Result<Vec<Sources>> {
     let Some(own) = &unit.handwritten else {
         return Ok(vec![emitted]);

@@ -1,4 +1,5 @@
-//! Runs Yosys in a scratch folder. Scripts name files only by names of ours, so any path works.
+//! Runs Yosys in a scratch folder. Sources are copied there under plain names, so that no path
+//! of the user's goes into a script.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -6,7 +7,7 @@ use std::time::Instant;
 
 use tempfile::TempDir;
 
-use crate::host::{Error, Result, Tool, run, run_until};
+use crate::host::{Error, Result, Tool, run, run_until, scratch_folder};
 
 const QUOTED_LINES: usize = 10;
 
@@ -28,13 +29,11 @@ impl Workspace {
     pub fn new(sources: &Sources) -> Result<Self> {
         let yosys = std::path::absolute(Tool::YOSYS.find()?)
             .map_err(Error::io("find", Path::new("yosys")))?;
-        let folder = tempfile::tempdir().map_err(Error::io("write to", &std::env::temp_dir()))?;
         let mut workspace = Self {
-            folder,
+            folder: scratch_folder()?,
             yosys,
             files: Vec::new(),
         };
-
         for (name, content) in &sources.modules {
             workspace.add(name, content)?;
         }

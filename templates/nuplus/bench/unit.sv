@@ -17,7 +17,7 @@ module misoforge_unit_top (
     logic                 valid;
     logic [511:0]         result;
 
-    // The bits of `fields` are named in src/sim/unit_bench.rs.
+    // The bits of `fields` are named in src/cores/nuplus/bench/unit_bench.rs.
     always_comb begin
         offered = instruction_decoded_t'(inputs.instruction);
         if (inputs.fields[31]) begin

@@ -1,4 +1,4 @@
-//! From a design to runnable benches.
+//! Builds the benches of a design.
 //!
 //! Each unit is a model of its own, and the core's model reaches it through a stand-in with the
 //! same ports. So a unit is compiled once for both benches, and editing it leaves the core's build
@@ -9,14 +9,13 @@ use std::path::PathBuf;
 
 use askama::Template;
 use bstr::ByteSlice;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::LANES;
 use super::core_bench::CoreBench;
 use super::shells;
 use super::unit_bench::UnitBench;
-use crate::cores::nuplus::tree::Tree;
-use crate::cores::nuplus::tree::system_top;
+use crate::cores::nuplus::tree::{Tree, system_top};
 use crate::cores::nuplus::{BoundDesign, BuiltUnit};
 use crate::extension::Handwritten;
 use crate::host::{Error, FileSet, Result, at_once};
@@ -58,7 +57,7 @@ impl CoreBench {
     }
 }
 
-/// Refuses a core that the system top's ports cannot serve, or that fails without any extension.
+/// Refuses lane and thread counts that the bench cannot drive, or with which the stock core fails.
 pub fn check_shape(core: &Tree) -> Result<()> {
     let &Tree { lanes, threads, .. } = core;
     if lanes != LANES {
@@ -82,21 +81,15 @@ pub fn check_shape(core: &Tree) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a datapath written by hand that simulation and synthesis can read apart. Gives
-/// Verilator's warnings about the others.
+/// Refuses a hand-written datapath that simulation and synthesis treat differently. Otherwise gives
+/// Verilator's warnings about it.
 pub fn check_handwritten(design: &BoundDesign, sources: &FileSet) -> Result<Vec<String>> {
     let units = design.extension.units.iter().enumerate();
     let mut warnings = vec![];
     for (index, own) in units.filter_map(|(index, unit)| Some((index, unit.handwritten.as_ref()?)))
     {
         if let Some(cause) = Checked::new(&own.path, &own.text)?.incomplete() {
-            let cause = cause.to_string();
-            warnings.extend(
-                cause
-                    .lines()
-                    .next()
-                    .map(|it| format!("Not checked in full: {it}")),
-            );
+            warnings.push(format!("Not checked in full: {}", cause.headline()));
         }
         let builder = Builder::new(design, sources, false)?;
         let mut model = builder.unit(index)?;
@@ -115,7 +108,7 @@ fn shown_name(own: &Handwritten) -> String {
     )
 }
 
-/// Puts `text` in the place of a user's file, behind the header that `gen` gave it.
+/// Replaces the text of a user's file in `model`, and keeps the header that `gen` put before it.
 fn replace(model: &mut Model, own: &Handwritten, text: &[u8]) {
     for file in model.selection.files.values_mut() {
         if let Some(start) = file.rfind(own.text.trim_ascii()) {
@@ -137,15 +130,9 @@ impl Benches {
         let builder = Builder::new(design, sources, parts.wave)?;
         let is_needed = |index: &usize| parts.units.contains(index) || parts.core && !parts.wave;
         let units = (0..design.units.len()).filter(is_needed).map(Piece::Unit);
-        let pieces = parts
-            .core
-            .then_some(Piece::Core)
-            .into_iter()
-            .chain([Piece::Runtime])
-            .chain(units);
-        let (entries, shells): (Vec<_>, Vec<_>) = at_once(pieces, |piece| builder.piece(piece))?
-            .into_iter()
-            .unzip();
+        let pieces = chain!(parts.core.then_some(Piece::Core), [Piece::Runtime], units);
+        let built = at_once(pieces, |piece| builder.piece(piece))?;
+        let (entries, shells): (Vec<_>, Vec<_>) = built.into_iter().unzip();
         let program = builder.verilator.link(&entries)?;
 
         let unit_bench = |&index: &usize| {
@@ -159,21 +146,21 @@ impl Benches {
             };
             (index, bench)
         };
-        let slowest = design
-            .units
-            .iter()
-            .map(|unit| unit.latency)
-            .max()
-            .unwrap_or(0);
+
         Ok(Self {
             units: parts.units.iter().map(unit_bench).collect(),
             core: parts.core.then(|| CoreBench {
                 program: program.clone(),
-                settling: 64 + slowest,
+                settling: 64 + longest_latency(design),
                 shells: shells.concat(),
             }),
         })
     }
+}
+
+pub fn longest_latency(design: &BoundDesign) -> u32 {
+    let latencies = design.units.iter().map(|unit| unit.latency);
+    latencies.max().unwrap_or(0)
 }
 
 struct Builder<'a> {
@@ -193,21 +180,14 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Verilator has two states, so it is told where a user's file gives `'x`.
+    /// Makes each implied `'x` in the user's files explicit. Verilator, which knows only 0 and 1,
+    /// would otherwise choose a fixed value.
     fn with_undefined_values(&self, mut model: Model) -> Result<Model> {
-        for own in self
-            .design
-            .extension
-            .units
-            .iter()
-            .flat_map(|unit| &unit.handwritten)
-        {
-            let text = Checked::new(&own.path, &own.text)?.for_verilator()?;
-            replace(
-                &mut model,
-                own,
-                text.as_ref().map_or(&own.text, |text| text.as_bytes()),
-            );
+        let units = &self.design.extension.units;
+        for own in units.iter().flat_map(|unit| &unit.handwritten) {
+            let explicit = Checked::new(&own.path, &own.text)?.for_verilator()?;
+            let text = explicit.as_ref().map_or(&own.text[..], String::as_bytes);
+            replace(&mut model, own, text);
         }
         Ok(model)
     }
@@ -245,7 +225,6 @@ impl<'a> Builder<'a> {
             top: "misoforge_unit_top".into(),
             selection,
             driver: "unit_model.cpp",
-
             wave: self.wave,
         })
     }
@@ -273,7 +252,6 @@ impl<'a> Builder<'a> {
             top: top.name.clone(),
             selection,
             driver: "system_model.cpp",
-
             wave: self.wave,
         })
     }
@@ -287,22 +265,15 @@ struct Wrapped<'a> {
 }
 
 impl Wrapped<'_> {
-    /// Verilator rewrites some names, such as those with two underscores, so the stem is not used.
+    /// The model's name. It is a digest, since Verilator rewrites names with two underscores.
     fn model(&self) -> String {
-        format!(
-            "unit{}",
-            &crate::host::digest(self.unit.names.stem.as_bytes())[..12]
-        )
+        let digest = crate::host::digest(self.unit.names.stem.as_bytes());
+        format!("unit{}", &digest[..12])
     }
 
     fn inputs(&self) -> Vec<&str> {
-        self.design
-            .core
-            .top
-            .unit_inputs
-            .iter()
-            .map(|(port, _)| port.as_str())
-            .collect()
+        let inputs = self.design.core.top.unit_inputs.iter();
+        inputs.map(|(port, _)| port.as_str()).collect()
     }
 
     fn outputs(&self) -> Vec<String> {

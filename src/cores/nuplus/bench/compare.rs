@@ -3,15 +3,15 @@
 
 use std::collections::VecDeque;
 
-use super::core_bench::{Run, Write};
+use super::core_bench::{Issue, Run, Write};
 use super::programs::{BYTES_BEHIND_IMAGE, Source};
 use super::{LANES, LINE_BYTES, Lanes};
 use crate::cores::nuplus::isa::{
     Custom, Instruction, Isa, Machine, Observer, Operand, Reg, Shape, Thread,
 };
-use crate::sim::{Failure, WrongValue};
+use crate::sim::{Ending, Failure, WrongValue};
 
-/// One instruction as the simulator ran it, and when the core did.
+/// One instruction as the simulator ran it, with the cycles in which the core issued and wrote it.
 pub struct Step {
     pub pc: u32,
     pub instruction: Instruction,
@@ -92,13 +92,13 @@ impl<'a> Expected<'a> {
         let differences: Vec<_> = (0..self.steps.len())
             .filter_map(|thread| self.follow(thread, run))
             .collect();
-        // What never happened has no cycle. It explains a hang, but is itself explained by a wrong value.
+        // A missing issue or write has no cycle. It sorts last, since a wrong value may be its cause.
         let first = differences
             .into_iter()
             .min_by_key(|failure| (failure.cycle.is_none(), failure.cycle));
         match (run.problem(), first) {
             (Some(problem), Some(first)) if first.cycle.is_none() => Some(match run.ending {
-                crate::sim::Ending::DesignError(_) => Failure::new(problem),
+                Ending::DesignError(_) => Failure::new(problem),
                 _ => Failure {
                     reason: format!("{problem}; {}", first.reason),
                     ..first
@@ -123,37 +123,28 @@ impl<'a> Expected<'a> {
             let write = step
                 .destination
                 .and_then(|register| writes[register.place()].pop_front());
-            (step.issued, step.written) = (
-                issue.map(|issue| issue.cycle),
-                write.map(|write| write.cycle),
-            );
+            step.issued = issue.map(|issue| issue.cycle);
+            step.written = write.map(|write| write.cycle);
             let (reason, cycle) = match (issue, step.destination, write) {
                 (None, ..) => ("this instruction was never issued".to_owned(), None),
-                (Some(issue), ..) if issue.pc != step.pc => (
-                    format!(
-                        "the core ran the instruction at {:#x} instead of this one",
-                        issue.pc
-                    ),
-                    step.issued,
-                ),
+                (Some(&Issue { pc, cycle, .. }), ..) if pc != step.pc => {
+                    let reason =
+                        format!("the core ran the instruction at {pc:#x} instead of this one");
+                    (reason, Some(cycle))
+                }
                 (_, None, _) => continue,
                 (_, Some(register), None) => {
                     (format!("this result never reached {register}"), None)
                 }
                 (_, Some(register), Some(write)) if write.pc != step.pc => {
-                    let (own_pc, reason) = (
-                        step.pc,
-                        format!(
-                            "this result was due in {register}, but that of the instruction at {:#x} came",
-                            write.pc
-                        ),
+                    let (own, other) = (step.pc, write.pc);
+                    let reason = format!(
+                        "this result was due in {register}, but that of the instruction at {other:#x} came"
                     );
-                    let came_later = writes[register.place()]
-                        .iter()
-                        .any(|later| later.pc == own_pc);
+                    let came_later = writes[register.place()].iter().any(|it| it.pc == own);
                     return Some(Failure {
                         cycle: Some(write.cycle),
-                        hint: came_later.then(|| did_not_wait(write.pc, own_pc, register)),
+                        hint: came_later.then(|| did_not_wait(other, own, register)),
                         ..self.failure(thread, index, reason)
                     });
                 }
@@ -193,11 +184,7 @@ impl<'a> Expected<'a> {
     }
 
     fn disassemble(&self, pc: u32) -> Option<String> {
-        let word = self.source.image.get(pc as usize..)?.first_chunk()?;
-        Some(
-            self.isa
-                .disassemble(Instruction::decode(u32::from_le_bytes(*word))?),
-        )
+        Instruction::at(&self.source.image, pc).map(|it| self.isa.disassemble(it))
     }
 
     fn failure(&self, thread: usize, index: usize, reason: String) -> Failure {
@@ -211,7 +198,8 @@ impl<'a> Expected<'a> {
         }
     }
 
-    /// Looks back from this instruction for one that ran while a register of its was still awaited.
+    /// A hint about the last instruction, up to this one, that was issued before one of its source
+    /// registers had been written.
     fn overtaken_write(&self, thread: usize, index: usize) -> Option<String> {
         let steps = &self.steps[thread][..=index];
         steps.iter().enumerate().rev().find_map(|(position, step)| {
@@ -248,25 +236,17 @@ impl<'a> Expected<'a> {
             }
             _ => vec![],
         };
-        let operand = |input: usize| -> Lanes {
-            std::array::from_fn(|lane| match sources.get(input) {
-                Some(&source) => before.operand(source, lane),
-                None => before.staged(input - sources.len(), lane),
-            })
+        let value = |input: usize, lane| match sources.get(input) {
+            Some(&source) => before.operand(source, lane),
+            None => before.staged(input - sources.len(), lane),
         };
-        let operands: Vec<_> = (0..custom.map_or(sources.len(), Custom::inputs))
-            .map(operand)
-            .collect();
+        let operands = (0..custom.map_or(sources.len(), Custom::inputs))
+            .map(|input| (0..LANES).map(|lane| value(input, lane)).collect());
+        let crosses_lanes = custom.is_some_and(|custom| custom.graph.crosses_lanes());
+        let mask = crosses_lanes.then(|| before.mask());
         let expected = step.result[lane];
-        let wrong_value = WrongValue {
-            lane,
-            operands: operands.iter().map(|lanes| lanes[lane]).collect(),
-            all_lanes: custom
-                .is_some_and(|custom| custom.graph.crosses_lanes())
-                .then(|| (operands.iter().map(Vec::from).collect(), before.mask())),
-            expected,
-            actual: write.data[lane] & write.bits | expected & !write.bits,
-        };
+        let actual = write.data[lane] & write.bits | expected & !write.bits;
+        let wrong_value = WrongValue::new(lane, operands.collect(), mask, expected, actual);
         Failure {
             cycle: Some(write.cycle),
             wrong_value: Some(wrong_value),
@@ -276,7 +256,7 @@ impl<'a> Expected<'a> {
 
     fn compare_memory(&self, run: &Run) -> Option<Failure> {
         let stored = &self.source.stored;
-        // A stray store shows in a line that reached memory.
+        // Every line that reached memory is checked too, to catch a store to a wrong address.
         let lines = run.written_lines.keys();
         let lines = lines.map(|&line| line..=line + (LINE_BYTES as u32 - 1));
         let due = |address: u32| {

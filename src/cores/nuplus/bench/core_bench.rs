@@ -11,11 +11,11 @@ use crate::host::Result;
 use crate::sim::Shell;
 use crate::sim::job::{Answer, Ending, Job};
 
-/// The real system's bus misses an answer that comes sooner.
+/// In cycles. The bus of the real system loses an answer that comes sooner.
 const LEAST_MEMORY_DELAY: u32 = 4;
 /// A core that issues nothing for this many cycles is stuck.
 pub const PATIENCE: u32 = 20_000;
-/// Far below any simulator's speed, so that only one that has stopped clocking runs out of time.
+/// Sets the time limit. Any simulator is far faster, so only one that hangs runs out of time.
 const SLOWEST_CYCLES_A_SECOND: u64 = 200;
 
 /// A core, built. It can run many programs at once.
@@ -89,7 +89,7 @@ pub struct Run<'a> {
     pub fifo_full_cycles: u32,
     /// From enabling the threads to the last one's last instruction.
     pub cycles: u64,
-    /// With the cycles that the pipeline then took to empty.
+    /// `cycles`, plus those that the pipeline then took to empty.
     pub simulated_cycles: u64,
     /// Instructions that reached the execution pipes, up to and including each thread's last.
     pub instructions: u64,

@@ -1,4 +1,4 @@
-//! Runs the cases of a regression on all cores.
+//! Runs the cases of a regression in parallel.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -6,20 +6,19 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::build::{Benches, Parts, check_shape};
+use super::build::{Benches, Parts, check_shape, longest_latency};
 use super::cases::{self, Case, TestProgram};
 use super::compare::Expected;
 use super::core_bench::{CoreBench, PATIENCE, Program};
 use super::coverage::Counts;
 use crate::cores::nuplus::BoundDesign;
 use crate::cores::nuplus::isa::Isa;
-use crate::host::{Error, FileSet, Progress, Result};
-use crate::sim::Failure;
-use crate::sim::{CaseResult, Options, Report};
+use crate::host::{FileSet, Progress, Result, read_file, scratch_folder};
+use crate::sim::{CaseResult, Failure, Options, Report};
 
-/// With the slowest unit's latency, more than any instruction takes.
+/// No instruction takes more cycles than this plus the longest latency of a unit.
 const CYCLES_AN_INSTRUCTION: u64 = 200;
-/// Waveforms are large, and the first failures tell the story.
+/// Waveforms are large, so only the first few failures get one.
 const MOST_WAVES: usize = 3;
 const LARGEST_BATCH: usize = 32;
 const COVERAGE_CASE: &str = "coverage";
@@ -50,32 +49,25 @@ impl<'a> Regression<'a> {
 
     pub fn run(&self) -> Result<Report> {
         let benches = self.build(&self.cases, false)?;
-        let progress = Progress::counted(
-            format!("running {} cases", self.cases.len()),
-            self.cases.len(),
-        );
-        let stalls = self.design.units.iter().any(|unit| unit.datapath.stalls);
-        let coverage = Mutex::new(Counts::none(&self.isa, stalls));
+        let total = self.cases.len();
+        let progress = Progress::counted(format!("running {total} cases"), total);
+        let counts = Mutex::new(Counts::default());
         let count = |(case, counted)| {
-            coverage
-                .lock()
-                .expect("adding does not panic")
-                .add(&counted);
+            counts.lock().expect("adding does not panic").add(counted);
             progress.advance();
             case
         };
         let run = |batch| {
-            Ok(self
-                .run_batch(&benches, batch, None)?
-                .into_iter()
-                .map(count)
-                .collect())
+            let results = self.run_batch(&benches, batch, None)?;
+            Ok(results.into_iter().map(count).collect())
         };
         let batches = self.batches().into_par_iter().with_max_len(1);
         let results: Vec<Vec<_>> = batches.map(run).collect::<Result<_>>()?;
 
         let mut cases: Vec<_> = results.into_iter().flatten().collect();
-        let coverage = coverage.into_inner().expect("adding does not panic");
+        let counts = counts.into_inner().expect("adding does not panic");
+        let stalls = self.design.units.iter().any(|unit| unit.datapath.stalls);
+        let coverage = counts.report(&self.isa, stalls);
         if self.whole {
             let missed = coverage.never_run();
             let failure = (!missed.is_empty())
@@ -89,7 +81,7 @@ impl<'a> Regression<'a> {
         }
         Ok(Report {
             cases,
-            coverage: coverage.into(),
+            coverage,
             shells: benches.core.map(|core| core.shells).unwrap_or_default(),
             warnings: Vec::new(),
             waves: Ok(FileSet::new()),
@@ -124,15 +116,12 @@ impl<'a> Regression<'a> {
         }
         let benches = self.build(chosen.iter().copied(), true)?;
         let _progress = Progress::step("recording waveforms");
-        let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
+        let folder = scratch_folder()?;
         let mut files = FileSet::new();
         for case in chosen {
             let (stem, path) = (case.name.replace('/', "-"), folder.path().join("wave.vcd"));
             self.run_batch(&benches, std::slice::from_ref(case), Some(&path))?;
-            files.insert(
-                format!("{stem}.vcd"),
-                std::fs::read(&path).map_err(Error::io("read", &path))?,
-            );
+            files.insert(format!("{stem}.vcd"), read_file(&path)?);
             if let Some(written) = case.program(&self.isa) {
                 files.insert(format!("{stem}.s"), written.source.assembly.into_bytes());
             }
@@ -156,7 +145,7 @@ impl<'a> Regression<'a> {
         Benches::build(self.design, self.sources, &parts)
     }
 
-    /// Random programs go in groups, small enough to keep every core busy; other cases go alone.
+    /// Random programs go in groups, small enough to keep every CPU busy; other cases go alone.
     fn batches(&self) -> Vec<&[Case]> {
         let size = (self.cases.len() / (8 * rayon::current_num_threads())).clamp(1, LARGEST_BATCH);
         let alike = self
@@ -204,8 +193,7 @@ impl<'a> Regression<'a> {
     ) -> Result<Vec<(Option<Failure>, u64, Counts)>> {
         let isa = &self.isa;
         let written: Vec<_> = cases.iter().filter_map(|case| case.program(isa)).collect();
-        let slowest = self.design.units.iter().map(|unit| unit.latency).max();
-        let cycles_each = CYCLES_AN_INSTRUCTION + u64::from(slowest.unwrap_or(0));
+        let cycles_each = CYCLES_AN_INSTRUCTION + u64::from(longest_latency(self.design));
         let programs = written.iter().map(|test| {
             let cycles = test.source.most_instructions * cycles_each;
             Program {

@@ -4,11 +4,10 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use askama::Template;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::cores::nuplus::tree::system_top;
 use crate::host::{self, Error, Progress, Result};
@@ -18,61 +17,56 @@ use crate::verilog::hierarchy::{Connections, Hierarchy, Module};
 
 const RECORD: &str = "shells.json";
 
-static MISSING_MODULE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?m)^%Error[-\w]*: (?:\./)?(.+?):(\d+):\d+: Cannot find file containing module: '(\w+)'";
-    Regex::new(pattern).expect("the pattern is fixed")
-});
-
 #[derive(Template)]
 #[template(path = "nuplus/bench/shells.sv", escape = "none")]
 struct Declarations<'a> {
     modules: BTreeMap<&'a str, Connections>,
 }
 
-/// The cache entry of the core's object files. `model` gives the core with some modules hollow.
+/// Builds the core, and gives its cache entry and its shells. `model` makes the core's model with
+/// the given modules emptied.
 pub fn build<'a>(
     verilator: &Verilator,
     hierarchy: &Hierarchy<'a>,
     model: impl Fn(&[&Module<'a>]) -> Result<Model>,
 ) -> Result<(PathBuf, Vec<Shell>)> {
     let whole = model(&[])?;
-    let entry = verilator
-        .cache
-        .entry(&verilator.entry_name(&whole), |work| {
-            let _progress = Progress::step(format!("building {}", whole.title));
-            let (built, shells) = match verilator.translate(&whole, work)? {
-                None => (None, vec![]),
-                Some(errors) => {
-                    let (reduced, shells) = with_shells(hierarchy, &errors, &model)?;
-                    if shells.is_empty() {
-                        return Err(rejected(&whole, &errors));
-                    }
-                    if let Some(errors) = verilator.translate(&reduced, work)? {
-                        return Err(rejected(&reduced, &errors));
-                    }
-                    (Some(reduced), shells)
+    let name = verilator.entry_name(&whole);
+    let entry = verilator.cache.entry(&name, |work| {
+        let _progress = Progress::step(format!("building {}", whole.title));
+        let (built, shells) = match verilator.translate(&whole, work)? {
+            None => (whole, vec![]),
+            Some(errors) => {
+                let (reduced, shells) = with_shells(hierarchy, &errors, &model)?;
+                if shells.is_empty() {
+                    return Err(rejected(&whole, &errors));
                 }
-            };
-            verilator.compile(built.as_ref().unwrap_or(&whole), work)?;
-            host::write_file(
-                &work.join(RECORD),
-                serde_json::json!(shells).to_string().as_bytes(),
-            )
-        })?;
+                if let Some(errors) = verilator.translate(&reduced, work)? {
+                    return Err(rejected(&reduced, &errors));
+                }
+                (reduced, shells)
+            }
+        };
+        verilator.compile(&built, work)?;
+        let record = serde_json::json!(shells).to_string();
+        host::write_file(&work.join(RECORD), record.as_bytes())
+    })?;
     let record = entry.join(RECORD);
     let shells = std::fs::read(&record).and_then(|text| Ok(serde_json::from_slice(&text)?));
     Ok((entry, shells.map_err(Error::io("read", &record))?))
 }
 
-/// The floating-point pipe goes as a whole if any part of it is missing: no program uses it, and
-/// the rest of it would be most of the build. Elsewhere only the missing module is replaced.
+/// Gives each missing module an empty shell. If one is in the floating-point pipe, that whole pipe
+/// is emptied instead: no program uses it, and it would take most of the time to build.
 fn with_shells<'a>(
     hierarchy: &Hierarchy<'a>,
     errors: &str,
     model: impl Fn(&[&Module<'a>]) -> Result<Model>,
 ) -> Result<(Model, Vec<Shell>)> {
-    let missing = MISSING_MODULE.captures_iter(errors).filter_map(|found| {
+    let complaint = regex!(
+        r"(?m)^%Error[-\w]*: (?:\./)?(.+?):(\d+):\d+: Cannot find file containing module: '(\w+)'"
+    );
+    let missing = complaint.captures_iter(errors).filter_map(|found| {
         let user = hierarchy.module_at(&found[1], found[2].parse().ok()?)?;
         Some((user, found.get(3)?.as_str()))
     });

@@ -11,14 +11,15 @@ use crate::sim::values::{Values, pick};
 
 /// Random offers for each form of an instruction; each has a value for every lane.
 const RANDOM_OFFERS: usize = 150;
-/// A scalar offer has only one value, and is that much cheaper to check.
+/// A scalar offer tests only one value, so there are more of them.
 const RANDOM_SCALAR_OFFERS: usize = 800;
 const MIXED_OFFERS: usize = 600;
 const ALL_LANES: u32 = (1 << LANES) - 1;
 
+/// What is on the unit's inputs in one cycle.
 #[derive(Clone)]
 pub struct Offer<'a> {
-    pub kind: Kind<'a>,
+    pub purpose: Purpose<'a>,
     pub thread: usize,
     pub mask: u32,
     /// The two sources, with a scalar copied to all lanes as the core does.
@@ -26,19 +27,24 @@ pub struct Offer<'a> {
 }
 
 #[derive(Clone)]
-pub enum Kind<'a> {
-    Run {
-        instruction: &'a Instruction,
-        form: Form,
-        staged: [Lanes; 2],
-        expected: Vec<u32>,
-    },
+pub enum Purpose<'a> {
+    Run(Execution<'a>),
+    /// Stages the two sources as `c` and `d`.
     Stage,
     /// One of the unit's opcodes on the inputs, but with `opf_valid` low or bound for another pipe.
     Decoy {
         opcode: u8,
         valid: bool,
     },
+}
+
+/// An instruction that the unit must run, and the result that it must give.
+#[derive(Clone)]
+pub struct Execution<'a> {
+    pub instruction: &'a Instruction,
+    pub form: Form,
+    pub staged: [Lanes; 2],
+    pub expected: Vec<u32>,
 }
 
 pub struct Stimulus<'a> {
@@ -65,17 +71,17 @@ impl<'a> Stimulus<'a> {
         let mut stimulus = Self::new(std::slice::from_ref(instruction), threads, rng);
         let forms = Form::all_of(instruction);
         for test in &instruction.tests {
-            forms
-                .iter()
-                .for_each(|&form| stimulus.user_test(instruction, form, test));
+            for &form in &forms {
+                stimulus.user_test(instruction, form, test);
+            }
         }
         for form in forms {
             stimulus.corners(instruction, form);
-            for _ in 0..if form == Form::SSS {
-                RANDOM_SCALAR_OFFERS
-            } else {
-                RANDOM_OFFERS
-            } {
+            let count = match form {
+                Form::SSS => RANDOM_SCALAR_OFFERS,
+                _ => RANDOM_OFFERS,
+            };
+            for _ in 0..count {
                 stimulus.random(instruction, form);
             }
         }
@@ -94,32 +100,20 @@ impl<'a> Stimulus<'a> {
             let instruction = &instructions[stimulus.rng.usize(..instructions.len())];
             let thread = stimulus.rng.usize(..threads);
             let sources = stimulus.operands(None);
+            let decoy = |opcode, valid| Offer {
+                purpose: Purpose::Decoy { opcode, valid },
+                thread,
+                mask: ALL_LANES,
+                sources,
+            };
             match stimulus.rng.u8(..10) {
                 0 => {
-                    let kind = Kind::Decoy {
-                        opcode: instruction.opcode,
-                        valid: stimulus.rng.bool(),
-                    };
-                    let offer = Offer {
-                        kind,
-                        thread,
-                        mask: ALL_LANES,
-                        sources,
-                    };
+                    let offer = decoy(instruction.opcode, stimulus.rng.bool());
                     let cycles = pick(&mut stimulus.rng, &[1, 1, 1, 2, 3, 5, 8, 70]);
                     stimulus.offers.extend(std::iter::repeat_n(offer, cycles));
                 }
                 1 if let Some(opcode) = staging => {
-                    let kind = Kind::Decoy {
-                        opcode,
-                        valid: stimulus.rng.bool(),
-                    };
-                    stimulus.offers.push(Offer {
-                        kind,
-                        thread,
-                        mask: ALL_LANES,
-                        sources,
-                    });
+                    stimulus.offers.push(decoy(opcode, stimulus.rng.bool()));
                 }
                 2 | 3 if staging.is_some() => stimulus.stage(thread, sources),
                 _ => {
@@ -142,20 +136,10 @@ impl<'a> Stimulus<'a> {
         let suits = |input, vector: bool| vector || lanes(input).iter().all_equal();
         if suits(0, form.a) && suits(1, form.b) {
             let mask = test.operands.mask as u32 & ALL_LANES;
-            self.run(
-                instruction,
-                form,
-                0,
-                mask,
-                [lanes(0), lanes(1)],
-                [lanes(2), lanes(3)],
-            );
-            if let Some(Offer {
-                kind: Kind::Run { expected, .. },
-                ..
-            }) = self.offers.last_mut()
-            {
-                expected.clone_from(&test.result);
+            let (sources, staged) = ([lanes(0), lanes(1)], [lanes(2), lanes(3)]);
+            self.run(instruction, form, 0, mask, sources, staged);
+            if let Some(Purpose::Run(run)) = self.offers.last_mut().map(|it| &mut it.purpose) {
+                run.expected.clone_from(&test.result);
             }
         }
     }
@@ -180,22 +164,14 @@ impl<'a> Stimulus<'a> {
                 ]
             };
             let thread = index % self.staged.len();
-            self.run(
-                instruction,
-                form,
-                thread,
-                ALL_LANES,
-                spread(group, 0),
-                spread(&staged_pairs, index * (LANES + 1)),
-            );
+            let (sources, staged) = (spread(group, 0), spread(&staged_pairs, index * (LANES + 1)));
+            self.run(instruction, form, thread, ALL_LANES, sources, staged);
         }
     }
 
     fn random(&mut self, instruction: &'a Instruction, form: Form) {
-        let (thread, mask) = (
-            self.rng.usize(..self.staged.len()),
-            Values::lane_mask(&mut self.rng),
-        );
+        let thread = self.rng.usize(..self.staged.len());
+        let mask = Values::lane_mask(&mut self.rng);
         let sources = self.operands(None);
         let staged = if instruction.is_staged() {
             self.operands(Some(sources[0]))
@@ -205,7 +181,7 @@ impl<'a> Stimulus<'a> {
         self.run(instruction, form, thread, mask, sources, staged);
     }
 
-    /// Two operands, each lane of which may be related to the one before, or to `beside`.
+    /// Two random operands. In some lanes the second is close to the first, and the first to `beside`.
     fn operands(&mut self, beside: Option<Lanes>) -> [Lanes; 2] {
         let Self { values, rng, .. } = self;
         let first = match beside {
@@ -219,7 +195,7 @@ impl<'a> Stimulus<'a> {
         self.staged[thread] = Some(sources);
         let mask = Values::lane_mask(&mut self.rng);
         self.offers.push(Offer {
-            kind: Kind::Stage,
+            purpose: Purpose::Stage,
             thread,
             mask,
             sources,
@@ -256,12 +232,12 @@ impl<'a> Stimulus<'a> {
         let inputs = [sources[0], sources[1], staged[0], staged[1]];
         let expected = instruction.graph.eval_lanes(&inputs, lanes, mask.into());
         self.offers.push(Offer {
-            kind: Kind::Run {
+            purpose: Purpose::Run(Execution {
                 instruction,
                 form,
                 staged,
                 expected,
-            },
+            }),
             thread,
             mask,
             sources,

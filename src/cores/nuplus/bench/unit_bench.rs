@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::stimulus::{Kind, Offer};
+use super::stimulus::{Execution, Offer, Purpose};
 use super::{LANES, Lanes};
+use crate::host::Result;
 use crate::sim::job::{Answer, Ending, Job};
 use crate::sim::{Failure, WrongValue};
-
-use crate::host::Result;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// The words of `UnitPorts` in testbench/nuplus/harness/bench.h that hold the core's decoded instruction.
@@ -65,17 +64,12 @@ impl UnitBench {
     pub fn run(&self, offers: &[Offer], seed: u32, wave: Option<&Path>) -> Result<Option<Failure>> {
         // The instruction buffer holds back only what is bound for the unit's own pipe.
         let held_by =
-            |offer: &Offer| u32::from(matches!(offer.kind, Kind::Run { .. })) << offer.thread;
+            |offer: &Offer| u32::from(matches!(offer.purpose, Purpose::Run(_))) << offer.thread;
         let mut inputs = vec![];
         for (index, offer) in offers.iter().enumerate() {
-            let valid = !matches!(offer.kind, Kind::Decoy { valid: false, .. });
-            inputs.extend([
-                valid.into(),
-                0,
-                offer.mask,
-                tag(index),
-                self.fields(index, offer),
-            ]);
+            let valid = !matches!(offer.purpose, Purpose::Decoy { valid: false, .. });
+            let fields = self.fields(index, offer);
+            inputs.extend([valid.into(), 0, offer.mask, tag(index), fields]);
             inputs.extend([0; INSTRUCTION_WORDS]);
             inputs.extend(offer.sources.as_flattened());
         }
@@ -84,12 +78,8 @@ impl UnitBench {
             .words([seed, patience])
             .list(offers.iter().map(held_by).collect())
             .list(inputs);
-        let mut answer = job.run(
-            &self.program,
-            &format!("unit:{}", self.model),
-            wave,
-            TIME_LIMIT,
-        )?;
+        let mode = format!("unit:{}", self.model);
+        let mut answer = job.run(&self.program, &mode, wave, TIME_LIMIT)?;
         let ending = answer.ending();
         let outlived_reset = answer.word() != 0;
         let arrivals = answer.list(Answer::word);
@@ -97,16 +87,13 @@ impl UnitBench {
 
         let mut last_result = 0;
         for (index, (offer, &arrival)) in offers.iter().zip(&arrivals).enumerate() {
-            let Kind::Run {
-                instruction, form, ..
-            } = offer.kind
-            else {
+            let Purpose::Run(run) = &offer.purpose else {
                 continue;
             };
             let failure = match (outputs.next(), &ending) {
                 (Some(output), _) => {
                     let was_idle = std::mem::replace(&mut last_result, output.cycle) <= arrival;
-                    self.check(index, offer, arrival, was_idle, &output)
+                    self.check(index, offer, run, arrival, was_idle, &output)
                 }
                 (None, Ending::DesignError(_)) => break,
                 (None, _) => Some(Failure::new(format!(
@@ -114,13 +101,9 @@ impl UnitBench {
                 ))),
             };
             if let Some(failure) = failure {
-                let instruction = Some(format!(
-                    "{} ({})",
-                    instruction.name,
-                    form.name_in(instruction)
-                ));
+                let (name, form) = (&run.instruction.name, run.form.name_in(run.instruction));
                 return Ok(Some(Failure {
-                    instruction,
+                    instruction: Some(format!("{name} ({form})")),
                     thread: Some(offer.thread),
                     cycle: Some(arrival),
                     ..failure
@@ -150,10 +133,10 @@ impl UnitBench {
     fn fields(&self, index: usize, offer: &Offer) -> u32 {
         use field::*;
         let flag = |set: bool, bit: u32| if set { bit } else { 0 };
-        let of_kind = match offer.kind {
-            Kind::Run {
+        let of_purpose = match offer.purpose {
+            Purpose::Run(Execution {
                 instruction, form, ..
-            } => {
+            }) => {
                 u32::from(instruction.opcode)
                     | HAS_DESTINATION
                     | flag(form.dst, VECTOR_DESTINATION)
@@ -161,36 +144,31 @@ impl UnitBench {
                     | flag(form.b, VECTOR_B)
                     | flag(instruction.immediate, IMMEDIATE)
             }
-            Kind::Stage => self.staging_opcode.map_or(0, u32::from) | STAGING | VECTOR_A | VECTOR_B,
-            Kind::Decoy { opcode, valid } => {
-                let purpose = if Some(opcode) == self.staging_opcode {
+            Purpose::Stage => {
+                self.staging_opcode.map_or(0, u32::from) | STAGING | VECTOR_A | VECTOR_B
+            }
+            Purpose::Decoy { opcode, valid } => {
+                let role = if Some(opcode) == self.staging_opcode {
                     STAGING
                 } else {
                     HAS_DESTINATION
                 };
-                u32::from(opcode) | purpose | flag(valid, OTHER_PIPE)
+                u32::from(opcode) | role | flag(valid, OTHER_PIPE)
             }
         };
-        GIVEN | of_kind | (offer.thread as u32) << THREAD | (index as u32 % 64) << DESTINATION
+        GIVEN | of_purpose | (offer.thread as u32) << THREAD | (index as u32 % 64) << DESTINATION
     }
 
     fn check(
         &self,
         index: usize,
         offer: &Offer,
+        run: &Execution,
         arrival: u32,
         was_idle: bool,
         output: &Output,
     ) -> Option<Failure> {
-        let Kind::Run {
-            instruction,
-            form,
-            staged,
-            expected,
-        } = &offer.kind
-        else {
-            return None;
-        };
+        let (instruction, form) = (run.instruction, run.form);
         let taken = i64::from(output.cycle) - i64::from(arrival);
         // A stalling unit may first have to finish others.
         let on_time = taken == i64::from(self.latency)
@@ -212,25 +190,13 @@ impl UnitBench {
         } else {
             let enabled = if form.dst { offer.mask } else { 1 };
             let lane = (0..LANES)
-                .find(|&lane| enabled >> lane & 1 == 1 && output.result[lane] != expected[lane])?;
-            let operands: Vec<_> = offer
-                .sources
-                .into_iter()
-                .chain(*staged)
-                .take(instruction.inputs())
-                .collect();
-            let wrong_value = WrongValue {
-                lane,
-                operands: operands.iter().map(|lanes| lanes[lane]).collect(),
-                all_lanes: instruction
-                    .graph
-                    .crosses_lanes()
-                    .then(|| (operands.iter().map(Vec::from).collect(), offer.mask)),
-                expected: expected[lane],
-                actual: output.result[lane],
-            };
+                .find(|&it| enabled >> it & 1 == 1 && output.result[it] != run.expected[it])?;
+            let operands = offer.sources.iter().chain(&run.staged).map(Vec::from);
+            let operands = operands.take(instruction.inputs()).collect();
+            let mask = instruction.graph.crosses_lanes().then_some(offer.mask);
+            let (expected, actual) = (run.expected[lane], output.result[lane]);
             return Some(Failure {
-                wrong_value: Some(wrong_value),
+                wrong_value: Some(WrongValue::new(lane, operands, mask, expected, actual)),
                 ..Failure::new("wrong result")
             });
         };

@@ -5,9 +5,8 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::{
     Access, AluOp, BOOT_ADDRESS, Custom, Form, Half, Instruction, Isa, Operand, Reg,
@@ -19,12 +18,7 @@ const OTHER_MNEMONICS: &str = "li nop movei moveil moveih jmp jmpsr jsys jret je
     read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv fadd fsub fmul fdiv \
     cmpfeq cmpfne cmpfgt cmpfge cmpflt cmpfle itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
     crt_mask_i32 barrier lea leah leal";
-/// Loads and stores, with their sizes and places.
-static MEMORY_MNEMONIC: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"^(load|store)([gs]?(32|64)(_[su]?(8|16|32))?|_v(8|16)[iu](8|16|32|64))(_scratchpad)?$";
-    Regex::new(pattern).expect("the pattern is fixed")
-});
+
 const MAX_IMAGE_BYTES: i64 = 1 << 28;
 
 /// The contents of memory from address 0.
@@ -87,6 +81,12 @@ pub fn is_mnemonic(name: &str) -> bool {
         name.strip_prefix(prefix)
             .is_some_and(|rest: &str| rest.parse::<u8>().is_ok())
     };
+    let is_load_or_store = || {
+        regex!(
+            r"^(load|store)([gs]?(32|64)(_[su]?(8|16|32))?|_v(8|16)[iu](8|16|32|64))(_scratchpad)?$"
+        )
+        .is_match(&name)
+    };
     is_alu(&name)
         || name.strip_suffix('i').is_some_and(is_alu)
         || numbered("custom")
@@ -94,7 +94,7 @@ pub fn is_mnemonic(name: &str) -> bool {
         || OTHER_MNEMONICS
             .split_whitespace()
             .any(|other| other == name)
-        || name.starts_with(['l', 's']) && MEMORY_MNEMONIC.is_match(&name)
+        || name.starts_with(['l', 's']) && is_load_or_store()
 }
 
 struct Assembler<'a> {
@@ -114,19 +114,15 @@ impl Assembler<'_> {
             message,
         })
     }
+
     fn line(&mut self, line: &str) -> Parsed<()> {
         let mut rest = line.split('#').next().unwrap_or_default().trim();
         while let Some((label, tail)) = rest.split_once(':') {
             if !is_label(label) {
                 return Err(format!("`{label}` cannot be a label"));
             }
-            if !self.labels_known
-                && self
-                    .image
-                    .labels
-                    .insert(label.to_owned(), self.address)
-                    .is_some()
-            {
+            let labels = &mut self.image.labels;
+            if !self.labels_known && labels.insert(label.to_owned(), self.address).is_some() {
                 return Err(format!("the label `{label}` is defined twice"));
             }
             rest = tail.trim();
@@ -201,7 +197,7 @@ impl Assembler<'_> {
                 dst,
                 value: value as u16,
             };
-            // The mask follows the last write to its register, so the low half goes last.
+            // The core takes the lane mask from the last write to its register, so the low half is last.
             return Ok(match constant >> 16 {
                 0 if number(value).is_ok() => vec![part(Half::Whole, constant)],
                 high => vec![part(Half::High, high), part(Half::Low, constant)],
@@ -212,6 +208,11 @@ impl Assembler<'_> {
 
     fn instruction(&self, mnemonic: &str, operands: &[&str]) -> Parsed<Instruction> {
         let alu = AluOp::from_mnemonic;
+        let half = Half::ALL.into_iter().find(|it| it.mnemonic() == mnemonic);
+        let load = Access::LOADS.into_iter().find(|it| it.load().1 == mnemonic);
+        let store = Access::STORES
+            .into_iter()
+            .find(|it| it.store().1 == mnemonic);
         let alu_immediate = mnemonic
             .strip_suffix('i')
             .and_then(alu)
@@ -248,11 +249,7 @@ impl Assembler<'_> {
                 index: scalar(index)?,
             },
             (STAGE_MNEMONIC, [_] | [_, _]) => self.stage(operands)?,
-            (_, [dst, value])
-                if let Some(half) = Half::ALL
-                    .into_iter()
-                    .find(|half| half.mnemonic() == mnemonic) =>
-            {
+            (_, [dst, value]) if let Some(half) = half => {
                 let value = self.value(value)?;
                 if !(-0x8000..=0xffff).contains(&value) {
                     return Err(format!("{value} does not fit 16 bits"));
@@ -263,11 +260,7 @@ impl Assembler<'_> {
                     value: value as u16,
                 }
             }
-            (_, [dst, address])
-                if let Some(access) = Access::LOADS
-                    .into_iter()
-                    .find(|access| access.load().1 == mnemonic) =>
-            {
+            (_, [dst, address]) if let Some(access) = load => {
                 let (base, offset) = memory_operand(access, dst, address)?;
                 Instruction::Load {
                     access,
@@ -276,11 +269,7 @@ impl Assembler<'_> {
                     offset,
                 }
             }
-            (_, [src, address])
-                if let Some(access) = Access::STORES
-                    .into_iter()
-                    .find(|access| access.store().1 == mnemonic) =>
-            {
+            (_, [src, address]) if let Some(access) = store => {
                 let (base, offset) = memory_operand(access, src, address)?;
                 Instruction::Store {
                     access,
@@ -319,7 +308,7 @@ impl Assembler<'_> {
         })
     }
 
-    /// With `c` and `d` on the line they are staged first; without, what was last staged is used.
+    /// If the line gives `c` and `d`, they are staged first. Otherwise the last staged values are used.
     fn custom(&self, custom: &Custom, operands: &[&str]) -> Parsed<Vec<Instruction>> {
         let (name, inputs) = (&custom.name, custom.inputs());
         if operands.len() != inputs + 1 && operands.len() != inputs.min(2) + 1 {
@@ -341,22 +330,12 @@ impl Assembler<'_> {
         }
         let staged = operands.get(3..).filter(|staged| !staged.is_empty());
         let stage = staged.map(|staged| self.stage(staged)).transpose()?;
-        Ok(stage
-            .into_iter()
-            .chain([Instruction::Custom {
-                opcode: custom.opcode,
-                dst,
-                a,
-                b,
-            }])
-            .collect())
+        Ok(stage.into_iter().chain([custom.on(dst, a, b)]).collect())
     }
 
     fn stage(&self, operands: &[&str]) -> Parsed<Instruction> {
-        let (c, d) = (
-            register(operands[0])?,
-            register(operands[operands.len() - 1])?,
-        );
+        let c = register(operands[0])?;
+        let d = register(operands[operands.len() - 1])?;
         self.isa
             .stage(c, d)
             .ok_or_else(|| "no instruction of the extension has more than two inputs".into())

@@ -100,6 +100,12 @@ impl Custom {
         self.graph.source_count(self.immediate)
     }
 
+    /// This instruction on the given operands.
+    pub fn on(&self, dst: Reg, a: Reg, b: Operand) -> Instruction {
+        let opcode = self.opcode;
+        Instruction::Custom { opcode, dst, a, b }
+    }
+
     pub fn form_name(&self, form: Form) -> String {
         form.name(self.inputs(), self.immediate)
     }

@@ -21,18 +21,16 @@ impl Reg {
     /// Reads as the address of the reading instruction, and is never busy.
     pub const PC: Reg = Reg::s(63);
 
+    pub const fn new(vector: bool, index: u8) -> Reg {
+        Reg { vector, index }
+    }
+
     pub const fn s(index: u8) -> Reg {
-        Reg {
-            vector: false,
-            index,
-        }
+        Reg::new(false, index)
     }
 
     pub const fn v(index: u8) -> Reg {
-        Reg {
-            vector: true,
-            index,
-        }
+        Reg::new(true, index)
     }
 
     /// Where it stands in the scoreboard: the scalars, then the vectors.
@@ -41,13 +39,10 @@ impl Reg {
     }
 
     pub fn at_place(place: u8) -> Reg {
-        Reg {
-            vector: place >= Reg::COUNT,
-            index: place % Reg::COUNT,
-        }
+        Reg::new(place >= Reg::COUNT, place % Reg::COUNT)
     }
 
-    /// Whether a write does only what it says: 63 can jump, and v59 overwrites the mask.
+    /// Whether a write has no side effect. One to s63 or v63 can jump, and one to v59 sets the mask.
     pub fn is_writable(self) -> bool {
         self.index != Reg::PC.index && self != Reg::v(Reg::MASK.index)
     }
@@ -301,23 +296,15 @@ impl Instruction {
     /// The instruction in `word`. `None` for what the core has but is left out here: scratchpad,
     /// narrow vector and 64-bit accesses, barriers, and the jumps that it gets wrong.
     pub fn decode(word: u32) -> Option<Instruction> {
-        let top = word >> 24;
+        let top = (word >> 24) as u8;
         let bit = |position: u32| word >> position & 1 == 1;
-        let reg = |position: u32, vector: bool| Reg {
-            vector,
-            index: (word >> position & 63) as u8,
-        };
+        let reg = |position: u32, vector: bool| Reg::new(vector, (word >> position & 63) as u8);
         let (first, second) = (reg(18, false), reg(12, false));
         let immediate = ((word << 20) as i32 >> 23) as i16;
         let offset = (word << 14) as i32 >> 14;
-        let arithmetic = |opcode: u32, dst, a, b| match AluOp::from_opcode(opcode as u8) {
+        let arithmetic = |opcode: u8, dst, a, b| match AluOp::from_opcode(opcode) {
             Some(op) => Self::Alu { op, dst, a, b },
-            None => Self::Custom {
-                opcode: opcode as u8,
-                dst,
-                a,
-                b,
-            },
+            None => Self::Custom { opcode, dst, a, b },
         };
         Some(match top {
             0x00..=0x3f => arithmetic(
@@ -358,7 +345,7 @@ impl Instruction {
             0x80..=0x9f if !bit(1) => {
                 let access = Access::LOADS
                     .into_iter()
-                    .find(|access| access.load().0 == top & 63)?;
+                    .find(|access| access.load().0 == u32::from(top & 63))?;
                 Self::Load {
                     access,
                     dst: reg(18, access == Access::Vector),
@@ -369,7 +356,7 @@ impl Instruction {
             0xa0..=0xbf if !bit(1) => {
                 let access = Access::STORES
                     .into_iter()
-                    .find(|access| access.store().0 == top & 63)?;
+                    .find(|access| access.store().0 == u32::from(top & 63))?;
                 Self::Store {
                     access,
                     src: reg(18, access == Access::Vector),
@@ -380,6 +367,12 @@ impl Instruction {
             _ if word == u32::MAX => Self::Nop,
             _ => return None,
         })
+    }
+
+    /// The instruction at `address` in a memory image.
+    pub fn at(image: &[u8], address: u32) -> Option<Instruction> {
+        let word = image.get(address as usize..)?.first_chunk()?;
+        Self::decode(u32::from_le_bytes(*word))
     }
 
     /// The register written. Only an [`Isa`](super::Isa) knows that staging writes none.
@@ -442,13 +435,10 @@ impl fmt::Display for Instruction {
             Self::Alu { op, dst, a, .. } if op.is_unary() => {
                 write!(f, "{} {dst}, {a}", op.mnemonic())
             }
-            Self::Alu {
-                op,
-                dst,
-                a,
-                b: b @ Operand::Imm(_),
-            } => write!(f, "{}i {dst}, {a}, {b}", op.mnemonic()),
-            Self::Alu { op, dst, a, b } => write!(f, "{} {dst}, {a}, {b}", op.mnemonic()),
+            Self::Alu { op, dst, a, b } => {
+                let suffix = if b.register().is_some() { "" } else { "i" };
+                write!(f, "{}{suffix} {dst}, {a}, {b}", op.mnemonic())
+            }
             Self::Custom { opcode, dst, a, b } => write!(f, "custom{opcode} {dst}, {a}, {b}"),
             Self::MoveImm { half, dst, value } => {
                 write!(f, "{} {dst}, {value:#x}", half.mnemonic())

@@ -1,6 +1,5 @@
 //! The instruction-set simulator.
 
-use std::fmt;
 use std::ops::Range;
 
 use super::{Access, AluOp, BOOT_ADDRESS, Form, Instruction, Isa, Operand, Reg, control};
@@ -35,39 +34,22 @@ pub struct Fault {
     pub cause: Cause,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Cause {
+    #[error("still running after {0} instructions")]
     StepLimit(u64),
     /// The program counter is misaligned or outside the image.
+    #[error("jumped outside the code")]
     NoInstruction,
     /// A word that is no instruction, or one whose effect on the core is not defined.
+    #[error("the word {0:#010x} is not a defined instruction")]
     Undefined(u32),
-    Misaligned {
-        address: u32,
-        bytes: usize,
-    },
+    #[error("an access of {bytes} bytes at {address:#x} is misaligned")]
+    Misaligned { address: u32, bytes: usize },
+    #[error("the address {0:#x} is outside memory")]
     OutsideMemory(u32),
+    #[error("control register {0} is not simulated")]
     ControlRegister(u32),
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Cause::StepLimit(limit) => write!(f, "still running after {limit} instructions"),
-            Cause::NoInstruction => write!(f, "jumped outside the code"),
-            Cause::Undefined(word) => {
-                write!(f, "the word {word:#010x} is not a defined instruction")
-            }
-            Cause::Misaligned { address, bytes } => write!(
-                f,
-                "an access of {bytes} bytes at {address:#x} is misaligned"
-            ),
-            Cause::OutsideMemory(address) => {
-                write!(f, "the address {address:#x} is outside memory")
-            }
-            Cause::ControlRegister(index) => write!(f, "control register {index} is not simulated"),
-        }
-    }
 }
 
 /// Sees every instruction of a run.

@@ -9,7 +9,7 @@ mod writer;
 
 use fastrand::Rng;
 
-use crate::cores::nuplus::isa::{Custom, Form, Instruction, Isa};
+use crate::cores::nuplus::isa::{Custom, Form, Isa};
 use patterns::FLOOD_REGISTERS;
 use writer::Writer;
 pub use writer::{BYTES_BEHIND_IMAGE, Source};
@@ -25,7 +25,8 @@ pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> So
     }
     let subject = (custom, custom.forms[0]);
     writer.across_code_lines(subject);
-    // A FIFO is fullest if the line arrives just as the pipeline empties, so that is tried often.
+    // A writeback FIFO is fullest if the missed load returns just as the pipeline empties. The
+    // memory's delay is random, so the flood is repeated to meet that moment.
     for (times, in_flight) in [(16, 24), (8, 72)] {
         let count = (in_flight / threads).clamp(2, FLOOD_REGISTERS.into());
         writer.repeat(times, |writer| writer.flood(subject, count as u8));
@@ -47,12 +48,7 @@ pub fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
     for form in unbuilt_forms(custom) {
         let [dst, a] = [form.dst, form.a].map(|vector| writer.register(vector));
         let b = writer.second_source((custom, form));
-        writer.emit(Instruction::Custom {
-            opcode: custom.opcode,
-            dst,
-            a,
-            b,
-        });
+        writer.emit(custom.on(dst, a, b));
         writer.consume(dst);
     }
     writer.finish()

@@ -51,16 +51,22 @@ impl Writer<'_> {
         self.consume(dst);
     }
 
-    fn after_missing_load(&mut self, subject: Subject) {
-        let (base, loaded) = (self.far_base(), self.register(subject.1.a));
+    /// A load that probably misses the cache. Gives its destination.
+    fn missing_load(&mut self, vector: bool) -> Reg {
+        let (base, loaded) = (self.far_base(), self.register(vector));
         self.load(loaded, base);
+        loaded
+    }
+
+    fn after_missing_load(&mut self, subject: Subject) {
+        let loaded = self.missing_load(subject.1.a);
         if self.rng.bool() {
             self.custom(subject, None, None);
         }
         self.custom(subject, None, Some(loaded));
     }
 
-    /// The result must stay awaited across the branch's rollback.
+    /// The destination must stay busy while the branch rolls the pipeline back.
     fn before_taken_branch(&mut self, subject: Subject) {
         let dst = self.custom(subject, None, None);
         self.skip(ZERO, |writer| writer.plain());
@@ -68,8 +74,7 @@ impl Writer<'_> {
     }
 
     fn load_before_taken_branch(&mut self, subject: Subject) {
-        let (base, loaded) = (self.far_base(), self.register(subject.1.a));
-        self.load(loaded, base);
+        let loaded = self.missing_load(subject.1.a);
         self.skip(ZERO, |writer| writer.plain());
         self.custom(subject, None, Some(loaded));
     }
@@ -98,8 +103,8 @@ impl Writer<'_> {
         self.store(dst);
     }
 
-    /// A custom instruction a cycle, while results that go first in writeback keep its own waiting:
-    /// integer ones, and those of a load for which all threads wait on one line of memory.
+    /// Fills the unit's writeback FIFO. It issues `count` custom instructions in a row, along with
+    /// those that writeback serves first: integer moves, and a load that misses in all threads.
     pub fn flood(&mut self, subject: Subject, count: u8) {
         self.emit(format_args!("load32 {SHARED_VALUE}, 0({SHARED_DATA})"));
         self.emit(format_args!(
@@ -107,24 +112,14 @@ impl Writer<'_> {
         ));
         let registers = FIRST_FLOOD_REGISTER..FIRST_FLOOD_REGISTER + count;
         for index in registers.clone() {
-            self.unstaged(
-                subject,
-                Some(Reg {
-                    vector: subject.1.dst,
-                    index,
-                }),
-                None,
-            );
+            self.unstaged(subject, Some(Reg::new(subject.1.dst, index)), None);
         }
         for index in registers {
-            self.move_immediate(Reg {
-                vector: !subject.1.dst,
-                index,
-            });
+            self.move_immediate(Reg::new(!subject.1.dst, index));
         }
     }
 
-    /// The instruction, with its staging, at each place around the end of a line of code.
+    /// The instruction and its staging, at each position near the end of a cache line.
     pub fn across_code_lines(&mut self, subject: Subject) {
         for before_end in 1..=3 {
             let label = self.label();
@@ -137,8 +132,7 @@ impl Writer<'_> {
         }
     }
 
-    // Random code.
-
+    /// A random pattern, and then some random instructions.
     pub fn anything(&mut self) {
         let isa = self.isa;
         if !isa.customs.is_empty() {

@@ -25,7 +25,7 @@ pub const COUNTER: Reg = Reg::s(52);
 pub const CONDITION: Reg = Reg::s(53);
 pub const ZERO: Reg = Reg::s(54);
 const SCRATCH: Reg = Reg::s(55);
-/// Walks through the zeros behind the image, a new line at a time, alike in all threads.
+/// An address in the zeros after the image, the same in all threads. Each use advances it a line.
 pub const SHARED_DATA: Reg = Reg::s(56);
 pub const SHARED_VALUE: Reg = Reg::s(57);
 /// How far [`SHARED_DATA`] can get.
@@ -88,7 +88,7 @@ impl<'a> Writer<'a> {
             threads * share,
             Reg::MASK
         );
-        // `li` takes two.
+        // An upper bound: `li` is two instructions.
         writer.instructions = 2 * writer.text.lines().count() as u64;
         for index in 1..=WORKING_REGISTERS {
             writer.load(Reg::s(index), OWN_DATA);
@@ -177,12 +177,7 @@ impl<'a> Writer<'a> {
                 b = Operand::Reg(source);
             }
         }
-        self.emit(self.isa.disassemble(Instruction::Custom {
-            opcode: custom.opcode,
-            dst,
-            a,
-            b,
-        }));
+        self.emit(self.isa.disassemble(custom.on(dst, a, b)));
         dst
     }
 
@@ -254,10 +249,8 @@ impl<'a> Writer<'a> {
             (false, _) => Access::Word,
         };
         let size = access.bytes(LANES);
-        (
-            access,
-            line_offset(0) + (self.rng.usize(..lines * LINE_BYTES / size) * size) as i16,
-        )
+        let offset = self.rng.usize(..lines * LINE_BYTES / size) * size;
+        (access, line_offset(0) + offset as i16)
     }
 
     pub fn immediate(&mut self) -> i16 {
@@ -266,10 +259,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn register(&mut self, vector: bool) -> Reg {
-        Reg {
-            vector,
-            index: self.rng.u8(1..=WORKING_REGISTERS),
-        }
+        Reg::new(vector, self.rng.u8(1..=WORKING_REGISTERS))
     }
 
     pub fn label(&mut self) -> String {
