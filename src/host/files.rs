@@ -8,7 +8,8 @@ use tempfile::TempDir;
 use super::{Error, Result, Source};
 
 impl Source {
-    /// Reads UTF-8 text of at most `limit` bytes, without a byte-order mark and with `\n` line ends.
+    /// Reads UTF-8 text of at most `limit` bytes, without a byte-order mark and with `\n` line
+    /// ends.
     pub fn read(path: &Path, limit: u64) -> Result<Self> {
         let bytes = read_limited(path, limit)?;
         let name = path.display().to_string();

@@ -32,7 +32,8 @@ pub struct WrongValue {
 }
 
 impl WrongValue {
-    /// `operands` has every lane of each operand. `mask` is given if the instruction reads other lanes.
+    /// `operands` has every lane of each operand. `mask` is given if the instruction reads other
+    /// lanes.
     pub fn new(
         lane: usize,
         operands: Vec<Vec<u32>>,

@@ -101,7 +101,8 @@ pub struct Shell {
     pub module: String,
     /// The module that holds it.
     pub inside: String,
-    /// The modules below it that have no readable source. Empty if its own source is the one missing.
+    /// The modules below it that have no readable source. Empty if its own source is the one
+    /// missing.
     pub needs: Vec<String>,
 }
 

@@ -371,7 +371,8 @@ pub fn rejected(model: &Model, said: &str) -> Error {
     Error::new(format!("Verilator cannot build {}:\n{quoted}", model.title))
 }
 
-/// Joins C++ files into batches: at most one for each CPU, since each batch parses the headers again.
+/// Joins C++ files into batches: at most one for each CPU, since each batch parses the headers
+/// again.
 fn in_batches(files: Vec<PathBuf>) -> Vec<String> {
     let size = |file: &PathBuf| fs::metadata(file).map_or(0, |file| file.len());
     let wanted = files.iter().map(size).sum::<u64>() / SMALLEST_BATCH_BYTES;

@@ -20,7 +20,8 @@ enum Driver<'a> {
     And(Net, Net),
     /// An asynchronous reset: its signal, the value while it is on, and the value otherwise.
     Select(Net, Net, Net),
-    /// A cell of a kind that a proof cannot follow. It is an error only if the result depends on it.
+    /// A cell of a kind that a proof cannot follow. It is an error only if the result depends on
+    /// it.
     Other(&'a str),
 }
 
@@ -66,7 +67,8 @@ impl<'a> Circuit<'a> {
         let mut nets = flat.nets;
         for (cell, pins) in &flat.cells {
             let pin = |name| net_of(pins, name);
-            // Only `reset` may be asynchronous: another signal can glitch, which cycles do not model.
+            // Only `reset` may be asynchronous: another signal can glitch, which cycles do not
+            // model.
             if let Some((control, high, value)) = asynchronous(&cell.kind, pin)
                 && let (Some(d), Some(q)) = (pin("D"), pin("Q"))
                 && pin("C") == clock
@@ -114,7 +116,8 @@ impl<'a> Circuit<'a> {
         })
     }
 
-    /// The 32 bits of `port` from `first` up as they are in `cycle`. Only what they depend on is built.
+    /// The 32 bits of `port` from `first` up as they are in `cycle`. Only what they depend on is
+    /// built.
     pub fn word(
         &self,
         (port, first): (&str, usize),
@@ -189,7 +192,8 @@ fn net_of(pins: &[Pin], port: &str) -> Option<Net> {
     pins.iter().find(|pin| pin.port == port).map(|pin| pin.net)
 }
 
-/// A register's asynchronous control, whether that is active when high, and the value that it loads.
+/// A register's asynchronous control, whether that is active when high, and the value that it
+/// loads.
 fn asynchronous<'a>(kind: &str, pin: impl Fn(&'a str) -> Option<Net>) -> Option<(Net, bool, Net)> {
     if let Some(polarity) = kind.strip_prefix("$_ALDFF_P") {
         return Some((pin("L")?, polarity == "P_", pin("AD")?));

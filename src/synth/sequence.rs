@@ -1,8 +1,8 @@
 //! The input sequences that a unit can give its datapath after a reset, as a model checker's steps.
 //!
-//! The first step is a cycle of reset from any state, so it also stands for a reset in mid-run. Each
-//! further step ends where an instruction may start: after one cycle, or in a unit that stalls, after
-//! an idle cycle or a whole instruction.
+//! The first step is a cycle of reset from any state, so it also stands for a reset in mid-run.
+//! Each further step ends where an instruction may start: after one cycle, or in a unit that
+//! stalls, after an idle cycle or a whole instruction.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -96,7 +96,8 @@ impl Protocol {
         })
     }
 
-    /// Limits `goal` to the states that a reset can lead to. Also gives the latches that model them.
+    /// Limits `goal` to the states that a reset can lead to. Also gives the latches that model
+    /// them.
     pub fn reachable(
         &self,
         circuit: &Circuit,

@@ -12,7 +12,8 @@ use crate::host::{Error, Result, run_until};
 const ROUNDS_OF_TRIALS: usize = 8;
 /// How many steps the 64 trials take in a formula with latches.
 const STEPS_OF_TRIALS: usize = 80;
-/// ABC's commands to merge equal inner nodes. If both sides are built alike, little is left to prove.
+/// ABC's commands to merge equal inner nodes. If both sides are built alike, little is left to
+/// prove.
 const MERGE: &str = "&get; &fraig -x -C 20000; &put";
 
 pub enum Answer {

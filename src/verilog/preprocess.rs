@@ -169,7 +169,8 @@ impl<'a> Preprocessor<'a> {
         code.into_string_lossy()
     }
 
-    /// Each definition of a macro, in any branch of the files that were read or that they can include.
+    /// Each definition of a macro, in any branch of the files that were read or that they can
+    /// include.
     pub fn definitions(&self, name: &str) -> Vec<Macro> {
         let (mut files, mut next): (IndexSet<&String>, _) = (self.read.iter().collect(), 0);
         let mut definitions = Vec::new();

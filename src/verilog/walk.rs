@@ -1,4 +1,4 @@
-//! Parsing, and ways to walk a syntax tree. The kinds of nodes are named as in the grammar of IEEE 1800.
+//! Parsing, and ways to walk a syntax tree. Node kinds are named as in the grammar of IEEE 1800.
 
 use tree_sitter::{Node, Parser, Tree};
 
@@ -49,7 +49,8 @@ pub trait Walk<'a>: Copy {
         self.inside(kinds).is_some()
     }
 
-    /// This node and all below it in source order. Skips what is below a node that `enters` rejects.
+    /// This node and all below it in source order. Skips what is below a node that `enters`
+    /// rejects.
     fn explore(self, enters: impl Fn(Node<'a>) -> bool) -> impl Iterator<Item = Node<'a>> {
         let mut cursor = Some(self.node().walk());
         std::iter::from_fn(move || {

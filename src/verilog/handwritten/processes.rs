@@ -132,7 +132,6 @@ impl<'a> Processes<'a> {
 
     fn initial(&self, block: Node<'a>) -> Option<Fault> {
         let mut reads = self.reads(block).chain(self.read_by_calls(block));
-
         if let Some(read) = reads.find(|it| !self.is_own(it, block) && self.changes(it)) {
             let cause = "an `initial` block reads NAME once, at time 0, and does not follow it";
             return Some(self.fault(read, cause, "compute the value in `always_comb`"));
@@ -185,7 +184,8 @@ impl<'a> Processes<'a> {
                     if block.holds(read.name) {
                         return is_repeated && !is_own_part(read);
                     }
-                    // No race if the reader sets the variable itself, as with a shared loop counter.
+                    // No race if the reader sets the variable itself, as with a shared loop
+                    // counter.
                     let reader = read.name.inside(&[
                         "always_construct",
                         "initial_construct",
@@ -203,8 +203,8 @@ impl<'a> Processes<'a> {
         Some(self.fault(write, cause, "assign it with `<=`"))
     }
 
-    /// Two blocks that may write one entry of an array. Yosys builds two write ports, and so does not
-    /// report two drivers.
+    /// Two blocks that may write one entry of an array. Yosys builds two write ports, and so does
+    /// not report two drivers.
     fn shared_entry(&self, block: Node) -> Option<Fault> {
         let code = self.code;
         let may_meet = |steps: (&Step, &Step)| match steps {
@@ -242,8 +242,8 @@ impl<'a> Processes<'a> {
             && declaration.is_some_and(|it| it.scope.has(&[".*"]))
     }
 
-    /// A read that always comes before the block's write. `undefined.rs` handles a read that does so
-    /// only for some values.
+    /// A read that always comes before the block's write. `undefined.rs` handles a read that does
+    /// so only for some values.
     fn stale(&self, block: Node) -> Option<Fault> {
         let body = body(block)?;
         let writes = self.code.writes(body).into_group_map_by(|it| it.target);
@@ -268,7 +268,8 @@ impl<'a> Processes<'a> {
         Some(self.fault(read, cause, "write it first, with `=`"))
     }
 
-    /// A clock that is copied with `<=` rises only after the registers on the original have changed.
+    /// A clock that is copied with `<=` rises only after the registers on the original have
+    /// changed.
     fn late(&self, block: Node) -> Option<Fault> {
         let is_edge = |it: &Access| {
             let control = it.name.inside(&["event_control"]);

@@ -92,7 +92,8 @@ impl<'a> Expected<'a> {
         let differences: Vec<_> = (0..self.steps.len())
             .filter_map(|thread| self.follow(thread, run))
             .collect();
-        // A missing issue or write has no cycle. It sorts last, since a wrong value may be its cause.
+        // A missing issue or write has no cycle. It sorts last, since a wrong value may be its
+        // cause.
         let first = differences
             .into_iter()
             .min_by_key(|failure| (failure.cycle.is_none(), failure.cycle));

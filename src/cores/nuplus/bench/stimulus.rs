@@ -181,7 +181,8 @@ impl<'a> Stimulus<'a> {
         self.run(instruction, form, thread, mask, sources, staged);
     }
 
-    /// Two random operands. In some lanes the second is close to the first, and the first to `beside`.
+    /// Two random operands. In some lanes the second is close to the first, and the first to
+    /// `beside`.
     fn operands(&mut self, beside: Option<Lanes>) -> [Lanes; 2] {
         let Self { values, rng, .. } = self;
         let first = match beside {

@@ -10,7 +10,8 @@ use crate::sim::job::{Answer, Ending, Job};
 use crate::sim::{Failure, WrongValue};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
-/// The words of `UnitPorts` in testbench/nuplus/harness/bench.h that hold the core's decoded instruction.
+/// The words of `UnitPorts` in testbench/nuplus/harness/bench.h that hold the core's decoded
+/// instruction.
 const INSTRUCTION_WORDS: usize = 8;
 
 /// The `fields` word of templates/nuplus/bench/unit.sv.

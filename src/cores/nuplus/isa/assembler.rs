@@ -197,7 +197,8 @@ impl Assembler<'_> {
                 dst,
                 value: value as u16,
             };
-            // The core takes the lane mask from the last write to its register, so the low half is last.
+            // The core takes the lane mask from the last write to its register, so the low half is
+            // last.
             return Ok(match constant >> 16 {
                 0 if number(value).is_ok() => vec![part(Half::Whole, constant)],
                 high => vec![part(Half::High, high), part(Half::Low, constant)],
@@ -308,7 +309,8 @@ impl Assembler<'_> {
         })
     }
 
-    /// If the line gives `c` and `d`, they are staged first. Otherwise the last staged values are used.
+    /// If the line gives `c` and `d`, they are staged first. Otherwise the last staged values are
+    /// used.
     fn custom(&self, custom: &Custom, operands: &[&str]) -> Parsed<Vec<Instruction>> {
         let (name, inputs) = (&custom.name, custom.inputs());
         if operands.len() != inputs + 1 && operands.len() != inputs.min(2) + 1 {

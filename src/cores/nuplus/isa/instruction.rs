@@ -42,7 +42,8 @@ impl Reg {
         Reg::new(place >= Reg::COUNT, place % Reg::COUNT)
     }
 
-    /// Whether a write has no side effect. One to s63 or v63 can jump, and one to v59 sets the mask.
+    /// Whether a write has no side effect. One to s63 or v63 can jump, and one to v59 sets the
+    /// mask.
     pub fn is_writable(self) -> bool {
         self.index != Reg::PC.index && self != Reg::v(Reg::MASK.index)
     }

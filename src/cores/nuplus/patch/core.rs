@@ -213,7 +213,8 @@ impl<'a> Fragments<'a> {
                 .filter(|instruction| instruction.immediate == self.immediate);
             let (single, double): (Vec<_>, Vec<_>) =
                 in_this_arm.partition(|instruction| instruction.inputs() == 1);
-            // An instruction of one input must not wait for the register that its unused field names.
+            // An instruction of one input must not wait for the register that its unused field
+            // names.
             for (instructions, cleared) in [(single, &["has_source1"][..]), (double, &[])] {
                 let labels = instructions
                     .into_iter()

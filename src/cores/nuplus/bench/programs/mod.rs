@@ -26,7 +26,7 @@ pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> So
     let subject = (custom, custom.forms[0]);
     writer.across_code_lines(subject);
     // A writeback FIFO is fullest if the missed load returns just as the pipeline empties. The
-    // memory's delay is random, so the flood is repeated to meet that moment.
+    // memory's delay is random, so the flood is repeated until that is likely to happen.
     for (times, in_flight) in [(16, 24), (8, 72)] {
         let count = (in_flight / threads).clamp(2, FLOOD_REGISTERS.into());
         writer.repeat(times, |writer| writer.flood(subject, count as u8));

@@ -62,7 +62,8 @@ impl Top {
         });
         let last_declaration = declarations
             .take_while(|item| item.span().end <= first_use)
-            // Under an `ifndef SYNTHESIS, the units' wires would be synthesised as implicit nets of one bit.
+            // Under an `ifndef SYNTHESIS, the units' wires would be synthesised as implicit nets of
+            // one bit.
             .filter(|item| item.comes_with(module))
             .last();
         Ok(Self {
