@@ -53,6 +53,7 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
             ),
             (r", opf_hw_lane_mask,", ", hw_lane_mask_t'('1),"),
             (r"= mask\w*\[i\] \?", "= 1'b1 ?"),
+            (r"if \(~mask\w*\[i\]\)", "if (1'b0)"),
         ],
     ),
     (

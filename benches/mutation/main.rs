@@ -30,7 +30,7 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
         "For opcodes 26 to 31 the stock decode has already cleared is_fp.",
     ),
     (
-        r"OP_\w+: +adder_[ab]",
+        r"OP_\w+: +add\d*_[ab]",
         "In a shared adder, these bits lie above those that this instruction reads.",
     ),
     (

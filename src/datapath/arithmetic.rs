@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::bits::{Bit, Bits, bit_length, index_width};
 use super::builder::Builder;
-use super::netlist::{Cell, Gate, Table};
+use super::netlist::{Cell, Gate, NamedBy, Table};
 
 /// A constant factor with at most this many signed digits becomes shifts and adders.
 const SHIFT_ADD_DIGITS: usize = 4;
@@ -38,13 +38,19 @@ impl Builder {
 
     pub fn negate_if(&mut self, x: &Bits, negate: Bit) -> Bits {
         let flipped = self.gate(Gate::Xor, &[x.clone(), Bits::repeat(negate, x.len())]);
-        self.add_with_carry(&Bits::zeros(x.len()), &flipped, negate)
+        let first = self.cell_count();
+        let value = self.add_with_carry(&Bits::zeros(x.len()), &flipped, negate);
+        self.explain(
+            first,
+            "A negation under a condition: flip the bits, then add 1.",
+        );
+        value
     }
 
     pub fn magnitude(&mut self, x: &Bits) -> Bits {
         let narrow = x.trimmed(true);
         let magnitude = self.negate_if(&narrow, x.sign()).unsigned(x.len());
-        self.names.push(("magnitude".into(), magnitude.clone()));
+        self.name("magnitude", magnitude.clone());
         magnitude
     }
 
@@ -61,7 +67,7 @@ impl Builder {
         } else {
             (x, y)
         };
-        let x_is_less = self.less(x, y, signed);
+        let x_is_less = self.compare(x, y, signed);
         self.mux(x_is_less.inverted_if(greater), x, y)
     }
 
@@ -140,6 +146,34 @@ impl Builder {
         open.remove(0).value
     }
 
+    /// `multiply`, with names and a note for the cells that stand for a constant factor.
+    pub fn product(&mut self, x: &Bits, y: &Bits) -> Bits {
+        let (first, product) = (self.cell_count(), self.multiply(x, y));
+        if let Some(constant) = y.value().or(x.value()) {
+            let factor = Bits::constant(constant, x.len()).bounds().0;
+            let (digits, twos) = (signed_digits(constant, x.len()), factor.trailing_zeros());
+            let term = |&(shift, negative)| {
+                format!("{} {}", if negative { '-' } else { '+' }, 1u128 << shift)
+            };
+            if digits.len() <= SHIFT_ADD_DIGITS {
+                let sum = digits.iter().rev().map(term).join(" ");
+                let note = format!(
+                    "The factor {factor} is {}, so shifted copies are added up. Low bits that only one copy has skip the adder.",
+                    sum.trim_start_matches("+ ")
+                );
+                self.explain(first, &note);
+                let name = format!("times_{factor}_part").replace('-', "minus_");
+                if digits.len() > 2 {
+                    self.describe(first, NamedBy::Operator, &name);
+                }
+            } else if twos > 0 {
+                let note = format!("The factor {factor} is {} << {twos}.", factor >> twos);
+                self.explain(first, &note);
+            }
+        }
+        product
+    }
+
     /// The low half of the product.
     pub fn multiply(&mut self, x: &Bits, y: &Bits) -> Bits {
         let width = x.len();
@@ -199,8 +233,13 @@ impl Builder {
         let (quotient, remainder) = self.divide_unsigned(&x_size, &y_size);
         let signs_differ = self.bit_gate(Gate::Xor, x.sign(), y.sign());
         let by_zero = self.is_zero(y);
+        let first = self.cell_count();
         let negative = self.bit_gate(Gate::And, signs_differ, !by_zero);
-        self.names.push(("is_negative".into(), negative.into()));
+        self.explain(
+            first,
+            "By zero, the quotient is all ones whatever the signs.",
+        );
+        self.name("is_negative", negative.into());
         let [quotient, remainder] =
             [(quotient, negative), (remainder, x.sign())].map(|(size, negative)| {
                 let narrow = size.unsigned(width.min(size.unsigned_width() + 1));
@@ -233,6 +272,7 @@ impl Builder {
     fn divide_by_constant(&mut self, x: &Bits, divisor: u128) -> (Bits, Bits) {
         let twos = divisor.trailing_zeros() as usize;
         let (odd, high) = (divisor >> twos, x.above(twos));
+        let first = self.cell_count();
         let (quotient, remainder) = if odd == 1 {
             (high, Bits::default())
         } else if odd >> high.len() != 0 {
@@ -246,24 +286,27 @@ impl Builder {
             let remainder = self.subtract(&high.unsigned(kept), &whole);
             (quotient, remainder)
         };
+        if twos > 0 {
+            let note = format!("Any x / {divisor} is (x >> {twos}) / {odd}.");
+            self.explain(first, &note);
+        }
         (quotient, x.unsigned(twos).below(&remainder))
     }
 
     /// School division in which each step is a table of the remainder so far and the next bits.
     fn long_division(&mut self, x: &Bits, divisor: u8) -> (Bits, Bits) {
-        let kept = bit_length(divisor.into());
-        let mut next = x.len() - (kept - 1);
-        let (mut quotient, mut remainder) = (Bits::default(), x.above(next).unsigned(kept));
-        while next > 0 {
-            let start = next.saturating_sub(Table::INPUTS - kept);
-            let step = self.table(
-                Table::DivideBy(divisor),
-                &x.slice(start..next).below(&remainder),
-            );
-            (quotient, remainder) = (step.above(kept).below(&quotient), step.unsigned(kept));
-            next = start;
+        let (kept, digit) = Table::step_bits(divisor);
+        // Fewer bits than the divisor has are their own remainder.
+        let width = x.len() - (kept - 1);
+        let steps = width.div_ceil(digit);
+        let (mut quotient, mut remainder) =
+            (Bits::default(), x.above(steps * digit).unsigned(kept));
+        for step in (0..steps).rev() {
+            let index = x.above(step * digit).unsigned(digit).below(&remainder);
+            let both = self.table(Table::DivideBy(divisor), &index);
+            (quotient, remainder) = (both.above(kept).below(&quotient), both.unsigned(kept));
         }
-        (quotient, remainder)
+        (quotient.unsigned(width), remainder)
     }
 
     /// For every divisor, a reciprocal of `x`'s width is exact either rounded up, or rounded down
@@ -273,10 +316,16 @@ impl Builder {
         let power = 1u128 << (width + extra);
         let round_up = divisor - power % divisor <= 1 << extra;
         let reciprocal = Bits::constant(power / divisor + u128::from(round_up), 2 * width);
+        let first = self.cell_count();
         let mut product = self.multiply(&x.unsigned(2 * width), &reciprocal);
         if !round_up {
             product = self.add(&product, &reciprocal);
         }
+        let note = format!(
+            "To divide by {divisor}, multiply by 2^{0} / {divisor}, rounded, and drop {0} bits.",
+            width + extra
+        );
+        self.explain(first, &note);
         product.above(width + extra)
     }
 

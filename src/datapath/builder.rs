@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::bits::{Bit, Bits, NetId, bit_length};
-use super::netlist::{Cell, Gate, Instructions, Net, Scope, Table};
+use super::netlist::{Cell, Gate, Instructions, NamedBy, Net, Scope, Table};
 
 /// A value that is only wiring still gets a gate if it has more pieces than this: the user's masks
 /// read better than a list of single bits, and synthesis removes the gate.
@@ -17,8 +17,8 @@ pub struct Builder {
     nets: IndexSet<Net, FxBuildHasher>,
     /// The scope of the cells made from now on.
     pub scope: Scope,
-    /// Names for values inside an operator.
-    pub names: Vec<(String, Bits)>,
+    /// Names and notes for values inside an operator.
+    pub names: Vec<(NamedBy, String, Bits)>,
 }
 
 impl Builder {
@@ -34,9 +34,23 @@ impl Builder {
         self.nets.into_iter().collect()
     }
 
-    /// The value of each cell, from the `first` on.
-    pub fn values_from(&self, first: NetId) -> impl ExactSizeIterator<Item = Bits> {
-        (first..self.nets.len()).map(|id| Bits::of_net(id, self.nets[id].width))
+    pub fn cell_count(&self) -> usize {
+        self.nets.len()
+    }
+
+    /// Names or explains each cell from the `first` on.
+    pub fn describe(&mut self, first: NetId, by: NamedBy, text: &str) {
+        let values = (first..self.nets.len()).map(|id| Bits::of_net(id, self.nets[id].width));
+        self.names
+            .extend(values.map(|bits| (by, text.to_owned(), bits)));
+    }
+
+    pub fn explain(&mut self, first: NetId, note: &str) {
+        self.describe(first, NamedBy::Note, note);
+    }
+
+    pub fn name(&mut self, name: &str, value: Bits) {
+        self.names.push((NamedBy::Operator, name.to_owned(), value));
     }
 
     /// Exactly this cell.
@@ -253,6 +267,22 @@ impl Builder {
 
     pub fn is_zero(&mut self, x: &Bits) -> Bit {
         self.equal(x, &Bits::zeros(x.len()))
+    }
+
+    /// `less`, with a note if a constant bound loses its low bits, and so reads as another number.
+    pub fn compare(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {
+        let (first, less) = (self.nets.len(), self.less(x, y, signed));
+        for (relation, bound, idle) in [('>', x, Bit::ONE), ('<', y, Bit::ZERO)] {
+            if let (Some(_), cut @ 1..) = (bound.value(), bound.trailing(idle)) {
+                let bound = bound.extended(bound.len() + 1, signed).bounds().0;
+                let note = format!(
+                    "The test `{relation} {bound}` needs only the bits from {cut} up: {bound} >> {cut} = {}.",
+                    bound >> cut
+                );
+                self.explain(first, &note);
+            }
+        }
+        less
     }
 
     pub fn less(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {

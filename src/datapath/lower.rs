@@ -206,7 +206,6 @@ impl Lowering<'_> {
         ];
         let own = own.map(|(by, name)| Some((by, name?, value.clone())));
         let inner = self.builder.names.drain(..);
-        let inner = inner.map(|(name, bits)| (NamedBy::Operator, name, bits));
         for (by, name, bits) in own.into_iter().flatten().chain(inner) {
             self.labels.push(Label {
                 instruction: self.instruction,
@@ -285,20 +284,7 @@ impl Lowering<'_> {
                 builder.cell(cell, register, vec![]).unsigned(width)
             }
             Op::Sum | Op::ZExt | Op::SExt | Op::Trunc => x.extended(width, signed),
-            Op::Mul => {
-                let first = builder.values_from(0).len();
-                let product = builder.multiply(x, y);
-                // The adders that stand for a constant factor are named after it.
-                let parts = builder.values_from(first).collect_vec();
-                if let Some(factor) = y.value().or(x.value()).filter(|_| parts.len() > 1) {
-                    let factor = crate::dfg::signed(factor as u64, node.width);
-                    let name = format!("times_{factor}_part").replace('-', "minus_");
-                    builder
-                        .names
-                        .extend(parts.into_iter().map(|part| (name.clone(), part)));
-                }
-                product
-            }
+            Op::Mul => builder.product(x, y),
             Op::UDiv | Op::SDiv => builder.divide(x, y, signed).0,
             Op::URem | Op::SRem => builder.divide(x, y, signed).1,
             Op::Not => x.inverted(),
@@ -307,8 +293,8 @@ impl Lowering<'_> {
             Op::AShr => builder.shift(x, y, Shift::Arithmetic),
             Op::RotL | Op::RotR => builder.rotate(x, y, node.op == Op::RotL),
             Op::Eq | Op::Ne => builder.equal(x, y).inverted_if(node.op == Op::Ne).into(),
-            Op::ULt | Op::SLt => builder.less(x, y, signed).into(),
-            Op::ULe | Op::SLe => (!builder.less(y, x, signed)).into(),
+            Op::ULt | Op::SLt => builder.compare(x, y, signed).into(),
+            Op::ULe | Op::SLe => (!builder.compare(y, x, signed)).into(),
             Op::Select => builder.mux(x[0], y, z),
             Op::Clz => builder.count_trailing_zeros(&x.reversed()),
             Op::Ctz => builder.count_trailing_zeros(x),

@@ -33,6 +33,12 @@ pub enum Table {
 impl Table {
     pub const INPUTS: usize = 6;
 
+    /// The bits of the remainder and of the quotient in a step of long division.
+    pub fn step_bits(divisor: u8) -> (usize, usize) {
+        let kept = bit_length(divisor.into());
+        (kept, Self::INPUTS - kept)
+    }
+
     pub fn width(self) -> usize {
         match self {
             Self::CountOnes => 3,
@@ -140,6 +146,8 @@ pub enum NamedBy {
     User,
     Result,
     Operator,
+    /// No name, but a sentence on how the value is computed.
+    Note,
 }
 
 /// The name of a value in an instruction.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::circuit::Circuit;
 use crate::datapath::bits::{Bit, Bits, NetId};
-use crate::datapath::netlist::Cell;
+use crate::datapath::netlist::{Cell, Table};
 
 #[derive(Default)]
 pub struct Arrays {
@@ -63,8 +63,14 @@ impl Arrays {
     /// Where a loop that reads this bit stands: at an element of an array, or at a bit of a wire.
     fn position(&self, circuit: &Circuit, net: NetId, index: usize) -> (usize, usize) {
         match self.element[net] {
-            // A divider's bits are in two wires.
-            None if circuit.nets[net].cell != Cell::Divide => (index, 0),
+            // A division's bits are in two wires.
+            None if !matches!(
+                circuit.nets[net].cell,
+                Cell::Divide | Cell::Table(Table::DivideBy(_))
+            ) =>
+            {
+                (index, 0)
+            }
             element => (element.unwrap_or(0), index),
         }
     }

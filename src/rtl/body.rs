@@ -15,7 +15,7 @@ use super::control::Control;
 use super::statement::{Block, Loop, Statement, lines, quoted};
 use super::wires::{Spot, Tap, WireId, Wires};
 use crate::datapath::bits::{Bit, Bits, NetId};
-use crate::datapath::netlist::{Cell, Instructions, Scope, Table};
+use crate::datapath::netlist::{Cell, Instructions, Net, Scope, Table};
 use crate::extension::Form;
 
 /// Stands for the owners of the paragraph that selects the result.
@@ -46,6 +46,10 @@ pub struct Body<'a> {
     open: FxHashMap<Instructions, usize>,
     aliases: FxHashMap<(String, Bits, u32), WireId>,
     quoted: Instructions,
+    /// The last paragraph that several instructions share.
+    last_shared: usize,
+    /// What to say above the next statement.
+    notes: Vec<&'a str>,
 }
 
 impl<'a> Body<'a> {
@@ -53,7 +57,7 @@ impl<'a> Body<'a> {
         Self {
             circuit,
             scope,
-            wires: Wires::new(circuit.core_names, circuit.reserved_names()),
+            wires: Wires::new(circuit),
             blocks: Vec::new(),
             controls: BTreeSet::new(),
             tables: BTreeSet::new(),
@@ -63,6 +67,8 @@ impl<'a> Body<'a> {
             open: FxHashMap::default(),
             aliases: FxHashMap::default(),
             quoted: 0,
+            last_shared: 0,
+            notes: Vec::new(),
         }
     }
 
@@ -78,7 +84,7 @@ impl<'a> Body<'a> {
 
     pub fn control(&mut self, control: Control) -> String {
         self.controls.insert(control);
-        control.name(self.scope)
+        control.name()
     }
 
     /// The selections by `op`.
@@ -96,18 +102,15 @@ impl<'a> Body<'a> {
     pub fn write(&mut self, outputs: &[Output]) -> Vec<String> {
         let circuit = self.circuit;
         let cells = circuit.nets_in(self.scope);
-        let cells =
-            cells.filter(|(_, net)| !net.cell.is_port() && !matches!(net.cell, Cell::FromLane(_)));
-        for (id, net) in cells.clone() {
+        for (id, net) in cells.filter(|(_, net)| !matches!(net.cell, Cell::FromLane(_))) {
             self.registers.plan(circuit, net.bits(), circuit.stage(id));
         }
         for output in outputs {
             let bits = output.bits.iter().copied();
             self.registers.plan(circuit, bits, output.stage);
         }
-        let leaders = cells
-            .map(|(id, _)| id)
-            .filter(|&id| circuit.arrays.leader[id] == id);
+        let is_ours = |net: &Net| net.scope == self.scope && !net.cell.is_port();
+        let leaders = circuit.leaders().filter(|&id| is_ours(&circuit.nets[id]));
         let mut leaders = leaders.into_group_map_by(|&id| circuit.stage(id));
         let mut texts = vec![String::new(); outputs.len()];
         for stage in 0..circuit.latency {
@@ -149,7 +152,7 @@ impl<'a> Body<'a> {
         let text = match owners.count_ones() {
             0 => "The result of the instruction that `op` selects".to_owned(),
             _ if self.circuit.sums_lanes(owners, self.scope) => {
-                "A tree adds up the terms of the lanes that `mask` enables.".to_owned()
+                "The sum over the lanes, as a tree. A lane that `mask` disables gives 0.".to_owned()
             }
             1 if self.quoted & owners == 0 => {
                 self.quoted |= owners;
@@ -165,9 +168,12 @@ impl<'a> Body<'a> {
     }
 
     /// Declares `wires` and adds `statement` to the paragraph of `owners`, or to a new one if that
-    /// comes before something that it reads.
+    /// comes before something that it reads. Shared wires stay in the order of their numbers.
     fn put(&mut self, owners: Instructions, wires: &[WireId], statement: Statement) {
-        let earliest = std::mem::take(&mut self.wires.last_block_read);
+        let mut earliest = std::mem::take(&mut self.wires.last_block_read);
+        if owners.count_ones() > 1 {
+            earliest = earliest.max(self.last_shared);
+        }
         let open = self.open.get(&owners).copied().filter(|&at| at >= earliest);
         let at = open.unwrap_or_else(|| {
             let heading = self.heading(owners);
@@ -175,6 +181,9 @@ impl<'a> Body<'a> {
             self.open.insert(owners, self.blocks.len() - 1);
             self.blocks.len() - 1
         });
+        if owners.count_ones() > 1 {
+            self.last_shared = at;
+        }
         self.append(at, wires, statement);
     }
 
@@ -186,17 +195,21 @@ impl<'a> Body<'a> {
             block.declarations.push(self.wires[wire].declaration());
         }
         let passes = self.wires[wires[0]].elements;
-        match block.loops.last_mut().filter(|last| last.passes == passes) {
-            Some(last) => last.statements.push(statement),
-            None => {
-                let label = format!("g_{}", self.wires[wires[0]].name);
-                block.loops.push(Loop {
-                    passes,
-                    label: self.wires.fresh_name(&label),
-                    statements: vec![statement],
-                });
-            }
+        if block.loops.last().is_none_or(|last| last.passes != passes) {
+            let label = format!("g_{}", self.wires[wires[0]].name);
+            let (label, statements) = (self.wires.fresh_name(&label), Vec::new());
+            block.loops.push(Loop {
+                passes,
+                label,
+                statements,
+            });
         }
+        let statements = &mut block.loops.last_mut().expect("one was added").statements;
+        let note = lines(&std::mem::take(&mut self.notes).join(" "), 100);
+        let is_note = |it: &&Statement| matches!(it, Statement::Comment(_));
+        let is_said = matches!(statements.iter().rev().take(4).find(is_note), Some(Statement::Comment(last)) if *last == note);
+        statements.extend((!note.is_empty() && !is_said).then_some(Statement::Comment(note)));
+        statements.push(statement);
     }
 
     fn assign(&mut self, owners: Instructions, wire: WireId, value: String) {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::arrays::Arrays;
 use crate::datapath::Hardware;
-use crate::datapath::bits::{Bit, NetId};
-use crate::datapath::netlist::{Cell, Instructions, Label, Net, Scope};
+use crate::datapath::bits::{Bit, Bits, NetId};
+use crate::datapath::netlist::{Cell, Instructions, Label, Net, Scope, Table};
 use crate::extension::{Instruction, Unit};
 
 pub struct Circuit<'a> {
@@ -24,6 +24,9 @@ pub struct Circuit<'a> {
     /// The labels, by their lowest bits.
     pub labels: FxHashMap<Bit, Vec<&'a Label>>,
     pub arrays: Arrays,
+    pub inline_pieces: Vec<Option<usize>>,
+    /// For the cells that get a wire.
+    pub names: FxHashMap<NetId, String>,
 }
 
 impl<'a> Circuit<'a> {
@@ -50,14 +53,64 @@ impl<'a> Circuit<'a> {
             readers: netlist.readers(),
             labels: labels.into_group_map().into_iter().collect(),
             arrays: Arrays::default(),
+            inline_pieces: Vec::new(),
+            names: FxHashMap::default(),
         };
         circuit.arrays = Arrays::find(&circuit);
+        for id in 0..circuit.nets.len() {
+            circuit.inline_pieces.push(circuit.pieces_if_inline(id));
+        }
+        circuit.names = circuit.find_names();
         circuit
     }
 
     pub fn nets_in(&self, scope: Scope) -> impl Iterator<Item = (NetId, &'a Net)> + Clone {
         let all = self.nets.iter().enumerate();
         all.filter(move |(_, net)| net.scope == scope)
+    }
+
+    /// The cells that begin a statement or an inline expression, in the order of writing.
+    pub fn leaders(&self) -> impl Iterator<Item = NetId> {
+        let leads = |&id: &NetId| {
+            self.arrays.leader[id] == id
+                && !matches!(self.nets[id].cell, Cell::FromLane(_) | Cell::Enabled(_))
+                && !self.continues_division(id)
+        };
+        (0..self.nets.len())
+            .filter(leads)
+            .sorted_by_key(|&id| self.stage(id))
+    }
+
+    /// `first`, and the steps of a long division that go on from it.
+    pub fn steps(&self, first: NetId) -> impl Iterator<Item = NetId> {
+        (first..).take_while(move |&id| id == first || self.continues_division(id))
+    }
+
+    /// Whether `id` is a step of long division that shares a loop with the net before it.
+    fn continues_division(&self, id: NetId) -> bool {
+        let Some(&Cell::Table(Table::DivideBy(divisor))) = self.nets.get(id).map(|net| &net.cell)
+        else {
+            return false;
+        };
+        let (kept, digit) = Table::step_bits(divisor);
+        let follows = |(&last, &next): (&NetId, &NetId)| {
+            let (index, remainder) = (&self.nets[next].operands[0], Bits::of_net(last, kept));
+            let readers = self.readers[last].iter().filter(|&&reader| reader != next);
+            let read = readers.flat_map(|&reader| self.nets[reader].bits());
+            let results = self
+                .hardware
+                .netlist
+                .results()
+                .flat_map(|(_, bits)| bits.iter().copied());
+            let [this, other] = [last, next].map(|id| (&self.nets[id].cell, self.stage(id)));
+            let is_step = |net: NetId| self.nets[net].cell == *this.0;
+            (last + 1, this, &remainder[..]) == (next, other, &index[digit..])
+                && !read.chain(results).any(|bit| remainder.contains(&bit.plain()))
+                // The bits of the dividend must not come from this loop.
+                && index.unsigned(digit).nets().all(|net| !(net..next).all(is_step))
+        };
+        let [last, next] = [id - 1, id].map(|id| self.arrays.copies(id));
+        last.len() == next.len() && last.iter().zip(next).all(follows)
     }
 
     pub fn instructions(&self, set: Instructions) -> impl Iterator<Item = &'a Instruction> {

@@ -1,7 +1,7 @@
 //! The control signals, which the top module makes for itself and for all lanes.
 
 use super::circuit::Circuit;
-use crate::datapath::netlist::{Cell, Scope};
+use crate::datapath::netlist::Cell;
 use crate::rtl::op_label;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,18 +16,13 @@ pub enum Control {
 }
 
 impl Control {
-    /// Its name as a port of a lane, or in the top module.
-    pub fn name(self, scope: Scope) -> String {
-        let aged = |name: &str, age: u32| match scope {
-            Scope::EachLane => format!("{name}_q{age}"),
-            Scope::Once => format!("{name}_q[{age}]"),
-        };
+    pub fn name(self) -> String {
         match self {
             Self::Clock => "clk".to_owned(),
             Self::Valid(0) => "start".to_owned(),
-            Self::Valid(stage) => aged("valid", stage),
+            Self::Valid(stage) => format!("valid_q{stage}"),
             Self::Op(0) => "op".to_owned(),
-            Self::Op(stage) => aged("op", stage),
+            Self::Op(stage) => format!("op_q{stage}"),
             Self::Load(0) => "divider_load".to_owned(),
             Self::Load(timing) => format!("divider_load_{}", timing + 1),
             Self::Run(0) => "divider_run".to_owned(),
@@ -46,7 +41,7 @@ impl Circuit<'_> {
             Cell::Table(table) => Some(table.function()),
             _ => None,
         });
-        let controls = stages.chain(dividers).map(|it| it.name(Scope::EachLane));
+        let controls = stages.chain(dividers).map(Control::name);
         let labels = self.unit.instructions.iter().map(op_label);
         controls.chain(functions).chain(labels)
     }

@@ -42,7 +42,7 @@ impl<'a> Lane<'a> {
                 _ => String::new(),
             };
             Port {
-                declaration: (range, control.name(Scope::EachLane)),
+                declaration: (range, control.name()),
                 connection: top.body.control(control),
             }
         });
@@ -83,7 +83,7 @@ fn data_inputs(body: &mut Body, top: &mut Top) -> Vec<Port> {
         .filter(|(_, net)| net.cell.is_port());
     let mut ports = Vec::new();
     for (id, net) in nets.sorted_by_key(|(_, net)| rank(&net.cell)) {
-        let wire = body.wires.add(&circuit.name(id), 0..net.width, None);
+        let wire = body.wires.add(&circuit.names[&id], 0..net.width, None);
         body.connect(id, Spot::first(wire));
         let name = &body.wires[wire].name;
         let connection = match &net.cell {

@@ -4,6 +4,7 @@ mod arrays;
 mod body;
 mod circuit;
 mod control;
+mod inline;
 mod lane;
 mod names;
 mod operators;

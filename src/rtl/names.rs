@@ -1,11 +1,13 @@
 //! Names each wire for what it holds: by the user's name for the value, or by its operator.
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::circuit::Circuit;
 use super::operators::is_difference;
 use crate::datapath::bits::{Bit, Bits, NetId};
-use crate::datapath::netlist::{Cell, Gate, Instructions, Label, NamedBy, Scope, Table};
+use crate::datapath::netlist::{Cell, Gate, Instructions, Label, NamedBy, Net, Scope, Table};
 use crate::dfg::c::INPUTS;
 
 impl<'a> Circuit<'a> {
@@ -18,6 +20,7 @@ impl<'a> Circuit<'a> {
     ) -> Option<&'a Label> {
         let labels = self.labels.get(&lowest)?.iter().copied();
         let labels = labels.filter(|label| users >> label.instruction & 1 == 1 && test(label));
+        let labels = labels.filter(|label| label.by != NamedBy::Note);
         let is_common = |label: &&Label| {
             let namesakes = labels.clone().filter(|other| other.name == label.name);
             namesakes.fold(0, |all, other| all | 1 << other.instruction) == users
@@ -40,6 +43,13 @@ impl<'a> Circuit<'a> {
         })
     }
 
+    /// The sentences that explain a cell.
+    pub fn notes(&self, id: NetId) -> Vec<&'a str> {
+        let labels = self.labels.get(&Bit::new(id, 0)).into_iter().flatten();
+        let notes = labels.filter(|label| label.by == NamedBy::Note);
+        notes.map(|label| label.name.as_str()).unique().collect()
+    }
+
     /// A name for `bits`, if they are a result or a value of the user's, and no cell bears it.
     pub fn alias(&self, bits: &Bits, users: Instructions) -> Option<String> {
         let is_named = bits[0].source().is_some_and(|(id, _)| {
@@ -60,11 +70,73 @@ impl<'a> Circuit<'a> {
         only.map_or("shared", |instruction| &instruction.name)
     }
 
-    pub fn name(&self, id: NetId) -> String {
+    /// A name for each cell that gets a wire, or a stem if it gets several. An operator that
+    /// instructions share has one stem for its result and for the operands that `op` selects.
+    pub fn find_names(&self) -> FxHashMap<NetId, String> {
+        let wired = || self.leaders().filter(|&id| !self.is_inline(id));
+        let stems = self.numbered(wired().filter_map(|id| Some((id, self.stem(id)?.to_owned()))));
+        let name = |id: NetId| match (&self.nets[id].cell, stems.get(&id)) {
+            (Cell::Divide, Some(stem)) => stem.clone(),
+            (_, Some(stem)) if stem.starts_with("negate") => format!("{stem}_result"),
+            (_, Some(stem)) => format!("{stem}_{}", self.noun(id)),
+            (Cell::Choose(_), _) => self.choice(id, &stems),
+            _ => self.own_name(id),
+        };
+        self.numbered(wired().map(|id| (id, name(id))))
+    }
+
+    /// Names that occur more than once in a module are all numbered, from 1.
+    fn numbered(&self, names: impl Iterator<Item = (NetId, String)>) -> FxHashMap<NetId, String> {
+        let groups = names.map(|(id, name)| ((self.nets[id].scope, name), id));
+        let mut numbered = FxHashMap::default();
+        for ((_, name), ids) in groups.into_group_map() {
+            let gap = if name.ends_with(|c: char| c.is_ascii_digit()) {
+                "_"
+            } else {
+                ""
+            };
+            numbered.extend(ids.iter().zip(1..).map(|(&id, number)| match ids.len() {
+                1 => (id, name.clone()),
+                _ => (id, format!("{name}{gap}{number}")),
+            }));
+        }
+        numbered
+    }
+
+    /// The kind of an operator that instructions share, unless the value has a name of its own.
+    fn stem(&self, id: NetId) -> Option<&'static str> {
+        let (net, users) = (&self.nets[id], self.users[id]);
+        let selects = net
+            .sources()
+            .any(|id| matches!(self.nets[id].cell, Cell::Choose(_)));
+        let is_named = self.label(id).is_some() || self.sums_lanes(users, net.scope);
+        match net.cell {
+            _ if users.is_power_of_two() || is_named && !selects => None,
+            Cell::Add if self.negates(net) => Some("negate"),
+            Cell::Add => Some("add"),
+            Cell::Multiply { .. } => Some("multiply"),
+            Cell::Less { .. } => Some("compare"),
+            Cell::Funnel => Some("shift"),
+            Cell::Divide => Some("divider"),
+            _ => None,
+        }
+    }
+
+    /// Whether an adder only adds its carry to bits that may have been flipped.
+    fn negates(&self, adder: &Net) -> bool {
+        let is_flip = |id: NetId| self.nets[id].cell == Cell::Gate(Gate::Xor);
+        let may_flip = |id: NetId| match self.nets[id].cell {
+            Cell::Choose(_) => self.nets[id].sources().any(is_flip),
+            _ => is_flip(id),
+        };
+        let [x, y, carry] = [0, 1, 2].map(|at| &adder.operands[at]);
+        x.is_zero() && !carry[0].is_constant() && y.nets().any(may_flip)
+    }
+
+    fn own_name(&self, id: NetId) -> String {
         let (net, users) = (&self.nets[id], self.users[id]);
         let noun = match (&net.cell, self.label(id)) {
             (Cell::Input(input), _) => return INPUTS[usize::from(*input)].to_owned(),
-            (Cell::Choose(_), _) => return self.choice(id).to_owned(),
             _ if self.sums_lanes(users, net.scope) => return self.noun(id),
             (_, Some(label)) => &label.name,
             (_, None) => return format!("{}_{}", self.owner(users), self.noun(id)),
@@ -93,6 +165,16 @@ impl<'a> Circuit<'a> {
             (Cell::LaneConstant(_), _) => "lane_constant",
             (Cell::Gate(Gate::Xor), [_, y]) if by_one_bit(y) => "flipped",
             (Cell::Gate(Gate::And), [x, y]) if by_one_bit(x) || by_one_bit(y) => "gated",
+            (Cell::Gate(_), _) if self.is_majority(id) => "majority",
+            (Cell::Gate(Gate::Xor), _)
+                if net.sources().all_equal()
+                    && !net.operands.iter().any(|x| x.value().is_some()) =>
+            {
+                return match net.sources().next().map(|id| &self.nets[id].cell) {
+                    Some(&Cell::Input(input)) => format!("mix_of_{}", INPUTS[usize::from(input)]),
+                    _ => "mix".to_owned(),
+                };
+            }
             (Cell::Gate(Gate::And), _) => "and",
             (Cell::Gate(Gate::Or), _) => "or",
             (Cell::Gate(Gate::Xor), _) => "xor",
@@ -108,12 +190,36 @@ impl<'a> Circuit<'a> {
             (Cell::Funnel, _) => "shifted",
             (Cell::Row { step }, _) => return format!("shifted_step{step}"),
             (Cell::Table(Table::CountOnes), _) => "ones",
-            (Cell::Table(Table::DivideBy(_)), _) => "step",
+            (Cell::Table(Table::DivideBy(_)), _) => "division",
+            (Cell::Divide, _) => "divider",
             _ if self.sums_lanes(self.users[id], net.scope) => "masked_term",
             (Cell::Mux, [_, set, clear]) if set.is_zero() || clear.is_zero() => "gated",
             _ => "selected",
         };
         word.to_owned()
+    }
+
+    /// Whether a gate, with those inside its expression, takes the majority of three values.
+    fn is_majority(&self, id: NetId) -> bool {
+        self.truth_table(Bit::new(id, 0), true, &mut IndexSet::new()) == Some(0b1110_1000)
+    }
+
+    /// The value of `bit` for each setting of at most three `inputs`.
+    fn truth_table(&self, bit: Bit, is_root: bool, inputs: &mut IndexSet<Bit>) -> Option<u8> {
+        let id = bit.source()?.0;
+        let table = match self.nets[id].cell {
+            Cell::Gate(gate) if is_root || self.is_inline(id) => {
+                let operands = self.nets[id].operands.iter();
+                let tables = operands.map(|bits| self.truth_table(bits[0], false, inputs));
+                tables.reduce(|x, y| match gate {
+                    Gate::And => Some(x? & y?),
+                    Gate::Or => Some(x? | y?),
+                    Gate::Xor => Some(x? ^ y?),
+                })??
+            }
+            _ => *[0xaa, 0xcc, 0xf0].get(inputs.insert_full(bit.plain()).0)?,
+        };
+        Some(if bit.is_inverted() { !table } else { table })
     }
 
     /// How many elements of an array a tree has added up at `id`.
@@ -128,27 +234,35 @@ impl<'a> Circuit<'a> {
     }
 
     /// What a selection by `op` is for.
-    fn choice(&self, id: NetId) -> &'static str {
-        let net = &self.nets[id];
-        let Some(reader) = self.operator_after(id).map(|reader| &self.nets[reader]) else {
-            return match net.scope {
+    fn choice(&self, id: NetId, stems: &FxHashMap<NetId, String>) -> String {
+        let Some(reader) = self.operator_after(id) else {
+            let name = match self.nets[id].scope {
                 Scope::Once => "scalar_result",
                 _ if self.sums_lanes(self.users[id], Scope::Once) => "selected_term",
                 _ => "selected_result",
             };
+            return name.to_owned();
         };
-        let mut operands = reader.operands.iter();
-        let position = operands.position(|bits| bits.nets().contains(&id));
-        match (&reader.cell, position.unwrap_or(0)) {
-            (Cell::Add, at) => ["adder_a", "adder_b", "adder_carry"][at],
-            (Cell::Multiply { .. }, at) => ["multiplier_a", "multiplier_b"][at],
-            (Cell::Less { .. }, at) => ["comparator_a", "comparator_b"][at],
-            (Cell::Row { .. }, at) => ["shifter_data", "shifter_amount"][at],
-            (Cell::Divide, at) => ["dividend", "divisor"][at],
-            (Cell::Mux, 0) => "shifter_select",
-            (Cell::Mux, _) if net.width == 1 => "shifter_fill",
-            _ => "operand",
-        }
+        let (net, stem) = (&self.nets[reader], stems.get(&self.arrays.leader[reader]));
+        let roles = match net.cell {
+            Cell::Add if self.negates(net) => ["zero", "flipped", "enable"],
+            Cell::Row { .. } | Cell::Funnel => ["data", "amount", ""],
+            Cell::Divide => ["dividend", "divisor", ""],
+            Cell::Mux if self.nets[id].width == 1 => ["select", "fill", "fill"],
+            Cell::Mux => ["select", "data", "data"],
+            Cell::Add | Cell::Multiply { .. } | Cell::Less { .. } => ["a", "b", "carry"],
+            _ => return "shared_operand".to_owned(),
+        };
+        let at = net
+            .operands
+            .iter()
+            .position(|bits| bits.nets().contains(&id));
+        let is_shifter = matches!(net.cell, Cell::Row { .. } | Cell::Mux);
+        let stem = stem.map_or(
+            if is_shifter { "shifter" } else { "operand" },
+            String::as_str,
+        );
+        format!("{stem}_{}", roles[at.unwrap_or(0)])
     }
 
     /// The operator whose operand the selection `id` is; none if it selects a result.

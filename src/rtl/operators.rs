@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::wires::literal;
 use crate::datapath::PlainShift;
-use crate::datapath::bits::{Bit, Bits, bit_length};
+use crate::datapath::bits::{Bit, Bits};
 use crate::datapath::netlist::{Cell, Gate, Net, Table};
 
 /// The value of a cell that one expression describes.
@@ -87,7 +87,7 @@ impl Table {
         let Self::DivideBy(divisor) = self else {
             return literal(&value);
         };
-        let kept = bit_length(divisor.into());
+        let (kept, _) = Self::step_bits(divisor);
         let parts = [value.above(kept), value.unsigned(kept)];
         format!("{{{}}}", parts.iter().map(literal).join(", "))
     }

@@ -27,6 +27,7 @@ pub struct Loop {
 }
 
 pub enum Statement {
+    Comment(Vec<String>),
     Assign {
         target: String,
         value: String,
@@ -39,7 +40,16 @@ pub enum Statement {
     Registers {
         /// The enable, or why there is none.
         enable: Result<String, &'static str>,
+        /// When the registers take a constant instead, and which.
+        reset: Option<(String, String)>,
         transfers: Vec<(String, String)>,
+    },
+    LongDivision {
+        divisor: u8,
+        steps: usize,
+        first_remainder: String,
+        /// The digits of the dividend, the quotient and the remainder.
+        wires: [String; 3],
     },
     Instance {
         module: String,
@@ -65,14 +75,11 @@ impl Loop {
 
     pub fn assignment(&self, target: &str, value: &str) -> String {
         // A long block is read line by line, and would make this quadratic.
-        let neighbours = self
-            .statements
-            .iter()
-            .take(64)
-            .map(|statement| match statement {
-                Statement::Assign { target, .. } => target.len(),
-                _ => 0,
-            });
+        let neighbours = self.statements.iter().take(64);
+        let neighbours = neighbours.map(|statement| match statement {
+            Statement::Assign { target, .. } => target.len(),
+            _ => 0,
+        });
         let width = neighbours.max().unwrap_or(0);
         folded(
             &format!("{}assign {target:width$} = ", self.indentation()),
@@ -83,12 +90,8 @@ impl Loop {
 
 /// Pads the left column to one width.
 pub fn aligned(mut rows: Vec<(String, String)>) -> Vec<(String, String)> {
-    let width = rows
-        .iter()
-        .map(|(left, _)| left.len())
-        .filter(|&length| length < LINE / 2)
-        .max()
-        .unwrap_or(0);
+    let lengths = rows.iter().map(|(left, _)| left.len());
+    let width = lengths.filter(|&it| it < LINE / 2).max().unwrap_or(0);
     rows.iter_mut()
         .for_each(|(left, _)| *left = format!("{left:width$}"));
     rows

@@ -67,6 +67,11 @@ impl<'a> Top<'a> {
         top
     }
 
+    /// Whether registers wait for `start`.
+    fn has_enables(&self) -> bool {
+        self.body.controls.contains(&Control::Valid(0)) || self.delays() != (0, 0)
+    }
+
     /// For how many cycles `start` and `op` are delayed.
     fn delays(&self) -> (u32, u32) {
         let controls = self.body.controls.iter();

@@ -1,18 +1,20 @@
 //! The wires of one module: unique names, bits written as expressions of exact width, and the bits
 //! that nothing read.
 
-use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
+use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::circuit::Circuit;
 use crate::datapath::bits::{Bit, Bits};
 
 /// Names that the templates use, and the keywords that a name of two words could spell.
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
-    "cycle_q", "g_lane", "g_lane_count", "g_op", "g_result", "op_e", "op_q", "u_lane", "valid_q",
+    "cycle_q", "g_lane", "g_lane_count", "g_result", "op_e", "u_lane",
     "accept_on", "always_comb", "always_ff", "always_latch", "first_match", "ignore_bins", "illegal_bins",
     "join_any", "join_none", "pulsestyle_ondetect", "pulsestyle_onevent", "reject_on", "s_always",
     "s_eventually", "s_nexttime", "s_until", "s_until_with", "sync_accept_on", "sync_reject_on",
@@ -20,6 +22,8 @@ const RESERVED: &[&str] = &[
 ];
 /// With more plain pieces than this, a run of one wire is written with masks.
 const PLAIN_PIECES: usize = 3;
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"0[xX]([0-9a-fA-F]+)|-?[0-9]+").expect("the pattern is fixed"));
 
 pub type WireId = usize;
 
@@ -39,6 +43,8 @@ pub struct Wire {
 pub struct Wires {
     wires: Vec<Wire>,
     taken: FxHashSet<String>,
+    /// The numbers in the instructions' text, and whether each is in decimal there.
+    spellings: FxHashMap<i128, bool>,
     /// How often each name was asked for.
     asked: FxHashMap<String, usize>,
     /// The passes of the loop that the statement under way is in, or 1.
@@ -92,13 +98,27 @@ impl Spot {
 }
 
 impl Wires {
-    /// A name of two words could also spell one of `core_names`, such as the type `register_t`.
-    pub fn new(core_names: &BTreeSet<String>, reserved: impl Iterator<Item = String>) -> Self {
-        let compounds = core_names.iter().filter(|name| name.contains('_')).cloned();
+    /// A name of two words could also spell one of the core's, such as the type `register_t`.
+    pub fn new(circuit: &Circuit) -> Self {
+        let compounds = circuit
+            .core_names
+            .iter()
+            .filter(|name| name.contains('_'))
+            .cloned();
         let fixed = RESERVED.iter().map(|&name| name.to_owned());
+        let texts = circuit.unit.instructions.iter().map(|each| &each.text);
+        let numbers = texts.flat_map(|text| NUMBER.captures_iter(text));
+        let spelling = |number: regex::Captures| match number.get(1) {
+            Some(hex) => Some((i128::from_str_radix(hex.as_str(), 16).ok()?, false)),
+            None => Some((number[0].parse().ok()?, true)),
+        };
         Self {
             wires: Vec::new(),
-            taken: fixed.chain(compounds).chain(reserved).collect(),
+            taken: fixed
+                .chain(compounds)
+                .chain(circuit.reserved_names())
+                .collect(),
+            spellings: numbers.filter_map(spelling).collect(),
             asked: FxHashMap::default(),
             passes: 1,
             last_block_read: 0,
@@ -227,10 +247,25 @@ impl Wires {
     fn plain_piece(&mut self, taps: &[Tap]) -> (String, usize) {
         let (width, stride) = plain_run(taps);
         let text = match taps[0].spot {
-            None => literal(&pattern(&taps[..width], |tap| tap.inverted)),
+            None => self.literal(&pattern(&taps[..width], |tap| tap.inverted)),
             Some(spot) => self.run(spot, stride, width, if taps[0].inverted { "~" } else { "" }),
         };
         (text, width)
+    }
+
+    /// A constant as the user spelled it.
+    fn literal(&self, bits: &Bits) -> String {
+        let (width, value, signed) = (bits.len(), bits.value().unwrap_or(0), bits.trimmed(true));
+        let negative = (value > 255 && signed.len() <= 64).then(|| signed.bounds().0);
+        let spelled = |number: i128| self.spellings.get(&number);
+        match (spelled(value.cast_signed()), negative) {
+            (Some(true), _) if value > 1 => format!("{width}'d{value}"),
+            (Some(false), _) if value > 9 => format!("{width}'h{value:x}"),
+            (_, Some(number @ ..0)) if spelled(number).is_some() => {
+                format!("-{width}'d{}", -number)
+            }
+            _ => literal(bits),
+        }
     }
 
     fn run(&mut self, first: Spot, stride: usize, width: usize, sign: &str) -> String {

@@ -2,6 +2,7 @@
 
 use crate::common::{Sandbox, repository};
 use crate::rtl::{assert_right, build, text};
+use crate::units::{Built, config, unit};
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
@@ -18,6 +19,7 @@ fn the_examples_read_as_they_were_reviewed() {
         ("dsp", "reduce_datapath"),
         ("dsp", "saturate_lane"),
         ("divide", "divide_datapath"),
+        ("divide", "decimal_lane"),
     ];
     for (config, module) in reviewed {
         let sandbox = Sandbox::new();
@@ -39,7 +41,7 @@ fn packed_elements_stay_arrays_through_registers_and_instances() {
     assert_right(&built);
     let packed = ["a % b # element = 'u8'", "sum(a >> 1) # element = 'i16'"];
     let built = build("", &packed);
-    assert_has(&text(&built), &[".remainder(x0_remainder[i])"]);
+    assert_has(&text(&built), &[".remainder(x0_divider_remainder[i])"]);
     crate::rtl::lint(&built);
 }
 
@@ -72,4 +74,63 @@ fn constants_keep_their_sign_and_their_value() {
         &["< -32'sd3", "- 32'd7", "times_1138_part", "11'd1703"],
     );
     crate::rtl::lint(&built);
+}
+
+#[test]
+fn a_constant_that_changes_its_form_is_explained() {
+    let instructions = [
+        "min((int)a, 88) ^ max((int)b, -32768)",
+        "((a & 15) * 1800 + 37536) ^ 0x1021",
+        "(a & 255) / 10",
+    ];
+    let built = build("", &instructions);
+    let explained = [
+        "88 >> 3 = 11",
+        "1800 is 2048 - 256 + 8",
+        "x / 10 is (x >> 1) / 5",
+    ];
+    assert_has(&text(&built), &explained);
+    assert_has(&text(&built), &["-32'd32768", "'d37536", "'h1021"]);
+    assert_right(&built);
+}
+
+#[test]
+fn a_register_takes_a_constant_by_its_reset_and_keeps_its_enable() {
+    let built = build(
+        "clock_budget = 0.4",
+        &["sum(a & 15)", "(a + b < c ? 7 : a) + d"],
+    );
+    let register = "if (~mask[i]) masked_term_q1[i] <= 4'd0; else if (start)";
+    assert_has(&text(&built), &[register]);
+    assert_right(&built);
+}
+
+#[test]
+fn long_division_is_a_loop_in_each_stage_and_each_element() {
+    let instructions = [
+        "(a & 0xfff) / 3 + (a & 0xfff) % 3",
+        "(a & 0xfff) / 5 ^ (a >> 3 & 0x1ff) % 5",
+        "((a & 63) % 5 << 3 | (a & 63) / 5 & 7) / 5",
+        "a / 7 + b % 13 # element = 'u8'",
+    ];
+    for settings in ["", "clock_budget = 0.3"] {
+        let built = Built::new("u", unit(&config(settings, &instructions)), 1, true).unwrap();
+        assert_has(&text(&built), &["for (int k = ", "_quotient[i]["]);
+        assert_right(&built);
+    }
+}
+
+#[test]
+fn wires_are_numbered_in_order_and_named_for_what_they_hold() {
+    let instructions = [
+        "((c & (a ^ b)) ^ (a & b)) + (rotr(c, 2) ^ rotr(c, 13)) + d",
+        "(rotl(a + b, 3) ^ rotl(c + d, 5)) + d",
+    ];
+    let text = text(&build("", &instructions));
+    assert_has(&text, &["x0_majority =", "x0_mix_of_c ="]);
+    let declared = |name| {
+        text.find(name)
+            .unwrap_or_else(|| panic!("no {name} in\n{text}"))
+    };
+    assert!(declared("x1_sum1;") < declared("x1_sum2;"));
 }

@@ -1,18 +1,18 @@
 //! The statement for each kind of cell.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::{Body, RESULT};
 use crate::datapath::bits::{Bit, Bits, NetId};
-use crate::datapath::netlist::{Cell, Instructions};
+use crate::datapath::netlist::{Cell, Instructions, Table};
 use crate::rtl::control::Control;
 use crate::rtl::op_label;
 use crate::rtl::operators::expression;
 use crate::rtl::statement::{Statement, aligned, lines};
 use crate::rtl::wires::{Spot, WireId};
 
-/// A value that is read once gets no wire if its expression has at most this many characters.
-const INLINE: usize = 48;
 /// The characters in a row of case labels.
 const LABELS: usize = 50;
 
@@ -22,6 +22,7 @@ impl Body<'_> {
         let (circuit, id) = (self.circuit, copies[0]);
         let (net, stage, users) = (&circuit.nets[id], circuit.stage(id), circuit.users[id]);
         self.enter_loop(copies);
+        let is_register = net.cell == Cell::Mux && self.registers.selects(circuit, copies);
         let mut text = |bits: &Bits| self.operand(bits, stage, users);
         match (&net.cell, net.operands.as_slice()) {
             (Cell::Choose(sets), values) => self.case(copies, sets, values),
@@ -42,26 +43,34 @@ impl Body<'_> {
                     ("dividend", dividend),
                     ("divisor", divisor),
                 ];
-                let parts = [("quotient", 0..x.len()), ("remainder", x.len()..net.width)];
-                let outputs = parts.map(|(port, bits)| {
-                    let name = format!("{}_{port}", circuit.owner(users));
-                    (port, self.wire_for_part(copies, &name, bits))
-                });
+                let [quotient, remainder] =
+                    self.division_wires(&[copies], x.len()..net.width, 0..x.len());
+                let outputs = [("quotient", quotient), ("remainder", remainder)];
                 let sizes = [("DIVIDEND_BITS", x.len()), ("DIVISOR_BITS", y.len())];
                 self.instance(users, "divider", sizes, inputs, &outputs);
+            }
+            (&Cell::Table(Table::DivideBy(divisor)), _) => self.long_division(id, divisor),
+            (Cell::Mux, [condition, set, clear]) if is_register => {
+                let (condition, constant, other) = match set.value() {
+                    Some(_) => (condition.clone(), set, clear),
+                    None => (condition.inverted(), clear, set),
+                };
+                let texts = [&condition, constant, other].map(text);
+                let wire = self.wire_for(copies);
+                self.wires.last_block_read = 0;
+                self.registers.selections.insert(wire, texts);
             }
             (cell, _) => {
                 let value = expression(net, text);
                 if let Cell::Table(table) = cell {
                     self.tables.insert(*table);
                 }
-                if value.len() <= INLINE && self.can_inline(copies) {
-                    let wire = self.wires.inline(&value, net.width);
-                    copies
-                        .iter()
-                        .for_each(|&id| self.connect(id, Spot::first(wire)));
+                if circuit.is_inline(id) {
+                    let first = Spot::first(self.wires.inline(&value, net.width));
+                    copies.iter().for_each(|&id| self.connect(id, first));
                 } else {
                     let wire = self.wire_for(copies);
+                    self.notes = circuit.notes(id);
                     self.assign(users, wire, value);
                 }
             }
@@ -71,8 +80,10 @@ impl Body<'_> {
 
     /// From now on, what the first of `copies` reads is written as a function of the loop's index.
     fn enter_loop(&mut self, copies: &[NetId]) {
+        let circuit = self.circuit;
         let read = |&id: &NetId| {
-            let bits = self.circuit.nets[id].bits().map(Bit::plain);
+            let steps = circuit.steps(id);
+            let bits = steps.flat_map(|id| circuit.nets[id].bits().map(Bit::plain));
             bits.filter_map(|bit| Some((bit, self.spots.get(&bit)?)))
         };
         let pairs = read(&copies[0]).zip(copies.iter().skip(1).take(1).flat_map(read));
@@ -83,64 +94,90 @@ impl Body<'_> {
         self.wires.passes = copies.len();
     }
 
-    /// Whether each copy is an unnamed gate, comparison or sum that one operator reads in one piece.
-    fn can_inline(&self, copies: &[NetId]) -> bool {
-        let circuit = self.circuit;
-        let fits = |(element, &id): (usize, &NetId)| {
-            let [reader] = circuit.readers[id][..] else {
-                return false;
-            };
-            let (net, readers) = (&circuit.nets[id], circuit.arrays.copies(reader));
-            let operands = circuit.nets[reader].operands.iter();
-            let Ok(operand) = operands
-                .filter(|bits| bits.nets().contains(&id))
-                .exactly_one()
-            else {
-                return false;
-            };
-            let is_own = |bit: &Bit| bit.source().is_some_and(|(source, _)| source == id);
-            let runs = operand
-                .split(|bit| !is_own(bit))
-                .filter(|run| !run.is_empty());
-            let whole = Bits::of_net(id, net.width);
-            let is_whole = |run: &[Bit]| {
-                let bits = run.iter().map(|bit| bit.inverted_if(run[0].is_inverted()));
-                bits.dedup().eq(whole.iter().copied()) && (run.len() == net.width || net.width == 1)
-            };
-            let mut results = circuit.hardware.netlist.results();
-            let is_simple = matches!(net.cell, Cell::Gate(_) | Cell::Less { .. } | Cell::Equal);
-            (is_simple || net.cell == Cell::Add && *operand == whole)
-                && runs.exactly_one().is_ok_and(is_whole)
-                && circuit.operator_after(id).is_some()
-                && circuit.stage(reader) == circuit.stage(id)
-                && (readers.len(), readers.get(element)) == (copies.len(), Some(&reader))
-                && !results.any(|(_, bits)| bits.nets().contains(&id))
+    /// The steps of a long division that follow one another from `first` on, as one loop.
+    fn long_division(&mut self, first: NetId, divisor: u8) {
+        let (circuit, (kept, digit)) = (self.circuit, Table::step_bits(divisor));
+        let (stage, users) = (circuit.stage(first), circuit.users[first]);
+        let mut steps = circuit
+            .steps(first)
+            .map(|id| circuit.arrays.copies(id))
+            .collect_vec();
+        let index = |step: &[NetId]| &circuit.nets[step[0]].operands[0];
+        let first_remainder = self.plain(&index(steps[0]).above(digit), stage);
+        steps.reverse();
+        let digits: Bits = steps
+            .iter()
+            .flat_map(|step| index(step)[..digit].to_vec())
+            .collect();
+        let value = self.plain(&digits, stage);
+        let name = format!("{}_digits", circuit.names[&first]);
+        let digits = self.declare(steps[0], &name, digits.len());
+        self.notes = circuit.notes(first);
+        self.assign(users, digits, value);
+        let [quotient, remainder] = self.division_wires(&steps, 0..kept, kept..Table::INPUTS);
+        self.tables.insert(Table::DivideBy(divisor));
+        let division = Statement::LongDivision {
+            divisor,
+            steps: steps.len(),
+            first_remainder,
+            wires: [
+                self.wires.whole(digits),
+                self.wires[quotient].target(),
+                self.wires[remainder].target(),
+            ],
         };
-        circuit.label(copies[0]).is_none() && copies.iter().enumerate().all(fits)
+        self.put(users, &[quotient, remainder], division);
+    }
+
+    /// The quotient and the remainder of a division, from these bits of its `steps`, the last step first.
+    fn division_wires(
+        &mut self,
+        steps: &[&[NetId]],
+        remainder: Range<usize>,
+        quotient: Range<usize>,
+    ) -> [WireId; 2] {
+        let stem = &self.circuit.names[&steps[steps.len() - 1][0]];
+        [
+            ("quotient", quotient, steps),
+            ("remainder", remainder, &steps[..1]),
+        ]
+        .map(|(part, bits, steps)| {
+            let wire = self.declare(
+                steps[0],
+                &format!("{stem}_{part}"),
+                bits.len() * steps.len(),
+            );
+            for (step, copies) in steps.iter().enumerate() {
+                for (element, &id) in copies.iter().enumerate() {
+                    let first = Spot {
+                        element,
+                        ..Spot::bit(wire, step * bits.len())
+                    };
+                    self.place(&Bits::of_net(id, bits.end)[bits.start..], first);
+                }
+            }
+            wire
+        })
     }
 
     fn wire_for(&mut self, copies: &[NetId]) -> WireId {
-        let (name, net) = (self.circuit.name(copies[0]), &self.circuit.nets[copies[0]]);
-        let wire = self.wire_for_part(copies, &name, 0..net.width);
+        let (name, net) = (
+            &self.circuit.names[&copies[0]],
+            &self.circuit.nets[copies[0]],
+        );
+        let wire = self.declare(copies, name, net.width);
+        for (element, &id) in copies.iter().enumerate() {
+            self.connect(id, Spot::element(wire, element));
+        }
         if matches!(net.cell, Cell::Mux | Cell::Choose(_)) && net.bits().any(Bit::is_constant) {
             self.registers.with_constants.insert(wire);
         }
         wire
     }
 
-    fn wire_for_part(
-        &mut self,
-        copies: &[NetId],
-        name: &str,
-        bits: std::ops::Range<usize>,
-    ) -> WireId {
+    fn declare(&mut self, copies: &[NetId], name: &str, width: usize) -> WireId {
         let elements = Some(copies.len()).filter(|&count| count > 1);
-        let wire = self.wires.add(name, 0..bits.len(), elements);
-        for (element, &id) in copies.iter().enumerate() {
-            let first = Spot::element(wire, element);
-            self.place(&Bits::of_net(id, bits.end)[bits.start..], first);
-        }
-        wire
+        self.wires.add(name, 0..width, elements)
     }
 
     /// The default repeats the arm of the most instructions, so that it costs nothing.
@@ -185,20 +222,18 @@ impl Body<'_> {
             .iter()
             .map(|&(port, wire)| (port, self.wires[wire].target()));
         let connections = inputs.into_iter().chain(driven);
+        let connections = connections.map(|(port, value)| (port.to_owned(), value));
+        let wires = outputs.iter().map(|output| output.1).collect_vec();
+        let name = format!(
+            "u_{}",
+            self.wires[wires[0]].name.trim_end_matches("_quotient")
+        );
         let instance = Statement::Instance {
             module: format!("{}_{part}", self.circuit.stem),
             parameters,
-            connections: aligned(
-                connections
-                    .map(|(port, value)| (port.to_owned(), value))
-                    .collect(),
-            ),
-            name: self.wires.fresh_name(&format!("u_{part}")),
+            connections: aligned(connections.collect()),
+            name: self.wires.fresh_name(&name),
         };
-        self.put(
-            users,
-            &outputs.iter().map(|output| output.1).collect_vec(),
-            instance,
-        );
+        self.put(users, &wires, instance);
     }
 }

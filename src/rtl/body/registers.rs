@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::Body;
-use crate::datapath::bits::Bit;
+use crate::datapath::bits::{Bit, NetId};
 use crate::datapath::netlist::Cell;
 use crate::rtl::circuit::Circuit;
 use crate::rtl::control::Control;
@@ -24,6 +24,10 @@ pub struct Registers {
     reads: BTreeMap<(WireId, u32), BTreeMap<u32, Range<usize>>>,
     /// The wires of multiplexers that have a constant input.
     pub with_constants: BTreeSet<WireId>,
+    /// For each net, the first stage that reads it.
+    first_reads: BTreeMap<NetId, u32>,
+    /// The multiplexers that are left to a register: when it takes a constant, which, and what else.
+    pub selections: BTreeMap<WireId, [String; 3]>,
     /// The register that holds a wire's value from a stage on.
     holders: BTreeMap<(WireId, u32), WireId>,
 }
@@ -33,6 +37,8 @@ impl Registers {
     pub fn plan(&mut self, circuit: &Circuit, bits: impl Iterator<Item = Bit>, stage: u32) {
         for (bit, (net, _)) in bits.filter_map(|bit| Some((bit, bit.source()?))) {
             let (cell, ready) = (&circuit.nets[net].cell, circuit.ready_stage(net));
+            let first = self.first_reads.entry(net).or_insert(stage);
+            *first = stage.min(*first);
             let stands_still = matches!(cell, Cell::LaneConstant(_) | Cell::Divide)
                 || circuit.stalls && cell.is_port();
             if stage > ready && !stands_still {
@@ -40,6 +46,18 @@ impl Registers {
                 later.push((bit.plain(), stage));
             }
         }
+    }
+
+    /// Whether a register can stand for these multiplexers, with its reset for a constant input.
+    pub fn selects(&self, circuit: &Circuit, copies: &[NetId]) -> bool {
+        let wait = copies
+            .iter()
+            .map(|id| self.first_reads[id] - circuit.stage(*id))
+            .min();
+        let arms = &circuit.nets[copies[0]].operands[1..];
+        !circuit.stalls
+            && matches!(wait, Some(1..DELAY_LINE))
+            && arms.iter().any(|arm| arm.value().is_some())
     }
 
     pub fn holder(&self, wire: WireId, stage: u32) -> WireId {
@@ -95,28 +113,35 @@ impl Body<'_> {
                 value = format!("{{{}, {value}}}", self.wires.of_each(register, 0..oldest));
                 line_ends.push((end, self.wires.of_each(register, oldest..all.end)));
             }
-            let enable = if is_line {
+            let mut reset = None;
+            let enable = if let Some([condition, constant, other]) =
+                self.registers.selections.remove(&source)
+            {
+                (reset, value) = (Some((condition, constant)), other);
+                Ok(Control::Valid(stage - 1))
+            } else if is_line {
                 Err("A shift register in LUTs moves in every cycle.")
             } else if stalls && ready > 0 {
                 Err("No enable is needed, since the inputs stand still.")
             } else if self.registers.with_constants.contains(&source) {
                 Err(
-                    "An enable would cost a LUT: the synchronous reset already selects the constant.",
+                    "No enable: that lets synthesis take the constants above from the flip-flops' reset, which saves LUTs.",
                 )
             } else {
                 Ok(Control::Valid(stage - 1))
             };
-            let alike = loads.entry((elements, enable)).or_default();
+            let alike = loads.entry((elements, enable, reset)).or_default();
             alike.push((register, value));
         }
         let at = self.blocks.len();
         self.blocks.extend((!loads.is_empty()).then(Block::default));
-        for ((_, enable), transfers) in loads {
+        for ((_, enable, reset), transfers) in loads {
             self.control(Control::Clock);
             let wires = transfers.iter().map(|transfer| transfer.0).collect_vec();
             let row = |(wire, value): (WireId, _)| (self.wires[wire].target(), value);
             let registers = Statement::Registers {
                 transfers: aligned(transfers.into_iter().map(row).collect()),
+                reset,
                 enable: enable.map(|enable| self.control(enable)),
             };
             self.append(at, &wires, registers);

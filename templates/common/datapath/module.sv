@@ -1,19 +1,19 @@
 {#- What a lane and the top module have in common. -#}
 {% block header %}{% endblock %}
 {%- if body.controls.contains(&Control::Clock) && !body.circuit.stalls && !body.blocks.is_empty() %}
-// A name that ends in _qN holds its value N stages later.
+// x_qN is x, N stages later. It has only the bits that are still read.
 {%- endif %}
 {%- if !body.blocks.is_empty() %}
-// An operator has only the bits that matter: known and unneeded bits go around it.
+// Operators are no wider than they must be: bits that are constant, unchanged or never read are not computed.
 {%- endif %}
 {%- if body.shares_operators() %}
-// A shared operator is as wide as its widest use. Other uses fill the rest with any bits, and ignore what these give.
+// Where instructions share an operator, `op` selects its operands. Each reads only the result bits that it needs.
 {%- endif %}
 {% if body.wires.has_arrays() %}
 (* mem2reg *)  // The arrays are wires and registers, not memories.
 {%- endif %}
 {% block ports %}{% endblock %}
-{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "common/datapath/op_enum.sv" %}{% endif %}
+{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "common/datapath/op_enum.sv" %}  // Labels only: the port is a plain vector, since older Yosys cannot cast to an enum.{% endif %}
 {%- for table in body.tables.iter().copied() %}
 {%- let name = table.function() %}
 {% match table %}
@@ -52,6 +52,20 @@
 {%- endif %}
 {%- for statement in group.statements %}
 {%- match statement %}
+{%- when Statement::Comment(lines) %}
+    {%- for line in lines %}
+{{ pad }}// {{ line }}
+    {%- endfor %}
+{%- when Statement::LongDivision { divisor, steps, first_remainder, wires } %}
+{%- let digit = Table::step_bits(**divisor).1 %}
+{{ pad }}// Long division by {{ divisor }}, from the top, in digits of {{ digit }} bits
+{{ pad }}always_comb begin
+{{ pad }}    {{ wires[2] }} = {{ first_remainder }};
+{{ pad }}    for (int k = {{ steps - 1 }}; k >= 0; k--) begin
+{{ pad }}        { {{- wires[1] }}[{{ digit }}*k +: {{ digit }}], {{ wires[2] -}} } =
+{{ pad }}            divide_by_{{ divisor }}({ {{- wires[2] }}, {{ wires[0] }}[{{ digit }}*k +: {{ digit }}]});
+{{ pad }}    end
+{{ pad }}end
 {%- when Statement::Assign { target, value } %}
 {{ group.assignment(target, value) }};
 {%- when Statement::Case { selector, target, arms } %}
@@ -62,7 +76,15 @@
         {%- endfor %}
 {{ pad }}    endcase
 {{ pad }}end
-{%- when Statement::Registers { enable, transfers } %}
+{%- when Statement::Registers { enable: Ok(enable), reset: Some((condition, constant)), transfers } %}
+{{ pad }}// The constant comes by the flip-flops' synchronous reset, which needs no multiplexer.
+{{ pad }}always_ff @(posedge clk) begin
+    {%- for (target, value) in transfers %}
+{{ pad }}    if {% if condition.starts_with('(') %}{{ condition }}{% else %}({{ condition }}){% endif %} {{ target }} <= {{ constant }};
+{{ pad }}    else if ({{ enable }}) {{ target }} <= {{ value }};
+    {%- endfor %}
+{{ pad }}end
+{%- when Statement::Registers { enable, transfers, .. } %}
 {%- if let Err(reason) = enable %}
 {{ pad }}// {{ reason }}
 {%- endif %}

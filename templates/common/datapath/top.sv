@@ -6,7 +6,7 @@
 {%- if body.circuit.stalls %}
 // The inputs must stand still from `start` until `result` is read, {{ edges }} clock edges later.
 {%- else if edges > 0 %}
-// `start` marks an instruction's inputs, and `result` follows them by {{ edges }} clock edge{{ edges|pluralize }}.
+// {% if self.has_enables() %}`start` marks an instruction's inputs, and `result` follows them{% else %}`result` follows the inputs{% endif %} by {{ edges }} clock edge{{ edges|pluralize }}.
 {%- else %}
 // It is combinational: the unit's output register ends the only stage.
 {%- endif %}
@@ -47,27 +47,33 @@ module {{ body.circuit.stem }}_datapath #(
 {%- endfor %}
 {%- if valid_delay > 0 %}
 
-    // valid_q[n] is set while stage n + 1 holds an instruction.
-    logic [{{ valid_delay }}:1] valid_q;
+    // valid_qN is set while stage N + 1 holds an instruction.
+{%- for stage in 1..=valid_delay %}
+    logic valid_q{{ stage }};
+{%- endfor %}
     always_ff @(posedge clk, posedge reset) begin
-        if (reset) valid_q <= '0;
-        else valid_q <= {% if valid_delay == 1 %}start{% else %}{valid_q[{{ valid_delay - 1 }}:1], start}{% endif %};
+        if (reset) begin
+        {%- for stage in 1..=valid_delay %}
+            valid_q{{ stage }} <= 1'b0;
+        {%- endfor %}
+        end else begin
+        {%- for stage in 1..=valid_delay %}
+            valid_q{{ stage }} <= {{ Control::Valid(stage - 1).name() }};
+        {%- endfor %}
+        end
     end
 {%- endif %}
 {%- if op_delay > 0 %}
 
-    // `op` follows its instruction down the pipeline: op_q[n] belongs to stage n + 1.
-    {% if !body.wires.has_arrays() %}(* mem2reg *) {% endif %}logic [{{ crate::rtl::op_bits(body.circuit.unit) - 1 }}:0] op_q[1:{{ op_delay }}];
+    // `op` follows its instruction down the pipeline.
+{%- for stage in 1..=op_delay %}
+    logic [{{ crate::rtl::op_bits(body.circuit.unit) - 1 }}:0] op_q{{ stage }};
+{%- endfor %}
     always_ff @(posedge clk) begin
-        if (start) op_q[1] <= op;
+    {%- for stage in 1..=op_delay %}
+        if ({{ Control::Valid(stage - 1).name() }}) op_q{{ stage }} <= {{ Control::Op(stage - 1).name() }};
+    {%- endfor %}
     end
-{%- if op_delay > 1 %}
-    for (genvar i = 1; i < {{ op_delay }}; i++) begin : g_op
-        always_ff @(posedge clk) begin
-            if (valid_q[i]) op_q[i+1] <= op_q[i];
-        end
-    end
-{%- endif %}
 {%- endif %}
 {%- if let Some((last, width)) = self.last_cycle() %}
 
@@ -80,8 +86,8 @@ module {{ body.circuit.stem }}_datapath #(
         else if (cycle_q != {{ width }}'d0) cycle_q <= cycle_q + {{ width }}'d1;
     end
 {%- for (first, end) in body.circuit.timings() %}
-{%- let load = Control::Load(*loop.index0).name(Scope::Once) %}
-{%- let run = Control::Run(*loop.index0).name(Scope::Once) %}
+{%- let load = Control::Load(*loop.index0).name() %}
+{%- let run = Control::Run(*loop.index0).name() %}
 
     logic {{ load }}, {{ run }};
     assign {{ load }} = {% if first == 0 %}start{% else %}cycle_q == {{ width }}'d{{ first }}{% endif %};
@@ -91,6 +97,7 @@ module {{ body.circuit.stem }}_datapath #(
 {%- if let Some(lane) = lane %}
 
     // The lanes
+{%- if let Some(block) = body.blocks.first() %}{% if block.stage > Some(0) && !body.circuit.stalls %}, which hold the logic of stage 1{% endif %}{% endif %}
 {%- for wire in self.lane_arrays() %}
     logic {{ wire.bounds() }} {{ wire.name }}[LANES];
 {%- endfor %}

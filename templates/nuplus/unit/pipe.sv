@@ -16,7 +16,8 @@ module {{ names.module }} (
 
     {%- let unit = self.unit %}{% include "common/datapath/op_enum.sv" %}
 
-    // A form tells which are vectors (V) among the destination and the sources; I is an immediate.
+    // A form has a letter for the destination, then one for each source: S for a scalar, V for a vector
+    {%- if self.has_immediate() %}, I for an immediate{% endif %}.
 {%- for (name, flags) in self.all_forms() %}
     localparam logic [{{ flags.len() - 1 }}:0] {{ "{:8}"|format(name) }} = {{ flags.len() }}'b{{ flags }};
 {%- endfor %}
@@ -189,7 +190,8 @@ module {{ names.module }} (
             {{ names.stem }}_hw_lane_mask   <= finished.mask;
         end
 
-    // A form that is not built gives 0. As a synchronous reset, that takes no logic.
+    // A form that is not built gives 0. As a synchronous reset, that takes no logic. It may also clear the
+    // result in an idle cycle, which does no harm: the core reads it only while {{ names.stem }}_valid is set.
     always_ff @(posedge clk)
         if (!finished.built) {{ names.stem }}_result <= '0;
         else if (finish) {{ names.stem }}_result <= computed;

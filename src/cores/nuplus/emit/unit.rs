@@ -17,6 +17,12 @@ use crate::verilog::{bare_code, declared_modules};
 pub const DELAY: &str = "misoforge_delay";
 pub const QUEUE: &str = "misoforge_queue";
 pub const STAGING: &str = "misoforge_staging";
+#[rustfmt::skip]
+const HELPERS: [(&str, &str); 3] = [
+    (STAGING, include_str!("../../../../templates/nuplus/unit/staging.sv")),
+    (QUEUE, include_str!("../../../../templates/nuplus/unit/queue.sv")),
+    (DELAY, include_str!("../../../../templates/nuplus/unit/delay.sv")),
+];
 
 /// The files of all units by their paths in the core, each after those that it instantiates.
 pub fn all_files(design: &BoundDesign) -> Result<Vec<(String, Vec<u8>)>> {
@@ -56,25 +62,13 @@ pub fn files(
             text,
         ))
     };
-    let helper = |name: &str, text: &str| (name.to_owned(), text.to_owned());
-    let mut modules = Vec::new();
-    if unit.instructions.iter().any(Instruction::is_staged) {
-        modules.push(helper(
-            STAGING,
-            include_str!("../../../../templates/nuplus/unit/staging.sv"),
-        ));
-    }
-    if built.datapath.stalls {
-        modules.push(helper(
-            QUEUE,
-            include_str!("../../../../templates/nuplus/unit/queue.sv"),
-        ));
-    } else if built.latency > 1 {
-        modules.push(helper(
-            DELAY,
-            include_str!("../../../../templates/nuplus/unit/delay.sv"),
-        ));
-    }
+    let stalls = built.datapath.stalls;
+    let is_staged = unit.instructions.iter().any(Instruction::is_staged);
+    let is_used = [is_staged, stalls, !stalls && built.latency > 1];
+    let helpers = HELPERS.into_iter().zip(is_used).filter(|pair| pair.1);
+    let mut modules = helpers
+        .map(|((name, text), _)| (name.to_owned(), text.to_owned()))
+        .collect_vec();
     let datapath = crate::rtl::modules_among(
         &design.core.identifiers,
         &built.names.stem,
@@ -195,6 +189,10 @@ impl Pipe<'_> {
     fn all_forms(&self) -> BTreeSet<(String, String)> {
         let instructions = self.unit.instructions.iter();
         instructions.flat_map(|each| self.forms(each)).collect()
+    }
+
+    fn has_immediate(&self) -> bool {
+        self.unit.instructions.iter().any(|each| each.immediate)
     }
 
     /// The parts of `a` and `b` that neither the queue nor the staging registers take.
