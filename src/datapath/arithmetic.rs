@@ -20,6 +20,16 @@ pub struct Term {
     pub depth: usize,
 }
 
+impl Term {
+    pub fn new(value: Bits, negative: bool, depth: usize) -> Self {
+        Self {
+            value,
+            negative,
+            depth,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shift {
     Left,
@@ -40,10 +50,7 @@ impl Builder {
         let flipped = self.gate(Gate::Xor, &[x.clone(), Bits::repeat(negate, x.len())]);
         let first = self.cell_count();
         let value = self.add_with_carry(&Bits::zeros(x.len()), &flipped, negate);
-        self.explain(
-            first,
-            "A negation under a condition: flip the bits, then add 1.",
-        );
+        self.explain(first, "To negate, flip the bits and add 1.");
         value
     }
 
@@ -62,11 +69,8 @@ impl Builder {
             return if (x_high <= y_low) == greater { y } else { x }.clone();
         }
         // Against a constant, either side of a tie will do: take the test that is simpler.
-        let (x, y) = if y.first() == Some(&Bit::ONE) {
-            (y, x)
-        } else {
-            (x, y)
-        };
+        let swap = y.first() == Some(&Bit::ONE);
+        let (x, y) = if swap { (y, x) } else { (x, y) };
         let x_is_less = self.compare(x, y, signed);
         self.mux(x_is_less.inverted_if(greater), x, y)
     }
@@ -92,13 +96,12 @@ impl Builder {
         let sum = if needed == 1 {
             self.gate(Gate::Xor, &[x, y, carry.into()])
         } else {
-            let swap = self.has(Cell::Add, needed, [&y, &x, &carry.into()]);
+            let swap = self.has(Cell::Add, needed, &[&y, &x, &carry.into()]);
             let (x, y) = if swap { (y, x) } else { (x, y) };
             self.cell(Cell::Add, needed, vec![x, y, carry.into()])
         };
-        wires
-            .unsigned(skip)
-            .below(&sum.extended(width - skip, signed))
+        let sum = sum.extended(width - skip, signed);
+        wires.unsigned(skip).below(&sum)
     }
 
     /// The sum of `terms` as a tree that is shallow for the late ones.
@@ -109,11 +112,7 @@ impl Builder {
             // Equal terms cancel, or double.
             while let Some(at) = open.iter().position(|other| other.value == term.value) {
                 let doubles = open.remove(at).negative == term.negative;
-                term.value = if doubles {
-                    term.value.shifted_left(1)
-                } else {
-                    Bits::zeros(width)
-                };
+                term.value = term.value.shifted_left(if doubles { 1 } else { width });
             }
             match term.value.value() {
                 Some(value) if term.negative => constant = constant.wrapping_sub(value),
@@ -123,11 +122,7 @@ impl Builder {
         }
         let constant = Bits::constant(constant, width);
         if !constant.is_zero() || open.iter().all(|term| term.negative) {
-            open.push(Term {
-                value: constant,
-                negative: false,
-                depth: 0,
-            });
+            open.push(Term::new(constant, false, 0));
         }
         while open.len() > 1 {
             open.sort_by_key(|term| term.depth);
@@ -137,11 +132,7 @@ impl Builder {
                 (true, false) => self.subtract(&y.value, &x.value),
                 _ => self.add(&x.value, &y.value),
             };
-            open.push(Term {
-                value,
-                negative: x.negative && y.negative,
-                depth: y.depth + 1,
-            });
+            open.push(Term::new(value, x.negative && y.negative, y.depth + 1));
         }
         open.remove(0).value
     }
@@ -152,14 +143,13 @@ impl Builder {
         if let Some(constant) = y.value().or(x.value()) {
             let factor = Bits::constant(constant, x.len()).bounds().0;
             let (digits, twos) = (signed_digits(constant, x.len()), factor.trailing_zeros());
-            let term = |&(shift, negative)| {
-                format!("{} {}", if negative { '-' } else { '+' }, 1u128 << shift)
-            };
+            let term = |&(at, minus)| format!("{} {}", ["+", "-"][usize::from(minus)], 1u128 << at);
             if digits.len() <= SHIFT_ADD_DIGITS {
                 let sum = digits.iter().rev().map(term).join(" ");
+                let sum = sum.replacen(' ', "", 1);
                 let note = format!(
-                    "The factor {factor} is {}, so shifted copies are added up. Low bits that only one copy has skip the adder.",
-                    sum.trim_start_matches("+ ")
+                    "Shifted copies are added up: {factor} = {}.",
+                    sum.trim_start_matches('+')
                 );
                 self.explain(first, &note);
                 let name = format!("times_{factor}_part").replace('-', "minus_");
@@ -191,11 +181,7 @@ impl Builder {
             if let Some(constant) = factor.value() {
                 let digits = signed_digits(constant, width);
                 if digits.len() <= SHIFT_ADD_DIGITS || value.value().is_some() {
-                    let term = |(shift, negative)| Term {
-                        value: value.shifted_left(shift),
-                        negative,
-                        depth: 0,
-                    };
+                    let term = |(shift, minus)| Term::new(value.shifted_left(shift), minus, 0);
                     return self.sum(digits.into_iter().map(term).collect(), width);
                 }
             } else if factor.unsigned_width() == 1 {
@@ -207,7 +193,7 @@ impl Builder {
         let [x, y] = [x, y].map(|operand| operand.trimmed(signed));
         let needed = width.min(x.len() + y.len());
         let cell = Cell::Multiply { signed };
-        let swap = x.value().is_some() || self.has(cell.clone(), needed, [&y, &x]);
+        let swap = x.value().is_some() || self.has(cell.clone(), needed, &[&y, &x]);
         self.cell(cell, needed, if swap { vec![y, x] } else { vec![x, y] })
             .extended(width, signed)
     }
@@ -218,10 +204,8 @@ impl Builder {
             return self.divide_unsigned(x, y);
         }
         let width = x.len();
-        if let Some(divisor) = y
-            .value()
-            .filter(|v| v.is_power_of_two() && y.sign() == Bit::ZERO)
-        {
+        let positive = y.value().filter(|_| y.sign() == Bit::ZERO);
+        if let Some(divisor) = positive.filter(|v| v.is_power_of_two()) {
             // Adding divisor - 1 to a negative dividend makes the shift round towards zero.
             let shift = divisor.ilog2() as usize;
             let bias = Bits::repeat(x.sign(), shift).unsigned(width);
@@ -235,10 +219,7 @@ impl Builder {
         let by_zero = self.is_zero(y);
         let first = self.cell_count();
         let negative = self.bit_gate(Gate::And, signs_differ, !by_zero);
-        self.explain(
-            first,
-            "By zero, the quotient is all ones whatever the signs.",
-        );
+        self.explain(first, "By zero, the quotient stays all ones.");
         self.name("is_negative", negative.into());
         let [quotient, remainder] =
             [(quotient, negative), (remainder, x.sign())].map(|(size, negative)| {
@@ -260,10 +241,8 @@ impl Builder {
                 let by_zero = self.is_zero(y);
                 let rest = x.above(kept);
                 let rest = self.mux(by_zero, &rest, &Bits::zeros(rest.len()));
-                (
-                    both.unsigned(steps).resized(width, by_zero),
-                    both.above(steps).below(&rest),
-                )
+                let quotient = both.unsigned(steps).resized(width, by_zero);
+                (quotient, both.above(steps).below(&rest))
             }
         };
         (quotient.unsigned(width), remainder.unsigned(width))
@@ -321,12 +300,10 @@ impl Builder {
         if !round_up {
             product = self.add(&product, &reciprocal);
         }
-        let note = format!(
-            "To divide by {divisor}, multiply by 2^{0} / {divisor}, rounded, and drop {0} bits.",
-            width + extra
-        );
+        let cut = width + extra;
+        let note = format!("The reciprocal 2^{cut} / {divisor} stands for a division.");
         self.explain(first, &note);
-        product.above(width + extra)
+        product.above(cut)
     }
 
     /// A count from the width up leaves only zeros, or the sign.
@@ -334,11 +311,7 @@ impl Builder {
         let width = x.len();
         let low = count.unsigned(index_width(width)).trimmed(false);
         let reach = (1 << low.len()) - 1;
-        let fill = if shift == Shift::Arithmetic {
-            x.sign()
-        } else {
-            Bit::ZERO
-        };
+        let fill = x.extended(width + 1, shift == Shift::Arithmetic).sign();
         let moved = match shift {
             Shift::Left => self.funnel(&Bits::zeros(reach).below(x), &low.inverted(), width),
             _ => self.funnel(&x.resized(width + reach, fill), &low, width),
@@ -355,29 +328,16 @@ impl Builder {
         let reach = (1 << count.len()) - 1;
         // Left by n is right by reach - n, which is ~n, from a start that is reach further left.
         let start = if left { width - reach % width } else { 0 };
-        let ring = x
-            .iter()
-            .copied()
-            .cycle()
-            .skip(start)
-            .take(width + reach)
-            .collect();
+        let ring = x.iter().copied().cycle().skip(start);
+        let ring = ring.take(width + reach).collect();
         self.funnel(&ring, &if left { count.inverted() } else { count }, width)
     }
 
     pub fn count_ones(&mut self, x: &Bits) -> Bits {
-        let live = x
-            .iter()
-            .copied()
-            .filter(|&bit| bit != Bit::ZERO)
-            .collect_vec();
+        let live: Bits = x.iter().copied().filter(|&bit| bit != Bit::ZERO).collect();
         let count = |group: &[Bit]| {
             let value = self.table(Table::CountOnes, &group.iter().copied().collect());
-            Term {
-                value: value.unsigned(x.len()),
-                negative: false,
-                depth: 0,
-            }
+            Term::new(value.unsigned(x.len()), false, 0)
         };
         let terms = live.chunks(Table::INPUTS).map(count).collect();
         self.sum(terms, x.len())
@@ -396,25 +356,19 @@ impl Builder {
             count = Bits::from(skip).below(&count);
             rest = self.mux(skip, &high, &low);
         }
-        self.mux(
-            none,
-            &Bits::constant(x.len() as u128, x.len()),
-            &count.unsigned(x.len()),
-        )
+        let all = Bits::constant(x.len() as u128, x.len());
+        self.mux(none, &all, &count.unsigned(x.len()))
     }
 }
 
 /// The sum and the carry of three bits, if two of them are equal or opposite.
 fn full_adder_as_wires([x, y, carry]: [Bit; 3]) -> Option<(Bit, Bit)> {
-    [(x, y, carry), (x, carry, y), (y, carry, x)]
-        .into_iter()
-        .find_map(|(first, second, third)| {
-            if first == second {
-                Some((third, first))
-            } else {
-                (first == !second).then_some((!third, third))
-            }
-        })
+    let pairs = [(x, y, carry), (x, carry, y), (y, carry, x)];
+    let (first, second, third) = pairs.into_iter().find(|it| it.0.plain() == it.1.plain())?;
+    Some(match first == second {
+        true => (third, first),
+        false => (!third, third),
+    })
 }
 
 /// How many bits a sum takes, and whether they extend with their sign.

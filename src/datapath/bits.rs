@@ -174,21 +174,15 @@ impl Bits {
     /// The least and the greatest value in two's complement, for up to 127 significant bits.
     pub fn bounds(&self) -> (i128, i128) {
         let width = self.signed_width();
-        self[..width]
-            .iter()
-            .enumerate()
-            .fold((0, 0), |(low, high), (index, bit)| {
-                let weight = if index + 1 == width {
-                    -1 << index
-                } else {
-                    1 << index
-                };
-                match bit.value() {
-                    Some(false) => (low, high),
-                    Some(true) => (low + weight, high + weight),
-                    None => (low + weight.min(0), high + weight.max(0)),
-                }
-            })
+        let bits = self[..width].iter().enumerate();
+        bits.fold((0, 0), |(low, high), (index, bit)| {
+            let weight = (if index + 1 == width { -1i128 } else { 1 }) << index;
+            match bit.value() {
+                Some(false) => (low, high),
+                Some(true) => (low + weight, high + weight),
+                None => (low + weight.min(0), high + weight.max(0)),
+            }
+        })
     }
 
     /// The nets that the bits come from, with repeats.

@@ -18,11 +18,8 @@ const SIGNED: f64 = 1.13;
 
 pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
     let variable = |bits: &Bits| {
-        bits.iter()
-            .filter(|bit| !bit.is_constant())
-            .sorted_unstable()
-            .dedup()
-            .count()
+        let variable = bits.iter().filter(|bit| !bit.is_constant());
+        variable.sorted_unstable().dedup().count()
     };
     let (x, y) = (&net.operands[0], &net.operands[1]);
     let pairs = || (variable(x) + variable(y)) as f64 / 2.0;
@@ -35,10 +32,8 @@ pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
         }
         Cell::Multiply { signed } => {
             // The table's multiplier of n bits, cut to n, has n * n / 2 partial products.
-            let area = cost.area_at(
-                Operator::Multiply,
-                (2.0 * partial_products(x, y, net.width)).sqrt(),
-            );
+            let bits = (2.0 * partial_products(x, y, net.width)).sqrt();
+            let area = cost.area_at(Operator::Multiply, bits);
             // The mapper finds a square's equal products, the more of them the smaller it is.
             let square = if x == y {
                 (0.33 + 0.015 * x.len() as f64).min(0.8)
@@ -94,14 +89,6 @@ fn multiplexers_in_order(data: &Bits, steps: impl Iterator<Item = (usize, Bit)>)
         row = row.iter().zip(&row[1 << position..]).map(choose).collect();
     }
     let is_constant = |input: &Signal| matches!(input, Signal::Data(bit) if bit.is_constant());
-    built
-        .iter()
-        .map(|(_, inputs)| {
-            if inputs.iter().any(is_constant) {
-                0.5
-            } else {
-                1.0
-            }
-        })
-        .sum()
+    let halves = built.iter().filter(|it| it.1.iter().any(is_constant));
+    built.len() as f64 - halves.count() as f64 / 2.0
 }

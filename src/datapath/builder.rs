@@ -12,6 +12,7 @@ use super::netlist::{Cell, Gate, Instructions, NamedBy, Net, Scope, Table};
 /// A value that is only wiring still gets a gate if it has more pieces than this: the user's masks
 /// read better than a list of single bits, and synthesis removes the gate.
 const READABLE_PIECES: usize = 8;
+const FILLED: &str = "A narrower operand borrows the top bits of the widest, which saves multiplexers. Its instruction reads nothing that they affect.";
 
 pub struct Builder {
     nets: IndexSet<Net, FxBuildHasher>,
@@ -55,13 +56,17 @@ impl Builder {
 
     /// Exactly this cell.
     pub fn cell(&mut self, cell: Cell, width: usize, operands: Vec<Bits>) -> Bits {
-        let (id, _) = self.nets.insert_full(Net {
+        let (id, _) = self.nets.insert_full(self.net(cell, width, operands));
+        Bits::of_net(id, width)
+    }
+
+    fn net(&self, cell: Cell, width: usize, operands: Vec<Bits>) -> Net {
+        Net {
             cell,
             width,
             operands,
             scope: self.scope,
-        });
-        Bits::of_net(id, width)
+        }
     }
 
     /// Any cell, through its constructor.
@@ -95,16 +100,8 @@ impl Builder {
             return wiring;
         }
         let constant = |wire: &Option<Bit>| wire.filter(|bit| bit.is_constant());
-        let start = wires
-            .iter()
-            .take_while(|wire| constant(wire).is_some())
-            .count();
-        let end = wires.len()
-            - wires
-                .iter()
-                .rev()
-                .take_while(|w| constant(w).is_some())
-                .count();
+        let start = wires.iter().map_while(constant).count();
+        let end = wires.len() - wires.iter().rev().map_while(constant).count();
         let made = make(self, start..end);
         let bit = |(index, wire)| constant(wire).unwrap_or_else(|| made[index - start]);
         wires.iter().enumerate().map(bit).collect()
@@ -117,10 +114,7 @@ impl Builder {
         make: impl Fn(&mut Self, Vec<Bits>) -> Bits,
     ) -> Bits {
         let needed = operands.iter().map(Bits::signed_width).max().unwrap_or(0);
-        let narrow = operands
-            .iter()
-            .map(|operand| operand.unsigned(needed))
-            .collect();
+        let narrow = operands.iter().map(|it| it.unsigned(needed)).collect();
         make(self, narrow).extended(operands[0].len(), true)
     }
 
@@ -137,7 +131,7 @@ impl Builder {
                     return kept.remove(0);
                 }
                 if kept.len() == 2
-                    && builder.has(Cell::Gate(gate), range.len(), [&kept[1], &kept[0]])
+                    && builder.has(Cell::Gate(gate), range.len(), &[&kept[1], &kept[0]])
                 {
                     kept.swap(0, 1);
                 }
@@ -147,19 +141,9 @@ impl Builder {
     }
 
     /// Whether this cell exists, so that a commutative one can keep the order first written.
-    pub(super) fn has<const N: usize>(
-        &self,
-        cell: Cell,
-        width: usize,
-        operands: [&Bits; N],
-    ) -> bool {
-        let operands = operands.into_iter().cloned().collect();
-        self.nets.contains(&Net {
-            cell,
-            width,
-            operands,
-            scope: self.scope,
-        })
+    pub(super) fn has(&self, cell: Cell, width: usize, operands: &[&Bits]) -> bool {
+        let operands = operands.iter().copied().cloned().collect();
+        self.nets.contains(&self.net(cell, width, operands))
     }
 
     pub fn bit_gate(&mut self, gate: Gate, x: Bit, y: Bit) -> Bit {
@@ -174,10 +158,8 @@ impl Builder {
             None => {}
         }
         // Where the two values are equal, either will do.
-        if let Some(net) = condition
-            .source()
-            .map(|(id, _)| &self.nets[id])
-            .filter(|net| net.cell == Cell::Equal)
+        let test = condition.source().map(|(id, _)| &self.nets[id]);
+        if let Some(net) = test.filter(|net| net.cell == Cell::Equal)
             && net.operands.contains(set)
             && net.operands.contains(clear)
         {
@@ -213,36 +195,30 @@ impl Builder {
                 None => merged.push((instructions, value)),
             }
         }
-        let widest = merged
-            .iter()
-            .map(|arm| &arm.1)
-            .max_by_key(|value| value.len());
+        let widest = merged.iter().map(|arm| &arm.1).max_by_key(|it| it.len());
         let widest = widest.cloned().unwrap_or_default();
         if merged.len() < 2 {
             return widest;
         }
+        let is_filled = merged
+            .iter()
+            .any(|arm| (1..widest.len()).contains(&arm.1.len()));
         let filled =
             |(instructions, value): (_, Bits)| (instructions, value.below(&widest[value.len()..]));
         let (sets, values): (Vec<_>, Vec<_>) = merged.into_iter().map(filled).unzip();
-        self.with_sign(&values, |builder, values| {
-            let wire = |index: usize| {
-                values
-                    .iter()
-                    .map(|value| value[index])
-                    .all_equal_value()
-                    .ok()
-            };
-            builder.bitwise(
-                (0..values[0].len()).map(wire).collect(),
-                |builder, range| {
-                    let values = values
-                        .iter()
-                        .map(|value| value.slice(range.clone()))
-                        .collect();
-                    builder.cell(Cell::Choose(sets.clone()), range.len(), values)
-                },
-            )
-        })
+        let first = self.cell_count();
+        let chosen = self.with_sign(&values, |builder, values| {
+            let wire = |at: usize| values.iter().map(|it| it[at]).all_equal_value().ok();
+            let wires = (0..values[0].len()).map(wire).collect();
+            builder.bitwise(wires, |builder, range| {
+                let values = values.iter().map(|it| it.slice(range.clone())).collect();
+                builder.cell(Cell::Choose(sets.clone()), range.len(), values)
+            })
+        });
+        if is_filled {
+            self.explain(first, FILLED);
+        }
+        chosen
     }
 
     pub fn equal(&mut self, x: &Bits, y: &Bits) -> Bit {
@@ -259,7 +235,7 @@ impl Builder {
             ([x], [y]) => !self.bit_gate(Gate::Xor, *x, *y),
             _ => {
                 let (x, y) = (x.into_iter().collect(), y.into_iter().collect());
-                let swap = self.has(Cell::Equal, 1, [&y, &x]);
+                let swap = self.has(Cell::Equal, 1, &[&y, &x]);
                 self.cell(Cell::Equal, 1, if swap { vec![y, x] } else { vec![x, y] })[0]
             }
         }
@@ -275,10 +251,8 @@ impl Builder {
         for (relation, bound, idle) in [('>', x, Bit::ONE), ('<', y, Bit::ZERO)] {
             if let (Some(_), cut @ 1..) = (bound.value(), bound.trailing(idle)) {
                 let bound = bound.extended(bound.len() + 1, signed).bounds().0;
-                let note = format!(
-                    "The test `{relation} {bound}` needs only the bits from {cut} up: {bound} >> {cut} = {}.",
-                    bound >> cut
-                );
+                let shown = format!("{bound} >> {cut} = {}", bound >> cut);
+                let note = format!("`{relation} {bound}` needs only bits {cut} and up: {shown}.");
                 self.explain(first, &note);
             }
         }
@@ -303,11 +277,8 @@ impl Builder {
             return self.less(&x.unsigned(needed), &y.unsigned(needed), signed);
         }
         if width == 1 {
-            return self.bit_gate(
-                Gate::And,
-                x[0].inverted_if(!signed),
-                y[0].inverted_if(signed),
-            );
+            let (x, y) = (x[0].inverted_if(!signed), y[0].inverted_if(signed));
+            return self.bit_gate(Gate::And, x, y);
         }
         // A lowest bit that cannot make x the smaller one decides nothing.
         if x[0] == Bit::ONE || y[0] == Bit::ZERO || x[0] == y[0] {
@@ -333,14 +304,11 @@ impl Builder {
             return self.funnel(&data.above(1 << top), &amount.unsigned(top), width);
         }
         let reach = (1 << amount.len()) - 1;
-        self.window(
-            &data.unsigned(width + reach),
-            reach,
-            |builder, data, width| match amount.len() {
-                1 => builder.mux(amount[0], &data.above(1), &data.unsigned(width)),
-                _ => builder.cell(Cell::Funnel, width, vec![data, amount.clone()]),
-            },
-        )
+        let data = data.unsigned(width + reach);
+        self.window(&data, reach, |builder, data, width| match amount.len() {
+            1 => builder.mux(amount[0], &data.above(1), &data.unsigned(width)),
+            _ => builder.cell(Cell::Funnel, width, vec![data, amount.clone()]),
+        })
     }
 
     /// A cell in which each bit reads `data` from its own position up to `reach` above. `make`
@@ -417,14 +385,11 @@ pub fn gate_as_wire(gate: Gate, bits: impl Iterator<Item = Bit>) -> Option<Bit> 
 
 /// How many slices it takes to write the bits that are not constants.
 fn pieces(bits: &Bits) -> usize {
-    let sources = bits
-        .iter()
-        .enumerate()
-        .filter_map(|(at, bit)| Some((at, bit.source()?)));
-    let breaks = sources
-        .tuple_windows()
-        .filter(|&((at, (net, index)), (next_at, next))| {
-            next != (net, index) && next != (net, index + next_at - at)
-        });
+    let all = bits.iter().enumerate();
+    let sources = all.filter_map(|(at, bit)| Some((at, bit.source()?)));
+    let pairs = sources.tuple_windows();
+    let breaks = pairs.filter(|&((at, (net, index)), (next_at, next))| {
+        next != (net, index) && next != (net, index + next_at - at)
+    });
     breaks.count() + 1
 }

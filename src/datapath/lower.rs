@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::arithmetic::{Shift, Term};
-use super::bits::{Bit, Bits};
+use super::bits::Bits;
 use super::builder::Builder;
 use super::netlist::{Cell, Gate, Instructions, Label, NamedBy, Netlist, Scope};
 use super::rewrite::narrow;
@@ -71,11 +71,8 @@ fn sum_over_lanes(builder: &mut Builder, term: &Bits, lanes: usize) -> Bits {
     let masked = |lane| {
         let enabled = builder.cell(Cell::Enabled(lane), 1, vec![])[0];
         let value = builder.read_lane(lane, term);
-        Term {
-            value: builder.mux(enabled, &value, &Bits::zeros(term.len())),
-            negative: false,
-            depth: 0,
-        }
+        let masked = builder.mux(enabled, &value, &Bits::zeros(term.len()));
+        Term::new(masked, false, 0)
     };
     let terms = (0..lanes).map(masked).collect();
     builder.sum(terms, term.len())
@@ -136,10 +133,7 @@ impl Lowering<'_> {
         let mut terms: Vec<Option<Term>> = Vec::with_capacity(graph.node_count());
         for (id, node) in graph.nodes() {
             let varies = matches!(node.op, Op::Input(_) | Op::Gather(_))
-                || node
-                    .operands
-                    .iter()
-                    .any(|operand| reads_input[operand.index()]);
+                || node.operands.iter().any(|it| reads_input[it.index()]);
             reads_input.push(varies);
             let is_lane_constant = !varies && lanes > 0;
             if !is_lane_constant && self.is_inside_chain(id) {
@@ -148,9 +142,8 @@ impl Lowering<'_> {
             }
             let operands = graph.terms(node, |id| terms[id.index()].is_none());
             let term = |&(id, negative): &(NodeId, bool)| {
-                terms[id.index()]
-                    .clone()
-                    .map(|term| Term { negative, ..term })
+                let term = terms[id.index()].clone()?;
+                Some(Term { negative, ..term })
             };
             let operands = operands.iter().filter_map(term).collect_vec();
             let depth = operands.iter().map(|term| term.depth).max().unwrap_or(0);
@@ -163,21 +156,14 @@ impl Lowering<'_> {
                 && value.nets().max() > self.newest_operand(node, &terms);
             self.label(id, &value, is_late);
             let depth = depth + usize::from(is_late && !node.operands.is_empty());
-            terms.push(Some(Term {
-                value,
-                negative: false,
-                depth,
-            }));
+            terms.push(Some(Term::new(value, false, depth)));
         }
         terms.pop().flatten().expect("the root is no link").value
     }
 
     /// The last net that `node`'s operands use: a value with a later one needed a cell of its own.
     fn newest_operand(&self, node: &Node, terms: &[Option<Term>]) -> Option<usize> {
-        let values = node
-            .operands
-            .iter()
-            .flat_map(|operand| &terms[operand.index()]);
+        let values = node.operands.iter().flat_map(|it| &terms[it.index()]);
         values.flat_map(|term| term.value.nets()).max()
     }
 
@@ -218,28 +204,19 @@ impl Lowering<'_> {
 
     /// A value that depends on the lane alone is a table, with the bits that all lanes share wired.
     fn lane_constant(&mut self, values: Vec<u64>, node: &Node) -> Bits {
-        let varying = values
-            .iter()
-            .fold(0, |varying, value| varying | (value ^ values[0]));
+        let varying = values.iter().fold(0, |all, it| all | (it ^ values[0]));
         let shared = Bits::constant(values[0].into(), node.width.into());
         let Some(top) = varying.checked_ilog2() else {
             return shared;
         };
-        let kept = values
-            .iter()
-            .map(|value| value & (u64::MAX >> (63 - top)))
-            .collect();
-        let table = self
-            .builder
-            .cell(Cell::LaneConstant(kept), top as usize + 1, vec![]);
-        let bit = |(index, &shared): (usize, &Bit)| {
-            if varying >> index & 1 == 1 {
-                table[index]
-            } else {
-                shared
-            }
+        let kept = values.iter().map(|value| value & (u64::MAX >> (63 - top)));
+        let cell = Cell::LaneConstant(kept.collect());
+        let table = self.builder.cell(cell, top as usize + 1, vec![]);
+        let bit = |at: usize| match varying >> at & 1 {
+            1 => table[at],
+            _ => shared[at],
         };
-        shared.iter().enumerate().map(bit).collect()
+        (0..shared.len()).map(bit).collect()
     }
 
     fn chain(&mut self, chain: Chain, terms: Vec<Term>, width: usize) -> Bits {
@@ -248,10 +225,8 @@ impl Lowering<'_> {
             Chain::Gate(gate) => {
                 let mut values = terms.into_iter().map(|term| term.value).collect_vec();
                 while values.len() > 1 {
-                    values = values
-                        .chunks(GATE_OPERANDS)
-                        .map(|group| self.builder.gate(gate, group))
-                        .collect();
+                    let groups = values.chunks(GATE_OPERANDS);
+                    values = groups.map(|group| self.builder.gate(gate, group)).collect();
                 }
                 values.remove(0)
             }

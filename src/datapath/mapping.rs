@@ -112,19 +112,13 @@ impl<'a> Mapper<'a> {
 
     /// The LUTs in each lane, and those built once. All nets must have been mapped.
     pub fn area(&self, netlist: &Netlist) -> (f64, f64) {
-        let mut needed = self
-            .nets
-            .iter()
-            .map(|net| vec![false; net.bits.len()])
-            .collect_vec();
+        let none = |net: &Mapped| vec![false; net.bits.len()];
+        let mut needed = self.nets.iter().map(none).collect_vec();
         let need = |needed: &mut [Vec<bool>], bits: &[Bit]| {
-            bits.iter()
-                .filter_map(|bit| bit.source())
-                .for_each(|(net, index)| needed[net][index] = true);
+            let sources = bits.iter().filter_map(|bit| bit.source());
+            sources.for_each(|(net, index)| needed[net][index] = true);
         };
-        netlist
-            .results()
-            .for_each(|(_, bits)| need(&mut needed, bits));
+        need(&mut needed, &netlist.result_bits().collect_vec());
         let (mut each_lane, mut once) = (0.0, 0.0);
         for (id, mapped) in self.nets.iter().enumerate().rev() {
             let mut luts = mapped.hard_luts;
@@ -140,11 +134,10 @@ impl<'a> Mapper<'a> {
                     }
                 }
             }
-            *if netlist.nets[id].scope == Scope::Once {
-                &mut once
-            } else {
-                &mut each_lane
-            } += f64::from(luts);
+            match netlist.nets[id].scope {
+                Scope::Once => once += f64::from(luts),
+                Scope::EachLane => each_lane += f64::from(luts),
+            }
         }
         (each_lane, once)
     }
@@ -194,22 +187,15 @@ impl<'a> Mapper<'a> {
     /// inputs as fit a LUT, the latest first.
     fn logic(&self, inputs: Leaves, controls: usize, stage: u32) -> (Arrival, Driver) {
         let capacity = self.fpga.lut_inputs.0;
-        let decoded = if controls > 0 && self.op_width > controls {
-            1.0
-        } else {
-            0.0
-        };
+        let decoded = f64::from(controls > 0 && self.op_width > controls);
         let mut cone = Cone {
             leaves: inputs,
             controls,
             luts: 1.0,
             leaves_ready: self.levels(decoded),
         };
-        let mut open: SmallVec<[_; 6]> = cone
-            .leaves
-            .iter()
-            .filter_map(|&bit| Some((bit, self.cone(bit, stage)?)))
-            .collect();
+        let with_cone = |&bit: &Bit| Some((bit, self.cone(bit, stage)?));
+        let mut open: SmallVec<[_; 6]> = cone.leaves.iter().filter_map(with_cone).collect();
         open.sort_by(|(_, x), (_, y)| {
             let lateness = y.leaves_ready.cells.total_cmp(&x.leaves_ready.cells);
             lateness.then(x.leaves.len().cmp(&y.leaves.len()))
@@ -223,10 +209,9 @@ impl<'a> Mapper<'a> {
                 if let Some(at) = leaves.iter().position(|leaf| leaf == bit) {
                     leaves.swap_remove(at);
                     controls += inner.controls;
-                    inner
-                        .leaves
-                        .iter()
-                        .for_each(|leaf| leaves.extend((!leaves.contains(leaf)).then_some(*leaf)));
+                    for leaf in &inner.leaves {
+                        leaves.extend((!leaves.contains(leaf)).then_some(*leaf));
+                    }
                 }
             }
             if leaves.len() + controls <= capacity {
@@ -243,10 +228,8 @@ impl<'a> Mapper<'a> {
             cone.luts = (cone.leaves.len().max(2) - 1).div_ceil(fan_in - 1).max(2) as f32;
             levels = ((cone.leaves.len().max(2) - 1).ilog(fan_in) + 1).max(2);
         }
-        (
-            cone.leaves_ready.after(self.levels(levels.into())),
-            Driver::Logic(cone),
-        )
+        let ready = cone.leaves_ready.after(self.levels(levels.into()));
+        (ready, Driver::Logic(cone))
     }
 
     /// `net` built in `stage`, after the nets that have been mapped so far.
@@ -270,39 +253,27 @@ impl<'a> Mapper<'a> {
             }
             Cell::FromLane(_) => {
                 mapped.hard_inputs.extend(net.bits());
-                each(&|index| {
-                    (
-                        self.ready(&net.operands[0][index..=index], stage),
-                        Driver::Hard,
-                    )
-                })
+                each(&|at| (self.ready(&[net.operands[0][at]], stage), Driver::Hard))
             }
             Cell::Gate(gate) => each(&|index| match gate_as_wire(*gate, column(index)) {
                 Some(bit) => self.wire(bit, stage),
                 None => logic(&mut column(index)),
             }),
-            Cell::Mux => each(&|index| match [&net.operands[1], &net.operands[2]]
-                .map(|arm| arm[index])
-            {
+            Cell::Mux => each(&|at| match [1, 2].map(|arm| net.operands[arm][at]) {
                 [set, clear] if set == clear => self.wire(set, stage),
                 [set, clear] => logic(&mut [net.operands[0][0], set, clear].into_iter()),
             }),
-            Cell::Choose(_) => each(
-                &|index| match column(index).sorted_unstable().dedup().count() {
-                    1 => self.wire(net.operands[0][index], stage),
-                    arms => {
-                        self.logic(self.signals(column(index), stage), index_width(arms), stage)
-                    }
-                },
-            ),
+            Cell::Choose(_) => each(&|at| match column(at).sorted_unstable().dedup().count() {
+                1 => self.wire(net.operands[0][at], stage),
+                arms => self.logic(self.signals(column(at), stage), index_width(arms), stage),
+            }),
             Cell::Table(_) => vec![logic(&mut net.bits()); net.width],
             Cell::Add => self.adder(net, stage, &mut mapped),
             Cell::Row { .. } => {
                 mapped.hard_inputs.extend(net.bits());
                 mapped.hard_luts = net.width as f32;
-                let ready = self
-                    .ready(&mapped.hard_inputs, stage)
-                    .after(Arrival::new(1.0, self.fpga.lut_ps.0));
+                let lut = Arrival::new(1.0, self.fpga.lut_ps.0);
+                let ready = self.ready(&mapped.hard_inputs, stage).after(lut);
                 each(&|_| (ready, Driver::Hard))
             }
             Cell::Less { .. } | Cell::Equal
@@ -346,10 +317,8 @@ impl<'a> Mapper<'a> {
         if matches!(net.cell, Cell::Gate(_) | Cell::Mux) {
             self.merge_equal_bits(net, &mut mapped);
         }
-        mapped.settled = mapped
-            .bits
-            .iter()
-            .fold(mapped.settled, |latest, bit| latest.max(bit.0));
+        let arrivals = mapped.bits.iter().map(|bit| bit.0);
+        mapped.settled = arrivals.fold(mapped.settled, Arrival::max);
         mapped
     }
 
@@ -357,15 +326,10 @@ impl<'a> Mapper<'a> {
     fn merge_equal_bits(&self, net: &Net, mapped: &mut Mapped) {
         let mut firsts = FxHashMap::<Leaves, usize>::default();
         let words = &net.operands[usize::from(net.cell == Cell::Mux)..];
-        for (index, (_, driver)) in mapped
-            .bits
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, bit)| matches!(bit.1, Driver::Logic(_)))
-        {
-            let first = *firsts
-                .entry(words.iter().map(|word| word[index]).collect())
-                .or_insert(index);
+        let bits = mapped.bits.iter_mut().enumerate();
+        for (index, (_, driver)) in bits.filter(|(_, bit)| matches!(bit.1, Driver::Logic(_))) {
+            let column = words.iter().map(|word| word[index]).collect();
+            let first = *firsts.entry(column).or_insert(index);
             if first < index {
                 *driver = Driver::Wire(Bit::new(self.nets.len(), first));
             }

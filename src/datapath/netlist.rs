@@ -50,9 +50,8 @@ impl Table {
         match self {
             Self::CountOnes => index.count_ones().into(),
             Self::DivideBy(divisor) => {
-                let divisor = u128::from(divisor);
-                (((index / divisor) << bit_length(divisor)) | (index % divisor))
-                    .rem_euclid(1 << self.width())
+                let (kept, divisor) = (Self::step_bits(divisor).0, u128::from(divisor));
+                (((index / divisor) << kept) | (index % divisor)) % (1 << self.width())
             }
         }
     }
@@ -103,6 +102,10 @@ pub enum Cell {
 }
 
 impl Cell {
+    pub fn is_choice(&self) -> bool {
+        matches!(self, Self::Choose(_))
+    }
+
     /// Whether the value comes from outside the datapath.
     pub fn is_port(&self) -> bool {
         matches!(
@@ -132,6 +135,12 @@ impl Net {
     /// The bits of all operands.
     pub fn bits(&self) -> impl Iterator<Item = Bit> {
         self.operands.iter().flat_map(|bits| bits.iter().copied())
+    }
+
+    /// The position of the operand that reads `id`, if only one does.
+    pub fn operand_with(&self, id: NetId) -> Option<usize> {
+        let positions = self.operands.iter().positions(|it| it.nets().contains(&id));
+        positions.exactly_one().ok()
     }
 
     /// The nets that this one reads, with repeats.
@@ -174,6 +183,19 @@ pub struct Netlist {
 impl Netlist {
     pub fn results(&self) -> impl Iterator<Item = &(Instructions, Bits)> {
         self.lane_result.iter().chain(&self.first_result)
+    }
+
+    pub fn result_bits(&self) -> impl Iterator<Item = Bit> {
+        self.results().flat_map(|(_, bits)| bits.iter().copied())
+    }
+
+    pub fn is_result(&self, id: NetId) -> bool {
+        self.results().any(|(_, bits)| bits.nets().contains(&id))
+    }
+
+    /// Whether the running instruction selects an operand of `net`.
+    pub fn is_shared(&self, net: &Net) -> bool {
+        net.sources().any(|id| self.nets[id].cell.is_choice())
     }
 
     /// For each net, the instructions whose result depends on it.

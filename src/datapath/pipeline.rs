@@ -5,6 +5,7 @@ use petgraph::algo::dinics;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
+use super::bits::Bit;
 use super::cost::{CostModel, Fpga};
 use super::mapping::{Arrival, Mapper};
 use super::netlist::{Cell, Net, Netlist, Scope};
@@ -61,11 +62,8 @@ impl<'a> Target<'a> {
     pub fn earliest(&self, netlist: &Netlist) -> Schedule {
         let mut mapper = self.mapper(netlist);
         for net in &netlist.nets {
-            let stage = net
-                .sources()
-                .map(|source| mapper.nets[source].stage)
-                .max()
-                .unwrap_or(0);
+            let stages = net.sources().map(|source| mapper.nets[source].stage);
+            let stage = stages.max().unwrap_or(0);
             let mut mapped = mapper.map(net, stage);
             if !self.fits(mapper.load(mapped.settled)) {
                 mapped = mapper.map(net, stage + 1);
@@ -104,17 +102,15 @@ impl<'a> Target<'a> {
             netlist.lane_result.is_some()
                 && nets[id].scope == Scope::Once
                 && readers.is_result[id]
-                && matches!(nets[id].cell, Cell::Choose(_))
+                && nets[id].cell.is_choice()
         };
         let mut stages = vec![latency - 1; nets.len()];
         for stage in (1..latency).rev() {
             let mut to_end = vec![Arrival::default(); nets.len()];
             let mut sides = vec![Side::After; nets.len()];
             for id in (0..nets.len()).rev().filter(|&id| stages[id] == stage) {
-                let rest = readers.users[id]
-                    .iter()
-                    .map(|&user| to_end[user])
-                    .fold(Arrival::default(), Arrival::max);
+                let rests = readers.users[id].iter().map(|&user| to_end[user]);
+                let rest = rests.fold(Arrival::default(), Arrival::max);
                 to_end[id] = rest.after(delays[id]);
                 sides[id] = match earliest[id] < stage && !is_last_choice(id) {
                     true if nets[id].cell.is_port() || !self.fits(mapper.load(to_end[id])) => {
@@ -125,12 +121,8 @@ impl<'a> Target<'a> {
                 };
             }
             readers.minimum_cut(&mut sides);
-            for (stage, _) in stages
-                .iter_mut()
-                .zip(sides)
-                .filter(|(_, side)| *side == Side::Before)
-            {
-                *stage -= 1;
+            for (stage, side) in stages.iter_mut().zip(sides) {
+                *stage -= u32::from(side == Side::Before);
             }
         }
         stages
@@ -138,11 +130,8 @@ impl<'a> Target<'a> {
 }
 
 fn summarise(netlist: &Netlist, mapper: &Mapper, least_latency: u32) -> Schedule {
-    let latency = mapper
-        .nets
-        .iter()
-        .map(|mapped| mapped.stage + 1)
-        .fold(least_latency, u32::max);
+    let ends = mapper.nets.iter().map(|mapped| mapped.stage + 1);
+    let latency = ends.fold(least_latency, u32::max);
     let mut loads = vec![0.0f64; latency as usize];
     let mut stages = Vec::with_capacity(netlist.nets.len());
     for (net, mapped) in netlist.nets.iter().zip(&mapper.nets) {
@@ -190,35 +179,21 @@ struct Readers {
 impl Readers {
     fn new(netlist: &Netlist, lanes: usize) -> Self {
         let count = netlist.nets.len();
-        let (mut is_result, mut read) = (vec![false; count], vec![0u128; count]);
-        let results = netlist.results().map(|(_, bits)| bits);
-        for bits in netlist
-            .nets
-            .iter()
-            .flat_map(|net| &net.operands)
-            .chain(results)
-        {
-            bits.iter()
-                .filter_map(|bit| bit.source())
-                .for_each(|(net, index)| read[net] |= 1 << index);
+        let mut read = vec![0u128; count];
+        let operands = netlist.nets.iter().flat_map(Net::bits);
+        let bits = operands.chain(netlist.result_bits());
+        for (net, index) in bits.filter_map(Bit::source) {
+            read[net] |= 1 << index;
         }
-        netlist
-            .results()
-            .flat_map(|(_, bits)| bits.nets())
-            .for_each(|net| is_result[net] = true);
-        let flip_flops =
-            netlist
-                .nets
-                .iter()
-                .zip(read)
-                .map(|(net, read)| match (&net.cell, net.scope) {
-                    (Cell::LaneConstant(_), _) => 0,
-                    (_, Scope::EachLane) => u64::from(read.count_ones()) * lanes as u64,
-                    (_, Scope::Once) => read.count_ones().into(),
-                });
+        let nets = netlist.nets.iter().zip(read);
+        let flip_flops = nets.map(|(net, read)| match (&net.cell, net.scope) {
+            (Cell::LaneConstant(_), _) => 0,
+            (_, Scope::EachLane) => u64::from(read.count_ones()) * lanes as u64,
+            (_, Scope::Once) => read.count_ones().into(),
+        });
         Self {
             users: netlist.readers(),
-            is_result,
+            is_result: (0..count).map(|id| netlist.is_result(id)).collect(),
             flip_flops: flip_flops.collect(),
         }
     }
@@ -234,16 +209,9 @@ impl Readers {
             Side::After => sink,
         };
         let nodes: Vec<NodeIndex> = sides.iter().map(node).collect();
-        for (id, users) in self
-            .users
-            .iter()
-            .enumerate()
-            .filter(|&(id, _)| sides[id] != Side::After)
-        {
-            let users = users
-                .iter()
-                .map(|&user| nodes[user])
-                .chain(self.is_result[id].then_some(sink));
+        for id in sides.iter().positions(|&side| side != Side::After) {
+            let users = self.users[id].iter().map(|&user| nodes[user]);
+            let users = users.chain(self.is_result[id].then_some(sink));
             let users = users.unique().collect_vec();
             if users == [source] && nodes[id] == source {
                 continue;
@@ -271,15 +239,11 @@ impl Readers {
         }
         let mut after = Dfs::new(&towards_sink, sink);
         while after.next(&towards_sink).is_some() {}
-        for (side, node) in sides
-            .iter_mut()
-            .zip(nodes)
-            .filter(|(side, _)| **side == Side::Either)
-        {
-            *side = if after.discovered[node.index()] {
-                Side::After
-            } else {
-                Side::Before
+        for (side, node) in sides.iter_mut().zip(nodes) {
+            *side = match *side {
+                Side::Either if after.discovered[node.index()] => Side::After,
+                Side::Either => Side::Before,
+                settled => settled,
             };
         }
     }

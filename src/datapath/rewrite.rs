@@ -45,10 +45,7 @@ impl<'a> Rewrite<'a> {
     /// The operands of `net` in the new netlist, with the builder set to its scope.
     pub fn enter(&mut self, net: &Net) -> Vec<Bits> {
         self.builder.scope = net.scope;
-        net.operands
-            .iter()
-            .map(|operand| self.image(operand))
-            .collect()
+        net.operands.iter().map(|it| self.image(it)).collect()
     }
 
     pub fn keep(&mut self, id: NetId) {
@@ -74,8 +71,22 @@ impl<'a> Rewrite<'a> {
                 ..*label
             })
         };
+        // A note holds for a cell, whichever instruction uses it.
+        let notes = self.builder.names.iter().cloned();
+        let notes = notes.map(|(by, name, bits)| Label {
+            instruction: 0,
+            name,
+            by,
+            bits,
+        });
         Netlist {
-            labels: self.old.labels.iter().filter_map(label).collect(),
+            labels: self
+                .old
+                .labels
+                .iter()
+                .filter_map(label)
+                .chain(notes)
+                .collect(),
             instruction_count: self.old.instruction_count,
             lane_result: result(&self.old.lane_result),
             first_result: result(&self.old.first_result),
@@ -88,26 +99,18 @@ impl<'a> Rewrite<'a> {
 pub fn narrow(mut netlist: Netlist) -> Netlist {
     loop {
         let wanted = wanted_bits(&netlist);
-        if netlist
-            .nets
-            .iter()
-            .zip(&wanted)
-            .all(|(net, range)| *range == (0..net.width))
-        {
+        let mut pairs = netlist.nets.iter().zip(&wanted);
+        if pairs.all(|(net, range)| *range == (0..net.width)) {
             return netlist;
         }
         let mut copy = Rewrite::new(&netlist);
         for (id, (net, range)) in netlist.nets.iter().zip(wanted).enumerate() {
             if !range.is_empty() {
                 copy.builder.scope = net.scope;
-                let operands = operands_for(net, &range)
-                    .iter()
-                    .map(|old| copy.image(old))
-                    .collect();
-                copy.images[id] = (
-                    range.start,
-                    copy.builder.simplified(&net.cell, range.len(), operands),
-                );
+                let operands = operands_for(net, &range);
+                let operands = operands.iter().map(|old| copy.image(old)).collect();
+                let image = copy.builder.simplified(&net.cell, range.len(), operands);
+                copy.images[id] = (range.start, image);
             }
         }
         netlist = copy.finish();
@@ -116,21 +119,15 @@ pub fn narrow(mut netlist: Netlist) -> Netlist {
 
 /// For each net, the range of its bits that must be built.
 fn wanted_bits(netlist: &Netlist) -> Vec<Range<usize>> {
-    fn want(wanted: &mut [Range<usize>], bits: &Bits) {
-        for (net, index) in bits.iter().filter_map(|bit| bit.source()) {
-            let known = &wanted[net];
-            let start = if known.is_empty() {
-                index
-            } else {
-                known.start.min(index)
-            };
-            wanted[net] = start..known.end.max(index + 1);
+    fn want(wanted: &mut [Range<usize>], bits: impl Iterator<Item = Bit>) {
+        for (net, index) in bits.filter_map(Bit::source) {
+            let Range { start, end } = wanted[net];
+            let start = if end == 0 { index } else { start.min(index) };
+            wanted[net] = start..end.max(index + 1);
         }
     }
     let mut wanted = vec![0..0; netlist.nets.len()];
-    netlist
-        .results()
-        .for_each(|(_, bits)| want(&mut wanted, bits));
+    want(&mut wanted, netlist.result_bits());
     for (id, net) in netlist.nets.iter().enumerate().rev() {
         if wanted[id].is_empty() {
             continue;
@@ -145,9 +142,9 @@ fn wanted_bits(netlist: &Netlist) -> Vec<Range<usize>> {
             Cell::Add | Cell::Multiply { .. } => 0..wanted[id].end,
             _ => 0..net.width,
         };
-        operands_for(net, &wanted[id])
-            .iter()
-            .for_each(|operand| want(&mut wanted, operand));
+        for operand in operands_for(net, &wanted[id]) {
+            want(&mut wanted, operand.iter().copied());
+        }
     }
     wanted
 }
@@ -172,8 +169,7 @@ fn operands_for(net: &Net, range: &Range<usize>) -> Vec<Bits> {
 /// so that they read as they were written. Synthesis takes those bits out again.
 pub fn restore_factors(netlist: &mut Netlist) {
     for (id, readers) in netlist.readers().into_iter().enumerate() {
-        let is_result = netlist.results().any(|(_, bits)| bits.nets().contains(&id));
-        let (&[reader], false) = (&readers[..], is_result) else {
+        let (&[reader], false) = (&readers[..], netlist.is_result(id)) else {
             continue;
         };
         let (earlier, later) = netlist.nets.split_at_mut(reader);
@@ -195,15 +191,23 @@ pub fn restore_factors(netlist: &mut Netlist) {
 
 /// Halves every cell that `too_slow` names until none is left, so that registers can go between the
 /// halves. A cell that cannot be halved stays.
-pub fn split(mut netlist: Netlist, too_slow: impl Fn(&Net) -> bool) -> Netlist {
-    let splits = |net: &Net| can_halve(net) && too_slow(net);
-    while netlist.nets.iter().any(splits) {
+pub fn split(netlist: Netlist, too_slow: impl Fn(&Net) -> bool) -> Netlist {
+    replace_all(netlist, |_, net| can_halve(net) && too_slow(net), halve)
+}
+
+/// Rebuilds the cells that `picks` names, until it names none.
+pub fn replace_all(
+    mut netlist: Netlist,
+    picks: impl Fn(&Netlist, &Net) -> bool,
+    build: fn(&mut Builder, &Net, &[Bits]) -> Bits,
+) -> Netlist {
+    while netlist.nets.iter().any(|net| picks(&netlist, net)) {
         let mut copy = Rewrite::new(&netlist);
         for (id, net) in netlist.nets.iter().enumerate() {
-            if splits(net) {
+            if picks(&netlist, net) {
                 let operands = copy.enter(net);
-                let halves = halve(&mut copy.builder, net, &operands);
-                copy.set(id, halves);
+                let image = build(&mut copy.builder, net, &operands);
+                copy.set(id, image);
             } else {
                 copy.keep(id);
             }
@@ -230,36 +234,27 @@ fn halve(builder: &mut Builder, net: &Net, operands: &[Bits]) -> Bits {
     match &net.cell {
         Cell::Add => {
             let kept = x_low.len();
-            let low = builder.add_with_carry(
-                &x_low.unsigned(kept + 1),
-                &y_low.unsigned(kept + 1),
-                operands[2][0],
-            );
-            low.unsigned(kept)
-                .below(&builder.add_with_carry(&x_high, &y_high, low[kept]))
+            let [x_low, y_low] = [x_low, y_low].map(|low| low.unsigned(kept + 1));
+            let low = builder.add_with_carry(&x_low, &y_low, operands[2][0]);
+            let high = builder.add_with_carry(&x_high, &y_high, low[kept]);
+            low.unsigned(kept).below(&high)
         }
         Cell::Less { signed } => {
             let tie = builder.equal(&x_high, &y_high);
-            let (low, high) = (
-                builder.less(&x_low, &y_low, false),
-                builder.less(&x_high, &y_high, *signed),
-            );
+            let low = builder.less(&x_low, &y_low, false);
+            let high = builder.less(&x_high, &y_high, *signed);
             builder.mux(tie, &low.into(), &high.into())
         }
         Cell::Equal => {
-            let (low, high) = (
-                builder.equal(&x_low, &y_low),
-                builder.equal(&x_high, &y_high),
-            );
+            let low = builder.equal(&x_low, &y_low);
+            let high = builder.equal(&x_high, &y_high);
             builder.bit_gate(Gate::And, low, high).into()
         }
         Cell::Multiply { signed } => {
             let wide = usize::from(operands[1].len() > operands[0].len());
             let (low, high) = halves(&operands[wide]);
             let other = operands[1 - wide].extended(net.width, *signed);
-            let high = Bits::zeros(low.len())
-                .below(&high)
-                .extended(net.width, *signed);
+            let high = high.extended(net.width, *signed).shifted_left(low.len());
             let parts = [low.unsigned(net.width), high].map(|part| builder.multiply(&part, &other));
             builder.add(&parts[0], &parts[1])
         }
@@ -272,10 +267,8 @@ fn halve(builder: &mut Builder, net: &Net, operands: &[Bits]) -> Bits {
         Cell::Choose(arms) => {
             let parts = [0..middle, middle..arms.len()].map(|part| {
                 let all = arms[part.clone()].iter().fold(0, |all, arm| all | arm);
-                (
-                    all,
-                    builder.choose(part.map(|arm| (arms[arm], operands[arm].clone()))),
-                )
+                let part = part.map(|arm| (arms[arm], operands[arm].clone()));
+                (all, builder.choose(part))
             });
             builder.choose(parts)
         }

@@ -103,11 +103,7 @@ impl Search<'_> {
         };
         let (nets, lanes) = (&self.netlist.nets, self.target.lanes);
         let net = &nets[id];
-        let users = |group: &[NetId]| {
-            group
-                .iter()
-                .fold(0, |all, &member| all | self.users[member])
-        };
+        let users = |group: &[NetId]| group.iter().fold(0, |all, &id| all | self.users[id]);
         let may_join = |group: &[NetId]| {
             group
                 .first()
@@ -115,20 +111,12 @@ impl Search<'_> {
                 && users(group) & users(&self.groups[guest]) == 0
         };
         let likeness = |group: &[NetId]| {
-            group
-                .iter()
-                .map(|&member| common_bits(net, &nets[member], &self.leader))
-                .max()
+            let common = |&member: &NetId| common_bits(net, &nets[member], &self.leader);
+            group.iter().map(common).max()
         };
-        let hosts = self
-            .groups
-            .iter()
-            .enumerate()
-            .skip(first)
-            .filter(|(_, group)| may_join(group));
-        let hosts = hosts
-            .take(HOSTS)
-            .map(|(at, group)| (at, likeness(group), group.len()));
+        let hosts = self.groups.iter().enumerate().skip(first);
+        let hosts = hosts.filter(|(_, group)| may_join(group)).take(HOSTS);
+        let hosts = hosts.map(|(at, group)| (at, likeness(group), group.len()));
         // Behind two multiplexers an adder or a comparator is larger than a second one.
         let hosts = hosts.filter(|&(_, common, _)| {
             Resource::of(net) < Some(Resource::Adder) || common >= Some(net.operands[0].len() / 2)
@@ -136,12 +124,8 @@ impl Search<'_> {
         let hosts = hosts.k_largest_by_key(TRIES.min(self.trials), |&(at, common, size)| {
             (common, size, Reverse(at))
         });
-        let copies = if net.scope == Scope::Once {
-            1.0
-        } else {
-            lanes as f64
-        };
-        let mut limit = self.best.1.area(lanes) - LEAST_SAVING * copies;
+        let copies = if net.scope == Scope::Once { 1 } else { lanes };
+        let mut limit = self.best.1.area(lanes) - LEAST_SAVING * copies as f64;
         let mut best_groups = None;
         for (host, ..) in hosts {
             self.trials -= 1;
@@ -179,10 +163,8 @@ fn common_bits(x: &Net, y: &Net, leader: &[NetId]) -> usize {
 }
 
 fn overlap(x: &Bits, y: &Bits) -> usize {
-    x.iter()
-        .zip(y.iter())
-        .filter(|(x, y)| x.plain() == y.plain())
-        .count()
+    let pairs = x.iter().zip(y.iter());
+    pairs.filter(|(x, y)| x.plain() == y.plain()).count()
 }
 
 /// `netlist` with each group as one cell; nothing if that would close a combinational loop.
@@ -206,10 +188,8 @@ fn merge(netlist: &Netlist, groups: &[Vec<NetId>], users: &[Instructions]) -> Op
         }
     }
     // The lowest ready net first, which keeps each instruction's cells together.
-    let mut ready: BinaryHeap<_> = (0..nets.len())
-        .filter(|&id| waiting[id] == 0)
-        .map(Reverse)
-        .collect();
+    let sources = waiting.iter().positions(|&count| count == 0);
+    let mut ready: BinaryHeap<_> = sources.map(Reverse).collect();
     let mut rewrite = Rewrite::new(netlist);
     while let Some(Reverse(id)) = ready.pop() {
         match members[id].as_slice() {
@@ -240,10 +220,8 @@ fn merge(netlist: &Netlist, groups: &[Vec<NetId>], users: &[Instructions]) -> Op
             ready.extend((waiting[reader] == 0).then_some(Reverse(reader)));
         }
     }
-    waiting
-        .iter()
-        .all(|&count| count == 0)
-        .then(|| narrow(rewrite.finish()))
+    let is_acyclic = waiting.iter().all(|&count| count == 0);
+    is_acyclic.then(|| narrow(rewrite.finish()))
 }
 
 /// A cell that is about to be merged.
@@ -269,10 +247,7 @@ fn one_cell(
     let width = widest(&|each| each.net.width);
     let longest = |at: usize| widest(&|each| each.operands[at].len());
     let operand = |builder: &mut Builder, arm: &dyn Fn(&Use) -> Bits| {
-        let mut arms = uses
-            .iter()
-            .map(|each| (each.users, arm(each)))
-            .collect_vec();
+        let mut arms = uses.iter().map(|it| (it.users, arm(it))).collect_vec();
         if is_arithmetic {
             keep_unknowns_out(&mut arms, needed_by);
         }
@@ -335,9 +310,7 @@ fn one_cell(
             builder.simplified(&cell, width, operands)
         }
     };
-    uses.iter()
-        .map(|each| value.unsigned(each.net.width))
-        .collect()
+    uses.iter().map(|it| value.unsigned(it.net.width)).collect()
 }
 
 /// A short operand takes its high bits from a longer one, which saves their multiplexers. But in a
@@ -362,14 +335,9 @@ fn line_up(uses: &mut [Use]) {
         let (placed, rest) = uses.split_at_mut(next);
         let fit = |x: &Bits, y: &Bits| {
             let side = |at: usize, bits: &Bits| {
-                let common = placed
-                    .iter()
-                    .map(|each| overlap(&each.operands[at], bits))
-                    .max();
-                let room = placed
-                    .iter()
-                    .map(|each| each.operands[at].len().min(bits.len()))
-                    .max();
+                let others = placed.iter().map(|each| &each.operands[at]);
+                let common = others.clone().map(|other| overlap(other, bits)).max();
+                let room = others.map(|other| other.len().min(bits.len())).max();
                 common.unwrap_or(0) + 4 * room.unwrap_or(0)
             };
             side(0, x) + side(1, y)

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::bits::{Bit, Bits};
 use super::builder::Builder;
 use super::netlist::{Cell, Net, Netlist};
-use super::rewrite::{Rewrite, narrow};
+use super::rewrite::{Rewrite, narrow, replace_all};
 
 /// A funnel that one SystemVerilog operator describes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,31 +32,14 @@ impl PlainShift {
 }
 
 /// `netlist` with rows in place of each funnel that is shared, or no plain shift.
-pub fn with_rows(mut netlist: Netlist) -> Netlist {
-    loop {
-        let is_shared = |net: &Net| {
-            net.sources()
-                .any(|source| matches!(netlist.nets[source].cell, Cell::Choose(_)))
-        };
-        let needs_rows = |net: &Net| {
-            net.cell == Cell::Funnel
-                && (is_shared(net) || PlainShift::of(&net.operands[0], net.width).is_none())
-        };
-        if !netlist.nets.iter().any(needs_rows) {
-            return netlist;
-        }
-        let mut rewrite = Rewrite::new(&netlist);
-        for (id, net) in netlist.nets.iter().enumerate() {
-            if needs_rows(net) {
-                let operands = rewrite.enter(net);
-                let shifted = rewrite.builder.rows(&operands[0], &operands[1]);
-                rewrite.set(id, shifted);
-            } else {
-                rewrite.keep(id);
-            }
-        }
-        netlist = narrow(rewrite.finish());
-    }
+pub fn with_rows(netlist: Netlist) -> Netlist {
+    let needs_rows = |netlist: &Netlist, net: &Net| {
+        net.cell == Cell::Funnel
+            && (netlist.is_shared(net) || PlainShift::of(&net.operands[0], net.width).is_none())
+    };
+    replace_all(netlist, needs_rows, |builder, _, operands| {
+        builder.rows(&operands[0], &operands[1])
+    })
 }
 
 /// Shifts that share a funnel differ only in whether, and with what, a count out of range replaces
@@ -83,15 +66,9 @@ pub fn with_one_fill(netlist: Netlist) -> Netlist {
             _ => None,
         }
     };
-    let is_choice = |net: &Net| matches!(net.cell, Cell::Choose(_));
     let repeats = |net: &Net| {
-        is_choice(net)
-            && !net
-                .operands
-                .iter()
-                .filter_map(parts)
-                .map(|parts| parts.0)
-                .all_unique()
+        let arms = net.operands.iter().filter_map(parts);
+        net.cell.is_choice() && !arms.map(|parts| parts.0).all_unique()
     };
     if !netlist.nets.iter().any(repeats) {
         return netlist;
@@ -103,12 +80,9 @@ pub fn with_one_fill(netlist: Netlist) -> Netlist {
             continue;
         };
         let mut values = rewrite.enter(net);
-        let arms = net
-            .operands
-            .iter()
-            .enumerate()
-            .filter_map(|(at, arm)| Some((at, parts(arm)?)))
-            .collect_vec();
+        let arms = net.operands.iter().enumerate();
+        let arms = arms.filter_map(|(at, arm)| Some((at, parts(arm)?)));
+        let arms = arms.collect_vec();
         for (at, (shifted, ..)) in &arms {
             let alike = arms.iter().filter(|(_, parts)| parts.0 == *shifted);
             let choices = alike.map(|(at, (_, in_range, fill))| {
@@ -117,15 +91,9 @@ pub fn with_one_fill(netlist: Netlist) -> Netlist {
                     .into()
             });
             let (in_range, fill): (Vec<_>, Vec<_>) = choices.unzip();
-            let (in_range, fill) = (
-                rewrite.builder.choose(in_range),
-                rewrite.builder.choose(fill),
-            );
-            let shifted = rewrite.image(shifted);
-            values[*at] =
-                rewrite
-                    .builder
-                    .mux(in_range[0], &shifted, &Bits::repeat(fill.sign(), net.width));
+            let [in_range, fill] = [in_range, fill].map(|arms| rewrite.builder.choose(arms));
+            let (shifted, fill) = (rewrite.image(shifted), Bits::repeat(fill.sign(), net.width));
+            values[*at] = rewrite.builder.mux(in_range[0], &shifted, &fill);
         }
         let chosen = rewrite.builder.choose(sets.iter().copied().zip(values));
         rewrite.set(id, chosen);
@@ -146,17 +114,12 @@ impl Builder {
             let (step, reach) = (1 << left, ((1 << steps.len()) - 1) << left);
             let width = data.len() - reach;
             // A rotation repeats itself, and one period of it is enough.
-            let period = (8..width)
-                .find(|&period| data.starts_with(&data[period..]))
-                .unwrap_or(width);
-            let row = self.window(
-                &data.unsigned(period + reach),
-                reach,
-                |builder, data, width| match is_pair {
-                    true => builder.cell(Cell::Row { step }, width, vec![data, steps.clone()]),
-                    false => builder.mux(steps[0], &data.above(step), &data.unsigned(width)),
-                },
-            );
+            let period = (8..width).find(|&period| data.starts_with(&data[period..]));
+            let once = data.unsigned(period.unwrap_or(width) + reach);
+            let row = self.window(&once, reach, |builder, data, width| match is_pair {
+                true => builder.cell(Cell::Row { step }, width, vec![data, steps.clone()]),
+                false => builder.mux(steps[0], &data.above(step), &data.unsigned(width)),
+            });
             data = row.iter().copied().cycle().take(width).collect();
         }
         data

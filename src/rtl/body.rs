@@ -90,7 +90,7 @@ impl<'a> Body<'a> {
     /// The selections by `op`.
     pub fn choices(&self) -> impl Iterator<Item = NetId> {
         let nets = self.circuit.nets_in(self.scope);
-        nets.filter_map(|(id, net)| matches!(net.cell, Cell::Choose(_)).then_some(id))
+        nets.filter_map(|(id, net)| net.cell.is_choice().then_some(id))
     }
 
     pub fn shares_operators(&self) -> bool {
@@ -139,16 +139,14 @@ impl<'a> Body<'a> {
         let rest = rest.filter(|each| (each.form == Form::Scalar) == (self.scope == Scope::Once));
         let mut heading = rest.flat_map(quoted).collect_vec();
         if !heading.is_empty() {
-            heading.insert(
-                0,
-                "These instructions use only shared logic, or none.".to_owned(),
-            );
+            let title = "These instructions use only shared logic, or none.";
+            heading.insert(0, title.to_owned());
             self.blocks.insert(0, Block::new(heading));
         }
     }
 
     fn heading(&mut self, owners: Instructions) -> Vec<String> {
-        let mut instructions = self.circuit.instructions(owners);
+        let instructions = self.circuit.instructions(owners);
         let text = match owners.count_ones() {
             0 => "The result of the instruction that `op` selects".to_owned(),
             _ if self.circuit.sums_lanes(owners, self.scope) => {
@@ -159,10 +157,7 @@ impl<'a> Body<'a> {
                 return instructions.flat_map(quoted).collect();
             }
             1 => format!("Instruction {}, continued", self.circuit.owner(owners)),
-            _ => format!(
-                "Shared by {}",
-                instructions.by_ref().map(|each| &each.name).join(", ")
-            ),
+            _ => format!("Shared by {}", instructions.map(|it| &it.name).join(", ")),
         };
         lines(&text, 100)
     }

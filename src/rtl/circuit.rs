@@ -37,10 +37,8 @@ impl<'a> Circuit<'a> {
         hardware: &'a Hardware,
     ) -> Self {
         let netlist = &hardware.netlist;
-        let labels = netlist
-            .labels
-            .iter()
-            .filter_map(|label| Some((*label.bits.first()?, label)));
+        let labels = netlist.labels.iter();
+        let labels = labels.filter_map(|label| Some((*label.bits.first()?, label)));
         let mut circuit = Self {
             core_names,
             stem,
@@ -76,9 +74,8 @@ impl<'a> Circuit<'a> {
                 && !matches!(self.nets[id].cell, Cell::FromLane(_) | Cell::Enabled(_))
                 && !self.continues_division(id)
         };
-        (0..self.nets.len())
-            .filter(leads)
-            .sorted_by_key(|&id| self.stage(id))
+        let leaders = (0..self.nets.len()).filter(leads);
+        leaders.sorted_by_key(|&id| self.stage(id))
     }
 
     /// `first`, and the steps of a long division that go on from it.
@@ -97,11 +94,7 @@ impl<'a> Circuit<'a> {
             let (index, remainder) = (&self.nets[next].operands[0], Bits::of_net(last, kept));
             let readers = self.readers[last].iter().filter(|&&reader| reader != next);
             let read = readers.flat_map(|&reader| self.nets[reader].bits());
-            let results = self
-                .hardware
-                .netlist
-                .results()
-                .flat_map(|(_, bits)| bits.iter().copied());
+            let results = self.hardware.netlist.result_bits();
             let [this, other] = [last, next].map(|id| (&self.nets[id].cell, self.stage(id)));
             let is_step = |net: NetId| self.nets[net].cell == *this.0;
             (last + 1, this, &remainder[..]) == (next, other, &index[digit..])

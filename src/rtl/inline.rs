@@ -36,29 +36,24 @@ impl Circuit<'_> {
             return false;
         };
         let (net, readers) = (&self.nets[id], self.arrays.copies(reader));
-        let operands = self.nets[reader].operands.iter();
-        let Ok(operand) = operands
-            .filter(|bits| bits.nets().contains(&id))
-            .exactly_one()
-        else {
+        let Some(at) = self.nets[reader].operand_with(id) else {
             return false;
         };
+        let operand = &self.nets[reader].operands[at];
         let is_own = |bit: &Bit| bit.source().is_some_and(|(source, _)| source == id);
-        let runs = operand
-            .split(|bit| !is_own(bit))
-            .filter(|run| !run.is_empty());
+        let runs = operand.split(|it| !is_own(it)).filter(|it| !it.is_empty());
         let whole = Bits::of_net(id, net.width);
         let is_whole = |run: &[Bit]| {
             let bits = run.iter().map(|bit| bit.inverted_if(run[0].is_inverted()));
             bits.dedup().eq(whole.iter().copied()) && (run.len() == net.width || net.width == 1)
         };
-        let mut results = self.hardware.netlist.results();
+
         let is_simple = matches!(net.cell, Cell::Gate(_) | Cell::Less { .. } | Cell::Equal);
         (is_simple || net.cell == Cell::Add && *operand == whole)
             && runs.exactly_one().is_ok_and(is_whole)
             && self.operator_after(id).is_some()
             && self.stage(reader) == self.stage(id)
             && (readers.len(), readers.get(element)) == (count, Some(&reader))
-            && !results.any(|(_, bits)| bits.nets().contains(&id))
+            && !self.hardware.netlist.is_result(id)
     }
 }

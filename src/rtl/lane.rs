@@ -57,9 +57,8 @@ impl<'a> Lane<'a> {
     }
 
     fn ports(&self) -> impl Iterator<Item = &Port> {
-        self.inputs
-            .iter()
-            .chain(self.outputs.iter().map(|output| &output.0))
+        let outputs = self.outputs.iter().map(|output| &output.0);
+        self.inputs.iter().chain(outputs)
     }
 
     fn port_declarations(&self) -> Vec<String> {
@@ -91,9 +90,8 @@ fn data_inputs(body: &mut Body, top: &mut Top) -> Vec<Port> {
             Cell::Gather(input, sources) => {
                 let input = usize::from(*input);
                 for source in sources {
-                    top.body
-                        .wires
-                        .slice(Spot::bit(top.inputs[input], 32 * source), 32);
+                    let first = Spot::bit(top.inputs[input], 32 * source);
+                    top.body.wires.slice(first, 32);
                 }
                 let purpose = format!("the lane of `{}` that it reads as `{name}`", INPUTS[input]);
                 let lanes = sources.iter().map(|&lane| lane as u64).collect_vec();
@@ -170,30 +168,19 @@ impl Top<'_> {
     fn in_each_lane(&mut self, wire: WireId, width: usize) -> String {
         let (wires, step) = (&mut self.body.wires, width);
         wires.passes = self.body.circuit.hardware.lanes;
-        let part = wires.slice(
-            Spot {
-                step,
-                ..Spot::first(wire)
-            },
-            width,
-        );
+        let first = Spot::first(wire);
+        let part = wires.slice(Spot { step, ..first }, width);
         wires.passes = 1;
         part
     }
 
     /// Declares a constant for each lane, and gives lane `i`'s.
     fn table(&mut self, wish: &str, purpose: String, width: usize, values: &[u64]) -> String {
-        let wire = self
-            .body
-            .wires
-            .add_per_lane(&wish.to_uppercase(), width, values.len());
+        let wires = &mut self.body.wires;
+        let wire = wires.add_per_lane(&wish.to_uppercase(), width, values.len());
         let entry = |&value: &u64| literal(&Bits::constant(value.into(), width));
         let entries = values.iter().rev().map(entry).join(", ");
-        let declaration = format!(
-            "[{}:0] {}",
-            values.len() * width - 1,
-            self.body.wires[wire].name
-        );
+        let declaration = format!("[{}:0] {}", values.len() * width - 1, wires[wire].name);
         self.lane_tables.push((purpose, declaration, entries));
         self.in_each_lane(wire, width)
     }

@@ -26,10 +26,7 @@ impl<'a> Circuit<'a> {
             namesakes.fold(0, |all, other| all | 1 << other.instruction) == users
                 && (label.by != NamedBy::Result || users.is_power_of_two())
         };
-        labels
-            .clone()
-            .filter(is_common)
-            .min_by_key(|label| label.by)
+        labels.clone().filter(is_common).min_by_key(|it| it.by)
     }
 
     /// The label for all of a net's value.
@@ -90,11 +87,8 @@ impl<'a> Circuit<'a> {
         let groups = names.map(|(id, name)| ((self.nets[id].scope, name), id));
         let mut numbered = FxHashMap::default();
         for ((_, name), ids) in groups.into_group_map() {
-            let gap = if name.ends_with(|c: char| c.is_ascii_digit()) {
-                "_"
-            } else {
-                ""
-            };
+            let has_digit = name.ends_with(|c: char| c.is_ascii_digit());
+            let gap = if has_digit { "_" } else { "" };
             numbered.extend(ids.iter().zip(1..).map(|(&id, number)| match ids.len() {
                 1 => (id, name.clone()),
                 _ => (id, format!("{name}{gap}{number}")),
@@ -106,9 +100,7 @@ impl<'a> Circuit<'a> {
     /// The kind of an operator that instructions share, unless the value has a name of its own.
     fn stem(&self, id: NetId) -> Option<&'static str> {
         let (net, users) = (&self.nets[id], self.users[id]);
-        let selects = net
-            .sources()
-            .any(|id| matches!(self.nets[id].cell, Cell::Choose(_)));
+        let selects = self.hardware.netlist.is_shared(net);
         let is_named = self.label(id).is_some() || self.sums_lanes(users, net.scope);
         match net.cell {
             _ if users.is_power_of_two() || is_named && !selects => None,
@@ -146,17 +138,21 @@ impl<'a> Circuit<'a> {
             Cell::Gate(_) => self.nets[id].sources().collect(),
             _ => vec![id],
         });
-        match near.unique().exactly_one().map(|id| &self.nets[id].cell) {
-            Ok(&Cell::Input(input)) if !users.is_power_of_two() => {
-                format!("{}_{noun}", INPUTS[usize::from(input)])
-            }
-            _ => format!("{}_{noun}", self.owner(users)),
+        let input = self.only_input(near).filter(|_| !users.is_power_of_two());
+        format!("{}_{noun}", input.unwrap_or(self.owner(users)))
+    }
+
+    fn only_input(&self, nets: impl Iterator<Item = NetId>) -> Option<&'static str> {
+        match self.nets[nets.unique().exactly_one().ok()?].cell {
+            Cell::Input(input) => Some(INPUTS[usize::from(input)]),
+            _ => None,
         }
     }
 
     fn noun(&self, id: NetId) -> String {
         let net = &self.nets[id];
         let by_one_bit = |bits: &Bits| bits.len() > 1 && bits.iter().all_equal();
+        let has_constant = net.operands.iter().any(|bits| bits.value().is_some());
         let word = match (&net.cell, net.operands.as_slice()) {
             (Cell::Gather(input, _), _) => {
                 return format!("{}_gathered", INPUTS[usize::from(*input)]);
@@ -166,14 +162,9 @@ impl<'a> Circuit<'a> {
             (Cell::Gate(Gate::Xor), [_, y]) if by_one_bit(y) => "flipped",
             (Cell::Gate(Gate::And), [x, y]) if by_one_bit(x) || by_one_bit(y) => "gated",
             (Cell::Gate(_), _) if self.is_majority(id) => "majority",
-            (Cell::Gate(Gate::Xor), _)
-                if net.sources().all_equal()
-                    && !net.operands.iter().any(|x| x.value().is_some()) =>
-            {
-                return match net.sources().next().map(|id| &self.nets[id].cell) {
-                    Some(&Cell::Input(input)) => format!("mix_of_{}", INPUTS[usize::from(input)]),
-                    _ => "mix".to_owned(),
-                };
+            (Cell::Gate(Gate::Xor), _) if net.sources().all_equal() && !has_constant => {
+                let input = self.only_input(net.sources());
+                return input.map_or("mix".to_owned(), |input| format!("mix_of_{input}"));
             }
             (Cell::Gate(Gate::And), _) => "and",
             (Cell::Gate(Gate::Or), _) => "or",
@@ -245,24 +236,16 @@ impl<'a> Circuit<'a> {
         };
         let (net, stem) = (&self.nets[reader], stems.get(&self.arrays.leader[reader]));
         let roles = match net.cell {
-            Cell::Add if self.negates(net) => ["zero", "flipped", "enable"],
-            Cell::Row { .. } | Cell::Funnel => ["data", "amount", ""],
-            Cell::Divide => ["dividend", "divisor", ""],
             Cell::Mux if self.nets[id].width == 1 => ["select", "fill", "fill"],
             Cell::Mux => ["select", "data", "data"],
-            Cell::Add | Cell::Multiply { .. } | Cell::Less { .. } => ["a", "b", "carry"],
-            _ => return "shared_operand".to_owned(),
+            Cell::Row { .. } | Cell::Funnel => ["data", "amount", ""],
+            _ if stem.is_none() => return "shared_operand".to_owned(),
+            Cell::Add if self.negates(net) => ["zero", "flipped", "enable"],
+            Cell::Divide => ["dividend", "divisor", ""],
+            _ => ["a", "b", "carry"],
         };
-        let at = net
-            .operands
-            .iter()
-            .position(|bits| bits.nets().contains(&id));
-        let is_shifter = matches!(net.cell, Cell::Row { .. } | Cell::Mux);
-        let stem = stem.map_or(
-            if is_shifter { "shifter" } else { "operand" },
-            String::as_str,
-        );
-        format!("{stem}_{}", roles[at.unwrap_or(0)])
+        let role = roles[net.operand_with(id).unwrap_or(0)];
+        format!("{}_{role}", stem.map_or("shifter", String::as_str))
     }
 
     /// The operator whose operand the selection `id` is; none if it selects a result.

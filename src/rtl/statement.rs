@@ -81,10 +81,8 @@ impl Loop {
             _ => 0,
         });
         let width = neighbours.max().unwrap_or(0);
-        folded(
-            &format!("{}assign {target:width$} = ", self.indentation()),
-            value,
-        )
+        let start = format!("{}assign {target:width$} = ", self.indentation());
+        folded(&start, value)
     }
 }
 
@@ -99,12 +97,9 @@ pub fn aligned(mut rows: Vec<(String, String)>) -> Vec<(String, String)> {
 
 /// Ranges and names in two columns.
 pub fn declarations(rows: Vec<(String, String)>) -> Vec<String> {
-    let join = |(range, name): (String, String)| {
-        if range.is_empty() {
-            name
-        } else {
-            format!("{range} {name}")
-        }
+    let join = |(range, name): (String, String)| match range.is_empty() {
+        true => name,
+        false => format!("{range} {name}"),
     };
     aligned(rows).into_iter().map(join).collect()
 }

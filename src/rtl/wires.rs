@@ -84,14 +84,11 @@ impl Spot {
     }
 
     pub fn element(wire: WireId, element: usize) -> Self {
-        Self {
-            wire,
-            element,
-            ..Self::default()
-        }
+        let first = Self::first(wire);
+        Self { element, ..first }
     }
 
-    fn above(self, bits: usize) -> Self {
+    pub fn above(self, bits: usize) -> Self {
         let index = self.index + bits;
         Self { index, ..self }
     }
@@ -100,12 +97,9 @@ impl Spot {
 impl Wires {
     /// A name of two words could also spell one of the core's, such as the type `register_t`.
     pub fn new(circuit: &Circuit) -> Self {
-        let compounds = circuit
-            .core_names
-            .iter()
-            .filter(|name| name.contains('_'))
-            .cloned();
+        let compounds = circuit.core_names.iter().filter(|name| name.contains('_'));
         let fixed = RESERVED.iter().map(|&name| name.to_owned());
+        let reserved = fixed.chain(circuit.reserved_names());
         let texts = circuit.unit.instructions.iter().map(|each| &each.text);
         let numbers = texts.flat_map(|text| NUMBER.captures_iter(text));
         let spelling = |number: regex::Captures| match number.get(1) {
@@ -114,10 +108,7 @@ impl Wires {
         };
         Self {
             wires: Vec::new(),
-            taken: fixed
-                .chain(compounds)
-                .chain(circuit.reserved_names())
-                .collect(),
+            taken: reserved.chain(compounds.cloned()).collect(),
             spellings: numbers.filter_map(spelling).collect(),
             asked: FxHashMap::default(),
             passes: 1,
@@ -130,10 +121,9 @@ impl Wires {
         let count = self.asked.entry(wish.to_owned()).or_default();
         loop {
             *count += 1;
-            let name = if *count == 1 {
-                wish.to_owned()
-            } else {
-                format!("{wish}_{count}")
+            let name = match *count {
+                1 => wish.to_owned(),
+                _ => format!("{wish}_{count}"),
             };
             if self.taken.insert(name.clone()) {
                 return name;
@@ -182,13 +172,8 @@ impl Wires {
         let elements = self[wire].elements;
         let outer = std::mem::replace(&mut self.passes, elements.unwrap_or(1));
         let step = elements.is_some().into();
-        let text = self.slice(
-            Spot {
-                step,
-                ..Spot::bit(wire, bits.start)
-            },
-            bits.len(),
-        );
+        let first = Spot::bit(wire, bits.start);
+        let text = self.slice(Spot { step, ..first }, bits.len());
         self.passes = outer;
         text
     }
@@ -231,9 +216,8 @@ impl Wires {
     pub fn expression(&mut self, mut taps: &[Tap]) -> String {
         let mut pieces = Vec::new();
         while !taps.is_empty() {
-            let (text, width) = self
-                .masked_piece(taps)
-                .unwrap_or_else(|| self.plain_piece(taps));
+            let masked = self.masked_piece(taps);
+            let (text, width) = masked.unwrap_or_else(|| self.plain_piece(taps));
             taps = &taps[width..];
             pieces.push(text);
         }
@@ -279,10 +263,8 @@ impl Wires {
     fn masked_piece(&mut self, taps: &[Tap]) -> Option<(String, usize)> {
         let first = taps[0].spot?;
         let reach = |stride: usize| {
-            let spots = taps
-                .iter()
-                .enumerate()
-                .filter_map(|(at, tap)| Some((at, tap.spot?)));
+            let all = taps.iter().enumerate();
+            let spots = all.filter_map(|(at, tap)| Some((at, tap.spot?)));
             let run = spots.take_while(|&(at, spot)| spot == first.above(at * stride));
             run.last().map_or(0, |(at, _)| at + 1)
         };
@@ -325,11 +307,8 @@ impl IndexMut<WireId> for Wires {
 impl Wire {
     /// The range, and the name with an array's length.
     pub fn declaration(&self) -> (String, String) {
-        let length = self.elements.map(|count| format!("[{count}]"));
-        (
-            self.bounds(),
-            self.name.clone() + &length.unwrap_or_default(),
-        )
+        let length = self.elements.map_or(String::new(), |it| format!("[{it}]"));
+        (self.bounds(), self.name.clone() + &length)
     }
 
     pub fn bounds(&self) -> String {

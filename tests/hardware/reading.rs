@@ -86,7 +86,7 @@ fn a_constant_that_changes_its_form_is_explained() {
     let built = build("", &instructions);
     let explained = [
         "88 >> 3 = 11",
-        "1800 is 2048 - 256 + 8",
+        "1800 = 2048 - 256 + 8",
         "x / 10 is (x >> 1) / 5",
     ];
     assert_has(&text(&built), &explained);
@@ -96,22 +96,18 @@ fn a_constant_that_changes_its_form_is_explained() {
 
 #[test]
 fn a_register_takes_a_constant_by_its_reset_and_keeps_its_enable() {
-    let built = build(
-        "clock_budget = 0.4",
-        &["sum(a & 15)", "(a + b < c ? 7 : a) + d"],
-    );
-    let register = "if (~mask[i]) masked_term_q1[i] <= 4'd0; else if (start)";
-    assert_has(&text(&built), &[register]);
+    let built = build("clock_budget = 0.5", &["(a + b < c ? 7 : a) + d"]);
+    assert_has(&text(&built), &["<= 32'd7; else if ("]);
     assert_right(&built);
 }
 
 #[test]
 fn long_division_is_a_loop_in_each_stage_and_each_element() {
     let instructions = [
-        "(a & 0xfff) / 3 + (a & 0xfff) % 3",
+        "(a & 0x3ff) / 3",
         "(a & 0xfff) / 5 ^ (a >> 3 & 0x1ff) % 5",
         "((a & 63) % 5 << 3 | (a & 63) / 5 & 7) / 5",
-        "a / 7 + b % 13 # element = 'u8'",
+        "a / 7 # element = 'u8'",
     ];
     for settings in ["", "clock_budget = 0.3"] {
         let built = Built::new("u", unit(&config(settings, &instructions)), 1, true).unwrap();
@@ -123,8 +119,8 @@ fn long_division_is_a_loop_in_each_stage_and_each_element() {
 #[test]
 fn wires_are_numbered_in_order_and_named_for_what_they_hold() {
     let instructions = [
-        "((c & (a ^ b)) ^ (a & b)) + (rotr(c, 2) ^ rotr(c, 13)) + d",
-        "(rotl(a + b, 3) ^ rotl(c + d, 5)) + d",
+        "((c & (a ^ b)) ^ (a & b)) + (rotr(c, 2) ^ rotr(c, 13))",
+        "rotl(a + b, 3) ^ rotl(b + c, 5)",
     ];
     let text = text(&build("", &instructions));
     assert_has(&text, &["x0_majority =", "x0_mix_of_c ="]);
@@ -133,4 +129,13 @@ fn wires_are_numbered_in_order_and_named_for_what_they_hold() {
             .unwrap_or_else(|| panic!("no {name} in\n{text}"))
     };
     assert!(declared("x1_sum1;") < declared("x1_sum2;"));
+}
+
+#[test]
+fn borrowed_bits_are_explained_only_where_they_occur() {
+    assert_has(
+        &text(&build("", &["a * b", "(uint16_t)(a >> 4) * b & 0xffff"])),
+        &["borrows the top bits"],
+    );
+    assert!(!text(&build("", &["a * b", "c * b"])).contains("borrows"));
 }

@@ -43,9 +43,11 @@ impl Body<'_> {
                     ("dividend", dividend),
                     ("divisor", divisor),
                 ];
-                let [quotient, remainder] =
-                    self.division_wires(&[copies], x.len()..net.width, 0..x.len());
-                let outputs = [("quotient", quotient), ("remainder", remainder)];
+                let parts = [("quotient", 0..x.len()), ("remainder", x.len()..net.width)];
+                let outputs = parts.map(|(port, bits)| {
+                    let name = format!("{}_{port}", circuit.names[&id]);
+                    (port, self.declare(&name, &[copies], bits))
+                });
                 let sizes = [("DIVIDEND_BITS", x.len()), ("DIVISOR_BITS", y.len())];
                 self.instance(users, "divider", sizes, inputs, &outputs);
             }
@@ -88,9 +90,8 @@ impl Body<'_> {
         };
         let pairs = read(&copies[0]).zip(copies.iter().skip(1).take(1).flat_map(read));
         let step = |this: &Spot, next: &Spot| next.element + next.index - this.element - this.index;
-        self.steps = pairs
-            .map(|((bit, this), (_, next))| (bit, step(this, next)))
-            .collect();
+        let steps = pairs.map(|((bit, this), (_, next))| (bit, step(this, next)));
+        self.steps = steps.collect();
         self.wires.passes = copies.len();
     }
 
@@ -98,86 +99,53 @@ impl Body<'_> {
     fn long_division(&mut self, first: NetId, divisor: u8) {
         let (circuit, (kept, digit)) = (self.circuit, Table::step_bits(divisor));
         let (stage, users) = (circuit.stage(first), circuit.users[first]);
-        let mut steps = circuit
-            .steps(first)
-            .map(|id| circuit.arrays.copies(id))
-            .collect_vec();
+        let steps = circuit.steps(first).map(|id| circuit.arrays.copies(id));
+        let mut steps = steps.collect_vec();
         let index = |step: &[NetId]| &circuit.nets[step[0]].operands[0];
         let first_remainder = self.plain(&index(steps[0]).above(digit), stage);
         steps.reverse();
-        let digits: Bits = steps
-            .iter()
-            .flat_map(|step| index(step)[..digit].to_vec())
-            .collect();
+        let digits = steps.iter().flat_map(|step| &index(step)[..digit]);
+        let digits: Bits = digits.copied().collect();
         let value = self.plain(&digits, stage);
-        let name = format!("{}_digits", circuit.names[&first]);
-        let digits = self.declare(steps[0], &name, digits.len());
+        let name = |part: &str| format!("{}_{part}", circuit.names[&first]);
+        let elements = Some(steps[0].len()).filter(|&count| count > 1);
+        let digits = self.wires.add(&name("digits"), 0..digits.len(), elements);
         self.notes = circuit.notes(first);
         self.assign(users, digits, value);
-        let [quotient, remainder] = self.division_wires(&steps, 0..kept, kept..Table::INPUTS);
+        let quotient = self.declare(&name("quotient"), &steps, kept..Table::INPUTS);
+        let remainder = self.declare(&name("remainder"), &steps[..1], 0..kept);
         self.tables.insert(Table::DivideBy(divisor));
+        let wires = [digits, quotient, remainder].map(|wire| self.wires[wire].target());
+        self.wires.whole(digits);
         let division = Statement::LongDivision {
             divisor,
             steps: steps.len(),
             first_remainder,
-            wires: [
-                self.wires.whole(digits),
-                self.wires[quotient].target(),
-                self.wires[remainder].target(),
-            ],
+            wires,
         };
         self.put(users, &[quotient, remainder], division);
     }
 
-    /// The quotient and the remainder of a division, from these bits of its `steps`, the last step first.
-    fn division_wires(
-        &mut self,
-        steps: &[&[NetId]],
-        remainder: Range<usize>,
-        quotient: Range<usize>,
-    ) -> [WireId; 2] {
-        let stem = &self.circuit.names[&steps[steps.len() - 1][0]];
-        [
-            ("quotient", quotient, steps),
-            ("remainder", remainder, &steps[..1]),
-        ]
-        .map(|(part, bits, steps)| {
-            let wire = self.declare(
-                steps[0],
-                &format!("{stem}_{part}"),
-                bits.len() * steps.len(),
-            );
-            for (step, copies) in steps.iter().enumerate() {
-                for (element, &id) in copies.iter().enumerate() {
-                    let first = Spot {
-                        element,
-                        ..Spot::bit(wire, step * bits.len())
-                    };
-                    self.place(&Bits::of_net(id, bits.end)[bits.start..], first);
-                }
+    /// A wire, or an array, that holds `bits` of each of `cells` side by side. Each cell has its copies.
+    fn declare(&mut self, name: &str, cells: &[&[NetId]], bits: Range<usize>) -> WireId {
+        let elements = Some(cells[0].len()).filter(|&count| count > 1);
+        let wire = self.wires.add(name, 0..bits.len() * cells.len(), elements);
+        for (at, copies) in cells.iter().enumerate() {
+            for (element, &id) in copies.iter().enumerate() {
+                let first = Spot::element(wire, element).above(at * bits.len());
+                self.place(&Bits::of_net(id, bits.end)[bits.start..], first);
             }
-            wire
-        })
-    }
-
-    fn wire_for(&mut self, copies: &[NetId]) -> WireId {
-        let (name, net) = (
-            &self.circuit.names[&copies[0]],
-            &self.circuit.nets[copies[0]],
-        );
-        let wire = self.declare(copies, name, net.width);
-        for (element, &id) in copies.iter().enumerate() {
-            self.connect(id, Spot::element(wire, element));
-        }
-        if matches!(net.cell, Cell::Mux | Cell::Choose(_)) && net.bits().any(Bit::is_constant) {
-            self.registers.with_constants.insert(wire);
         }
         wire
     }
 
-    fn declare(&mut self, copies: &[NetId], name: &str, width: usize) -> WireId {
-        let elements = Some(copies.len()).filter(|&count| count > 1);
-        self.wires.add(name, 0..width, elements)
+    fn wire_for(&mut self, copies: &[NetId]) -> WireId {
+        let (circuit, net) = (self.circuit, &self.circuit.nets[copies[0]]);
+        let wire = self.declare(&circuit.names[&copies[0]], &[copies], 0..net.width);
+        if matches!(net.cell, Cell::Mux | Cell::Choose(_)) && net.bits().any(Bit::is_constant) {
+            self.registers.with_constants.insert(wire);
+        }
+        wire
     }
 
     /// The default repeats the arm of the most instructions, so that it costs nothing.
@@ -203,9 +171,9 @@ impl Body<'_> {
             target: self.wires[wire].target(),
             arms: aligned(arms),
         };
-        let owners = circuit
-            .operator_after(id)
-            .map_or(RESULT, |_| circuit.users[id]);
+        let operator = circuit.operator_after(id);
+        let owners = operator.map_or(RESULT, |_| circuit.users[id]);
+        self.notes = circuit.notes(id);
         self.put(owners, &[wire], case);
     }
 
@@ -224,10 +192,7 @@ impl Body<'_> {
         let connections = inputs.into_iter().chain(driven);
         let connections = connections.map(|(port, value)| (port.to_owned(), value));
         let wires = outputs.iter().map(|output| output.1).collect_vec();
-        let name = format!(
-            "u_{}",
-            self.wires[wires[0]].name.trim_end_matches("_quotient")
-        );
+        let name = format!("u_{}", self.wires[wires[0]].name).replace("_quotient", "");
         let instance = Statement::Instance {
             module: format!("{}_{part}", self.circuit.stem),
             parameters,

@@ -125,7 +125,7 @@ impl Body<'_> {
                 Err("No enable is needed, since the inputs stand still.")
             } else if self.registers.with_constants.contains(&source) {
                 Err(
-                    "No enable: that lets synthesis take the constants above from the flip-flops' reset, which saves LUTs.",
+                    "No enable: without one, synthesis makes the constants in these values by a synchronous reset, and saves LUTs.",
                 )
             } else {
                 Ok(Control::Valid(stage - 1))

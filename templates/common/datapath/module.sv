@@ -4,10 +4,11 @@
 // x_qN is x, N stages later. It has only the bits that are still read.
 {%- endif %}
 {%- if !body.blocks.is_empty() %}
-// Operators are no wider than they must be: bits that are constant, unchanged or never read are not computed.
+// Operators are no wider than they must be: constant and unread bits are left out, and low bits that
+// only one term of a sum has skip the adder.
 {%- endif %}
 {%- if body.shares_operators() %}
-// Where instructions share an operator, `op` selects its operands. Each reads only the result bits that it needs.
+// Where instructions share an operator, `op` selects its operands.
 {%- endif %}
 {% if body.wires.has_arrays() %}
 (* mem2reg *)  // The arrays are wires and registers, not memories.
