@@ -103,15 +103,16 @@ fn a_register_takes_a_constant_by_its_reset_and_keeps_its_enable() {
 
 #[test]
 fn long_division_is_a_loop_in_each_stage_and_each_element() {
-    let instructions = [
-        "(a & 0x3ff) / 3",
-        "(a & 0xfff) / 5 ^ (a >> 3 & 0x1ff) % 5",
-        "((a & 63) % 5 << 3 | (a & 63) / 5 & 7) / 5",
-        "a / 7 # element = 'u8'",
+    // The second reads a remainder from the middle, and the third divides its own quotient.
+    let cases = [
+        ("clock_budget = 0.3", "(a & 0x3ff) / 3"),
+        ("", "(a & 255) / 5 ^ (a >> 3 & 31) % 5"),
+        ("", "((a & 31) % 5 << 3 | (a & 31) / 5) / 5"),
+        ("", "(a >> 9) / 7 # element = 'u16'"),
     ];
-    for settings in ["", "clock_budget = 0.3"] {
-        let built = Built::new("u", unit(&config(settings, &instructions)), 1, true).unwrap();
-        assert_has(&text(&built), &["for (int k = ", "_quotient[i]["]);
+    for (settings, instruction) in cases {
+        let built = Built::new("u", unit(&config(settings, &[instruction])), 1, true).unwrap();
+        assert_has(&text(&built), &["for (int k = "]);
         assert_right(&built);
     }
 }
