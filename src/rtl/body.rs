@@ -200,7 +200,8 @@ impl<'a> Body<'a> {
             });
         }
         let statements = &mut block.loops.last_mut().expect("one was added").statements;
-        let note = lines(&std::mem::take(&mut self.notes).join(" "), 100);
+        let notes = self.notes.drain(..);
+        let note = notes.flat_map(|note| lines(note, 100)).collect_vec();
         let is_note = |it: &&Statement| matches!(it, Statement::Comment(_));
         let is_said = matches!(statements.iter().rev().take(4).find(is_note), Some(Statement::Comment(last)) if *last == note);
         statements.extend((!note.is_empty() && !is_said).then_some(Statement::Comment(note)));

@@ -97,7 +97,7 @@ module {{ body.circuit.stem }}_datapath #(
 {%- if let Some(lane) = lane %}
 
     // The lanes
-{%- if let Some(block) = body.blocks.first() %}{% if block.stage > Some(0) && !body.circuit.stalls %}, which hold the logic of stage 1{% endif %}{% endif %}
+{%- if let Some(block) = body.blocks.first() %}{% if block.stage > Some(0) && !body.circuit.stalls %}, whose logic begins in stage 1{% endif %}{% endif %}
 {%- for wire in self.lane_arrays() %}
     logic {{ wire.bounds() }} {{ wire.name }}[LANES];
 {%- endfor %}
