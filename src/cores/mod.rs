@@ -45,7 +45,9 @@ impl Core {
 
     /// The user's cost model, or else the core's own.
     pub fn read_cost_model(&self, file: Option<&Path>) -> Result<CostModel> {
-        file.map_or_else(|| Ok(self.cost_model().clone()), CostModel::load)
+        let Self::NuPlus(_) = self;
+        let read = |file| CostModel::load(file).map(cost::complete);
+        file.map_or_else(|| Ok(self.cost_model().clone()), read)
     }
 
     /// Whether a run on this core says anything about the machine of `model`.

@@ -23,6 +23,8 @@ pub struct CostModel {
     /// With it, graphs are simplified and mapped to LUTs before they are priced. Without it, each
     /// operator costs its entry in the table.
     pub fpga: Option<Fpga>,
+    /// The stock core's instructions for an operator whose surroundings change its cost.
+    pub idioms: Option<BTreeMap<Idiom, u32>>,
     operators: Operators,
 }
 
@@ -31,6 +33,8 @@ pub struct CostModel {
 pub struct Machine {
     /// The widest input or result of an instruction.
     pub register_width: u8,
+    /// How many registers an instruction reads; further inputs are staged.
+    pub register_inputs: Option<usize>,
     /// How many opcodes are free; left out, there is no limit.
     pub opcodes: Option<usize>,
     /// How many of them an instruction with an immediate can use.
@@ -65,7 +69,7 @@ pub struct Time {
     pub instruction: u32,
     /// Each further cycle of a custom instruction's latency.
     pub extra_cycle: u32,
-    /// Handing over the inputs beyond two.
+    /// Handing over the inputs that are staged.
     pub staging: u32,
 }
 
@@ -115,6 +119,21 @@ impl<const MIN: usize, const MAX: usize> TryFrom<usize> for Bounded<MIN, MAX> {
             .then_some(Self(value))
             .ok_or_else(|| format!("expected a number from {MIN} to {MAX}"))
     }
+}
+
+/// configs/cost/default.toml explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Idiom {
+    OffsetAddress,
+    ExtendedLoad,
+    ExtendedTruth,
+    BranchOnZero,
+    SelectZero,
+    SelectUpdate,
+    SelectConstants,
+    Remainder,
+    NarrowOperand,
 }
 
 /// A row of the operator table. The rows from `Address` on are not graph operators.
@@ -350,9 +369,13 @@ impl CostModel {
         u64::from(instructions) * u64::from(self.time.instruction)
     }
 
+    pub fn stages(&self, inputs: usize) -> bool {
+        self.machine.register_inputs.is_some_and(|most| inputs > most)
+    }
+
     /// The time of one custom instruction, staging included.
     pub fn custom_time(&self, latency: u32, inputs: usize) -> u64 {
-        let staging = if inputs > 2 { self.time.staging } else { 0 };
+        let staging = if self.stages(inputs) { self.time.staging } else { 0 };
         let waiting = u64::from(latency.saturating_sub(1)) * u64::from(self.time.extra_cycle);
         self.stock_time(1) + waiting + u64::from(staging)
     }

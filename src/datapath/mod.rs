@@ -18,7 +18,7 @@ mod shifter;
 #[cfg(test)]
 mod tests;
 
-pub use cost::{CostModel, Machine, Operator, Positive, Price, Time};
+pub use cost::{CostModel, Idiom, Machine, Operator, Positive, Price, Time};
 pub use estimate::Estimate;
 pub use hardware::Hardware;
 pub use lower::Operation;

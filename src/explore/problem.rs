@@ -168,7 +168,7 @@ impl<'a> Problem<'a> {
         let staged = set
             .iter()
             .map(|&index| self.candidate(index))
-            .filter(|candidate| candidate.inputs > 2);
+            .filter(|candidate| self.model.stages(candidate.inputs));
         area += match staged.map(|candidate| candidate.is_vector).max() {
             None => 0.0,
             Some(is_vector) => {
@@ -182,7 +182,7 @@ impl<'a> Problem<'a> {
     pub fn allows(&self, point: &Point) -> bool {
         let chosen = point.set.iter().map(|&index| self.candidate(index));
         let stages =
-            self.model.time.staging > 0 && chosen.clone().any(|candidate| candidate.inputs > 2);
+            self.model.time.staging > 0 && chosen.clone().any(|candidate| self.model.stages(candidate.inputs));
         let within = |count: usize, limit: Option<usize>| limit.is_none_or(|limit| count <= limit);
         self.budget.area.is_none_or(|most| point.area <= most)
             && within(point.set.len(), self.budget.instructions)

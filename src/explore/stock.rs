@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::lift::{is_arithmetic, row};
-use crate::datapath::{CostModel, Operator, Price};
+use crate::datapath::{CostModel, Idiom, Operator, Price};
 use crate::dfg::{Op::*, Width};
 use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Value};
@@ -90,13 +90,18 @@ impl<'a> Stock<'a> {
             })
         };
         if reads_upper_bits {
-            inst.operands.iter().filter(is_dirty).count() as u32
+            let each = self.idiom(Idiom::NarrowOperand).unwrap_or(0);
+            each.saturating_mul(inst.operands.iter().filter(is_dirty).count() as u32)
         } else {
             0
         }
     }
 
-    /// The cases that the table does not tell apart.
+    fn idiom(&self, idiom: Idiom) -> Option<u32> {
+        self.model.idioms.as_ref()?.get(&idiom).copied()
+    }
+
+    /// The cases that the table of operators does not tell apart.
     fn in_context(&self, id: InstId, immediate_bits: u8) -> Option<u32> {
         let function = self.function;
         let inst = &function.insts[id];
@@ -119,32 +124,31 @@ impl<'a> Stock<'a> {
                     .unwrap_or(self.price(id).instructions)
                     .saturating_mul(inst.ty.lanes().unwrap_or(1)),
             ),
-            // The quotient, a product and a difference.
-            Op::Arith(URem | SRem) => Some(self.price(id).instructions + 2),
+            Op::Arith(URem | SRem) => Some(self.price(id).instructions.saturating_add(self.idiom(Idiom::Remainder)?)),
             Op::PtrAdd
                 if inst.operands[1]
                     .signed()
                     .is_some_and(|offset| fits(offset, immediate_bits))
                     && only_used_by(&is_address_of) =>
             {
-                Some(0)
+                self.idiom(Idiom::OffsetAddress)
             }
             Op::Arith(ZExt | SExt)
                 if source(0).is_some_and(|source| matches!(source.op, Op::Load { .. })) =>
             {
-                Some(0)
+                self.idiom(Idiom::ExtendedLoad)
             }
             Op::Arith(ZExt)
                 if inst.ty.lanes().is_none()
                     && self.module.type_of(function, inst.operands[0]).bits() == Some(1) =>
             {
-                Some(0)
+                self.idiom(Idiom::ExtendedTruth)
             }
             Op::Arith(Eq | Ne)
                 if constant(1) == Some(0)
                     && only_used_by(&|user| matches!(user.op, Op::Branch { .. })) =>
             {
-                Some(0)
+                self.idiom(Idiom::BranchOnZero)
             }
             Op::Arith(Select) => {
                 let updates = |arm: usize, other: usize| {
@@ -155,10 +159,10 @@ impl<'a> Stock<'a> {
                     })
                 };
                 match (constant(1), constant(2)) {
-                    (Some(0), _) | (_, Some(0)) => Some(1),
-                    (Some(1), _) if inst.ty.bits() == Some(1) => Some(1),
-                    (Some(_), Some(_)) => Some(2),
-                    _ if updates(1, 2) || updates(2, 1) => Some(1),
+                    (Some(0), _) | (_, Some(0)) => self.idiom(Idiom::SelectZero),
+                    (Some(1), _) if inst.ty.bits() == Some(1) => self.idiom(Idiom::SelectZero),
+                    (Some(_), Some(_)) => self.idiom(Idiom::SelectConstants),
+                    _ if updates(1, 2) || updates(2, 1) => self.idiom(Idiom::SelectUpdate),
                     _ => None,
                 }
             }

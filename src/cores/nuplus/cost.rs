@@ -13,3 +13,10 @@ pub static COST_MODEL: LazyLock<CostModel> = LazyLock::new(|| {
 pub fn is_of_nuplus(model: &CostModel) -> bool {
     model.machine.register_width == 32 && model.fpga.is_some()
 }
+
+/// Fills in what a user's model may leave out, since format 1 had no keys for it.
+pub fn complete(mut model: CostModel) -> CostModel {
+    model.idioms = model.idioms.or_else(|| COST_MODEL.idioms.clone());
+    model.machine.register_inputs = (model.machine.register_inputs).or(COST_MODEL.machine.register_inputs);
+    model
+}
