@@ -23,7 +23,7 @@ pub struct TreeOptions {
     /// The output folder [default: rtl-out/NAME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Give up edits to generated files, opcodes that other instructions had, and the output for a tree that is not named
+    /// Overwrite edited files, reuse the opcodes of other instructions, and replace output made for another tree
     #[arg(long)]
     force: bool,
 }

@@ -370,12 +370,18 @@ impl CostModel {
     }
 
     pub fn stages(&self, inputs: usize) -> bool {
-        self.machine.register_inputs.is_some_and(|most| inputs > most)
+        self.machine
+            .register_inputs
+            .is_some_and(|most| inputs > most)
     }
 
     /// The time of one custom instruction, staging included.
     pub fn custom_time(&self, latency: u32, inputs: usize) -> u64 {
-        let staging = if self.stages(inputs) { self.time.staging } else { 0 };
+        let staging = if self.stages(inputs) {
+            self.time.staging
+        } else {
+            0
+        };
         let waiting = u64::from(latency.saturating_sub(1)) * u64::from(self.time.extra_cycle);
         self.stock_time(1) + waiting + u64::from(staging)
     }

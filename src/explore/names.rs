@@ -1,32 +1,97 @@
 //! Names that say where an instruction comes from and what it does: `sha256_block_sigma`.
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
 use itertools::Itertools;
+use regex::Regex;
 
 use crate::dfg::{Graph, Op};
+use crate::host::read_limited;
 
-/// With two words and a number after it, a name stays within 64 characters.
-const LONGEST_FUNCTION: usize = 40;
+/// With these, and two words and a number after them, a name stays within 64 characters.
+const LONGEST_FUNCTION: usize = 28;
+const LONGEST_VARIABLE: usize = 12;
+const LONGEST_STATEMENT: usize = 100;
+const LARGEST_SOURCE: u64 = 16 << 20;
 
-/// A valid name for `graph` in the source function `function`.
-pub fn name(function: &str, graph: &Graph) -> String {
-    let from_letter = function.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
-    let start: String = from_letter.chars().take(LONGEST_FUNCTION).collect();
-    let parts = start.split(|c: char| !c.is_ascii_alphanumeric());
-    let parts = parts.filter(|part| !part.is_empty());
-    let place = parts.pad_using(1, |_| "custom").join("_").to_lowercase();
-    format!("{place}_{}", purpose(graph))
+/// Where an instruction gains most.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub function: String,
+    pub place: Option<(PathBuf, u32)>,
 }
 
-/// Numbers the second and later of equal names. No name ends in a number before that.
-pub fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>) {
-    let mut counts = rustc_hash::FxHashMap::<String, usize>::default();
-    for name in names {
-        let count = counts.entry(name.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
-            *name = format!("{name}_{count}");
-        }
+impl Origin {
+    /// The line of C, if the file can still be read.
+    fn statement(&self) -> Option<String> {
+        let (file, line) = self.place.as_ref().filter(|(file, _)| file.is_file())?;
+        let text = read_limited(file, LARGEST_SOURCE).ok()?;
+        let line = text.lines().nth(*line as usize - 1)?.to_str_lossy();
+        Some(line.split_whitespace().join(" "))
     }
+
+    pub fn description(&self) -> String {
+        let Some((file, line)) = &self.place else {
+            return format!("From {}", self.function);
+        };
+        let file = file.file_name().unwrap_or_default().display();
+        let short = self
+            .statement()
+            .filter(|text| text.len() <= LONGEST_STATEMENT);
+        let quote = short.map(|text| format!(": {text}")).unwrap_or_default();
+        format!("From {}, around {file}:{line}{quote}", self.function)
+    }
+
+    /// The last variable that the line assigns to.
+    fn variable(&self) -> Option<String> {
+        static TARGET: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"([A-Za-z]\w*)\s*(?:\[[^=]*\])?\s*(?:[-+*/%&|^]|<<|>>)?=[^=]")
+                .expect("the pattern is fixed")
+        });
+        let statement = self.statement()?;
+        Some(identifier(
+            &TARGET.captures_iter(&statement).last()?[1],
+            LONGEST_VARIABLE,
+        ))
+    }
+}
+
+fn identifier(text: &str, longest: usize) -> String {
+    let from_letter = text.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+    let start: String = from_letter.chars().take(longest).collect();
+    let parts = start.split(|c: char| !c.is_ascii_alphanumeric());
+    let parts = parts.filter(|part| !part.is_empty());
+    parts.pad_using(1, |_| "custom").join("_").to_lowercase()
+}
+
+/// A valid name for each instruction. Those that would share one also get the variable that they
+/// compute, and then `_v2`, `_v3` and so on.
+pub fn names(instructions: &[(&Origin, &Graph)]) -> Vec<String> {
+    let name = |&(origin, graph): &(&Origin, &Graph), variable: Option<String>| {
+        let words = [
+            Some(identifier(&origin.function, LONGEST_FUNCTION)),
+            variable,
+            Some(purpose(graph)),
+        ];
+        words.into_iter().flatten().join("_")
+    };
+    let plain = instructions.iter().map(|each| name(each, None)).counts();
+    let mut counts = rustc_hash::FxHashMap::<String, usize>::default();
+    let unique = |each: &(&Origin, &Graph)| {
+        let is_shared = plain[&name(each, None)] > 1;
+        let name = name(each, is_shared.then(|| each.0.variable()).flatten());
+        match *counts
+            .entry(name.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1)
+        {
+            1 => name,
+            nth => format!("{name}_v{nth}"),
+        }
+    };
+    instructions.iter().map(unique).collect()
 }
 
 /// The usual name of an idiom, or else the last two kinds of operator in the order that they run.

@@ -298,6 +298,15 @@ impl Words {
                 self.with_constant(self.builder[x].op, raised, high)
             }
             And if constant & !possible != 0 => self.with_constant(And, x, constant & possible),
+            // Only the low bits of the sum are kept, and for those `+ 37536` is `- 28000`.
+            And if let (Some((term, addend)), 0xff | 0xffff) = (self.split(x, Add), constant)
+                && let nearest =
+                    signed(addend, constant.count_ones() as Width) as u64 & mask(width)
+                && nearest != addend =>
+            {
+                let sum = self.with_constant(Add, term, nearest);
+                self.with_constant(And, sum, constant)
+            }
             And => {
                 let (source, _) = self
                     .sign_extended(x)

@@ -181,8 +181,10 @@ impl<'a> Problem<'a> {
     /// Whether the user's limits and the machine's opcodes allow it.
     pub fn allows(&self, point: &Point) -> bool {
         let chosen = point.set.iter().map(|&index| self.candidate(index));
-        let stages =
-            self.model.time.staging > 0 && chosen.clone().any(|candidate| self.model.stages(candidate.inputs));
+        let stages = self.model.time.staging > 0
+            && chosen
+                .clone()
+                .any(|candidate| self.model.stages(candidate.inputs));
         let within = |count: usize, limit: Option<usize>| limit.is_none_or(|limit| count <= limit);
         self.budget.area.is_none_or(|most| point.area <= most)
             && within(point.set.len(), self.budget.instructions)

@@ -1,5 +1,7 @@
 //! The part of a program to explore. A function counts wherever it was inlined.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 use super::dataflow::{Dataflow, NodeIndex};
@@ -22,7 +24,7 @@ impl<'a> Scope<'a> {
             .filter(|function| !function.is_declaration());
         let known = defined
             .map(|function| &function.name)
-            .chain(module.frames.iter().flatten());
+            .chain(module.frames.iter().flatten().map(|frame| &frame.function));
         if let Some(unknown) = names.iter().find(|name| !known.clone().contains(name)) {
             let nearest = known
                 .unique()
@@ -55,30 +57,38 @@ impl<'a> Scope<'a> {
     pub fn contains(&self, function: usize, id: InstId) -> bool {
         let inlined = &self.module.frames[self.frames[function][id]];
         self.names.is_empty()
-            || self
-                .names
-                .iter()
-                .any(|name| *name == self.module.functions[function].name || inlined.contains(name))
+            || self.names.iter().any(|name| {
+                *name == self.module.functions[function].name
+                    || inlined.iter().any(|frame| frame.function == *name)
+            })
     }
 
     /// The function in which an instruction was written.
     pub fn source_function(&self, function: usize, id: InstId) -> &'a str {
         self.module.frames[self.frames[function][id]]
             .first()
-            .unwrap_or(&self.module.functions[function].name)
+            .map_or(&self.module.functions[function].name, |frame| {
+                &frame.function
+            })
     }
 
-    /// The innermost function in which `root` and all of `others` were written or inlined.
-    pub fn function_around(
-        &self,
-        function: usize,
-        root: InstId,
-        others: impl Iterator<Item = InstId> + Clone,
-    ) -> &'a str {
+    /// The innermost function in which all of `insts` were written or inlined. With it comes the
+    /// file and the line there of the first of them that has one.
+    pub fn origin(&self, function: usize, insts: &[InstId]) -> (&'a str, Option<(&'a Path, u32)>) {
+        let own = &self.module.functions[function];
         let frames = |id: InstId| &self.module.frames[self.frames[function][id]];
-        let holds_all = |name: &&String| others.clone().all(|id| frames(id).contains(name));
-        let found = frames(root).iter().find(holds_all);
-        found.unwrap_or(&self.module.functions[function].name)
+        let frame_in = |name: &str, id| frames(id).iter().find(|frame| frame.function == name);
+        let mut names = frames(insts[0]).iter().map(|frame| frame.function.as_str());
+        let holds_all = |name: &&str| insts.iter().all(|&id| frame_in(name, id).is_some());
+        let name = names.find(holds_all).unwrap_or(&own.name);
+        let place = |&id: &InstId| {
+            let frame = frame_in(name, id).filter(|_| own.insts[id].frame != 0)?;
+            let line = [frame.call_line, own.insts[id].line]
+                .into_iter()
+                .find(|&line| line > 0)?;
+            Some((frame.file.as_path(), line))
+        };
+        (name, insts.iter().find_map(place))
     }
 
     pub(super) fn roots(

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::names;
+use super::names::{Origin, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
@@ -24,6 +24,8 @@ pub struct Selection {
 #[derive(Clone, Debug, Serialize)]
 pub struct Selected {
     pub name: String,
+    #[serde(skip)]
+    pub origin: Origin,
     pub unit: String,
     pub latency: u32,
     #[serde(skip)]
@@ -92,13 +94,21 @@ impl Selection {
                         gain: *gain,
                     }
                 });
-                let origin = found.iter().max_by_key(|(_, gain)| gain).map(|(at, _)| {
+                let best = found.iter().max_by_key(|(_, gain)| gain).map(|(at, _)| {
                     let site = |node: &u32| problem.survey.sites[*node as usize];
-                    let inner = problem.survey.inner(at).iter().map(|node| site(node).inst);
-                    scope.function_around(site(&at.root).function, site(&at.root).inst, inner)
+                    let nodes = [&at.root].into_iter().chain(problem.survey.inner(at));
+                    scope.origin(
+                        site(&at.root).function,
+                        &nodes.map(|node| site(node).inst).collect_vec(),
+                    )
                 });
+                let (function, place) = best.unwrap_or_default();
                 instructions.push(Selected {
-                    name: names::name(origin.unwrap_or_default(), &candidate.graph),
+                    name: String::new(),
+                    origin: Origin {
+                        function: function.to_owned(),
+                        place: place.map(|(file, line)| (file.to_owned(), line)),
+                    },
                     unit: unit_name(candidate.class(model)),
                     latency,
                     graph: candidate.graph.clone(),
@@ -118,7 +128,15 @@ impl Selection {
             }
         }
         instructions.sort_by_key(|instruction| Reverse(instruction.gain));
-        names::make_unique(instructions.iter_mut().map(|each| &mut each.name));
+        let names = names(
+            &instructions
+                .iter()
+                .map(|each| (&each.origin, &each.graph))
+                .collect_vec(),
+        );
+        for (instruction, name) in instructions.iter_mut().zip(names) {
+            instruction.name = name;
+        }
         Selection {
             area: point.area,
             cost: point.cost,

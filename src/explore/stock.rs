@@ -124,7 +124,11 @@ impl<'a> Stock<'a> {
                     .unwrap_or(self.price(id).instructions)
                     .saturating_mul(inst.ty.lanes().unwrap_or(1)),
             ),
-            Op::Arith(URem | SRem) => Some(self.price(id).instructions.saturating_add(self.idiom(Idiom::Remainder)?)),
+            Op::Arith(URem | SRem) => Some(
+                self.price(id)
+                    .instructions
+                    .saturating_add(self.idiom(Idiom::Remainder)?),
+            ),
             Op::PtrAdd
                 if inst.operands[1]
                     .signed()

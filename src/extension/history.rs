@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, Holder};
-use super::{Extension, Form};
+use super::{Extension, Form, MANIFEST};
 use crate::host::{Problems, Result, digest};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -150,7 +150,10 @@ impl History {
             "`{}` would take opcode {}, which {} records for `{}`, and programs compiled with that would run it instead",
             new.name, new.opcode, self.file, old.name
         );
-        let help = format!("{offer}pass --force if no such program is left");
+        let mut help = format!("{offer}pass --force if no such program is left");
+        if self.file.ends_with(MANIFEST) {
+            help += "; a different config needs its own --out";
+        }
         Err(claim.place.error(message).help(help))
     }
 }

@@ -167,6 +167,10 @@ api! {
     fn DisposeValueMetadataEntries(MetadataEntriesRef);
     fn InstructionGetDebugLoc(ValueRef) -> MetadataRef;
     fn DILocationGetScope(MetadataRef) -> MetadataRef;
+    fn DILocationGetLine(MetadataRef) -> c_uint;
+    fn DIScopeGetFile(MetadataRef) -> MetadataRef;
+    fn DIFileGetDirectory(MetadataRef, *mut c_uint) -> *const c_char;
+    fn DIFileGetFilename(MetadataRef, *mut c_uint) -> *const c_char;
     fn DILocationGetInlinedAt(MetadataRef) -> MetadataRef;
     fn GetMetadataKind(MetadataRef) -> c_uint;
     fn GetMDString(ValueRef, *mut c_uint) -> Text;

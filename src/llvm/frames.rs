@@ -1,9 +1,12 @@
 //! Which source function an instruction came from, after inlining.
 
+use std::path::PathBuf;
+
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::api::{Api, ContextRef, MetadataRef, ValueRef, list, text};
+use super::ir::Frame;
 
 /// `LLVMMetadataKind`.
 const SUBPROGRAM: u32 = 17;
@@ -13,7 +16,7 @@ const PARENT: u32 = 1;
 const NAME: u32 = 2;
 
 pub struct Frames {
-    names: IndexSet<Vec<String>>,
+    names: IndexSet<Vec<Frame>>,
     /// By scope and place of inlining.
     known: FxHashMap<(MetadataRef, MetadataRef), usize>,
 }
@@ -26,7 +29,7 @@ impl Frames {
         }
     }
 
-    pub fn into_names(self) -> Vec<Vec<String>> {
+    pub fn into_names(self) -> Vec<Vec<Frame>> {
         self.names.into_iter().collect()
     }
 
@@ -41,12 +44,31 @@ impl Frames {
         );
         *self.known.entry(key).or_insert_with(|| {
             let locations = list(location, api.DILocationGetInlinedAt);
-            let names = locations.into_iter().filter_map(|location| {
-                function_name(api, context, (api.DILocationGetScope)(location))
+            let names = locations.into_iter().filter_map(|own| {
+                let scope = (api.DILocationGetScope)(own);
+                Some(Frame {
+                    function: function_name(api, context, scope)?,
+                    file: file_of(api, scope).unwrap_or_default(),
+                    call_line: if own == location {
+                        0
+                    } else {
+                        (api.DILocationGetLine)(own)
+                    },
+                })
             });
             self.names.insert_full(names.collect()).0
         })
     }
+}
+
+unsafe fn file_of(api: &Api, scope: MetadataRef) -> Option<PathBuf> {
+    let file = Some((api.DIScopeGetFile)(scope)).filter(|file| !file.is_null())?;
+    let [folder, name] = [api.DIFileGetDirectory, api.DIFileGetFilename].map(|get| {
+        let mut length = 0;
+        let start = get(file, &mut length);
+        text(start, length as usize)
+    });
+    Some(PathBuf::from(folder.unwrap_or_default()).join(name?))
 }
 
 unsafe fn function_name(api: &Api, context: ContextRef, mut scope: MetadataRef) -> Option<String> {

@@ -24,7 +24,16 @@ pub struct Module {
     /// The members of each [`Type::Aggregate`], with nested structs and arrays flattened.
     pub aggregates: Vec<Vec<Field>>,
     /// From debug information: a source function, then those it was inlined into. The first is empty.
-    pub frames: Vec<Vec<String>>,
+    pub frames: Vec<Vec<Frame>>,
+}
+
+/// A function of the source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub function: String,
+    pub file: std::path::PathBuf,
+    /// The line of the call that was inlined here; 0 in the innermost function.
+    pub call_line: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -68,7 +68,7 @@ fn explored_kernels_are_right_and_gain_as_estimated() {
             .json();
         let run = sandbox
             .run(&format!(
-                "run rtl-out/{name}/selected.toml {} --no-rtl --json",
+                "run rtl-out/{name}/selected.toml {} --no-rtl --json --out rtl-out/{name}",
                 quoted(&source)
             ))
             .succeeds()

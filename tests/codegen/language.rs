@@ -44,7 +44,7 @@ fn random_programs_agree_with_gcc_without_and_with_their_own_extension() {
             .run(&format!("explore {name}.c --max-instructions 16"))
             .succeeds();
         let run = sandbox.run(&format!(
-            "run rtl-out/{name}/selected.toml {name}.c --no-rtl --json"
+            "run rtl-out/{name}/selected.toml {name}.c --no-rtl --json --out rtl-out/{name}"
         ));
         let (report, expected) = (
             run.succeeds().json(),

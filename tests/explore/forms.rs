@@ -212,6 +212,7 @@ fn printed_c_is_readable() {
         "rotr(a, 6) ^ rotr(a, 11) ^ rotr(a, 25)",
         "rotl(a, 7)",
         "a * 5 - 1",
+        "(a * 5 - 28000) & 0xffff",
         "min(max((int32_t)a, -128), 127)",
         "a > 9 ? -1 : (int8_t)a",
         "a & 0x20 ? a >> 1 : 0",

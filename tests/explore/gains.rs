@@ -99,7 +99,14 @@ fn each_selected_instruction_gains_half_a_percent_and_is_named_for_its_place() {
     sandbox.write("sha256.c", include_str!("../../kernels/sha256.c"));
     let run = json(&sandbox, "explore sha256.c --max-area 3000");
     let (names, expressions) = (selected(&run, "name"), selected(&run, "expr"));
-    assert!(names.contains(&"sha256_block_sigma".into()), "{names:?}");
+    for name in ["sha256_block_w_sigma", "sha256_block_t1_sigma"] {
+        assert!(names.contains(&name.into()), "{names:?}");
+    }
+    let config = sandbox.read("rtl-out/sha256/selected.toml");
+    assert!(
+        config.contains("sha256.c:26: w[i] = w[i - 16] + s0"),
+        "{config}"
+    );
     // The fastest point also has instructions for the few steps that make the message.
     let fastest = run["front"].as_array().unwrap().last().unwrap();
     assert!(fastest["instructions"].as_u64() > Some(names.len() as u64));

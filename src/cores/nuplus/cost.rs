@@ -17,6 +17,7 @@ pub fn is_of_nuplus(model: &CostModel) -> bool {
 /// Fills in what a user's model may leave out, since format 1 had no keys for it.
 pub fn complete(mut model: CostModel) -> CostModel {
     model.idioms = model.idioms.or_else(|| COST_MODEL.idioms.clone());
-    model.machine.register_inputs = (model.machine.register_inputs).or(COST_MODEL.machine.register_inputs);
+    model.machine.register_inputs =
+        (model.machine.register_inputs).or(COST_MODEL.machine.register_inputs);
     model
 }

@@ -80,7 +80,7 @@ fn noun(op: Op) -> &'static str {
 
 /// LLVM keeps only left rotations. The author wrote them all one way: to the right if a rotated
 /// value is shifted right too, or if that makes the counts smaller.
-fn rotates_right(graph: &Graph) -> bool {
+pub fn rotates_right(graph: &Graph) -> bool {
     let by_constant = |op| {
         let nodes = graph.nodes().filter(move |(_, node)| node.op == op);
         nodes.filter_map(|(_, node)| Some((node.operands[0], graph[node.operands[1]].constant()?)))
@@ -263,6 +263,27 @@ impl Printer<'_> {
             .reduce(|x, y| x.join(symbol, &y, x.signed && y.signed))
     }
 
+    /// A chain of additions: computed terms, then masked ones side by side, and then variables.
+    fn sum(&self, node: &Node) -> Option<Text> {
+        let is_link = |id: NodeId| {
+            self.graph[id].op == Op::Add && self.values[id.index()].binding == Binding::Binary("+")
+        };
+        let terms = self
+            .graph
+            .terms(node, is_link)
+            .into_iter()
+            .map(|(id, _)| id);
+        let rank = |&id: &NodeId| match self.graph[id].op {
+            Op::Sub => (0, 0),
+            Op::And => (2, 0),
+            Op::Input(index) => (3, index),
+            Op::Const(_) => (4, 0),
+            _ => (1, 0),
+        };
+        let values = terms.sorted_by_key(rank).map(|id| self.number(id));
+        values.reduce(|x, y| x.join("+", &y, x.signed && y.signed))
+    }
+
     /// The function and the count with which a rotation by a constant is written.
     fn rotation(&self, node: &Node) -> Option<(&'static str, u64)> {
         match (node.op, self.graph[*node.operands.get(1)?].constant()?) {
@@ -343,7 +364,8 @@ impl Printer<'_> {
                 Some(small @ 0..=65536) => {
                     first(None).join("+", &literal(small as u64, from, true), first(None).signed)
                 }
-                _ => self.infix(node, "+", None),
+                Some(_) => self.infix(node, "+", None),
+                None => self.sum(node)?,
             },
             Op::Sub => self.infix(node, "-", None),
             Op::Mul => {

@@ -31,16 +31,7 @@ fn quoted(text: &str) -> toml::Value {
 }
 
 fn description(instruction: &Selected) -> toml::Value {
-    let uses: usize = instruction.uses.iter().map(|at| at.count).sum();
-    let place = instruction
-        .uses
-        .first()
-        .map_or("", |at| &at.source_function);
-    let text = if uses == 1 {
-        format!("Used once, in {place}")
-    } else {
-        format!("Used {uses} times, most of all in {place}")
-    };
+    let text = instruction.origin.description();
     text.replace(char::is_control, " ").into()
 }
 

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::dfg::c::print::rotates_right;
 use crate::dfg::{Graph, Node, Op, c::INPUTS, signed};
 
 pub const BOX_HEIGHT: usize = 22;
@@ -206,8 +207,8 @@ fn label(graph: &Graph, node: &Node, immediate: bool) -> String {
         op if op.is_cast() => return format!("{} {}", op.name(), node.width),
         // As the expression has it.
         Op::RotL
-            if let (32, Some(count @ 17..32)) =
-                (node.width, graph[node.operands[1]].constant()) =>
+            if let (32, Some(count @ 1..32)) = (node.width, graph[node.operands[1]].constant())
+                && rotates_right(graph) =>
         {
             return format!("rotr {}", 32 - count);
         }
