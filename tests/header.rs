@@ -10,7 +10,7 @@ use misoforge::cores::Core;
 use misoforge::cores::nuplus::emit::header::{self, specific_name};
 use misoforge::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use misoforge::dfg::{Builder, Op};
-use misoforge::extension::{Config, Extension, Form, Instruction};
+use misoforge::extension::{BuiltFor, Config, Extension, Instruction};
 use misoforge::host::Source;
 
 const LANES: usize = 16;
@@ -293,7 +293,7 @@ fn every_operator_agrees_with_eval_at_every_kind_of_width() {
         extension.units[0].instructions.push(Instruction {
             name,
             graph,
-            form: Form::Scalar,
+            form: BuiltFor::Scalar,
             ..seed.clone()
         });
     }

@@ -1,7 +1,7 @@
 //! The assembler and the simulator, against words and values worked out elsewhere.
 
 use misoforge::cores::nuplus::isa::{
-    Cause, Custom, Form, Instruction, Isa, Machine, Reg, Shape, assemble,
+    Cause, Custom, Instruction, Isa, Machine, Reg, RegisterForm, Shape, assemble,
 };
 use misoforge::{dfg, extension};
 
@@ -12,11 +12,11 @@ fn custom(name: &str, opcode: u8, expr: &str, scalar: bool, vector: bool) -> Cus
         graph, immediate, ..
     } = dfg::c::parse(expr, None).unwrap();
     let built_for = match (scalar, vector) {
-        (true, true) => extension::Form::Both,
-        (true, false) => extension::Form::Scalar,
-        (false, _) => extension::Form::Vector,
+        (true, true) => extension::BuiltFor::Both,
+        (true, false) => extension::BuiltFor::Scalar,
+        (false, _) => extension::BuiltFor::Vector,
     };
-    let forms = Form::built(&graph, immediate, built_for);
+    let forms = RegisterForm::built(&graph, immediate, built_for);
     Custom {
         name: name.into(),
         opcode,

@@ -29,7 +29,7 @@ pub use shifter::PlainShift;
 use rayon::prelude::*;
 
 use self::hardware::{Demands, Refusal};
-use crate::extension::{Extension, Form, Unit};
+use crate::extension::{BuiltFor, Extension, Unit};
 use crate::host::{Error, Problems, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +92,7 @@ pub fn operations(unit: &Unit) -> Vec<Operation<'_>> {
     let each = unit.instructions.iter();
     each.map(|instruction| Operation {
         graph: &instruction.graph,
-        scalar: instruction.form == Form::Scalar,
+        scalar: instruction.form == BuiltFor::Scalar,
     })
     .collect()
 }

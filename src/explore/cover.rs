@@ -12,6 +12,7 @@ use super::tiling::{Tile, Tiler};
 use crate::datapath::CostModel;
 use crate::dfg::Graph;
 use crate::dfg::canonical::{Canonical, InputOrder};
+use crate::extension::BuiltFor;
 use crate::llvm::Replacement;
 use crate::llvm::ir::{self, Module, Value};
 
@@ -30,11 +31,11 @@ pub struct Pattern<'a> {
 }
 
 impl<'a> Pattern<'a> {
-    pub fn new(graph: &'a Graph, form: crate::extension::Form, immediate: bool) -> Self {
+    pub fn new(graph: &'a Graph, form: BuiltFor, immediate: bool) -> Self {
         Self {
             graph,
-            scalar: form != crate::extension::Form::Vector,
-            vector: form != crate::extension::Form::Scalar && !graph.is_sum(),
+            scalar: form != BuiltFor::Vector,
+            vector: form != BuiltFor::Scalar && !graph.is_sum(),
             immediate,
         }
     }

@@ -3,7 +3,7 @@
 use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 
-use super::{Extension, Form, History, Instruction, Place, Room, STAGE_MNEMONIC};
+use super::{BuiltFor, Extension, History, Instruction, Place, Room, STAGE_MNEMONIC};
 
 /// What a history stores of the instruction that has, or last had, an opcode.
 #[derive(Clone, Deserialize, Serialize)]
@@ -15,7 +15,7 @@ pub struct Holder {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub form: Option<Form>,
+    pub form: Option<BuiltFor>,
 }
 
 impl Holder {
@@ -100,7 +100,7 @@ impl Extension {
             immediate: instruction.immediate,
             room: &self.room,
         };
-        let staged = self.instructions().find(|each| each.is_staged());
+        let staged = self.instructions().find(|each| each.staged);
         let staging = self.staging.zip(staged).map(|(opcode, staged)| Claim {
             holder: Holder::staging(opcode.value),
             pinned: opcode.pinned,

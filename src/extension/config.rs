@@ -100,8 +100,8 @@ pub struct InstructionTable {
     /// Left out, the next free one.
     #[schemars(with = "Option<u8>", range(max = 63))]
     pub opcode: Option<Spanned<i64>>,
-    #[schemars(with = "Option<Form>")]
-    pub form: Option<Spanned<Form>>,
+    #[schemars(with = "Option<BuiltFor>")]
+    pub form: Option<Spanned<BuiltFor>>,
     /// Your own values: `gen` checks them, and `sim` runs them.
     #[serde(default)]
     #[schemars(with = "Option<Vec<TestTable>>", !default)]
@@ -111,7 +111,8 @@ pub struct InstructionTable {
 /// The registers that an instruction is built for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Form {
+#[schemars(rename = "Form")]
+pub enum BuiltFor {
     Both,
     Vector,
     /// Built in lane 0 only.

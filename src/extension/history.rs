@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, Holder};
-use super::{Extension, Form, MANIFEST};
+use super::{BuiltFor, Extension, MANIFEST};
 use crate::host::{Problems, Result, digest};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -80,7 +80,7 @@ impl History {
         let is_outdated = |old: &Holder| match next.in_use().find(|new| new.opcode == old.opcode) {
             Some(new) if old.expression.is_empty() => !new.has_id_of(old),
             Some(new) => {
-                let loses_form = new.form != old.form && new.form != Some(Form::Both);
+                let loses_form = new.form != old.form && new.form != Some(BuiltFor::Both);
                 new.expression != old.expression || loses_form && old.form.is_some()
             }
             None => self.in_use().any(|each| each.opcode == old.opcode),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::InstructionTable;
-use super::{Config, Form, Instruction, Room, Test};
+use super::{BuiltFor, Config, Instruction, Room, Test};
 use crate::dfg::c::{Expression, INPUTS};
 use crate::dfg::{self, SyntaxError};
 use crate::host::{Error, Problems, Result};
@@ -18,7 +18,7 @@ pub fn check(
 ) -> Result<Instruction> {
     let (text, Expression { graph, immediate }) = expression(config, table)?;
     let form = match &table.form {
-        Some(form) if graph.crosses_lanes() && *form.get_ref() != Form::Vector => {
+        Some(form) if graph.crosses_lanes() && *form.get_ref() != BuiltFor::Vector => {
             return Err(config
                 .error(
                     form,
@@ -27,8 +27,8 @@ pub fn check(
                 .help("leave `form` out"));
         }
         Some(form) => *form.get_ref(),
-        None if graph.crosses_lanes() => Form::Vector,
-        None => Form::Both,
+        None if graph.crosses_lanes() => BuiltFor::Vector,
+        None => BuiltFor::Both,
     };
     let mut instruction = Instruction {
         name: table.name.get_ref().clone(),

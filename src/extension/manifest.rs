@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Form;
+use super::BuiltFor;
 
 /// The record of an output folder of `gen`.
 pub const MANIFEST: &str = "manifest.json";
@@ -33,7 +33,7 @@ pub struct ManifestEntry {
     pub stalls: bool,
     pub inputs: usize,
     pub immediate: bool,
-    pub form: Form,
+    pub form: BuiltFor,
     /// A digest of what it computes.
     pub expression: String,
     /// The names of its register forms.

@@ -13,7 +13,7 @@ mod values;
 use std::ops::Range;
 use std::path::PathBuf;
 
-pub use config::{Config, Form};
+pub use config::{BuiltFor, Config};
 pub use history::History;
 pub use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
 pub use room::Room;
@@ -78,8 +78,9 @@ pub struct Instruction {
     pub graph: Graph,
     /// Whether the second input is `imm`.
     pub immediate: bool,
+    /// Whether `c`, and perhaps `d`, come from the staging registers.
     pub staged: bool,
-    pub form: Form,
+    pub form: BuiltFor,
     pub opcode: u8,
     pub pinned: bool,
     pub tests: Vec<Test>,
@@ -139,10 +140,5 @@ impl Instruction {
     /// Tells whether what it computes has changed. Manifests store it.
     pub fn digest(&self) -> String {
         digest(postfix::print(&self.graph).as_bytes())
-    }
-
-    /// Whether `c`, and perhaps `d`, come from the staging registers.
-    pub fn is_staged(&self) -> bool {
-        self.staged
     }
 }

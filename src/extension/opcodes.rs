@@ -58,7 +58,7 @@ pub fn allocate(
 
     let (_, staged) = instructions
         .iter()
-        .find(|(_, instruction)| instruction.is_staged())?;
+        .find(|(_, instruction)| instruction.staged)?;
     if let Some(pinned) = pinned_staging {
         return pinned.map(|value| Opcode {
             value,

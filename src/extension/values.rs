@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::config::{Lanes, TestTable};
-use super::{Form, Instruction};
+use super::{BuiltFor, Instruction};
 use crate::dfg::c::{IMMEDIATE_BITS, INPUTS};
 use crate::dfg::{self, mask};
 use crate::host::{Error, Result};
@@ -100,7 +100,7 @@ impl Test {
         };
         let given = [&table.a, second, &table.c, &table.d].map(Option::as_ref);
         let operands = Operands::new(instruction, given, lanes, table.mask)?;
-        if instruction.form == Form::Scalar
+        if instruction.form == BuiltFor::Scalar
             && !operands.inputs.iter().all(|lanes| lanes.iter().all_equal())
         {
             return Err(

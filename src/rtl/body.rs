@@ -16,7 +16,7 @@ use super::statement::{Block, Loop, Statement, lines, quoted};
 use super::wires::{Spot, Tap, WireId, Wires};
 use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Instructions, Net, Scope, Table};
-use crate::extension::Form;
+use crate::extension::BuiltFor;
 
 /// Stands for the owners of the paragraph that selects the result.
 const RESULT: Instructions = 0;
@@ -136,7 +136,8 @@ impl<'a> Body<'a> {
     /// Quotes the instructions that got no paragraph.
     fn quote_the_rest(&mut self) {
         let rest = self.circuit.instructions(!self.quoted);
-        let rest = rest.filter(|each| (each.form == Form::Scalar) == (self.scope == Scope::Once));
+        let rest =
+            rest.filter(|each| (each.form == BuiltFor::Scalar) == (self.scope == Scope::Once));
         let mut heading = rest.flat_map(quoted).collect_vec();
         if !heading.is_empty() {
             let title = "These instructions use only shared logic, or none.";

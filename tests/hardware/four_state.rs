@@ -51,14 +51,16 @@ fn issue(
 ) -> Vec<(usize, u32)> {
     let graph = &instruction.graph;
     let form = rng
-        .choice(misoforge::cores::nuplus::isa::Form::all_of(instruction))
+        .choice(misoforge::cores::nuplus::isa::RegisterForm::all_of(
+            instruction,
+        ))
         .unwrap();
     let is_scalar = !form.dst && !graph.is_sum();
     let mask = if is_scalar { 1 } else { rng.u64(1..1 << LANES) };
     let lanes = (0..LANES).filter(|lane| mask >> lane & 1 == 1);
     let lanes = lanes.collect_vec();
     let inputs = inputs_for(instruction, &lanes, rng);
-    steps.push(match instruction.is_staged() {
+    steps.push(match instruction.staged {
         true => step("11x", &manifest["staging_opcode"], None, &inputs[2..]),
         false if rng.bool() => step("0xx", &0.into(), None, &[[None; LANES]; 2]),
         false => String::new(),
@@ -118,9 +120,8 @@ fn assert_known_and_right(sandbox: &Sandbox, path: &str) {
         steps.retain(|step| !step.is_empty());
         sandbox.write("stimulus.hex", steps.join("\n"));
 
-        let stages = |unit: &&misoforge::extension::Unit| {
-            unit.instructions.iter().any(Instruction::is_staged)
-        };
+        let stages =
+            |unit: &&misoforge::extension::Unit| unit.instructions.iter().any(|each| each.staged);
         let staging = units.iter().find(stages).unwrap_or(unit);
         let timing = listed(&manifest, order[0]);
         let mut arguments = vec![

@@ -102,7 +102,7 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
                 .filter(|text| text.starts_with(&format!("{}{suffix}", instruction.name)))
                 .count()
         };
-        let forms = misoforge::cores::nuplus::isa::Form::all_of(instruction);
+        let forms = misoforge::cores::nuplus::isa::RegisterForm::all_of(instruction);
         assert_eq!(
             (count(" "), count(".m ")),
             (forms.len(), forms.iter().filter(|form| form.dst).count()),

@@ -11,7 +11,7 @@ use super::emit::unit::{files, stored_lanes};
 use super::{BoundDesign, BuiltUnit};
 use crate::datapath::bits::index_width;
 use crate::datapath::netlist::Cell;
-use crate::extension::{Form, Instruction, Unit};
+use crate::extension::{BuiltFor, Instruction, Unit};
 use crate::host::{Progress, Result};
 use crate::synth::{Figures, Mapping, Sources, Subject, UnitFigures, measure};
 
@@ -29,7 +29,7 @@ struct Arm {
 
 impl Arm {
     fn of(instruction: &Instruction) -> Self {
-        let forms = crate::cores::nuplus::isa::Form::all_of(instruction).into_iter();
+        let forms = crate::cores::nuplus::isa::RegisterForm::all_of(instruction).into_iter();
         Self {
             opcode: instruction.opcode,
             forms: forms
@@ -90,7 +90,7 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
     let writes_vector = unit
         .instructions
         .iter()
-        .any(|each| each.form != Form::Scalar && !each.graph.is_sum());
+        .any(|each| each.form != BuiltFor::Scalar && !each.graph.is_sum());
     let result = tag + 32 * if writes_vector { lanes } else { 1 };
     let (stalls, cycles) = (built.datapath.stalls, built.datapath.latency as usize);
     // The patch sizes it so from the core's threshold, which is the thread count in the stock core.

@@ -68,7 +68,7 @@ impl BoundDesign {
         let first_staged = extension
             .units
             .iter()
-            .position(|unit| unit.instructions.iter().any(Instruction::is_staged));
+            .position(|unit| unit.instructions.iter().any(|each| each.staged));
         let staging = extension
             .staging_opcode()
             .zip(first_staged)

@@ -1,6 +1,6 @@
 //! All that belongs in the output folder of a nu+ design.
 
-use super::isa::Form;
+use super::isa::RegisterForm;
 use super::tablegen::Reach;
 use super::tree::toolchain::Toolchain;
 use super::tree::{System, history};
@@ -49,7 +49,7 @@ pub fn patched_sources(files: &FileSet) -> FileSet {
 pub fn manifest(design: &BoundDesign, toolchain: bool) -> Manifest {
     let entry = |(instruction, unit, built): (&Instruction, &Unit, &BuiltUnit)| {
         let reach = toolchain.then(|| Reach::of(instruction));
-        let forms = Form::all_of(instruction).into_iter();
+        let forms = RegisterForm::all_of(instruction).into_iter();
         ManifestEntry {
             name: instruction.name.clone(),
             id: instruction.id.clone(),

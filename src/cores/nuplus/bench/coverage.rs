@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::LANES;
 use super::compare::Step;
 use super::core_bench::Run;
-use crate::cores::nuplus::isa::{Custom, Form, Instruction, Isa, Reg};
+use crate::cores::nuplus::isa::{Custom, Instruction, Isa, Reg, RegisterForm};
 use crate::sim::{Coverage, HazardCount};
 use Hazard::*;
 
@@ -89,7 +89,7 @@ const HAZARDS: [(Hazard, &str, &str); 10] = [
 #[derive(Default)]
 pub struct Counts {
     /// How often each opcode ran in each form.
-    forms: BTreeMap<(u8, Form), u64>,
+    forms: BTreeMap<(u8, RegisterForm), u64>,
     hazards: BTreeMap<Hazard, u64>,
 }
 
@@ -144,7 +144,7 @@ impl Counts {
                 && let Some(custom) = isa.custom_of(step.instruction)
                 && step.written.is_some()
             {
-                let form = Form::of(dst, a, b);
+                let form = RegisterForm::of(dst, a, b);
                 *self.forms.entry((custom.opcode, form)).or_default() += 1;
                 let following = || steps[index + 1..].iter().take(NEARBY);
                 let mut neighbours = following().chain(steps[..index].iter().rev().take(NEARBY));
@@ -155,7 +155,8 @@ impl Counts {
                 let is_shared = neighbours.any(|other| other.destination == Some(dst));
                 let awaits_miss = step.instruction.sources().any(|it| from_miss[it.place()]);
                 let branch_follows = next_issued == Some(issued + 1) && jumps(index + 1);
-                let is_masked = form != Form::SSS && step.lane_mask.count_ones() < LANES as u32;
+                let is_masked =
+                    form != RegisterForm::SSS && step.lane_mask.count_ones() < LANES as u32;
                 let staged_between = next_staging.is_some_and(|&cycle| cycle < issued);
                 self.count(ResultUsedAtOnce, is_used);
                 self.count(TwoWritesToOneRegister, is_shared);
@@ -197,7 +198,10 @@ impl Counts {
             )
         };
         let can_occur = |hazard| match hazard {
-            PartialLaneMask => isa.customs.iter().any(|custom| custom.forms != [Form::SSS]),
+            PartialLaneMask => isa
+                .customs
+                .iter()
+                .any(|custom| custom.forms != [RegisterForm::SSS]),
             StagingInterleaved => isa.staging_opcode.is_some(),
             StalledCycles => stalls,
             _ => true,

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::{LANES, Lanes};
-use crate::cores::nuplus::isa::Form;
+use crate::cores::nuplus::isa::RegisterForm;
 use crate::dfg::{self, c::IMMEDIATE_BITS};
 use crate::extension::{Instruction, Test};
 use crate::sim::values::{Values, pick};
@@ -42,7 +42,7 @@ pub enum Purpose<'a> {
 #[derive(Clone)]
 pub struct Execution<'a> {
     pub instruction: &'a Instruction,
-    pub form: Form,
+    pub form: RegisterForm,
     pub staged: [Lanes; 2],
     pub expected: Vec<u32>,
 }
@@ -69,7 +69,7 @@ impl<'a> Stimulus<'a> {
     /// One instruction back to back: the user's tests, then corner and random values in each form.
     pub fn alone(instruction: &'a Instruction, threads: usize, rng: Rng) -> Self {
         let mut stimulus = Self::new(std::slice::from_ref(instruction), threads, rng);
-        let forms = Form::all_of(instruction);
+        let forms = RegisterForm::all_of(instruction);
         for test in &instruction.tests {
             for &form in &forms {
                 stimulus.user_test(instruction, form, test);
@@ -78,7 +78,7 @@ impl<'a> Stimulus<'a> {
         for form in forms {
             stimulus.corners(instruction, form);
             let count = match form {
-                Form::SSS => RANDOM_SCALAR_OFFERS,
+                RegisterForm::SSS => RANDOM_SCALAR_OFFERS,
                 _ => RANDOM_OFFERS,
             };
             for _ in 0..count {
@@ -117,7 +117,7 @@ impl<'a> Stimulus<'a> {
                 }
                 2 | 3 if staging.is_some() => stimulus.stage(thread, sources),
                 _ => {
-                    let form = pick(&mut stimulus.rng, &Form::all_of(instruction));
+                    let form = pick(&mut stimulus.rng, &RegisterForm::all_of(instruction));
                     let mask = Values::lane_mask(&mut stimulus.rng);
                     let staged = stimulus.staged[thread].unwrap_or_else(|| stimulus.operands(None));
                     stimulus.run(instruction, form, thread, mask, sources, staged);
@@ -128,7 +128,7 @@ impl<'a> Stimulus<'a> {
     }
 
     /// Runs the test in this form if its values suit the form, and expects the user's own result.
-    fn user_test(&mut self, instruction: &'a Instruction, form: Form, test: &Test) {
+    fn user_test(&mut self, instruction: &'a Instruction, form: RegisterForm, test: &Test) {
         let inputs = &test.operands.inputs;
         let lanes = |input: usize| -> Lanes {
             std::array::from_fn(|lane| inputs.get(input).map_or(0, |values| values[lane]))
@@ -145,7 +145,7 @@ impl<'a> Stimulus<'a> {
     }
 
     /// Every pair of corner values, as `a` and `b` and again as `c` and `d`.
-    fn corners(&mut self, instruction: &'a Instruction, form: Form) {
+    fn corners(&mut self, instruction: &'a Instruction, form: RegisterForm) {
         let mut pairs = Values::corner_pairs().collect_vec();
         let mut staged_pairs = pairs.clone();
         self.rng.shuffle(&mut staged_pairs);
@@ -169,11 +169,11 @@ impl<'a> Stimulus<'a> {
         }
     }
 
-    fn random(&mut self, instruction: &'a Instruction, form: Form) {
+    fn random(&mut self, instruction: &'a Instruction, form: RegisterForm) {
         let thread = self.rng.usize(..self.staged.len());
         let mask = Values::lane_mask(&mut self.rng);
         let sources = self.operands(None);
-        let staged = if instruction.is_staged() {
+        let staged = if instruction.staged {
             self.operands(Some(sources[0]))
         } else {
             sources
@@ -206,13 +206,13 @@ impl<'a> Stimulus<'a> {
     fn run(
         &mut self,
         instruction: &'a Instruction,
-        form: Form,
+        form: RegisterForm,
         thread: usize,
         mask: u32,
         [a, b]: [Lanes; 2],
         staged: [Lanes; 2],
     ) {
-        if instruction.is_staged() && self.staged[thread] != Some(staged) {
+        if instruction.staged && self.staged[thread] != Some(staged) {
             self.stage(thread, staged);
         }
         let from_register = |lanes: Lanes, vector| if vector { lanes } else { [lanes[0]; LANES] };
@@ -225,7 +225,7 @@ impl<'a> Stimulus<'a> {
                 from_register(b, form.b)
             },
         ];
-        let (mask, lanes) = if form == Form::SSS {
+        let (mask, lanes) = if form == RegisterForm::SSS {
             (ALL_LANES, 1)
         } else {
             (mask, LANES)

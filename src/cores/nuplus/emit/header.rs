@@ -56,11 +56,7 @@ pub fn render(extension: &Extension, lanes: usize) -> Result<String> {
 
 /// The name of the intrinsic for one mix of operands.
 pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String {
-    let tier = if instruction.is_staged() {
-        "misoc"
-    } else {
-        "misoi"
-    };
+    let tier = if instruction.staged { "misoc" } else { "misoi" };
     format!("{tier}_{}_{}", instruction.name, signature.letters())
 }
 

@@ -51,7 +51,7 @@ fn register(vector: bool, index: u8) -> Reg {
 
 pub fn render(design: &BoundDesign) -> Result<String> {
     let isa = Isa::of(&design.extension);
-    let example = |instruction: &Instruction, form: isa::Form| {
+    let example = |instruction: &Instruction, form: isa::RegisterForm| {
         let b = match instruction.inputs() {
             _ if instruction.immediate => Operand::Imm(EXAMPLE_IMMEDIATE),
             1 => Operand::Reg(Reg::s(0)),
@@ -69,7 +69,7 @@ pub fn render(design: &BoundDesign) -> Result<String> {
     let entries = design
         .each_instruction()
         .map(|(instruction, unit, built)| Entry {
-            examples: isa::Form::all_of(instruction)
+            examples: isa::RegisterForm::all_of(instruction)
                 .into_iter()
                 .map(|form| example(instruction, form))
                 .collect(),

@@ -9,7 +9,7 @@ use crate::cores::nuplus::isa;
 use crate::cores::nuplus::tree::marks;
 use crate::cores::nuplus::{BoundDesign, BuiltUnit, UnitNames};
 use crate::dfg::c::INPUTS;
-use crate::extension::{Form, Instruction, Unit};
+use crate::extension::{BuiltFor, Instruction, Unit};
 use crate::host::{Error, Result};
 use crate::verilog::{bare_code, declared_modules};
 
@@ -63,7 +63,7 @@ pub fn files(
         ))
     };
     let stalls = built.datapath.stalls;
-    let is_staged = unit.instructions.iter().any(Instruction::is_staged);
+    let is_staged = unit.instructions.iter().any(|each| each.staged);
     let is_used = [is_staged, stalls, !stalls && built.latency > 1];
     let helpers = HELPERS.into_iter().zip(is_used).filter(|pair| pair.1);
     let mut modules = helpers
@@ -132,7 +132,7 @@ pub fn stored_lanes(unit: &Unit, input: usize, lanes: usize) -> usize {
         .filter(|instruction| instruction.inputs() > input);
     readers
         .map(|instruction| {
-            if instruction.form == Form::Scalar {
+            if instruction.form == BuiltFor::Scalar {
                 1
             } else {
                 lanes
@@ -175,12 +175,12 @@ impl Pipe<'_> {
     /// The name of each form, with its vector flags as binary digits. One input has no third flag.
     fn forms(&self, instruction: &Instruction) -> Vec<(String, String)> {
         let sources = instruction.inputs().min(2);
-        let named = |form: isa::Form| {
+        let named = |form: isa::RegisterForm| {
             let name = form.name(sources, instruction.immediate).to_uppercase();
             let flags = [form.dst, form.a, form.b].map(u8::from);
             (format!("FORM_{name}"), flags[..=sources].iter().join(""))
         };
-        isa::Form::all_of(instruction)
+        isa::RegisterForm::all_of(instruction)
             .into_iter()
             .map(named)
             .collect()

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use regex::regex;
 
 use super::{
-    Access, AluOp, BOOT_ADDRESS, Custom, Form, Half, Instruction, Isa, Operand, Reg,
+    Access, AluOp, BOOT_ADDRESS, Custom, Half, Instruction, Isa, Operand, Reg, RegisterForm,
     fits_immediate, fits_jump,
 };
 use crate::extension::STAGE_MNEMONIC;
@@ -322,7 +322,7 @@ impl Assembler<'_> {
             Some(b) => Operand::Reg(register(b)?),
             None => Operand::Reg(Reg::s(0)),
         };
-        let form = Form::of(dst, a, b);
+        let form = RegisterForm::of(dst, a, b);
         if !custom.has_form(form) {
             let built = custom.forms.iter().map(|&form| custom.form_name(form));
             let (form, built) = (custom.form_name(form), itertools::join(built, ", "));

@@ -18,44 +18,44 @@ pub struct Custom {
     pub graph: Graph,
     /// Whether it has the RI format, with the constant as input 1.
     pub immediate: bool,
-    pub built_for: extension::Form,
+    pub built_for: extension::BuiltFor,
     /// The forms that were built.
-    pub forms: Vec<Form>,
+    pub forms: Vec<RegisterForm>,
 }
 
 /// Which of the destination and the two sources are vector registers. `b` is false where it is a
 /// constant or is not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Form {
+pub struct RegisterForm {
     pub dst: bool,
     pub a: bool,
     pub b: bool,
 }
 
-impl Form {
-    pub const SSS: Form = Form {
+impl RegisterForm {
+    pub const SSS: RegisterForm = RegisterForm {
         dst: false,
         a: false,
         b: false,
     };
-    pub const VVV: Form = Form {
+    pub const VVV: RegisterForm = RegisterForm {
         dst: true,
         a: true,
         b: true,
     };
-    pub const VVS: Form = Form {
+    pub const VVS: RegisterForm = RegisterForm {
         dst: true,
         a: true,
         b: false,
     };
-    pub const VSV: Form = Form {
+    pub const VSV: RegisterForm = RegisterForm {
         dst: true,
         a: false,
         b: true,
     };
 
-    pub fn of(dst: Reg, a: Reg, b: Operand) -> Form {
-        Form {
+    pub fn of(dst: Reg, a: Reg, b: Operand) -> RegisterForm {
+        RegisterForm {
             dst: dst.vector,
             a: a.vector,
             b: b.is_vector(),
@@ -75,22 +75,31 @@ impl Form {
     }
 
     /// The forms that are built of an instruction.
-    pub fn all_of(instruction: &extension::Instruction) -> Vec<Form> {
+    pub fn all_of(instruction: &extension::Instruction) -> Vec<RegisterForm> {
         Self::built(&instruction.graph, instruction.immediate, instruction.form)
     }
 
-    pub fn built(graph: &Graph, immediate: bool, built_for: extension::Form) -> Vec<Form> {
-        let scalar = built_for != extension::Form::Vector;
-        let vector = built_for != extension::Form::Scalar;
+    pub fn built(
+        graph: &Graph,
+        immediate: bool,
+        built_for: extension::BuiltFor,
+    ) -> Vec<RegisterForm> {
+        let scalar = built_for != extension::BuiltFor::Vector;
+        let vector = built_for != extension::BuiltFor::Scalar;
         let reads_b = !immediate && graph.input_count() > 1;
-        [Form::SSS, Form::VVV, Form::VVS, Form::VSV]
-            .into_iter()
-            .filter(|form| if form.dst { vector } else { scalar } && (reads_b || !form.b))
-            .map(|form| Form {
-                dst: form.dst && !graph.is_sum(),
-                ..form
-            })
-            .collect()
+        [
+            RegisterForm::SSS,
+            RegisterForm::VVV,
+            RegisterForm::VVS,
+            RegisterForm::VSV,
+        ]
+        .into_iter()
+        .filter(|form| if form.dst { vector } else { scalar } && (reads_b || !form.b))
+        .map(|form| RegisterForm {
+            dst: form.dst && !graph.is_sum(),
+            ..form
+        })
+        .collect()
     }
 }
 
@@ -106,15 +115,15 @@ impl Custom {
         Instruction::Custom { opcode, dst, a, b }
     }
 
-    pub fn form_name(&self, form: Form) -> String {
+    pub fn form_name(&self, form: RegisterForm) -> String {
         form.name(self.inputs(), self.immediate)
     }
 
-    pub fn has_form(&self, form: Form) -> bool {
+    pub fn has_form(&self, form: RegisterForm) -> bool {
         // Only an instruction of one input ignores `b`; the first test spares the common case a
         // walk of the graph.
         self.forms.contains(&form)
-            || self.forms.contains(&Form { b: false, ..form }) && self.inputs() == 1
+            || self.forms.contains(&RegisterForm { b: false, ..form }) && self.inputs() == 1
     }
 }
 
@@ -126,7 +135,7 @@ impl Isa {
             graph: instruction.graph.clone(),
             immediate: instruction.immediate,
             built_for: instruction.form,
-            forms: Form::all_of(instruction),
+            forms: RegisterForm::all_of(instruction),
         };
         Self {
             customs: extension.instructions().map(custom).collect(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Access, AluOp, BOOT_ADDRESS, Form, Instruction, Isa, Operand, Reg, control};
+use super::{Access, AluOp, BOOT_ADDRESS, Instruction, Isa, Operand, Reg, RegisterForm, control};
 
 /// How many instructions a thread runs before the next has its turn.
 const TIME_SLICE: u64 = 4096;
@@ -167,10 +167,10 @@ impl Thread {
             return Some(());
         }
         let custom = isa.custom(opcode, b)?;
-        let form = Form::of(dst, a, b);
+        let form = RegisterForm::of(dst, a, b);
         if !custom.has_form(form) {
             self.write(dst, |_, _| 0);
-        } else if form == Form::SSS {
+        } else if form == RegisterForm::SSS {
             let inputs = [
                 self.read(a, 0),
                 self.operand(b, 0),

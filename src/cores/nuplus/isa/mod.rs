@@ -8,7 +8,7 @@ mod machine;
 
 pub use alu::AluOp;
 pub use assembler::{AssemblyError, Image, assemble, is_mnemonic};
-pub use custom::{Custom, Form, Isa};
+pub use custom::{Custom, Isa, RegisterForm};
 pub use instruction::{Access, Half, Instruction, Operand, Reg, fits_immediate, fits_jump};
 pub use machine::{Cause, Fault, Machine, Observer, Shape, Thread};
 

@@ -140,7 +140,7 @@ pub struct Records<'a> {
 
 impl Records<'_> {
     fn encodings(&self) -> Vec<Signature> {
-        let forms = crate::cores::nuplus::isa::Form::all_of(self.instruction).into_iter();
+        let forms = crate::cores::nuplus::isa::RegisterForm::all_of(self.instruction).into_iter();
         forms
             .map(|form| Signature::encoded(self.instruction, form))
             .collect()
@@ -159,7 +159,7 @@ impl Records<'_> {
                 Definition::new(&instruction.name, instruction.opcode, &encoding, masked);
             let uses = [
                 ("MR_REG", masked || is_sum),
-                ("MISO_STAGED", instruction.is_staged()),
+                ("MISO_STAGED", instruction.staged),
             ];
             let uses = uses
                 .iter()
@@ -173,7 +173,7 @@ impl Records<'_> {
             definition
                 .settings
                 .push(format!("hasSideEffects = {}", u8::from(is_sum)));
-            if instruction.is_staged() {
+            if instruction.staged {
                 definition.ins += ", variable_ops";
             }
             definition
@@ -233,7 +233,7 @@ impl Records<'_> {
         let mut operands = (0..encoding.sources.len()).map(operand).collect_vec();
         operands.extend(masked.then(|| "$old".to_owned()));
         let operands = operands.join(", ");
-        if !self.instruction.is_staged() {
+        if !self.instruction.staged {
             return format!("({name} {operands})");
         }
         let last = call.sources.len() - 1;

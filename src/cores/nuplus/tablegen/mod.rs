@@ -9,7 +9,7 @@ mod term;
 use askama::Template;
 use itertools::Itertools;
 
-use super::isa::Form;
+use super::isa::RegisterForm;
 use super::tree::toolchain::{LANES, Record, Toolchain};
 use crate::dfg::postfix;
 use crate::extension::STAGE_MNEMONIC;
@@ -202,7 +202,7 @@ fn check_room(toolchain: &Toolchain, instruction: &Instruction, lanes: usize) ->
             .error(message)
             .help("give it `form = \"scalar\"`, or leave the toolchain out"));
     }
-    if instruction.is_staged() && toolchain.mnemonics().contains(STAGE_MNEMONIC) {
+    if instruction.staged && toolchain.mnemonics().contains(STAGE_MNEMONIC) {
         let message = format!(
             "`{name}` needs the mnemonic `{STAGE_MNEMONIC}`, which the toolchain already has"
         );
@@ -246,7 +246,9 @@ fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<O
                 && own.opcode == Some(opcode)
                 && own.intrinsic.is_some() =>
         {
-            if instruction.inputs() == 2 && Form::all_of(instruction).contains(&Form::VVV) {
+            if instruction.inputs() == 2
+                && RegisterForm::all_of(instruction).contains(&RegisterForm::VVV)
+            {
                 Ok(Some(own))
             } else {
                 Err(rename(

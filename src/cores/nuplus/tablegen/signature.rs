@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::cores::nuplus::isa::Form;
+use crate::cores::nuplus::isa::RegisterForm;
 use crate::extension::Instruction;
 use OperandKind::{Immediate, Scalar, Vector};
 
@@ -47,7 +47,7 @@ pub struct Signature {
 
 impl Signature {
     /// What the instruction word holds in one register form.
-    pub fn encoded(instruction: &Instruction, form: Form) -> Self {
+    pub fn encoded(instruction: &Instruction, form: RegisterForm) -> Self {
         let second = if instruction.immediate {
             Immediate
         } else {
@@ -64,7 +64,7 @@ impl Signature {
 
     /// Every mix of operands that C can pass, all scalars first and all vectors last.
     pub fn all(instruction: &Instruction) -> Vec<Self> {
-        let forms = Form::all_of(instruction);
+        let forms = RegisterForm::all_of(instruction);
         let choices = |index| match index {
             1 if instruction.immediate => vec![Immediate],
             _ => vec![Scalar, Vector],

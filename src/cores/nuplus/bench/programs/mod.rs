@@ -9,7 +9,7 @@ mod writer;
 
 use fastrand::Rng;
 
-use crate::cores::nuplus::isa::{Custom, Form, Isa};
+use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm};
 use patterns::FLOOD_REGISTERS;
 use writer::Writer;
 pub use writer::{BYTES_BEHIND_IMAGE, Source};
@@ -35,8 +35,14 @@ pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> So
 }
 
 /// The standard forms that were not built for `custom`.
-pub fn unbuilt_forms(custom: &Custom) -> Vec<Form> {
-    let forms = [Form::SSS, Form::VVV, Form::VVS, Form::VSV].into_iter();
+pub fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
+    let forms = [
+        RegisterForm::SSS,
+        RegisterForm::VVV,
+        RegisterForm::VVS,
+        RegisterForm::VSV,
+    ]
+    .into_iter();
     forms
         .filter(|&form| !(custom.has_form(form) || custom.immediate && form.b))
         .collect()

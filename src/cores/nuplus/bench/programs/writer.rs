@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::cores::nuplus::bench::{LANES, LINE_BYTES};
 use crate::cores::nuplus::isa::{
-    self, Access, AluOp, Custom, Form, Half, Instruction, Isa, Operand, Reg, control,
+    self, Access, AluOp, Custom, Half, Instruction, Isa, Operand, Reg, RegisterForm, control,
 };
 use crate::sim::values::{Values, pick};
 
@@ -41,7 +41,7 @@ pub struct Source {
 }
 
 /// An instruction in one of its forms.
-pub type Subject<'a> = (&'a Custom, Form);
+pub type Subject<'a> = (&'a Custom, RegisterForm);
 
 pub struct Writer<'a> {
     pub isa: &'a Isa,

@@ -5,7 +5,7 @@ use regalloc2::VReg;
 use super::builder::Src;
 use super::{Fill, Lowering, is_bitmap};
 use crate::cores::nuplus::codegen::mir::{MachineOp, is_vector};
-use crate::cores::nuplus::isa::Form;
+use crate::cores::nuplus::isa::RegisterForm;
 use crate::llvm::ir::Inst;
 
 impl Lowering<'_> {
@@ -57,7 +57,7 @@ impl Lowering<'_> {
         if on_vectors && !uses.iter().take(2).any(|&reg| is_vector(reg)) {
             uses[0] = self.code.vector_register(sources[0]);
         }
-        let form = Form {
+        let form = RegisterForm {
             dst: inst.ty.lanes().is_some(),
             a: is_vector(uses[0]),
             b: uses.get(1).is_some_and(|&reg| is_vector(reg)),
