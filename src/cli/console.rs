@@ -39,22 +39,15 @@ pub fn table<const N: usize>(
         .chain(rows)
         .collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
+        let lengths = rows.iter().map(|row| row[column].chars().count());
+        lengths.max().unwrap_or(0)
     });
     let line = |row: &[String; N]| {
         let padded = |(cell, width): (&String, usize)| {
             cell.clone() + &" ".repeat(width - cell.chars().count())
         };
-        row.iter()
-            .zip(widths)
-            .map(padded)
-            .join("  ")
-            .trim_end()
-            .to_owned()
-            + "\n"
+        let cells = row.iter().zip(widths).map(padded).join("  ");
+        format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()
 }

@@ -10,9 +10,12 @@ use super::generate::TreeOptions;
 use crate::explore::{Budget, Limits};
 use crate::extension::Config;
 use crate::flow::explore::report::{GUESS, percent};
-use crate::flow::explore::{self, Candidates, Exploration, Request, Share};
+use crate::flow::explore::{
+    self, Candidates, Exploration, FRONT, REPORT, Request, SELECTED, Share,
+};
 use crate::host::{Progress, Result};
 use crate::llvm::Input;
+use crate::sim::DEFAULT_STEP_LIMIT;
 
 /// A longer expression is cut short on the terminal.
 const LONGEST_EXPRESSION: usize = 72;
@@ -36,10 +39,7 @@ pub struct ProgramOptions {
 impl From<ProgramOptions> for Input {
     fn from(options: ProgramOptions) -> Self {
         let includes = options.include.iter().map(|folder| format!("-I{folder}"));
-        let defines = options
-            .define
-            .iter()
-            .map(|definition| format!("-D{definition}"));
+        let defines = options.define.iter().map(|name| format!("-D{name}"));
         Self {
             files: options.files,
             clang_args: includes.chain(defines).chain(options.clang_args).collect(),
@@ -90,7 +90,7 @@ pub struct ExploreOptions {
     #[arg(long)]
     no_profile: bool,
     /// Stop a program that has not ended after this many instructions
-    #[arg(long, value_name = "N", default_value_t = crate::sim::DEFAULT_STEP_LIMIT)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
     max_steps: u64,
     /// Select the fastest set of at most N instructions [default: 16]
     #[arg(long, value_name = "N")]
@@ -173,11 +173,10 @@ impl Command {
             } => {
                 let uses = explore::apply(&Config::read(&config)?, &program.into(), &output)?;
                 let total: usize = uses.iter().map(|(_, count)| count).sum();
-                let text = table(
-                    ["instruction", "uses"],
-                    uses.iter()
-                        .map(|(name, count)| [name.clone(), count.to_string()]),
-                );
+                let rows = uses
+                    .iter()
+                    .map(|(name, count)| [name.clone(), count.to_string()]);
+                let text = table(["instruction", "uses"], rows);
                 let each = uses
                     .iter()
                     .map(|(name, count)| json!({ "name": name, "uses": count }))
@@ -247,43 +246,26 @@ fn summary(run: &Exploration) -> String {
             run.that_fits()
         );
         if !run.work.is_empty() {
-            text += &format!(
-                "What the time goes on, by {}: {}.\n",
-                run.weights,
-                largest(&run.work)
-            );
+            let work = largest(&run.work);
+            text += &format!("What the time goes on, by {}: {work}.\n", run.weights);
         }
     }
-    if let Some(explore::Measured {
-        passed,
-        failed,
-        run,
-    }) = &run.measured
-    {
+    if let Some(measured) = &run.measured {
+        let (passed, failed, run) = (measured.passed, measured.failed, &measured.run);
         if let Some((instructions, cycles)) = run.instruction_ratio.zip(run.cycle_ratio) {
             text += &format!(
                 "Measured gain:  {instructions:.2}x in instructions retired, {cycles:.2}x in cycles.\n"
             );
         }
         text += &format!("Regression: {passed} passed, {failed} failed.\n");
-        text.extend(
-            run.mismatches
-                .iter()
-                .map(|mismatch| format!("FAILED: {mismatch}\n")),
-        );
+        for mismatch in &run.mismatches {
+            text += &format!("FAILED: {mismatch}\n");
+        }
     }
     let file = |name: &str| Path::new(&run.out).join(name).display().to_string();
+    let [front, selected, report] = [FRONT, SELECTED, REPORT].map(file);
     text + &match &run.not_built {
-        Some(why) => format!(
-            "There is no {}: {why}.\nWrote {} and {}.",
-            explore::SELECTED,
-            file(explore::FRONT),
-            file(explore::REPORT)
-        ),
-        None => format!(
-            "Wrote {} and {}.",
-            file(explore::SELECTED),
-            file(explore::REPORT)
-        ),
+        Some(why) => format!("There is no {SELECTED}: {why}.\nWrote {front} and {report}."),
+        None => format!("Wrote {selected} and {report}."),
     }
 }

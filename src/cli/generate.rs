@@ -8,7 +8,7 @@ use serde_json::json;
 use super::console::{Outcome, table};
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes};
-use crate::flow;
+use crate::flow::eval::eval;
 use crate::flow::generate::{self, Generated, Options, Written};
 use crate::host::{Changes, Error, Result};
 
@@ -29,19 +29,12 @@ pub struct TreeOptions {
 }
 
 impl From<TreeOptions> for Options {
-    fn from(
-        TreeOptions {
-            core,
-            toolchain,
-            out,
-            force,
-        }: TreeOptions,
-    ) -> Self {
+    fn from(tree: TreeOptions) -> Self {
         Self {
-            core,
-            toolchain,
-            out,
-            force,
+            core: tree.core,
+            toolchain: tree.toolchain,
+            out: tree.out,
+            force: tree.force,
         }
     }
 }
@@ -108,13 +101,8 @@ impl Command {
                     Lanes::All(bits @ 0..) => Ok(bits.unsigned_abs()),
                     _ => Err(Error::new("--mask is one number, with a bit for each lane")),
                 });
-                let result = flow::eval::eval(
-                    &Config::read(&config)?,
-                    core,
-                    &name,
-                    &operands,
-                    mask.transpose()?,
-                )?;
+                let config = Config::read(&config)?;
+                let result = eval(&config, core, &name, &operands, mask.transpose()?)?;
                 let value = if let [only] = result[..] {
                     json!(only)
                 } else {
@@ -131,21 +119,15 @@ impl Command {
 
 fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {
     let mut summary = generated.manifest.to_facts();
-    summary.insert(
-        "out".to_owned(),
-        json!(generated.folder.path().to_string_lossy()),
-    );
+    let out = generated.folder.path().to_string_lossy();
+    summary.insert("out".to_owned(), json!(out));
     summary.insert("changes".to_owned(), json!(changes));
     if generated.manifest.toolchain {
-        let by_intrinsic = generated
-            .manifest
-            .instructions
-            .iter()
-            .filter(|each| each.is_intrinsic_only);
-        summary.insert(
-            "intrinsic_only".to_owned(),
-            by_intrinsic.map(|each| each.name.as_str()).collect(),
-        );
+        let all = generated.manifest.instructions.iter();
+        let names = all
+            .filter(|each| each.is_intrinsic_only)
+            .map(|each| each.name.as_str());
+        summary.insert("intrinsic_only".to_owned(), names.collect());
     }
     summary.into()
 }
@@ -172,16 +154,13 @@ fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Ou
         }
     }
     let folder = generated.folder.path().display();
+    let files = generated.files.len();
     text += &match (changes.written.len(), changes.removed.len()) {
         (0, 0) => format!("{folder} is up to date."),
-        (written, 0) => format!(
-            "Wrote {written} of {} files in {folder}.",
-            generated.files.len()
-        ),
-        (written, removed) => format!(
-            "Wrote {written} of {} files in {folder}, and removed {removed}.",
-            generated.files.len()
-        ),
+        (written, 0) => format!("Wrote {written} of {files} files in {folder}."),
+        (written, removed) => {
+            format!("Wrote {written} of {files} files in {folder}, and removed {removed}.")
+        }
     };
     let mut json = summary(generated, changes);
     json["compile_again"] = json!(outdated);
@@ -193,18 +172,13 @@ fn drift(generated: &Generated, changes: &Changes) -> Outcome {
     let text = if changes.is_empty() {
         format!("{folder} is up to date.")
     } else {
-        let differing = changes
-            .written
-            .iter()
-            .map(|file| format!("differs  {file}\n"));
-        let list: String = differing
-            .chain(
-                changes
-                    .removed
-                    .iter()
-                    .map(|file| format!("stale    {file}\n")),
-            )
-            .collect();
+        let mut list = String::new();
+        for file in &changes.written {
+            list += &format!("differs  {file}\n");
+        }
+        for file in &changes.removed {
+            list += &format!("stale    {file}\n");
+        }
         format!("{list}{folder} is out of date: run `misoforge gen` without --check.")
     };
     Outcome::new(text, summary(generated, changes)).passed(changes.is_empty())

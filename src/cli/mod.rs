@@ -14,7 +14,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::host::{self, Progress, Result};
+use crate::host::{self, Error, Progress, Result};
+use crate::llvm::print_on_crash;
 use console::Outcome;
 
 #[derive(Parser)]
@@ -32,15 +33,15 @@ struct Arguments {
 enum Command {
     #[command(flatten)]
     Generate(generate::Command),
-    #[command(flatten)]
+    /// Generate, and then run the Verilator regression on each unit and on the whole core
     Sim(sim::Command),
-    #[command(flatten)]
+    /// Measure each unit's area and depth with Yosys, for a Xilinx 7-series FPGA
     Synth(synth::Command),
-    #[command(flatten)]
+    /// Prove that each datapath computes its instructions' expressions
     Prove(prove::Command),
     #[command(flatten)]
     Explore(explore::Command),
-    #[command(flatten)]
+    /// Compile a program without and with the extension, and compare both on the RTL
     Run(run::Command),
     #[command(flatten)]
     Setup(setup::Command),
@@ -60,7 +61,7 @@ impl Command {
     }
 }
 
-/// clap takes `-0x10` and `-1,2` for flags. No flag starts with a digit, and a space hides the sign.
+/// Puts a space before each negative operand of `eval`, or clap would take `-0x10` for a flag.
 fn shield_negative_operands(arguments: &mut [OsString]) {
     let after_eval = arguments
         .iter_mut()
@@ -83,18 +84,14 @@ pub fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(misuse) if misuse.use_stderr() && words.iter().any(|word| word == "--json") => {
             let message = misuse.to_string();
-            return console::print(
-                Err(host::Error::new(
-                    message.trim_start_matches("error: ").trim(),
-                )),
-                true,
-            );
+            let error = Error::new(message.trim_start_matches("error: ").trim());
+            return console::print(Err(error), true);
         }
         Err(misuse) => misuse.exit(),
     };
     Progress::show();
     if json {
-        crate::llvm::print_on_crash(|error| format!("{:#}\n", console::failure(error)));
+        print_on_crash(|error| format!("{:#}\n", console::failure(error)));
     }
     console::print(
         host::end_children_on_signal().and_then(|()| command.run()),

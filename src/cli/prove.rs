@@ -18,29 +18,22 @@ use crate::synth::{Counterexample, Earlier, Verdict};
 /// Of a longer sequence, only the end is shown.
 const EARLIER_SHOWN: usize = 8;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Prove that each datapath computes its instructions' expressions
-    Prove {
-        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
-        config: Option<PathBuf>,
-        #[command(flatten)]
-        tree: TreeOptions,
-        /// The time for the whole proof; what is not settled by then is unproven
-        #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
-        timeout: u32,
-    },
+#[derive(clap::Args)]
+pub struct Command {
+    /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    tree: TreeOptions,
+    /// The time for the whole proof; what is not settled by then is unproven
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
 }
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        let Self::Prove {
-            config,
-            tree,
-            timeout,
-        } = self;
-        let limit = Duration::from_secs(timeout.into());
-        prove(&read_config(config.as_deref())?, &tree.into(), limit).map(|judged| verdicts(&judged))
+        let config = read_config(self.config.as_deref())?;
+        let limit = Duration::from_secs(self.timeout.into());
+        Ok(verdicts(&prove(&config, &self.tree.into(), limit)?))
     }
 }
 
@@ -78,25 +71,14 @@ fn verdicts(judged: &[Judged]) -> Outcome {
 }
 
 fn explain(judged: &Judged, found: &Counterexample, unit: &[&Judged]) -> String {
-    let Counterexample {
-        lane,
-        expected,
-        actual,
-        ..
-    } = *found;
-    let mut text = format!(
-        "\n{} gives {} in lane {lane}, and its expression {}, for\n",
-        judged.name,
-        hex(actual),
-        hex(expected)
-    );
+    let (name, lane) = (&judged.name, found.lane);
+    let (actual, expected) = (hex(found.actual), hex(found.expected));
+    let mut text =
+        format!("\n{name} gives {actual} in lane {lane}, and its expression {expected}, for\n");
     // A faulty datapath may read an input that its instruction does not have.
     for (index, (name, lanes)) in INPUTS.iter().zip(&found.inputs).enumerate() {
-        let others_matter = judged.crosses_lanes
-            || lanes
-                .iter()
-                .enumerate()
-                .any(|(other, &value)| other != lane && value != 0);
+        let mut nonzero = lanes.iter().positions(|&value| value != 0);
+        let others_matter = judged.crosses_lanes || nonzero.any(|other| other != lane);
         let shown = if others_matter {
             lanes.as_slice()
         } else {

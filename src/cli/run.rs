@@ -10,50 +10,38 @@ use crate::flow::run::{self, Comparison, Job};
 use crate::host::Result;
 use crate::sim::{DEFAULT_STEP_LIMIT, Figures};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Compile a program without and with the extension, and compare both on the RTL
-    Run {
-        /// A TOML file, or a .miso.txt file of postfix lines
-        config: PathBuf,
-        #[command(flatten)]
-        program: ProgramOptions,
-        /// A file of the same program without intrinsics, to measure the gain against; may be repeated
-        #[arg(long, value_name = "FILE")]
-        baseline: Vec<PathBuf>,
-        #[command(flatten)]
-        tree: TreeOptions,
-        /// Use the instruction-set simulator alone, which counts instructions but no cycles
-        #[arg(long)]
-        no_rtl: bool,
-        /// Stop a program that has not ended after this many instructions
-        #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
-        max_steps: u64,
-    },
+#[derive(clap::Args)]
+pub struct Command {
+    /// A TOML file, or a .miso.txt file of postfix lines
+    config: PathBuf,
+    #[command(flatten)]
+    program: ProgramOptions,
+    /// A file of the same program without intrinsics, to measure the gain against; may be repeated
+    #[arg(long, value_name = "FILE")]
+    baseline: Vec<PathBuf>,
+    #[command(flatten)]
+    tree: TreeOptions,
+    /// Use the instruction-set simulator alone, which counts instructions but no cycles
+    #[arg(long)]
+    no_rtl: bool,
+    /// Stop a program that has not ended after this many instructions
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
+    max_steps: u64,
 }
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        let Self::Run {
-            config,
-            program,
-            baseline,
-            tree,
-            no_rtl,
-            max_steps,
-        } = self;
         let job = Job {
-            input: program.into(),
-            baseline,
-            step_limit: max_steps,
-            on_rtl: !no_rtl,
+            input: self.program.into(),
+            baseline: self.baseline,
+            step_limit: self.max_steps,
+            on_rtl: !self.no_rtl,
         };
-        let (generated, comparison) = run::run(&Config::read(&config)?, &tree.into(), &job)?;
-        let text = describe(&comparison)
-            + &format!(
-                "Listings and memory images are in {}.",
-                generated.folder.path().join("run").display()
-            );
+        let config = Config::read(&self.config)?;
+        let (generated, comparison) = run::run(&config, &self.tree.into(), &job)?;
+        let folder = generated.folder.path().join("run");
+        let mut text = describe(&comparison);
+        text += &format!("Listings and memory images are in {}.", folder.display());
         Ok(Outcome::new(text, &comparison).passed(comparison.mismatches.is_empty()))
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 use serde_json::json;
 
+use super::Arguments;
 use super::console::{Outcome, table};
 use crate::extension::config::Tables;
 use crate::flow::setup;
@@ -50,12 +51,8 @@ impl Command {
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(
-                    shell,
-                    &mut super::Arguments::command(),
-                    "misoforge",
-                    &mut script,
-                );
+                let mut command = Arguments::command();
+                clap_complete::generate(shell, &mut command, "misoforge", &mut script);
                 let script = String::from_utf8_lossy(&script);
                 Outcome::new(&*script, json!({ "script": script }))
             }

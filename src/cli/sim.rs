@@ -1,10 +1,11 @@
 //! `sim`.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::console::{Outcome, table};
 use super::generate::TreeOptions;
@@ -17,57 +18,46 @@ use crate::sim::{self, Coverage, Report};
 const FAILURES_SHOWN: usize = 5;
 const FAILURES_NAMED: usize = 20;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Generate, and then run the Verilator regression on each unit and on the whole core
-    Sim {
-        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
-        config: Option<PathBuf>,
-        #[command(flatten)]
-        tree: TreeOptions,
-        /// The seed of all random values and programs
-        #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_SEED)]
-        seed: u64,
-        /// How many random programs to run
-        #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_PROGRAMS)]
-        #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=sim::MOST_PROGRAMS as u64))]
-        programs: usize,
-        /// Run only this case, such as random/17, or this group, such as unit
-        #[arg(long, value_name = "CASE")]
-        only: Option<String>,
-        /// Write a JUnit report
-        #[arg(long, value_name = "FILE")]
-        junit: Option<PathBuf>,
-        /// Write waveforms (VCD) of the first cases that fail, or else of one case of each bench
-        #[arg(long)]
-        wave: bool,
-    },
+#[derive(clap::Args)]
+pub struct Command {
+    /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    tree: TreeOptions,
+    /// The seed of all random values and programs
+    #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_SEED)]
+    seed: u64,
+    /// How many random programs to run
+    #[arg(long, value_name = "N", default_value_t = sim::DEFAULT_PROGRAMS)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=sim::MOST_PROGRAMS as u64))]
+    programs: usize,
+    /// Run only this case, such as random/17, or this group, such as unit
+    #[arg(long, value_name = "CASE")]
+    only: Option<String>,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write waveforms (VCD) of the first cases that fail, or else of one case of each bench
+    #[arg(long)]
+    wave: bool,
 }
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        let Self::Sim {
-            config,
-            tree,
-            seed,
-            programs,
-            only,
-            junit,
-            wave,
-        } = self;
-        let tree = generate::Options::from(tree);
+        let (config, seed) = (self.config.as_deref(), self.seed);
+        let tree = generate::Options::from(self.tree);
         let options = sim::Options {
             seed,
-            programs,
-            only,
-            wave,
+            programs: self.programs,
+            only: self.only,
+            wave: self.wave,
         };
-        let simulated = simulate(&generate::read_config(config.as_deref())?, &tree, &options)?;
-        let replay = |case: &str| replay_command(config.as_deref(), &tree, seed, case);
+        let simulated = simulate(&generate::read_config(config)?, &tree, &options)?;
+        let replay = |case: &str| replay_command(config, &tree, seed, case);
         let text = text(&simulated, seed, replay);
         let summary = summary(&simulated, seed, replay);
-        let junit = junit.map(|path| simulated.write_junit(&path, replay));
-        // A file that cannot be written is an error, but must not cost the results.
+        let junit = self.junit.map(|path| simulated.write_junit(&path, replay));
+        // If a file cannot be written, the results are still printed before the error.
         let written = junit.unwrap_or(Ok(())).and(simulated.waves);
         written.inspect_err(|_| Progress::note(&text))?;
         let passed = simulated.report.failures().next().is_none();
@@ -108,32 +98,24 @@ fn replay_command(
     format!("misoforge sim {arguments}--seed {seed} --only {case}")
 }
 
-fn text(
-    Simulated { report, waves, .. }: &Simulated,
-    seed: u64,
-    replay: impl Fn(&str) -> String,
-) -> String {
+fn lines(items: impl IntoIterator<Item = impl Display>, ending: &str) -> String {
+    let line = |item| format!("{item}{ending}\n");
+    items.into_iter().map(line).collect()
+}
+
+fn text(simulated: &Simulated, seed: u64, replay: impl Fn(&str) -> String) -> String {
+    let Simulated { report, waves, .. } = simulated;
     let mut paragraphs = vec![
-        report
-            .warnings
-            .iter()
-            .map(|warning| format!("{warning}\n"))
-            .collect(),
-        report
-            .shells
-            .iter()
-            .map(|shell| format!("{shell}.\n"))
-            .collect(),
+        lines(&report.warnings, ""),
+        lines(&report.shells, "."),
         groups(report),
     ];
     if report.cases.iter().any(|case| case.cycles > 0) {
         paragraphs.extend(coverage(&report.coverage));
     }
     for (case, failure) in report.failures().take(FAILURES_SHOWN) {
-        paragraphs.push(format!(
-            "FAILED {case}: {}\n",
-            failure.with_replay(&replay(case))
-        ));
+        let failure = failure.with_replay(&replay(case));
+        paragraphs.push(format!("FAILED {case}: {failure}\n"));
     }
     let failed = report.failures().count();
     if failed > FAILURES_SHOWN {
@@ -142,29 +124,16 @@ fn text(
         } else {
             ""
         };
-        let names = report
-            .failures()
-            .skip(FAILURES_SHOWN)
-            .take(FAILURES_NAMED)
-            .map(|(case, _)| case)
-            .join(", ");
+        let named = report.failures().skip(FAILURES_SHOWN).take(FAILURES_NAMED);
+        let names = named.map(|(case, _)| case).join(", ");
         paragraphs.push(format!("Also failed: {names}{more}\n"));
     }
-    paragraphs.push(
-        waves
-            .iter()
-            .flatten()
-            .map(|path| format!("Wrote {}\n", path.display()))
-            .collect(),
-    );
-    paragraphs.push(format!(
-        "{} passed, {failed} failed (seed {seed})\n",
-        report.cases.len() - failed
-    ));
-    paragraphs
-        .iter()
-        .filter(|paragraph| !paragraph.is_empty())
-        .join("\n")
+    let wrote = |path: &PathBuf| format!("Wrote {}\n", path.display());
+    paragraphs.push(waves.iter().flatten().map(wrote).collect());
+    let passed = report.cases.len() - failed;
+    paragraphs.push(format!("{passed} passed, {failed} failed (seed {seed})\n"));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n")
 }
 
 fn groups(report: &Report) -> String {
@@ -184,13 +153,8 @@ fn groups(report: &Report) -> String {
 
 fn coverage(coverage: &Coverage) -> [String; 2] {
     let instructions = coverage.instructions.iter().map(|(name, forms)| {
-        [
-            name.clone(),
-            forms
-                .iter()
-                .map(|(form, count)| format!("{form} {count}"))
-                .join(", "),
-        ]
+        let mut counts = forms.iter().map(|(form, count)| format!("{form} {count}"));
+        [name.clone(), counts.join(", ")]
     });
     let hazards = coverage
         .hazards
@@ -202,15 +166,8 @@ fn coverage(coverage: &Coverage) -> [String; 2] {
     ]
 }
 
-fn summary(
-    Simulated {
-        generated,
-        report,
-        waves,
-    }: &Simulated,
-    seed: u64,
-    replay: impl Fn(&str) -> String,
-) -> serde_json::Value {
+fn summary(simulated: &Simulated, seed: u64, replay: impl Fn(&str) -> String) -> Value {
+    let Simulated { report, waves, .. } = simulated;
     let describe = |(case, failure): (&str, _)| {
         let mut entry = json!(failure);
         entry["case"] = json!(case);
@@ -219,7 +176,7 @@ fn summary(
     };
     let failures = report.failures().map(describe).collect_vec();
     let hazards = report.coverage.hazards.iter();
-    let hazards: serde_json::Value = hazards.map(|each| (each.key, each.times)).collect();
+    let hazards: Value = hazards.map(|each| (each.key, each.times)).collect();
     json!({
         "passed": report.cases.len() - failures.len(),
         "failed": failures.len(),
@@ -231,6 +188,6 @@ fn summary(
         "shells": report.shells,
         "warnings": report.warnings,
         "waves": waves.iter().flatten().map(|path| path.to_string_lossy()).collect_vec(),
-        "out": generated.folder.path().to_string_lossy(),
+        "out": simulated.generated.folder.path().to_string_lossy(),
     })
 }

@@ -13,39 +13,26 @@ use crate::flow::synth::{Synthesis, synth};
 use crate::host::Result;
 use crate::synth::{Figures, Part};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Measure each unit's area and depth with Yosys, for a Xilinx 7-series FPGA
-    Synth {
-        /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
-        config: Option<PathBuf>,
-        #[command(flatten)]
-        tree: TreeOptions,
-        /// Measure the baseline, one datapath for each instruction, and write nothing
-        #[arg(long)]
-        no_share: bool,
-        /// Build multipliers from LUTs
-        #[arg(long)]
-        no_dsp: bool,
-    },
+#[derive(clap::Args)]
+pub struct Command {
+    /// A TOML file, or a .miso.txt file of postfix lines [default: the embedded example]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    tree: TreeOptions,
+    /// Measure the baseline, one datapath for each instruction, and write nothing
+    #[arg(long)]
+    no_share: bool,
+    /// Build multipliers from LUTs
+    #[arg(long)]
+    no_dsp: bool,
 }
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        let Self::Synth {
-            config,
-            tree,
-            no_share,
-            no_dsp,
-        } = self;
-        let sharing = datapath::Options { share: !no_share };
-        synth(
-            &read_config(config.as_deref())?,
-            &tree.into(),
-            sharing,
-            !no_dsp,
-        )
-        .map(figures)
+        let config = read_config(self.config.as_deref())?;
+        let share = !self.no_share;
+        let sharing = datapath::Options { share };
+        synth(&config, &self.tree.into(), sharing, !self.no_dsp).map(figures)
     }
 }
 
@@ -63,22 +50,13 @@ fn share_line(subject: &str, figures: &Figures, part: &Part) -> String {
     )
 }
 
-fn figures(
-    Synthesis {
-        yosys,
-        units,
-        part,
-        model,
-    }: Synthesis,
-) -> Outcome {
-    let datapaths = units
-        .iter()
-        .map(|unit| unit.datapath)
-        .fold(Figures::default(), Figures::beside);
-    let total = units
-        .iter()
-        .map(|unit| unit.total)
-        .fold(Figures::default(), Figures::beside);
+fn figures(synthesis: Synthesis) -> Outcome {
+    let (units, part, model) = (synthesis.units, synthesis.part, synthesis.model);
+    let (mut datapaths, mut total) = (Figures::default(), Figures::default());
+    for unit in &units {
+        datapaths = datapaths.beside(unit.datapath);
+        total = total.beside(unit.total);
+    }
     let row = |unit: &str, part: &str, figures: &Figures| {
         let counts = [
             figures.luts,
@@ -103,21 +81,14 @@ fn figures(
     };
     let mut rows = Vec::new();
     for unit in &units {
-        rows.push(row(
-            &unit.name,
-            &format!("datapath, latency {}", unit.latency),
-            &unit.datapath,
-        ));
-        rows.extend(
-            unit.around
-                .iter()
-                .map(|(part, figures)| row("", part, figures)),
-        );
+        let datapath = format!("datapath, latency {}", unit.latency);
+        rows.push(row(&unit.name, &datapath, &unit.datapath));
+        for (part, figures) in &unit.around {
+            rows.push(row("", part, figures));
+        }
     }
-    rows.extend([
-        row("all", "datapaths", &datapaths),
-        row("", "with the rest", &total),
-    ]);
+    rows.push(row("all", "datapaths", &datapaths));
+    rows.push(row("", "with the rest", &total));
     let mut text = table(
         [
             "unit",
@@ -140,7 +111,7 @@ fn figures(
     if units.len() > 1 {
         text += &share_line("Together they take", &total, part);
     }
-    let version = yosys.split_whitespace().take(2).join(" ");
+    let version = synthesis.yosys.split_whitespace().take(2).join(" ");
     text += &format!("{version}, all lanes, before routing.");
     if let Some(fpga) = &model.fpga {
         text += &format!(
@@ -154,6 +125,6 @@ fn figures(
     json["share"] = json!(part.share(&total));
     json["part"] = json!(part);
     json["units"] = json!(units);
-    json["yosys"] = json!(yosys);
+    json["yosys"] = json!(synthesis.yosys);
     Outcome::new(text, json)
 }

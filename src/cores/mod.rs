@@ -68,8 +68,8 @@ impl Core {
         nuplus::tree::history::read(&*trees.core()?)
     }
 
-    /// Where no output may go: each folder of sources, after the name of its tree and before the
-    /// folder that the user named.
+    /// The folders that output must stay out of: the name of a tree, a folder of its sources, and
+    /// the root that the user named.
     pub fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
         let Self::NuPlus(trees) = self;
         trees.source_folders()
@@ -88,7 +88,7 @@ impl Core {
         ))
     }
 
-    /// `accepted` runs when nothing is left to refuse, before the long work starts.
+    /// Calls `accepted` once all checks of the input have passed, before the long work starts.
     pub fn regression(
         &self,
         design: &Design,
@@ -171,18 +171,16 @@ impl Core {
     /// The instructions that [`Core::build`] would count, without its listing.
     pub fn retired(&self, module: &Module, customs: Customs, step_limit: u64) -> Result<u64> {
         let target = self.target(customs)?;
-        Ok(codegen::compile(module, &target)?
-            .execute(&target, step_limit)?
-            .instructions)
+        let executable = codegen::compile(module, &target)?;
+        Ok(executable.execute(&target, step_limit)?.instructions)
     }
 
     fn target(&self, customs: Customs) -> Result<Target> {
         let Self::NuPlus(trees) = self;
         let lanes = trees.core()?.lanes;
-        Ok(
-            customs.map_or(Target::stock(lanes), |(extension, latencies)| {
-                Target::of(extension, latencies, lanes)
-            }),
-        )
+        Ok(match customs {
+            Some((extension, latencies)) => Target::of(extension, latencies, lanes),
+            None => Target::stock(lanes),
+        })
     }
 }

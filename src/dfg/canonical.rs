@@ -2,6 +2,8 @@
 //!
 //! Mirrored comparisons need no work here: a graph has only less-than.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::{Builder, Graph, NodeId, Op, Width, mask};
@@ -70,7 +72,7 @@ fn mix(x: u64, y: u64) -> u64 {
 }
 
 impl Term {
-    /// What an operand's place adds to its meaning.
+    /// An operand's role, for hashing: its sign if the operator commutes, or else its position.
     fn role(&self, position: usize) -> u64 {
         if self.op.is_commutative() {
             self.operands[position].negated.into()
@@ -221,26 +223,21 @@ impl Terms {
             if term.op.is_commutative() {
                 // The order in which a person would write them; the hash only breaks ties.
                 term.operands.sort_unstable_by_key(|operand| {
-                    let Term {
-                        op,
-                        operands,
-                        height,
-                        ..
-                    } = &earlier[operand.term];
-                    let anonymous = |op: Op| {
-                        if matches!(op, Op::Input(_)) {
-                            Op::Input(0)
-                        } else {
-                            op
-                        }
+                    let own = &earlier[operand.term];
+                    let anonymous = |op: Op| match op {
+                        Op::Input(_) => Op::Input(0),
+                        _ => op,
                     };
-                    let count = operands.last().map(|last| anonymous(earlier[last.term].op));
-                    let is_constant = matches!(op, Op::Const(_));
+                    let count = own
+                        .operands
+                        .last()
+                        .map(|last| anonymous(earlier[last.term].op));
+                    let is_constant = matches!(own.op, Op::Const(_));
                     (
                         is_constant,
                         operand.negated,
-                        std::cmp::Reverse(*height),
-                        anonymous(*op),
+                        Reverse(own.height),
+                        anonymous(own.op),
                         count,
                         hashes[operand.term],
                     )
@@ -279,13 +276,8 @@ impl Terms {
             last = rebuilt.term(term, operands);
             nodes[index] = Some(last);
         }
-        (
-            Canonical {
-                graph: rebuilt.builder.finish(last),
-                inputs: rebuilt.inputs,
-            },
-            rebuilt.settled,
-        )
+        let (graph, inputs) = (rebuilt.builder.finish(last), rebuilt.inputs);
+        (Canonical { graph, inputs }, rebuilt.settled)
     }
 }
 
@@ -324,13 +316,10 @@ impl Rebuilt {
                     self.operator(if negated { Op::Sub } else { op }, width, &[so_far, next])
                 })
             }
-            op => self.operator(
-                op,
-                width,
-                &operands
-                    .map(|operand| operand.0)
-                    .collect::<SmallVec<[_; 3]>>(),
-            ),
+            op => {
+                let operands: SmallVec<[_; 3]> = operands.map(|operand| operand.0).collect();
+                self.operator(op, width, &operands)
+            }
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The graph and its builder.
 
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
+use std::ops::Index;
 
 use itertools::Itertools;
 use petgraph::Direction;
@@ -26,6 +28,11 @@ impl Node {
             Op::Const(value) => Some(value),
             _ => None,
         }
+    }
+
+    /// The operands' entries in a table that has one for each node.
+    pub fn operands_in<T: Clone>(&self, table: &[T]) -> impl Iterator<Item = T> {
+        self.operands.iter().map(|id| table[id.index()].clone())
     }
 }
 
@@ -108,7 +115,12 @@ impl Graph {
             .map_or(node.width, |&first| self[first].width)
     }
 
-    /// Inputs are positional: reading the third makes three.
+    /// The value of a node's operand at `position`, if it has one and that is a constant.
+    pub fn constant_operand(&self, node: &Node, position: usize) -> Option<u64> {
+        self[*node.operands.get(position)?].constant()
+    }
+
+    /// The highest input that is read, counted from 1: a graph that reads only `c` has three.
     pub fn input_count(&self) -> usize {
         let count = |(_, node): (_, &Node)| match node.op {
             Op::Input(index) | Op::Gather(index) => usize::from(index) + 1,
@@ -154,7 +166,7 @@ impl Graph {
     }
 }
 
-impl std::ops::Index<NodeId> for Graph {
+impl Index<NodeId> for Graph {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
@@ -262,10 +274,10 @@ impl Builder {
     pub fn resize(&mut self, x: NodeId, width: Width, signed: bool) -> NodeId {
         let from = self[x].width;
         let op = match width.cmp(&from) {
-            std::cmp::Ordering::Equal => return x,
-            std::cmp::Ordering::Less => Op::Trunc,
-            std::cmp::Ordering::Greater if signed => Op::SExt,
-            std::cmp::Ordering::Greater => Op::ZExt,
+            Ordering::Equal => return x,
+            Ordering::Less => Op::Trunc,
+            Ordering::Greater if signed => Op::SExt,
+            Ordering::Greater => Op::ZExt,
         };
         self.folded(op, width, &[x])
     }
@@ -293,11 +305,7 @@ impl Builder {
     ) -> NodeId {
         let mut copies: Vec<NodeId> = Vec::with_capacity(graph.node_count());
         for (id, node) in graph.nodes() {
-            let operands = node
-                .operands
-                .iter()
-                .map(|operand| copies[operand.index()])
-                .collect();
+            let operands = node.operands_in(&copies).collect();
             let node = Node { operands, ..*node };
             let copy = replace(self, &node)
                 .unwrap_or_else(|| self.add(node.op, node.width, &node.operands));
@@ -318,19 +326,12 @@ impl Builder {
         let mut path = vec![root];
         while let Some(&id) = path.last() {
             let node = &self[id];
-            if let Some(&next) = node
-                .operands
-                .iter()
-                .find(|operand| !placed.contains_key(operand))
-            {
+            let is_missing = |operand: &&NodeId| !placed.contains_key(*operand);
+            if let Some(&next) = node.operands.iter().find(is_missing) {
                 path.push(next);
                 continue;
             }
-            let operands: SmallVec<_> = node
-                .operands
-                .iter()
-                .map(|operand| placed[operand])
-                .collect();
+            let operands: SmallVec<_> = node.operands.iter().map(|id| placed[id]).collect();
             let copy = graph.dag.add_node(Node {
                 operands: operands.clone(),
                 ..*node
@@ -365,7 +366,7 @@ impl Expand for Builder {
     }
 }
 
-impl std::ops::Index<NodeId> for Builder {
+impl Index<NodeId> for Builder {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {

@@ -62,7 +62,7 @@ pub enum Op {
     UMax,
     SMin,
     SMax,
-    /// The lowest value is its own.
+    /// The most negative value stays as it is.
     Abs,
 }
 

@@ -3,8 +3,10 @@
 //! A token is 32 bits wide unless it ends in `:WIDTH`. A comparison is marked with the width of its
 //! operands, and a cast with that of its result.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::ops::Range;
+
+use regex::regex;
 
 use super::{Builder, Graph, MAX_OPERATORS, NodeId, Op, SyntaxError, Width, mask, signed};
 
@@ -67,7 +69,7 @@ fn chained_operands(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     operands
 }
 
-fn write_token(text: &mut String, graph: &Graph, id: NodeId, operands: usize) -> std::fmt::Result {
+fn write_token(text: &mut String, graph: &Graph, id: NodeId, operands: usize) -> fmt::Result {
     let node = &graph[id];
     match node.op {
         Op::Input(index) => write!(text, "${}", index + 1),
@@ -138,11 +140,7 @@ impl Parser {
                 error(format!("`{token}` names no earlier token")).help("tokens count from 1")
             });
         }
-        if word
-            .strip_prefix('-')
-            .unwrap_or(word)
-            .starts_with(|c: char| c.is_ascii_digit())
-        {
+        if regex!("^-?[0-9]").is_match(word) {
             let range = -(1i128 << (width - 1))..=i128::from(mask(width));
             return match word.parse::<i128>() {
                 Ok(value) if range.contains(&value) => {
@@ -175,15 +173,10 @@ impl Parser {
         if MIRRORED.iter().any(|&(mirrored, _)| mirrored == word) {
             operands.reverse();
         }
-        if operands
-            .iter()
-            .any(|&operand| self.builder[operand].op == Op::Sum)
-        {
+        if operands.iter().any(|&id| self.builder[id].op == Op::Sum) {
             return Err(error("`sum` must be the last token".to_owned()));
         }
-        let variable = operands
-            .iter()
-            .any(|operand| self.variable.contains(operand));
+        let variable = operands.iter().any(|id| self.variable.contains(id));
         if variable && matches!(op, Op::Gather(_)) {
             return Err(error(
                 "a lane index must be built of `lane` and constants".to_owned(),
@@ -236,10 +229,8 @@ fn operator(word: &str, span: &Range<usize>) -> Result<(Op, usize), SyntaxError>
         .help("write the division with `/`"));
     }
     if let Some(input) = word.strip_prefix('$') {
-        return match (
-            input.trim_end_matches("[]").parse::<u8>(),
-            input.ends_with("[]"),
-        ) {
+        let number = input.trim_end_matches("[]").parse::<u8>();
+        return match (number, input.ends_with("[]")) {
             (Ok(number @ 1..=MAX_INPUTS), false) => Ok((Op::Input(number - 1), 0)),
             (Ok(number @ 1..=MAX_INPUTS), true) => Ok((Op::Gather(number - 1), 1)),
             _ => {

@@ -66,10 +66,9 @@ impl<'a> ConeSearch<'a> {
         self.reach[node as usize] = Some(reach);
         self.steps += 1;
         for &operand in &flow[node].operands {
-            if let (Err(place), false) = (
-                open.binary_search(&operand),
-                matches!(flow[operand].kind, NodeKind::Constant(_)),
-            ) {
+            if !matches!(flow[operand].kind, NodeKind::Constant(_))
+                && let Err(place) = open.binary_search(&operand)
+            {
                 open.insert(place, operand);
             }
         }
@@ -103,10 +102,8 @@ impl<'a> ConeSearch<'a> {
         let (mut depth, mut delay) = (0, 0.0f64);
         for &user in &self.flow[node].users {
             let above = self.reach[user as usize]?;
-            (depth, delay) = (
-                depth.max(above.0 + 1),
-                delay.max(above.1 + self.flow[node].delay),
-            );
+            depth = depth.max(above.0 + 1);
+            delay = delay.max(above.1 + self.flow[node].delay);
         }
         if self.is_too_deep(depth, delay) {
             return None;

@@ -51,22 +51,16 @@ pub fn replace_uses(
     let uses = find_uses(module, patterns, latencies, model);
     for uses in uses.chunk_by(|x, y| x.function == y.function) {
         let function = &mut module.functions[uses[0].function];
-        for Replacement {
-            instruction,
-            root,
-            operands,
-            ..
-        } in uses
-        {
-            let root = &mut function.insts[*root];
-            (root.op, root.operands, root.address) =
-                (ir::Op::Custom(*instruction), operands[..].into(), false);
+        for each in uses {
+            let root = &mut function.insts[each.root];
+            root.op = ir::Op::Custom(each.instruction);
+            root.operands = each.operands[..].into();
+            root.address = false;
         }
         let gone: FxHashSet<_> = uses.iter().flat_map(|each| &each.inner).collect();
-        function
-            .blocks
-            .iter_mut()
-            .for_each(|block| block.insts.retain(|id| !gone.contains(id)));
+        for block in &mut function.blocks {
+            block.insts.retain(|id| !gone.contains(id));
+        }
     }
     uses
 }
@@ -80,23 +74,15 @@ pub fn find_uses(
     model: &CostModel,
 ) -> Vec<Replacement> {
     let matcher = Matcher::new(patterns, latencies);
-    let Some(max_inputs) = matcher
-        .wanted
-        .values()
-        .flatten()
-        .map(|wanted| wanted.order.len())
-        .max()
-    else {
+    let wanted = matcher.wanted.values().flatten();
+    let Some(max_inputs) = wanted.map(|wanted| wanted.order.len()).max() else {
         return Vec::new();
     };
-    let mut scan = Scan::new(
-        model,
-        Limits {
-            max_inputs,
-            max_depth: Some(u32::MAX),
-        },
-        matcher,
-    );
+    let limits = Limits {
+        max_inputs,
+        max_depth: Some(u32::MAX),
+    };
+    let mut scan = Scan::new(model, limits, matcher);
     let mut tiler = Tiler::default();
     let mut uses = Vec::new();
     for (index, function) in module.functions.iter().enumerate() {
@@ -112,23 +98,15 @@ pub fn find_uses(
             };
             let first = uses.len();
             tiler.tile(found.len(), tile, |at| {
-                let Found {
-                    instruction,
-                    operators,
-                    operands,
-                    ..
-                } = &found[at];
-                let mut inner: Vec<_> = operators
-                    .iter()
-                    .filter_map(|&operator| flow.inst(operator))
-                    .collect();
+                let operators = found[at].operators.iter();
+                let mut inner: Vec<_> = operators.filter_map(|&node| flow.inst(node)).collect();
                 let root = inner.remove(0);
                 uses.push(Replacement {
                     function: index,
-                    instruction: *instruction,
+                    instruction: found[at].instruction,
                     root,
                     inner,
-                    operands: operands.clone(),
+                    operands: found[at].operands.clone(),
                 });
             });
             uses[first..].reverse();
@@ -178,20 +156,16 @@ impl<'a> Matcher<'a> {
             fingerprints: FxHashSet::default(),
             found: Vec::new(),
         };
-        for (instruction, Pattern { graph, .. }) in patterns
-            .iter()
-            .enumerate()
-            .filter(|(_, pattern)| !pattern.graph.crosses_lanes())
-        {
-            let Canonical {
-                graph: key,
-                inputs: order,
-            } = key(graph);
+        for (instruction, Pattern { graph, .. }) in patterns.iter().enumerate() {
+            if graph.crosses_lanes() {
+                continue;
+            }
+            let key = key(graph);
             matcher.fingerprints.insert(fingerprint(graph));
-            matcher.wanted.entry(key).or_default().push(Wanted {
+            matcher.wanted.entry(key.graph).or_default().push(Wanted {
                 instruction,
                 latency: latencies[instruction],
-                order,
+                order: key.inputs,
             });
         }
         matcher
@@ -210,19 +184,13 @@ impl Visitor for Matcher<'_> {
 
     fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, (wanted, order): &Self::Note) {
         let (flow, model) = (occurrence.flow, stock.model);
-        for Wanted {
-            instruction,
-            latency,
-            order: places,
-        } in wanted
-        {
-            let pattern = self.patterns[*instruction];
+        for wanted in wanted {
+            let pattern = self.patterns[wanted.instruction];
             let inputs = pattern.graph.input_count();
             let mut sources: SmallVec<[Option<u8>; 4]> = smallvec::smallvec![None; inputs];
-            places
-                .iter()
-                .zip(order)
-                .for_each(|(&place, &input)| sources[usize::from(place)] = Some(input));
+            for (&place, &input) in wanted.order.iter().zip(order) {
+                sources[usize::from(place)] = Some(input);
+            }
             let has_form = if flow[occurrence.root()].is_vector {
                 pattern.vector
             } else {
@@ -236,8 +204,8 @@ impl Visitor for Matcher<'_> {
                 continue;
             }
             let replaced = occurrence.instructions(stock) * i64::from(model.time.instruction);
-            let gain = replaced - model.custom_time(*latency, inputs) as i64;
-            // Whoever wrote `a * b + c` wants it used, though staging takes the slot that it saves.
+            let gain = replaced - model.custom_time(wanted.latency, inputs) as i64;
+            // A user's `a * b + c` is used even if its staging instruction cancels the saving.
             let breaks_even = occurrence.operators.len() > 1
                 && replaced >= model.custom_time(1, inputs) as i64
                 && gain > -i64::from(model.time.instruction);
@@ -248,7 +216,7 @@ impl Visitor for Matcher<'_> {
                     })
                 };
                 self.found.push(Found {
-                    instruction: *instruction,
+                    instruction: wanted.instruction,
                     operators: occurrence.operators.to_vec(),
                     operands: sources.iter().map(operand).collect(),
                     gain: (gain * GAIN_SCALE).max(1),

@@ -1,5 +1,7 @@
 //! A basic block as a dataflow graph of the values that could be fused.
 
+use std::ops::Index;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -49,12 +51,7 @@ pub struct Dataflow<'a> {
 
 impl<'a> Dataflow<'a> {
     pub fn new(stock: &Stock<'a>, block: BlockId) -> Self {
-        let Stock {
-            module,
-            function,
-            model,
-            ..
-        } = *stock;
+        let (module, function, model) = (stock.module, stock.function, stock.model);
         let mut nodes: Vec<Node> = Vec::new();
         let mut index_of = FxHashMap::<Value, NodeIndex>::default();
         let new_node = |kind, value, ty: ir::Type| {
@@ -115,15 +112,10 @@ impl<'a> Dataflow<'a> {
         }
 
         for index in (0..nodes.len()).rev() {
-            let Node {
-                kind: NodeKind::Operator(id),
-                users,
-                ..
-            } = &nodes[index]
-            else {
-                continue;
-            };
-            if users.len() == stock.users(*id).len() {
+            let Node { kind, users, .. } = &nodes[index];
+            if let NodeKind::Operator(id) = *kind
+                && users.len() == stock.users(id).len()
+            {
                 let meet = |mut x: NodeIndex, mut y: NodeIndex| {
                     while x != y {
                         (x, y) = (nodes[x.min(y) as usize].post_dominator, x.max(y));
@@ -153,7 +145,7 @@ impl<'a> Dataflow<'a> {
     }
 }
 
-impl std::ops::Index<NodeIndex> for Dataflow<'_> {
+impl Index<NodeIndex> for Dataflow<'_> {
     type Output = Node;
 
     fn index(&self, index: NodeIndex) -> &Node {

@@ -19,14 +19,8 @@ pub struct Enumeration {
 }
 
 pub fn enumerate(scope: &Scope, model: &CostModel, limits: Limits) -> Enumeration {
-    let mut scan = Scan::new(
-        model,
-        limits,
-        Forms {
-            model,
-            forms: IndexSet::default(),
-        },
-    );
+    let forms = IndexSet::default();
+    let mut scan = Scan::new(model, limits, Forms { model, forms });
     for (index, function) in scope.functions() {
         let stock = Stock::new(scope.module, function, model);
         for block in 0..function.blocks.len() {
@@ -50,12 +44,8 @@ impl Visitor for Forms<'_> {
     const VARIANT_NODES: usize = 8192;
     const IMMEDIATES: bool = false;
 
-    fn describe(
-        &mut self,
-        Variant {
-            graph, operators, ..
-        }: &Variant,
-    ) -> Option<()> {
+    fn describe(&mut self, variant: &Variant) -> Option<()> {
+        let graph = &variant.graph;
         // One operator on registers is a candidate only if the stock core is slower at it.
         let is_stock = || {
             let price = self.model.table_price(graph);
@@ -69,7 +59,7 @@ impl Visitor for Forms<'_> {
             graph.nodes().all(|(_, node)| node.constant().is_none())
                 && self.model.stock_time(price.instructions - casts) <= custom
         };
-        if *operators > 1 || !is_stock() {
+        if variant.operators > 1 || !is_stock() {
             let form = canonical(graph).graph;
             if form.nodes().any(|(_, node)| !node.operands.is_empty()) {
                 self.forms.insert(postfix::print(&form));

@@ -25,13 +25,11 @@ impl Front {
         {
             return false;
         }
-        let beaten: Vec<u64> = self
-            .0
-            .range(point.area..)
-            .take_while(|(_, known)| known.cost >= point.cost)
-            .map(|(&area, _)| area)
-            .collect();
-        beaten.iter().for_each(|area| drop(self.0.remove(area)));
+        while let Some((&area, known)) = self.0.range(point.area..).next()
+            && known.cost >= point.cost
+        {
+            self.0.remove(&area);
+        }
         self.0.insert(point.area, point.clone());
         true
     }

@@ -3,6 +3,7 @@
 //! Narrow arithmetic becomes arithmetic on words with masks, as C has it, and idioms such as the two
 //! shifts of a rotate get one spelling. So an expression and the IR of the same C meet in one graph.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
@@ -69,10 +70,8 @@ pub fn with_normal_logic(normal: &Canonical) -> Canonical {
                 });
                 let products = products.collect();
                 let sum = join(Op::Xor, products);
-                (
-                    sum.unwrap_or_else(|| builder.constant(0, node.width)),
-                    polynomial,
-                )
+                let sum = sum.unwrap_or_else(|| builder.constant(0, node.width));
+                (sum, polynomial)
             }
             None => {
                 let id = builder.add(node.op, node.width, &operands);
@@ -178,10 +177,8 @@ impl Words {
 
     /// The first operand and the constant of `x op constant`.
     fn split(&self, id: NodeId, op: Op) -> Option<(NodeId, u64)> {
-        Some((
-            self.under(id, op)?,
-            self.value(self.builder[id].operands[1])?,
-        ))
+        let first = self.under(id, op)?;
+        Some((first, self.value(self.builder[id].operands[1])?))
     }
 
     /// The word and the number of its bits that a sign extension keeps.
@@ -222,16 +219,12 @@ impl Words {
     fn resize(&mut self, x: NodeId, width: Width, is_signed: bool) -> NodeId {
         let extended = self.under(x, Op::ZExt).or(self.under(x, Op::SExt));
         match width.cmp(&self.width(x)) {
-            std::cmp::Ordering::Equal => x,
-            std::cmp::Ordering::Greater => {
-                self.add(if is_signed { Op::SExt } else { Op::ZExt }, width, &[x])
-            }
-            std::cmp::Ordering::Less => {
-                match extended.filter(|&source| self.width(source) == width) {
-                    Some(source) => source,
-                    None => self.add(Op::Trunc, width, &[x]),
-                }
-            }
+            Ordering::Equal => x,
+            Ordering::Greater => self.add(if is_signed { Op::SExt } else { Op::ZExt }, width, &[x]),
+            Ordering::Less => match extended.filter(|&source| self.width(source) == width) {
+                Some(source) => source,
+                None => self.add(Op::Trunc, width, &[x]),
+            },
         }
     }
 
@@ -274,11 +267,8 @@ impl Words {
         let bits = u64::from(width);
         let possible = self.possible[x.index()];
         if let Some((inner, first)) = self.split(x, op).filter(|_| op.is_associative()) {
-            return Some(self.with_constant(
-                op,
-                inner,
-                op.apply(width, width, [first, constant, 0]),
-            ));
+            let merged = op.apply(width, width, [first, constant, 0]);
+            return Some(self.with_constant(op, inner, merged));
         }
         Some(match op {
             Add | Or | Xor | Shl | LShr | AShr | RotL if constant == 0 => x,

@@ -62,7 +62,7 @@ pub struct Problem<'a> {
     pub candidates: Vec<Candidate>,
     pub base_cost: u64,
     pub budget: Budget,
-    /// What all forms together would use: nothing is faster, and it is a start where limits allow.
+    /// The set that the best covering uses if all forms are available. It seeds the search.
     pub(super) ideal: Set,
 }
 
@@ -239,12 +239,9 @@ impl<'a> Problem<'a> {
                     inputs, matches, ..
                 } = self.candidate(set[place]);
                 times[place] = self.model.custom_time(latency, *inputs);
-                tiles.extend(
-                    matches
-                        .iter()
-                        .zip(0..)
-                        .map(|(found, index)| (found.root, place as u32, index)),
-                );
+                for (found, index) in matches.iter().zip(0..) {
+                    tiles.push((found.root, place as u32, index));
+                }
                 *work += 4 + matches.len() as u64 * (2 + matches[0].inner.len() as u64 / 8);
             }
         }
@@ -252,11 +249,8 @@ impl<'a> Problem<'a> {
         let at = |index: usize| {
             let (_, place, index) = tiles[index];
             let found = &self.candidate(set[place as usize]).matches[index as usize];
-            (
-                place as usize,
-                found,
-                found.gain(self.model, times[place as usize]),
-            )
+            let gain = found.gain(self.model, times[place as usize]);
+            (place as usize, found, gain)
         };
         let tile = |index| {
             let (_, found, gain) = at(index);
@@ -284,25 +278,16 @@ fn candidates_of(model: &CostModel, form: &Computation) -> Vec<Candidate> {
     if estimate.latency >= MAX_LATENCY {
         return Vec::new();
     }
-    let scalar: Vec<Match> = form
-        .matches
-        .iter()
-        .filter(|found| !found.is_vector)
-        .cloned()
-        .collect();
+    let scalar = form.matches.iter().filter(|found| !found.is_vector);
+    let scalar = scalar.cloned().collect_vec();
     let vector = (scalar.len() < form.matches.len()).then(|| (true, form.matches.clone()));
-    let kinds = (!scalar.is_empty())
-        .then_some((false, scalar))
-        .into_iter()
-        .chain(vector);
-    let Computation {
-        inputs, immediate, ..
-    } = *form;
+    let scalar = (!scalar.is_empty()).then_some((false, scalar));
+    let kinds = scalar.into_iter().chain(vector);
     kinds
         .map(|(is_vector, matches)| Candidate {
             graph: graph.clone(),
-            inputs,
-            immediate,
+            inputs: form.inputs,
+            immediate: form.immediate,
             is_vector,
             estimate: estimate.clone(),
             matches,
@@ -323,7 +308,8 @@ fn table_tile<'a>(
     }
 }
 
-/// The gain that no set exceeds, whatever its latencies, and the forms of the best covering by the table.
+/// An upper bound on the gain of any set, and the forms that the best covering uses at the
+/// latencies of the cost table.
 fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Computation]) -> (u64, Vec<usize>) {
     // Of equal gains the first stays, so the common and the small come first.
     let order = (0..forms.len())
@@ -345,7 +331,8 @@ fn best_of_all(model: &CostModel, survey: &Survey, forms: &[Computation]) -> (u6
     )
 }
 
-/// The best by gain and by gain per area. Those crowd into the hottest spot, so each root adds its own.
+/// The best forms by gain and by gain per area. These mostly lie in the hottest code, so the best
+/// few at each root are added.
 fn shortlist(
     model: &CostModel,
     survey: &Survey,
@@ -357,32 +344,21 @@ fn shortlist(
     }
     let mut tiler = Tiler::default();
     let alone = |form: &Computation| {
-        tiler.tile(
-            form.matches.len(),
-            |index| table_tile(model, survey, form, &form.matches[index]),
-            |_| {},
-        )
+        let tile = |index: usize| table_tile(model, survey, form, &form.matches[index]);
+        tiler.tile(form.matches.len(), tile, |_| {})
     };
     let gains = forms.iter().map(alone).collect_vec();
     let by_gain = |&form: &usize| (Reverse(gains[form]), forms[form].area as u64, form);
     let by_yield = |&form: &usize| {
-        (
-            Reverse((gains[form] as f64 / (forms[form].area + 8.0)).to_bits()),
-            form,
-        )
+        let per_area = gains[form] as f64 / (forms[form].area + 8.0);
+        (Reverse(per_area.to_bits()), form)
     };
     let mut takers = vec![0; survey.sites.len()];
     let mut local = Vec::new();
     for form in (0..forms.len()).sorted_by_key(by_gain) {
-        if forms[form]
-            .matches
-            .iter()
-            .any(|found| takers[found.root as usize] < BEST_AT_ROOT)
-        {
-            forms[form]
-                .matches
-                .iter()
-                .for_each(|found| takers[found.root as usize] += 1);
+        let roots = forms[form].matches.iter().map(|found| found.root as usize);
+        if roots.clone().any(|root| takers[root] < BEST_AT_ROOT) {
+            roots.for_each(|root| takers[root] += 1);
             local.push(form);
         }
     }

@@ -8,7 +8,7 @@ use super::problem::{Evaluator, Point, Problem};
 use super::search::without;
 use crate::host::Result;
 
-/// The program must be this many times slower without an instruction.
+/// An instruction is kept only if the program is this many times slower without it.
 const LEAST_GAIN: f64 = 1.005;
 
 /// What is left of `point` when each instruction gains enough beside the others, as `time` measures it.
@@ -20,7 +20,7 @@ pub fn prune(
     let mut evaluator = Evaluator::default();
     let mut rest_of =
         |point: &Point, index| problem.evaluate(&mut evaluator, &without(&point.set, index));
-    // Of two that stand in for each other, the one that the model misses less goes.
+    // The least useful by the model is tried first, so of two equivalent ones the better stays.
     let mut queue: VecDeque<u32> = (point.set.iter().copied())
         .sorted_by_cached_key(|&index| rest_of(&point, index).cost)
         .collect();

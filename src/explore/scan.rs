@@ -155,11 +155,8 @@ impl<'m, V: Visitor> Scan<'m, V> {
         flow: &Dataflow,
         roots: impl Iterator<Item = NodeIndex>,
     ) {
-        let mut search = ConeSearch::new(
-            flow,
-            self.limits,
-            f64::from(MAX_LATENCY) * self.model.cycle.0,
-        );
+        let max_delay = f64::from(MAX_LATENCY) * self.model.cycle.0;
+        let mut search = ConeSearch::new(flow, self.limits, max_delay);
         for root in roots {
             search.run(root, &mut |operators| self.cone(stock, flow, operators));
         }
@@ -188,16 +185,13 @@ impl<'m, V: Visitor> Scan<'m, V> {
         });
         for (choice, note) in &self.choices[range] {
             let inputs = self.shape.inputs_of(choice);
-            self.visitor.visit(
-                stock,
-                &Occurrence {
-                    flow,
-                    operators,
-                    inputs: &inputs,
-                    immediate: choice.immediate,
-                },
-                note,
-            );
+            let occurrence = Occurrence {
+                flow,
+                operators,
+                inputs: &inputs,
+                immediate: choice.immediate,
+            };
+            self.visitor.visit(stock, &occurrence, note);
         }
     }
 
@@ -254,10 +248,9 @@ impl Occurrence<'_> {
         let inputs = self.inputs.iter().enumerate().map(|(position, &input)| {
             let width = flow[input].width;
             let mut value = builder.input(position as u8, width.max(WORD));
-            if let Some(bits) = model
-                .machine
-                .immediate_bits
-                .filter(|_| self.immediate && position == 1)
+            if self.immediate
+                && position == 1
+                && let Some(bits) = model.machine.immediate_bits
             {
                 let field = builder.resize(value, bits.clamp(1, 64), false);
                 value = builder.resize(field, width.max(WORD), true);
@@ -284,12 +277,8 @@ impl Occurrence<'_> {
             let operands: SmallVec<[NodeId; 3]> =
                 flow[index].operands.iter().map(operand).collect();
             if let Some(id) = flow.inst(index) {
-                values[place] = lift(
-                    &mut builder,
-                    &flow.function.insts[id].op,
-                    flow[index].width,
-                    &operands,
-                );
+                let op = &flow.function.insts[id].op;
+                values[place] = lift(&mut builder, op, flow[index].width, &operands);
             }
         }
         let root = builder.resize(values[0], flow[self.root()].width.max(WORD), false);
@@ -303,22 +292,15 @@ impl Occurrence<'_> {
     /// The stock instructions that it does away with, less those that load constants for it.
     pub fn instructions(&self, stock: &Stock) -> i64 {
         let flow = self.flow;
-        let replaced: i64 = self
-            .operators
-            .iter()
-            .map(|&index| i64::from(flow[index].instructions))
-            .sum();
+        let own = |&index: &NodeIndex| i64::from(flow[index].instructions);
+        let replaced: i64 = self.operators.iter().map(own).sum();
+        if stock.model.machine.immediate_bits.is_none() || stock.hoists(flow.block) {
+            return replaced;
+        }
         let loads = self
             .constants_in_registers()
             .map(|(value, width)| stock.model.constant_instructions(value, width).max(1));
-        let are_loaded_here =
-            stock.model.machine.immediate_bits.is_some() && !stock.hoists(flow.block);
-        replaced
-            - if are_loaded_here {
-                loads.map(i64::from).sum()
-            } else {
-                0
-            }
+        replaced - loads.map(i64::from).sum::<i64>()
     }
 
     fn constants_in_registers(&self) -> impl Iterator<Item = (u64, Width)> {

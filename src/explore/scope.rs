@@ -106,12 +106,8 @@ impl<'a> Scope<'a> {
 fn frames(function: &Function) -> Vec<usize> {
     let mut frames = vec![0; function.insts.len()];
     for block in &function.blocks {
-        let mut known = block
-            .insts
-            .iter()
-            .map(|&id| function.insts[id].frame)
-            .filter(|&frame| frame != 0);
-        let mut next = known.next_back().unwrap_or(0);
+        let own = block.insts.iter().map(|&id| function.insts[id].frame);
+        let mut next = own.rev().find(|&frame| frame != 0).unwrap_or(0);
         for &id in block.insts.iter().rev() {
             if function.insts[id].frame != 0 {
                 next = function.insts[id].frame;

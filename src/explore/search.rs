@@ -23,7 +23,7 @@ const EFFORT: u64 = 40_000_000;
 const OVERHEAD: u64 = 200;
 /// Cheaper evaluations are not worth waking a thread for.
 const PARALLEL_WORK: u64 = 4000;
-/// Each greedy run takes what has the best gain per area to one of these powers.
+/// Each greedy run ranks candidates by `gain / area^thrift`, with one of these exponents.
 const THRIFT: [f64; 4] = [0.0, 1.0, 0.5, 0.25];
 
 pub struct Outcome {
@@ -117,11 +117,8 @@ impl Search<'_> {
                 .unique()
                 .collect();
             let evaluate = |evaluator: &mut Evaluator, set: &Set| {
-                (
-                    set.clone(),
-                    problem.evaluate(evaluator, set),
-                    std::mem::take(&mut evaluator.work),
-                )
+                let point = problem.evaluate(evaluator, set);
+                (set.clone(), point, std::mem::take(&mut evaluator.work))
             };
             let results: Vec<_> = new
                 .into_par_iter()
@@ -150,24 +147,21 @@ impl Search<'_> {
             let point = self.evaluate(with(&[], index));
             if problem.allows(&point) && !point.set.is_empty() {
                 self.alone.push((index, problem.base_cost - point.cost));
-                candidate
-                    .matches
-                    .iter()
-                    .for_each(|found| self.rivals[found.root as usize].push(index));
+                for found in &candidate.matches {
+                    self.rivals[found.root as usize].push(index);
+                }
             }
         }
         self.alone.sort_by_key(|&(_, gain)| Reverse(gain));
     }
 
-    /// Adds the best candidate again and again. A score seldom rises, so only the leader's is renewed.
+    /// Greedily adds the best candidate. Scores seldom rise, so only the leader's is recomputed.
     fn grow(&mut self, thrift: f64, until: u64) {
         let problem = self.problem;
         let score = |gain: u64, area: f64| (gain as f64 / area.max(1.0).powf(thrift)).to_bits();
         let first = |&(index, gain): &(u32, u64)| {
-            (
-                score(gain, problem.candidate(index).estimate.area),
-                Reverse(index),
-            )
+            let area = problem.candidate(index).estimate.area;
+            (score(gain, area), Reverse(index))
         };
         let mut queue: BinaryHeap<_> = self.alone.iter().map(first).collect();
         let mut current = self.evaluate(Set::new());
@@ -176,13 +170,8 @@ impl Search<'_> {
             if next.cost >= current.cost || !problem.allows(&next) {
                 continue;
             }
-            let renewed = (
-                score(
-                    current.cost - next.cost,
-                    next.area as f64 - current.area as f64,
-                ),
-                Reverse(index),
-            );
+            let added_area = next.area as f64 - current.area as f64;
+            let renewed = (score(current.cost - next.cost, added_area), Reverse(index));
             if queue.peek().is_some_and(|leader| *leader > renewed) && self.has_effort(until) {
                 queue.push(renewed);
             } else {
@@ -217,12 +206,8 @@ impl Search<'_> {
         while idle < PATIENCE && self.has_effort(until) && !self.alone.is_empty() {
             let before = self.improvements;
             let elite = self.front.points().cloned().collect_vec();
-            population = survivors(
-                population
-                    .into_iter()
-                    .chain(elite.iter().cloned())
-                    .collect(),
-            );
+            population.extend(elite.iter().cloned());
+            population = survivors(population);
             let children = (0..POPULATION)
                 .map(|_| self.child(&population, &elite))
                 .collect();
@@ -242,10 +227,8 @@ impl Search<'_> {
             0 => &elite[elite.len() - 1 - skewed(rng, elite.len())].set,
             1 => &elite[rng.usize(..elite.len())].set,
             _ => {
-                &population[rng
-                    .usize(..population.len())
-                    .min(rng.usize(..population.len()))]
-                .set
+                let draws = [(); 2].map(|()| rng.usize(..population.len()));
+                &population[draws[0].min(draws[1])].set
             }
         };
         let (mother, father) = (parent(), parent());
@@ -260,12 +243,8 @@ impl Search<'_> {
         for _ in 0..1 + skewed(&mut self.rng, 4) {
             child = self.mutant(child);
         }
-        while self
-            .problem
-            .budget
-            .instructions
-            .is_some_and(|most| child.len() > most)
-        {
+        let most = self.problem.budget.instructions;
+        while most.is_some_and(|most| child.len() > most) {
             child.remove(self.rng.usize(..child.len()));
         }
         child
@@ -300,29 +279,18 @@ impl Search<'_> {
     fn polish(&mut self, until: u64) {
         let mut done = FxHashSet::<Set>::default();
         while self.has_effort(until) {
-            let ends = self
-                .front
-                .fastest()
-                .into_iter()
-                .chain(self.front.nearly_fastest());
-            let Some(point) = ends
-                .chain(self.front.points())
-                .find(|point| !done.contains(&point.set))
-            else {
+            let front = &self.front;
+            let ends = front.fastest().into_iter().chain(front.nearly_fastest());
+            let is_open = |point: &&Point| !done.contains(&point.set);
+            let Some(point) = ends.chain(front.points()).find(is_open) else {
                 return;
             };
             let set = point.set.clone();
-            for rest in set
-                .iter()
-                .map(|&index| without(&set, index))
-                .chain([set.clone()])
-            {
+            let smaller = set.iter().map(|&index| without(&set, index));
+            for rest in smaller.chain([set.clone()]) {
                 let rest = self.evaluate(rest);
-                let is_full = self
-                    .problem
-                    .budget
-                    .instructions
-                    .is_some_and(|most| rest.set.len() >= most);
+                let most = self.problem.budget.instructions;
+                let is_full = most.is_some_and(|most| rest.set.len() >= most);
                 if is_full || !self.has_effort(until) {
                     continue;
                 }

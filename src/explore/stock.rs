@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::lift::{is_arithmetic, row};
 use crate::datapath::{CostModel, Idiom, Operator, Price};
-use crate::dfg::{Op::*, Width};
+use crate::dfg::{Op::*, Width, signed};
 use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Value};
 
@@ -39,16 +39,10 @@ impl<'a> Stock<'a> {
     pub fn price(&self, id: InstId) -> Price {
         let inst = &self.function.insts[id];
         let bits = |value: &Value| self.module.type_of(self.function, *value).bits();
-        let width = inst
-            .operands
-            .first()
-            .and_then(bits)
-            .max(inst.ty.bits())
-            .unwrap_or(1);
-        let by_constant = inst
-            .operands
-            .last()
-            .is_some_and(|&last| self.function.uniform_constant(last).is_some());
+        let operand_bits = inst.operands.first().and_then(bits);
+        let width = operand_bits.max(inst.ty.bits()).unwrap_or(1);
+        let constant = |&value: &Value| self.function.uniform_constant(value);
+        let by_constant = inst.operands.last().and_then(constant).is_some();
         self.model.price(row(inst), width as Width, by_constant)
     }
 
@@ -56,7 +50,7 @@ impl<'a> Stock<'a> {
     pub fn instructions(&self, block: BlockId, id: InstId) -> u32 {
         let inst = &self.function.insts[id];
         let listed = self.price(id).instructions;
-        // A model without immediates describes no encoding, and its table is the whole truth.
+        // A model without immediates does not describe an encoding, so only its table counts.
         let Some(immediate_bits) = self.model.machine.immediate_bits else {
             return listed;
         };
@@ -177,5 +171,5 @@ impl<'a> Stock<'a> {
 
 /// Whether `value` is a signed number of `bits` bits.
 pub fn fits(value: i64, bits: u8) -> bool {
-    crate::dfg::signed(value as u64, bits.clamp(1, 64)) == value
+    signed(value as u64, bits.clamp(1, 64)) == value
 }

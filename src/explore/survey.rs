@@ -92,23 +92,14 @@ impl Survey {
         for (index, function) in scope.functions() {
             let mut stock = Stock::new(scope.module, function, model);
             stock.division = division;
-            for (block, &weight) in weights[index]
-                .iter()
-                .enumerate()
-                .filter(|(_, weight)| **weight > 0)
-            {
-                for &id in function.blocks[block]
-                    .insts
-                    .iter()
-                    .filter(|&&id| scope.contains(index, id))
-                {
+            let weights = weights[index].iter().enumerate();
+            for (block, &weight) in weights.filter(|(_, weight)| **weight > 0) {
+                let insts = function.block_insts(block);
+                for (id, inst) in insts.filter(|&(id, _)| scope.contains(index, id)) {
                     let count = u128::from(weight) * u128::from(stock.instructions(block, id));
-                    *instructions
-                        .entry(scope.source_function(index, id))
-                        .or_default() += count;
-                    *work
-                        .entry(kind_of_work(row(&function.insts[id])))
-                        .or_default() += count;
+                    let source = scope.source_function(index, id);
+                    *instructions.entry(source).or_default() += count;
+                    *work.entry(kind_of_work(row(inst))).or_default() += count;
                 }
                 let flow = Dataflow::new(&stock, block);
                 let sites = &mut scan.visitor.survey.sites;
@@ -231,10 +222,8 @@ impl Visitor for Gatherer<'_> {
         let nodes = occurrence.operators[1..]
             .iter()
             .map(|node| node + self.first);
-        if !nodes
-            .clone()
-            .eq(inner[self.last_inner.start as usize..].iter().copied())
-        {
+        let last = inner[self.last_inner.start as usize..].iter().copied();
+        if !nodes.clone().eq(last) {
             let start = inner.len() as u32;
             inner.extend(nodes);
             self.last_inner = start..inner.len() as u32;

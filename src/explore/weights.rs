@@ -1,6 +1,6 @@
 //! How often each block runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::scope::Scope;
 use crate::datapath::CostModel;
@@ -14,6 +14,11 @@ pub const MAX_WEIGHT: u64 = 1_000_000_000_000;
 /// A count for each block of each function of a module.
 pub type Weights = Vec<Vec<u64>>;
 
+pub fn zero_weights(module: &Module) -> Weights {
+    let zeros = |function: &Function| vec![0; function.blocks.len()];
+    module.functions.iter().map(zeros).collect()
+}
+
 /// How much of each part of a program runs.
 pub struct Workload {
     pub weights: Weights,
@@ -22,22 +27,18 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// A routine's time depends on the size of the quotient, which only a run can tell.
+    /// The mean instructions of one division. That depends on the quotients, so it takes a run.
     pub(super) fn mean_division(&self, module: &Module) -> Option<u32> {
         /// The call and one move; the other operands mostly land in their registers anyway.
         const CALL: u64 = 2;
         let mut divisions = 0;
         for (function, weights) in module.functions.iter().zip(&self.weights) {
-            for (block, weight) in function.blocks.iter().zip(weights) {
-                let long = block
-                    .insts
-                    .iter()
-                    .map(|&id| &function.insts[id])
-                    .filter(|inst| function.is_long_division(inst));
-                divisions += weight
-                    * long
-                        .map(|inst| u64::from(inst.ty.lanes().unwrap_or(1)))
-                        .sum::<u64>();
+            for (block, weight) in (0..function.blocks.len()).zip(weights) {
+                for (_, inst) in function.block_insts(block) {
+                    if function.is_long_division(inst) {
+                        divisions += weight * u64::from(inst.ty.lanes().unwrap_or(1));
+                    }
+                }
             }
         }
         u32::try_from(self.dividing?.checked_div(divisions)? + CALL).ok()
@@ -77,11 +78,9 @@ pub fn from_conf(source: &Source, scope: &Scope) -> Result<Weights> {
     let counts: Vec<u64> = source.content_lines().map(count).collect::<Result<_>>()?;
 
     let functions = &scope.module.functions;
-    let blocks = |listed: &[usize]| {
-        listed
-            .iter()
-            .map(|&index| functions[index].blocks.len())
-            .sum::<usize>()
+    let blocks = |listed: &[usize]| -> usize {
+        let counts = listed.iter().map(|&index| functions[index].blocks.len());
+        counts.sum()
     };
     let in_scope: Vec<usize> = scope.functions().map(|(index, _)| index).collect();
     let all: Vec<usize> = (0..functions.len()).collect();
@@ -105,10 +104,7 @@ pub fn from_conf(source: &Source, scope: &Scope) -> Result<Weights> {
             sizes.join(", ")
         )));
     };
-    let mut weights: Weights = functions
-        .iter()
-        .map(|function| vec![0; function.blocks.len()])
-        .collect();
+    let mut weights = zero_weights(scope.module);
     let mut counts = counts.into_iter();
     for &index in listed {
         weights[index].fill_with(|| counts.next().unwrap_or(0));
@@ -130,15 +126,9 @@ pub fn from_metadata(module: &Module) -> Option<Weights> {
         forks.peek().is_some()
             && forks.all(|block| is_counted(&function.blocks[block].branch_weights))
     };
-    let has_counts = module
-        .functions
-        .iter()
-        .any(|function| function.entry_count.is_some());
-    let mut branching = module
-        .functions
-        .iter()
-        .filter(|function| function.blocks.len() > 1)
-        .peekable();
+    let functions = || module.functions.iter();
+    let has_counts = functions().any(|function| function.entry_count.is_some());
+    let mut branching = functions().filter(|each| each.blocks.len() > 1).peekable();
     let has_profile = has_counts || branching.peek().is_some() && branching.all(is_weighted);
     let weights = |function: &Function| {
         let calls = function.entry_count.unwrap_or(1) as f64;
@@ -167,7 +157,7 @@ fn frequencies(function: &Function) -> Vec<f64> {
     let count = function.blocks.len();
     let caller = count;
     let mut incoming = vec![BTreeMap::<usize, f64>::new(); count];
-    let mut outgoing = vec![std::collections::BTreeSet::new(); count + 1];
+    let mut outgoing = vec![BTreeSet::new(); count + 1];
     incoming.first_mut().map(|entry| entry.insert(caller, 1.0));
     for (block, targets) in outgoing.iter_mut().enumerate().take(count) {
         let successors = function.successors(block);

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
+use regex::regex;
 use toml::Spanned;
 
-use super::config::UnitTable;
+use super::config::{InstructionTable, MAX_BYTES, UnitTable};
 use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit, instruction, opcodes};
 use crate::host::{Error, Problems, Result, read_limited, without_bom};
 use crate::verilog::{bare_code, declared_modules};
@@ -24,43 +25,29 @@ impl Config {
                 .at(&self.source, 0..0)
                 .help("`misoforge init` writes a config to start from"));
         }
-        self.check_names(
-            "instruction",
-            tables.iter().map(|table| &table.name),
-            &mut problems,
-        );
-        for name in tables
-            .iter()
-            .map(|table| &table.name)
-            .filter(|name| room.is_taken(name.get_ref()))
-        {
-            let message = format!(
-                "`{}` is an instruction that the core or its toolchain already has",
-                name.get_ref()
-            );
-            problems.push(self.error(name, message).help(format!(
-                "choose another name, such as `my_{}`",
-                name.get_ref()
-            )));
+        let names = tables.iter().map(|table| &table.name);
+        self.check_names("instruction", names.clone(), &mut problems);
+        for name in names.filter(|name| room.is_taken(name.get_ref())) {
+            let text = name.get_ref();
+            let message =
+                format!("`{text}` is an instruction that the core or its toolchain already has");
+            let help = format!("choose another name, such as `my_{text}`");
+            problems.push(self.error(name, message).help(help));
         }
 
         let mut instructions = Vec::new();
         for table in tables {
             let checked = instruction::check(self, table, room, &mut problems);
-            instructions.extend(
-                problems
-                    .check(checked)
-                    .map(|instruction| (table, instruction)),
-            );
+            if let Some(instruction) = problems.check(checked) {
+                instructions.push((table, instruction));
+            }
         }
         let mut left = room.clone();
         let staging = opcodes::allocate(self, &mut left, &mut instructions, &mut problems);
 
-        let unit_of = |table: &super::config::InstructionTable| {
-            table
-                .unit
-                .clone()
-                .unwrap_or_else(|| Spanned::new(table.name.span(), DEFAULT_UNIT.to_owned()))
+        let unit_of = |table: &InstructionTable| {
+            let default = || Spanned::new(table.name.span(), DEFAULT_UNIT.to_owned());
+            table.unit.clone().unwrap_or_else(default)
         };
         let unit_names = tables
             .iter()
@@ -81,13 +68,9 @@ impl Config {
                 .instructions
                 .push(instruction);
         }
-        let repairs_declined = self
-            .tables
-            .core
-            .repairs
-            .as_ref()
-            .filter(|repairs| !repairs.get_ref())
-            .map(|repairs| self.place(repairs));
+        let repairs = self.tables.core.repairs.as_ref();
+        let declined = repairs.filter(|repairs| !repairs.get_ref());
+        let repairs_declined = declined.map(|repairs| self.place(repairs));
         Ok(Extension {
             name: self.name.clone(),
             is_numbered: self.is_numbered,
@@ -114,30 +97,19 @@ impl Config {
         let mut seen = BTreeMap::new();
         for name in names {
             let text = name.get_ref();
-            let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let is_word = regex!("^[A-Za-z][A-Za-z0-9_]*$").is_match(text);
             if !is_word || text.len() > LONGEST_NAME {
                 let help = format!(
                     "a name is a letter, then letters, digits and `_`, {LONGEST_NAME} in all at most"
                 );
-                problems.push(
-                    self.error(name, format!("{:.80?} is not a valid {kind} name", text))
-                        .help(help),
-                );
+                let message = format!("{text:.80?} is not a valid {kind} name");
+                problems.push(self.error(name, message).help(help));
             } else if let Some(first) = seen.insert(text.to_lowercase(), name) {
-                let error = self.error(
-                    name,
-                    format!(
-                        "there is already a{} {kind} named `{}`",
-                        if kind == "unit" { "" } else { "n" },
-                        first.get_ref()
-                    ),
-                );
-                problems.push(
-                    error
-                        .also(first.span(), "the first")
-                        .help("names must differ in more than letter case"),
-                );
+                let article = if kind == "unit" { "a" } else { "an" };
+                let other = first.get_ref();
+                let message = format!("there is already {article} {kind} named `{other}`");
+                let error = self.error(name, message).also(first.span(), "the first");
+                problems.push(error.help("names must differ in more than letter case"));
             }
         }
     }
@@ -145,42 +117,27 @@ impl Config {
     fn check_unit_names(&self, names: &[Spanned<String>], room: &Room, problems: &mut Problems) {
         self.check_names("unit", names.iter(), problems);
         if let Some(extra) = names.get(room.free_units) {
-            let message = format!(
-                "there are {} units, and the core has room for {}",
-                names.len(),
-                room.free_units
-            );
-            problems.push(
-                self.error(extra, message)
-                    .help("put more instructions in each unit"),
-            );
+            let (count, most) = (names.len(), room.free_units);
+            let message = format!("there are {count} units, and the core has room for {most}");
+            let help = "put more instructions in each unit";
+            problems.push(self.error(extra, message).help(help));
         }
         // An instruction that could not be read may be the one that names the unit.
-        for (name, _) in self
-            .tables
-            .units
-            .iter()
-            .filter(|(name, _)| self.faults.is_empty() && !names.contains(name))
-        {
-            let error = self.error(
-                name,
-                format!("no instruction is in the unit `{}`", name.get_ref()),
-            );
-            problems.push(error.help(format!(
-                "add `unit = \"{}\"` to an instruction, or remove this table",
-                name.get_ref()
-            )));
+        for (name, _) in &self.tables.units {
+            if self.faults.is_empty() && !names.contains(name) {
+                let text = name.get_ref();
+                let message = format!("no instruction is in the unit `{text}`");
+                let help =
+                    format!("add `unit = \"{text}\"` to an instruction, or remove this table");
+                problems.push(self.error(name, message).help(help));
+            }
         }
     }
 
     /// The unit without its instructions.
     fn unit(&self, name: &Spanned<String>, problems: &mut Problems) -> Unit {
-        let table = self
-            .tables
-            .units
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, table)| table);
+        let mut units = self.tables.units.iter();
+        let table = units.find(|(own, _)| own == name).map(|(_, table)| table);
         let latency = table
             .and_then(|table| table.latency.as_ref())
             .map(|latency| match u32::try_from(*latency.get_ref()) {
@@ -221,7 +178,7 @@ impl Config {
                 .help("it is the module's register stages, plus one"));
         }
         let path = self.folder.join(stated.get_ref());
-        let text = read_limited(&path, super::config::MAX_BYTES).map_err(|error| {
+        let text = read_limited(&path, MAX_BYTES).map_err(|error| {
             error
                 .at(&self.source, stated.span())
                 .help("the path is relative to this file")
@@ -229,10 +186,8 @@ impl Config {
         let text = without_bom(&text).replace("\r\n", "\n");
         let module = format!("{unit}_datapath");
         if !declared_modules(&bare_code(&text)).any(|declared| declared == module) {
-            let error = self.error(
-                stated,
-                format!("{} declares no module `{module}`", path.display()),
-            );
+            let message = format!("{} declares no module `{module}`", path.display());
+            let error = self.error(stated, message);
             return Err(error.help("docs/config.md lists the ports of that module"));
         }
         Ok(Some(Handwritten {

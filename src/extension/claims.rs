@@ -1,9 +1,8 @@
 //! Who holds each opcode of an extension: its instructions, and the one that stages `c` and `d`.
 
-use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 
-use super::{BuiltFor, Extension, History, Instruction, Place, Room, STAGE_MNEMONIC};
+use super::{BuiltFor, Extension, Instruction, Place, Room, STAGE_MNEMONIC};
 
 /// What a history stores of the instruction that has, or last had, an opcode.
 #[derive(Clone, Deserialize, Serialize)]
@@ -59,12 +58,13 @@ pub(super) struct Claim<'a> {
     pub pinned: bool,
     /// Whether the config is postfix lines, which are named by number and cannot be pinned.
     pub is_line: bool,
-    immediate: bool,
+    pub immediate: bool,
     room: &'a Room,
 }
 
 impl Claim<'_> {
-    /// A line's number changes when a comment is added, so a line is known by what it computes.
+    /// Whether `old` is this instruction. Postfix lines are compared by what they compute, because
+    /// adding a comment changes their numbers.
     pub fn is(&self, old: &Holder) -> bool {
         match self.is_line {
             true => self.holder.expression == old.expression,
@@ -84,7 +84,7 @@ impl Claim<'_> {
         })
     }
 
-    fn is_staging(&self) -> bool {
+    pub fn is_staging(&self) -> bool {
         self.holder.name == STAGE_MNEMONIC
     }
 }
@@ -108,50 +108,5 @@ impl Extension {
         });
         let own = self.instructions().map(|each| claim(each, &each.place));
         own.chain(staging).collect()
-    }
-
-    /// Opcodes for the instructions in file order, and then for staging. Each keeps the opcode that
-    /// computed the same before, and otherwise takes a fresh one. When none is left, the opcodes
-    /// of the last `histories` go before those of the first.
-    pub fn opcodes_after(&self, histories: &[History], room: &Room) -> Vec<u8> {
-        let claims = self.claims();
-        let free = room.free_opcodes(false).collect_vec();
-        let rank = |&(who, which): &(usize, usize)| {
-            let claim: &Claim = &claims[who];
-            let computes_same = |history: &History| {
-                let old = history.holder(free[which]);
-                old.map(|old| old.expression == claim.holder.expression)
-            };
-            let same = histories.iter().map(computes_same).collect_vec();
-            let displaces = same.iter().map(|&same| same == Some(false)).collect_vec();
-            let order = if claim.is_staging() {
-                free.len() - which
-            } else {
-                which
-            };
-            (displaces, !same.contains(&Some(true)), who, order)
-        };
-        let mut given = vec![None; claims.len()];
-        for (who, which) in iproduct!(0..claims.len(), 0..free.len()).sorted_by_cached_key(rank) {
-            let is_open = |opcode: &u8| !given.contains(&Some(*opcode));
-            let is_low = |opcode: &u8| room.fits(*opcode, true);
-            let waiting =
-                (claims.iter().zip(&given)).filter(|(claim, own)| claim.immediate && own.is_none());
-            let has_spare_low = free
-                .iter()
-                .filter(|each| is_low(each) && is_open(each))
-                .count()
-                > waiting.count();
-            let (claim, opcode) = (&claims[who], free[which]);
-            let suits = if is_low(&opcode) {
-                claim.immediate || has_spare_low
-            } else {
-                !claim.immediate
-            };
-            if given[who].is_none() && is_open(&opcode) && suits {
-                given[who] = Some(opcode);
-            }
-        }
-        given.into_iter().flatten().collect()
     }
 }

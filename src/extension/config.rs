@@ -29,7 +29,7 @@ pub struct Config {
     pub folder: PathBuf,
     pub tables: Tables,
     pub(super) is_numbered: bool,
-    /// What was wrong with the keys that `tables` lacks; it is reported with the other problems.
+    /// The errors of keys that could not be read into `tables`. `check` reports them with its own.
     pub(super) faults: Problems,
 }
 
@@ -239,19 +239,11 @@ impl Config {
     }
 
     pub fn core_path(&self) -> Option<PathBuf> {
-        self.tables
-            .core
-            .path
-            .as_ref()
-            .map(|path| self.folder.join(path))
+        Some(self.folder.join(self.tables.core.path.as_ref()?))
     }
 
     pub fn toolchain_path(&self) -> Option<PathBuf> {
-        self.tables
-            .core
-            .toolchain
-            .as_ref()
-            .map(|path| self.folder.join(path))
+        Some(self.folder.join(self.tables.core.toolchain.as_ref()?))
     }
 
     pub(super) fn error<T>(&self, value: &Spanned<T>, message: impl Into<String>) -> Error {
@@ -316,7 +308,7 @@ impl Reader<'_> {
         Ok(tables)
     }
 
-    /// The table without its bad keys, unless it cannot do without one.
+    /// Reads a table, reporting and skipping its bad keys. `None` if a required key is bad.
     fn table<T: DeserializeOwned>(&mut self, mut value: Spanned<DeValue>) -> Option<T> {
         for attempt in 0..MAX_FAULTS_IN_A_TABLE {
             let fault = match T::deserialize(value.clone().into_deserializer()) {

@@ -6,7 +6,7 @@ use toml::Spanned;
 use super::config::InstructionTable;
 use super::{BuiltFor, Config, Instruction, Room, Test};
 use crate::dfg::c::{Expression, INPUTS};
-use crate::dfg::{self, SyntaxError};
+use crate::dfg::{self, Node, Op, SyntaxError};
 use crate::host::{Error, Problems, Result};
 
 /// The instruction without its opcode. Tests that do not hold go to `problems`.
@@ -19,12 +19,8 @@ pub fn check(
     let (text, Expression { graph, immediate }) = expression(config, table)?;
     let form = match &table.form {
         Some(form) if graph.crosses_lanes() && *form.get_ref() != BuiltFor::Vector => {
-            return Err(config
-                .error(
-                    form,
-                    "an instruction that works across lanes has only the vector form",
-                )
-                .help("leave `form` out"));
+            let message = "an instruction that works across lanes has only the vector form";
+            return Err(config.error(form, message).help("leave `form` out"));
         }
         Some(form) => *form.get_ref(),
         None if graph.crosses_lanes() => BuiltFor::Vector,
@@ -65,31 +61,16 @@ fn expression<'a>(
 ) -> Result<(&'a Spanned<String>, Expression)> {
     match (&table.expr, &table.rpn, &table.element) {
         (Some(text), None, element) => {
-            let parsed = dfg::c::parse(
-                text.get_ref(),
-                element.as_ref().map(|element| *element.get_ref()),
-            );
-            Ok((
-                text,
-                parsed.map_err(|fault| {
-                    locate(
-                        config,
-                        text,
-                        fault,
-                        "`expr` is a C expression of a, b, c and d",
-                    )
-                })?,
-            ))
+            let element = element.as_ref().map(|element| *element.get_ref());
+            let help = "`expr` is a C expression of a, b, c and d";
+            let parsed = dfg::c::parse(text.get_ref(), element)
+                .map_err(|fault| locate(config, text, fault, help))?;
+            Ok((text, parsed))
         }
         (None, Some(text), None) => {
-            let graph = dfg::postfix::parse(text.get_ref()).map_err(|fault| {
-                locate(
-                    config,
-                    text,
-                    fault,
-                    "docs/config.md lists the postfix tokens",
-                )
-            })?;
+            let help = "docs/config.md lists the postfix tokens";
+            let graph = dfg::postfix::parse(text.get_ref())
+                .map_err(|fault| locate(config, text, fault, help))?;
             if graph.input_count() > INPUTS.len() {
                 let message = format!(
                     "this reads {} inputs, and an instruction has at most {}",
@@ -100,27 +81,18 @@ fn expression<'a>(
                     .error(text, message)
                     .help("split it in two, or find it with `--max-input 4`"));
             }
-            if graph
-                .nodes()
-                .any(|(_, node)| node.width > 32 && matches!(node.op, dfg::Op::Input(_)))
-                || graph.width() > 32
-            {
-                return Err(config
-                    .error(
-                        text,
-                        "an input or the result is wider than a register's 32 bits",
-                    )
-                    .help(
-                        "widen inputs with `zext:64` or `sext:64`, and cut the result with `trunc`",
-                    ));
+            let is_wide_input = |node: &Node| node.width > 32 && matches!(node.op, Op::Input(_));
+            if graph.nodes().any(|(_, node)| is_wide_input(node)) || graph.width() > 32 {
+                let message = "an input or the result is wider than a register's 32 bits";
+                let help =
+                    "widen inputs with `zext:64` or `sext:64`, and cut the result with `trunc`";
+                return Err(config.error(text, message).help(help));
             }
-            Ok((
-                text,
-                Expression {
-                    graph: graph.on_registers(32),
-                    immediate: false,
-                },
-            ))
+            let expression = Expression {
+                graph: graph.on_registers(32),
+                immediate: false,
+            };
+            Ok((text, expression))
         }
         (None, Some(_), Some(element)) => Err(config
             .error(element, "`element` goes with `expr`, not with `rpn`")
@@ -137,7 +109,7 @@ fn expression<'a>(
     }
 }
 
-/// Points into the file where the string stands there letter for letter, and else at all of it.
+/// Points at the fault within the string, or at the whole string if the file has escapes in it.
 fn locate(
     config: &Config,
     text: &Spanned<String>,
@@ -145,11 +117,11 @@ fn locate(
     general_help: &str,
 ) -> Error {
     let written = &config.source.text()[text.span()];
-    let span = match written
-        .find(text.get_ref().as_str())
-        .map(|quote| text.span().start + quote)
-    {
-        Some(start) => start + fault.span.start..start + fault.span.end,
+    let span = match written.find(text.get_ref().as_str()) {
+        Some(quotes) => {
+            let start = text.span().start + quotes;
+            start + fault.span.start..start + fault.span.end
+        }
         None => text.span(),
     };
     Error::new(fault.message)

@@ -34,22 +34,13 @@ pub fn allocate(
         }
         let Some(opcode) = pool.room.free_opcodes(instruction.immediate).next() else {
             let kind = if instruction.immediate {
-                format!(
-                    " below {}, as `imm` needs,",
-                    pool.room.immediate_opcodes.end
-                )
+                let end = pool.room.immediate_opcodes.end;
+                format!(" below {end}, as `imm` needs,")
             } else {
                 String::new()
             };
-            problems.push(
-                instruction
-                    .place
-                    .error(format!(
-                        "no opcode{kind} is left for `{}`",
-                        instruction.name
-                    ))
-                    .help(CHOOSE_FEWER),
-            );
+            let message = format!("no opcode{kind} is left for `{}`", instruction.name);
+            problems.push(instruction.place.error(message).help(CHOOSE_FEWER));
             return None;
         };
         instruction.opcode = opcode;
@@ -67,13 +58,9 @@ pub fn allocate(
     }
     // From the far end, so that adding an instruction does not move it.
     let last = pool.room.free_opcodes(false).last().ok_or_else(|| {
-        staged
-            .place
-            .error(format!(
-                "no opcode is left to stage the third input of `{}`",
-                staged.name
-            ))
-            .help(CHOOSE_FEWER)
+        let name = &staged.name;
+        let message = format!("no opcode is left to stage the third input of `{name}`");
+        staged.place.error(message).help(CHOOSE_FEWER)
     });
     let value = problems.check(last)?;
     pool.room.taken.insert(value, STAGING.to_owned());
@@ -121,22 +108,18 @@ impl Pool<'_> {
             self.room.taken.insert(opcode, name.to_owned());
             return Ok(opcode);
         }
-        let fault = match u8::try_from(value)
-            .ok()
-            .and_then(|opcode| self.room.taken.get(&opcode))
-        {
+        let opcode = u8::try_from(value).ok();
+        let fault = match opcode.and_then(|opcode| self.room.taken.get(&opcode)) {
             Some(owner) => format!("is taken by `{owner}`"),
             None if immediate => "is out of range for an instruction with `imm`".to_owned(),
             None => "is out of range".to_owned(),
         };
         let free = self.room.free_opcodes(immediate).sorted().join(", ");
-        Err(self
-            .config
-            .error(pin, format!("opcode {value} {fault}"))
-            .help(if free.is_empty() {
-                CHOOSE_FEWER.to_owned()
-            } else {
-                format!("these are free: {free}")
-            }))
+        let help = match free.as_str() {
+            "" => CHOOSE_FEWER.to_owned(),
+            _ => format!("these are free: {free}"),
+        };
+        let message = format!("opcode {value} {fault}");
+        Err(self.config.error(pin, message).help(help))
     }
 }

@@ -93,12 +93,8 @@ impl Test {
             )
             .help("give one of the two"));
         }
-        let second = if table.imm.is_some() {
-            &table.imm
-        } else {
-            &table.b
-        };
-        let given = [&table.a, second, &table.c, &table.d].map(Option::as_ref);
+        let second = table.imm.as_ref().or(table.b.as_ref());
+        let given = [table.a.as_ref(), second, table.c.as_ref(), table.d.as_ref()];
         let operands = Operands::new(instruction, given, lanes, table.mask)?;
         if instruction.form == BuiltFor::Scalar
             && !operands.inputs.iter().all(|lanes| lanes.iter().all_equal())
@@ -108,10 +104,8 @@ impl Test {
                     .help("write a test for each lane of these lists"),
             );
         }
-        let (stated, result) = (
-            words(&table.result, lanes, "result")?,
-            operands.evaluate(instruction),
-        );
+        let stated = words(&table.result, lanes, "result")?;
+        let result = operands.evaluate(instruction);
         match (0..lanes).find(|&lane| stated[lane] != result[lane]) {
             None => Ok(Self { operands, result }),
             Some(lane) => {

@@ -51,12 +51,8 @@ pub fn read_config(path: Option<&Path>) -> Result<Config> {
 }
 
 pub fn generate(config: &Config, options: &Options) -> Result<Generated> {
-    generate_with(
-        config,
-        options.core_for(config),
-        options,
-        Default::default(),
-    )
+    let core = options.core_for(config);
+    generate_with(config, core, options, Default::default())
 }
 
 pub fn generate_with(
@@ -68,12 +64,8 @@ pub fn generate_with(
     let folder = OutputFolder::new(options.out_for(&config.name), MANIFEST);
     folder::keep_out_of_sources(&core, folder.path())?;
     let room = core.room()?;
-    let design = Design::build(
-        config.check(&room)?,
-        room.lanes,
-        core.cost_model(),
-        hardware,
-    )?;
+    let extension = config.check(&room)?;
+    let design = Design::build(extension, room.lanes, core.cost_model(), hardware)?;
     let (files, manifest) = core.emit(&design)?;
     Ok(Generated {
         core,

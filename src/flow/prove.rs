@@ -29,18 +29,15 @@ pub fn prove(config: &Config, options: &Options, time_limit: Duration) -> Result
     let mut judged = Vec::new();
     let by_unit = synth::prove_design(&design, core.datapath_sources(&design)?, time_limit)?;
     for (unit, verdicts) in design.extension.units.iter().zip(by_unit) {
-        judged.extend(
-            unit.instructions
-                .iter()
-                .zip(verdicts)
-                .map(|(instruction, verdict)| Judged {
-                    name: instruction.name.clone(),
-                    unit: unit.name.clone(),
-                    inputs: instruction.inputs(),
-                    crosses_lanes: instruction.graph.crosses_lanes(),
-                    verdict,
-                }),
-        );
+        for (instruction, verdict) in unit.instructions.iter().zip(verdicts) {
+            judged.push(Judged {
+                name: instruction.name.clone(),
+                unit: unit.name.clone(),
+                inputs: instruction.inputs(),
+                crosses_lanes: instruction.graph.crosses_lanes(),
+                verdict,
+            });
+        }
     }
     Ok(judged)
 }

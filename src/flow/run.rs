@@ -66,8 +66,8 @@ struct Builds {
     extended: Build,
 }
 
-/// Generates, and compares the builds. A program that is refused leaves the folder as it was, and a
-/// folder that is refused costs no run on the RTL.
+/// Generates, and compares the builds. The program is checked before the folder is written, and the
+/// folder before the slow run on the RTL.
 pub fn run(config: &Config, options: &Options, job: &Job) -> Result<(Generated, Comparison)> {
     let generated = generate::generate(config, options)?;
     let builds = simulate(&generated, job)?;
@@ -89,14 +89,8 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     let _progress = Progress::step("compiling and simulating the program");
     let (reference, [plain, with_intrinsics]) = load(generated, job)?;
     let customs = Some((&generated.design.extension, generated.manifest.latencies()));
-    let (base, extended) = rayon::join(
-        || generated.core.build(&plain, None, job.step_limit),
-        || {
-            generated
-                .core
-                .build(&with_intrinsics, customs, job.step_limit)
-        },
-    );
+    let build = |module, customs| generated.core.build(module, customs, job.step_limit);
+    let (base, extended) = rayon::join(|| build(&plain, None), || build(&with_intrinsics, customs));
     Ok(Builds {
         reference,
         base: base?,
@@ -153,7 +147,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     })
 }
 
-/// How many times larger `before` is; nothing over nothing is no change.
+/// `before / after`, with 0 taken as 1.
 pub fn ratio(before: u64, after: u64) -> f64 {
     before.max(1) as f64 / after.max(1) as f64
 }
@@ -161,10 +155,8 @@ pub fn ratio(before: u64, after: u64) -> f64 {
 /// The prepared programs of the base build and of the extended one.
 fn load(generated: &Generated, job: &Job) -> Result<(Reference, [Module; 2])> {
     let include = host::scratch_folder()?;
-    host::write_file(
-        &include.path().join("misoforge.h"),
-        &generated.files[HEADER],
-    )?;
+    let header = include.path().join("misoforge.h");
+    host::write_file(&header, &generated.files[HEADER])?;
     let load = |files: &[PathBuf], flag: Option<&str>| {
         let ours = ["-I", &include.path().to_string_lossy()].map(String::from);
         let mut input = Input {

@@ -30,20 +30,10 @@ pub fn doctor() -> Vec<Finding> {
     let reads_ir = "enum, explore, apply, run";
     let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS]
         .map(|tool| (tool.program, tool.needed_by, tool.version()));
-    let llvm = [
-        (
-            "libLLVM",
-            reads_ir,
-            Installation::get().map(|llvm| format!("version {}", llvm.version)),
-        ),
-        (
-            "clang",
-            reads_ir,
-            Installation::get()
-                .and_then(Installation::clang)
-                .map(|path| path.display().to_string()),
-        ),
-    ];
+    let library = Installation::get().map(|llvm| format!("version {}", llvm.version));
+    let clang = Installation::get().and_then(Installation::clang);
+    let clang = clang.map(|path| path.display().to_string());
+    let llvm = [("libLLVM", reads_ir, library), ("clang", reads_ir, clang)];
     let finding = |(name, needed_by, outcome): (_, _, Result<String>)| Finding {
         name,
         found: outcome.is_ok(),

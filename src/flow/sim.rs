@@ -50,15 +50,12 @@ impl Simulated {
         let name = &self.generated.design.extension.name;
         let mut suites = indexmap::IndexMap::new();
         for case in &self.report.cases {
-            let status = case
-                .failure
-                .as_ref()
-                .map_or_else(TestCaseStatus::success, |failure| {
-                    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-                    status.set_message(failure.reason.as_str());
-                    status.set_description(failure.with_replay(&replay(&case.name)));
-                    status
-                });
+            let mut status = TestCaseStatus::success();
+            if let Some(failure) = &case.failure {
+                status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+                status.set_message(failure.reason.as_str());
+                status.set_description(failure.with_replay(&replay(&case.name)));
+            }
             let group = case.group();
             let mut test = TestCase::new(case.name.as_str(), status);
             test.set_classname(format!("{name}.{group}"))

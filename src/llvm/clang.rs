@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::Installation;
-use crate::host::{Error, Result, cache_dir, digest, run, write_file};
+use crate::host::{Error, Result, cache_dir, digest, run, scratch_folder, write_file};
 
 /// The host's own headers describe the host, not a 32-bit target.
 static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
@@ -41,7 +41,7 @@ pub struct Clang {
 impl Clang {
     pub fn new(installation: &Installation, target: &'static [&'static str]) -> Result<Clang> {
         let program = installation.clang()?;
-        let folder = crate::host::scratch_folder()?;
+        let folder = scratch_folder()?;
         HEADERS
             .extract(folder.path())
             .map_err(Error::io("write to", folder.path()))?;
@@ -121,7 +121,7 @@ impl Clang {
         let file = self.folder.path().join("runtime.c");
         std::fs::write(&file, text).map_err(Error::io("write", &file))?;
         let mut ir = self.translate("c", &file, &[flags, &["-S".into()]].concat())?;
-        // Neither clang nor the C API can leave a module flag out, but under another name it meets none.
+        // Neither clang nor the C API can drop a module flag. Once renamed, it conflicts with none.
         for flag in IRRELEVANT_MODULE_FLAGS {
             ir = ir.replace(format!("!\"{flag}\""), format!("!\"runtime {flag}\""));
         }

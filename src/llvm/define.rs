@@ -59,15 +59,9 @@ impl Emitter<'_> {
         if !known.is_null() {
             return known;
         }
-        let types: Vec<TypeRef> = arguments
-            .iter()
-            .map(|&argument| (api.TypeOf)(argument))
-            .collect();
-        (api.AddFunction)(
-            self.module,
-            name.as_ptr(),
-            (api.FunctionType)(result, types.as_ptr(), types.len() as u32, 0),
-        )
+        let types: Vec<TypeRef> = arguments.iter().map(|&each| (api.TypeOf)(each)).collect();
+        let signature = (api.FunctionType)(result, types.as_ptr(), types.len() as u32, 0);
+        (api.AddFunction)(self.module, name.as_ptr(), signature)
     }
 
     pub unsafe fn call(&self, function: ValueRef, arguments: &[ValueRef]) -> ValueRef {
@@ -94,18 +88,12 @@ impl Emitter<'_> {
     pub unsafe fn define(&self, function: ValueRef, graph: &Graph) {
         let api = self.api;
         (api.SetLinkage)(function, linkage::WEAK_ODR);
-        (api.PositionBuilderAtEnd)(
-            self.builder,
-            (api.AppendBasicBlockInContext)(self.context, function, UNNAMED),
-        );
+        let entry = (api.AppendBasicBlockInContext)(self.context, function, UNNAMED);
+        (api.PositionBuilderAtEnd)(self.builder, entry);
         (api.SetCurrentDebugLocation2)(self.builder, std::ptr::null_mut());
         let mut values: Vec<ValueRef> = Vec::new();
         for (_, node) in graph.nodes() {
-            let operands: Vec<ValueRef> = node
-                .operands
-                .iter()
-                .map(|operand| values[operand.index()])
-                .collect();
+            let operands: Vec<ValueRef> = node.operands_in(&values).collect();
             values.push(match node.op {
                 Input(index) => {
                     let param = (api.GetParam)(function, index.into());
@@ -126,11 +114,8 @@ impl Emitter<'_> {
         let constant = |value| self.constant(value, bits);
         let (x, y) = (operands[0], operands[operands.len().min(2) - 1]);
         let no_poison = (self.api.ConstInt)((self.api.IntTypeInContext)(self.context, 1), 0, 0);
-        let count_fits = || {
-            graph[node.operands[1]]
-                .constant()
-                .is_some_and(|count| count < bits.into())
-        };
+        let count = graph.constant_operand(node, 1);
+        let count_fits = count.is_some_and(|count| count < bits.into());
         let op = node.op;
         let intrinsic =
             |arguments: &[ValueRef]| self.intrinsic(INTRINSICS.write(op), bits, arguments);
@@ -141,7 +126,7 @@ impl Emitter<'_> {
             Neg => self.binary(Sub, constant(0), x),
             Not => self.binary(Xor, x, constant(u64::MAX)),
             UDiv | URem | SDiv | SRem => self.division(op, bits, x, y),
-            Shl | LShr | AShr if count_fits() => self.binary(op, x, y),
+            Shl | LShr | AShr if count_fits => self.binary(op, x, y),
             Shl | LShr => {
                 let shifted = self.binary(op, x, y);
                 let fits = self.binary(ULt, y, constant(bits.into()));

@@ -73,11 +73,8 @@ unsafe fn file_of(api: &Api, scope: MetadataRef) -> Option<PathBuf> {
 
 unsafe fn function_name(api: &Api, context: ContextRef, mut scope: MetadataRef) -> Option<String> {
     let operand = |node: MetadataRef, index| {
-        Some((api.GetOperand)(
-            (api.MetadataAsValue)(context, node),
-            index,
-        ))
-        .filter(|value| !value.is_null())
+        let value = (api.GetOperand)((api.MetadataAsValue)(context, node), index);
+        (!value.is_null()).then_some(value)
     };
     while (api.GetMetadataKind)(scope) != SUBPROGRAM {
         scope = (api.ValueAsMetadata)(operand(scope, PARENT)?);

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use libloading::Library;
+use regex::regex;
 
 use super::api::Api;
 use super::crash;
@@ -36,37 +37,26 @@ impl Installation {
 
     /// A clang that writes what this library reads.
     pub fn clang(&self) -> Result<PathBuf> {
-        let problem = |message: String| Err(Error::new(message).help(HELP));
+        let problem = |message: String| Error::new(message).help(HELP);
         let version = self.version;
         let clang = match (std::env::var_os(CLANG_VARIABLE), versioned_clang(version)) {
             (None, Some(clang)) => return Ok(clang),
-            (None, None) => match which::which("clang") {
-                Ok(clang) => clang,
-                Err(_) => {
-                    return problem(format!("clang-{version} is not installed, or not on PATH"));
-                }
-            },
-            (Some(chosen), _) => match which::which(&chosen) {
-                Ok(clang) => clang,
-                Err(_) => {
-                    return problem(format!(
-                        "{CLANG_VARIABLE} names {}, which is not a program",
-                        chosen.display()
-                    ));
-                }
-            },
+            (None, None) => which::which("clang").map_err(|_| {
+                problem(format!("clang-{version} is not installed, or not on PATH"))
+            })?,
+            (Some(chosen), _) => which::which(&chosen).map_err(|_| {
+                let chosen = chosen.display();
+                problem(format!(
+                    "{CLANG_VARIABLE} names {chosen}, which is not a program"
+                ))
+            })?,
         };
-        match clang_version(clang.as_os_str()) {
-            Some(same) if same == version => Ok(clang),
-            Some(other) => problem(format!(
-                "{} is clang {other}, but libLLVM is version {version}",
-                clang.display()
-            )),
-            None => problem(format!(
-                "{} does not print a clang version",
-                clang.display()
-            )),
-        }
+        let fault = match clang_version(clang.as_os_str()) {
+            Some(same) if same == version => return Ok(clang),
+            Some(other) => format!("is clang {other}, but libLLVM is version {version}"),
+            None => "does not print a clang version".to_owned(),
+        };
+        Err(problem(format!("{} {fault}", clang.display())))
     }
 }
 
@@ -76,12 +66,8 @@ fn versioned_clang(version: u32) -> Option<PathBuf> {
 
 fn clang_version(clang: &OsStr) -> Option<u32> {
     let text = run_checked(Command::new(clang).arg("--version")).ok()?;
-    text.split_once("clang version ")?
-        .1
-        .split('.')
-        .next()?
-        .parse()
-        .ok()
+    let found = regex!("clang version ([^.]*)").captures(&text)?;
+    found[1].parse().ok()
 }
 
 fn find() -> Result<Installation, String> {
@@ -89,7 +75,7 @@ fn find() -> Result<Installation, String> {
         return load(&chosen)
             .map_err(|why| format!("{LIBRARY_VARIABLE} names {}, which {why}", chosen.display()));
     }
-    // The newest reads the most IR. One that has its clang comes first; IR files need none.
+    // Prefer a library whose clang is installed, and then the newest, which reads the most IR.
     let beside = |clang: PathBuf, version| {
         let folder = clang.canonicalize().ok()?.parent()?.with_file_name("lib");
         load_version(version, &folder).or_else(|| load_version(version, Path::new("")))

@@ -346,6 +346,14 @@ impl Value {
         }
     }
 
+    /// The function or global that a constant address points into.
+    pub fn symbol(self) -> Option<Symbol> {
+        match self {
+            Value::Address { symbol, .. } => Some(symbol),
+            _ => None,
+        }
+    }
+
     /// An integer constant, sign-extended.
     pub fn signed(self) -> Option<i64> {
         match self {
@@ -375,8 +383,14 @@ impl Function {
 
     /// The instructions that are part of it, block by block.
     pub fn body(&self) -> impl Iterator<Item = (InstId, &Inst)> {
-        let ids = self.blocks.iter().flat_map(|block| &block.insts);
-        ids.map(|&id| (id, &self.insts[id]))
+        (0..self.blocks.len()).flat_map(|block| self.block_insts(block))
+    }
+
+    pub fn block_insts(&self, block: BlockId) -> impl Iterator<Item = (InstId, &Inst)> {
+        self.blocks[block]
+            .insts
+            .iter()
+            .map(|&id| (id, &self.insts[id]))
     }
 
     pub fn definition(&self, value: Value) -> Option<&Inst> {
@@ -401,11 +415,8 @@ impl Function {
 
     /// In the order of [`Block::branch_weights`]; a block may appear more than once.
     pub fn successors(&self, block: BlockId) -> Vec<BlockId> {
-        match self.blocks[block]
-            .insts
-            .last()
-            .map(|&id| &self.insts[id].op)
-        {
+        let terminator = self.blocks[block].insts.last();
+        match terminator.map(|&id| &self.insts[id].op) {
             Some(Op::Jump(target)) => vec![*target],
             Some(Op::Branch { then, otherwise }) => vec![*then, *otherwise],
             Some(Op::Switch { default, cases }) => std::iter::once(*default)

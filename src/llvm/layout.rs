@@ -312,12 +312,8 @@ impl<'a> Layout<'a> {
             // Integer code may still copy a float around.
             ValueKind::Float if kind <= type_kind::DOUBLE => {
                 let integer = (api.IntTypeInContext)(self.context, 8 * self.size(ty) as u32);
-                return self.serialise(
-                    (api.ConstBitCast)(constant, integer),
-                    at,
-                    bytes,
-                    relocations,
-                );
+                let bits = (api.ConstBitCast)(constant, integer);
+                return self.serialise(bits, at, bytes, relocations);
             }
             _ => {}
         }

@@ -128,12 +128,8 @@ impl Program {
         unsafe {
             for function in api.functions(self.module) {
                 for key in ["target-cpu", "target-features"] {
-                    (api.RemoveStringAttributeAtIndex)(
-                        function,
-                        FUNCTION,
-                        key.as_ptr().cast(),
-                        key.len() as u32,
-                    );
+                    let (start, length) = (key.as_ptr().cast(), key.len() as u32);
+                    (api.RemoveStringAttributeAtIndex)(function, FUNCTION, start, length);
                 }
             }
         }
@@ -178,11 +174,8 @@ impl Program {
         // SAFETY: the box outlives the context, which `drop` disposes of first.
         let context = unsafe {
             let context = (api.ContextCreate)();
-            (api.ContextSetDiagnosticHandler)(
-                context,
-                keep_error,
-                (&raw const *diagnostics).cast_mut().cast(),
-            );
+            let address = (&raw const *diagnostics).cast_mut().cast();
+            (api.ContextSetDiagnosticHandler)(context, keep_error, address);
             context
         };
         Program {
@@ -204,12 +197,8 @@ impl Program {
         );
         let (mut module, mut message) = (null_mut(), null_mut());
         if (api.ParseIRInContext)(self.context, buffer, &mut module, &mut message) != 0 {
-            let cause: String = api
-                .take_message(message)
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .into();
+            let message = api.take_message(message);
+            let cause = message.lines().next().unwrap_or_default();
             return Err(Error::new(format!(
                 "{name} is not IR that LLVM {} reads: {cause}",
                 api.major_version()
@@ -254,10 +243,8 @@ impl Program {
             return Err(Error::new(message).help("compile all files for one target"));
         }
         if (self.api.LinkModules2)(self.module, module) != 0 {
-            return Err(Error::new(format!(
-                "cannot link {name}: {}",
-                self.diagnostics.errors.take().join("; ")
-            )));
+            let causes = self.diagnostics.errors.take().join("; ");
+            return Err(Error::new(format!("cannot link {name}: {causes}")));
         }
         Ok(())
     }
@@ -277,13 +264,9 @@ impl Program {
     }
 
     unsafe fn definitions(&self, module: ModuleRef) -> Vec<ValueRef> {
-        let all = self
-            .api
-            .functions(module)
-            .into_iter()
-            .chain(self.api.globals(module));
-        all.filter(|&value| (self.api.IsDeclaration)(value) == 0)
-            .collect()
+        let mut all = [self.api.functions(module), self.api.globals(module)].concat();
+        all.retain(|&value| (self.api.IsDeclaration)(value) == 0);
+        all
     }
 
     /// What tells the passes about addressing modes and costs; null for a target other than RISC-V.
@@ -297,15 +280,8 @@ impl Program {
         if unknown {
             return null_mut();
         }
-        (api.CreateTargetMachine)(
-            target,
-            triple,
-            c"".as_ptr(),
-            c"+m".as_ptr(),
-            DEFAULT_LEVEL,
-            0,
-            0,
-        )
+        let (processor, features) = (c"".as_ptr(), c"+m".as_ptr());
+        (api.CreateTargetMachine)(target, triple, processor, features, DEFAULT_LEVEL, 0, 0)
     }
 
     unsafe fn run_passes(&mut self, passes: &str) -> Result<()> {
@@ -378,9 +354,8 @@ fn compile(
     )
 }
 
-/// The optimiser takes the initial value of a `static` variable for a constant if it sees no other
-/// stored, and that constant would be wired into hardware. It leaves alone a variable that is marked
-/// as initialised from outside.
+/// Marks `static` variables as initialised from outside. Otherwise the optimiser takes one that is
+/// never written for a constant, and its value would be wired into hardware.
 fn with_statics_as_data(api: &'static Api, ir: &[u8], file: &Path) -> Content {
     let mut program = Program::new(api);
     // SAFETY: the module is made in this context, and is live.

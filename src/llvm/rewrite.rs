@@ -84,12 +84,8 @@ impl Program {
                 builder,
                 lanes: None,
             };
-            for (index, replacements) in replacements
-                .iter()
-                .into_group_map_by(|each| each.function)
-                .into_iter()
-                .sorted_by_key(|group| group.0)
-            {
+            let groups = replacements.iter().into_group_map_by(|each| each.function);
+            for (index, replacements) in groups.into_iter().sorted_by_key(|group| group.0) {
                 let mut rewriter = Rewriter {
                     emitter: &mut emitter,
                     function: &module.functions[index],
@@ -182,17 +178,13 @@ impl Rewriter<'_, '_> {
             .lanes
             .map_or(String::new(), |lanes| format!(".v{lanes}"));
         // A definition from an earlier rewriting may be of another expression.
-        let names = (0..).map(|nth| format!("misoforge.{name}{suffix}{}", ".again".repeat(nth)));
-        let name = names
-            .into_iter()
-            .find(|name| !self.taken.contains(name.as_str()))
-            .unwrap_or_default();
+        let mut name = format!("misoforge.{name}{suffix}");
+        while self.taken.contains(name.as_str()) {
+            name += ".again";
+        }
         let callee = emitter.function(&name, emitter.ty(register), &arguments);
-        let result = emitter.resize(
-            emitter.call(callee, &arguments),
-            root.ty.bits().unwrap_or(register),
-            false,
-        );
+        let bits = root.ty.bits().unwrap_or(register);
+        let result = emitter.resize(emitter.call(callee, &arguments), bits, false);
 
         let new = if root.op == Op::PtrAdd {
             // As an offset from the base, the pointer keeps its provenance, and its upper half on a 64-bit host.
@@ -236,10 +228,8 @@ impl Rewriter<'_, '_> {
         let api = self.emitter.api;
         let own = self.origins.values.get(&Value::Inst(id));
         let place = own.filter(|&&own| api.kind(own) == ValueKind::Instruction);
-        (api.PositionBuilderBefore)(
-            self.emitter.builder,
-            *place.unwrap_or(&self.origins.insts[id]),
-        );
+        let place = *place.unwrap_or(&self.origins.insts[id]);
+        (api.PositionBuilderBefore)(self.emitter.builder, place);
         self.emitter.lanes = self.function.insts[id].ty.lanes();
     }
 
@@ -279,13 +269,8 @@ impl Rewriter<'_, '_> {
         if !self.is_pointer(value) {
             return value;
         }
-        (api.BuildCast)(
-            builder,
-            opcode::PTR_TO_INT,
-            value,
-            self.emitter.ty(self.pointer_bits),
-            UNNAMED,
-        )
+        let ty = self.emitter.ty(self.pointer_bits);
+        (api.BuildCast)(builder, opcode::PTR_TO_INT, value, ty, UNNAMED)
     }
 
     unsafe fn pointer(&self, value: ValueRef) -> ValueRef {
@@ -306,13 +291,7 @@ impl Rewriter<'_, '_> {
 
     unsafe fn offset(&self, base: ValueRef, bytes: ValueRef) -> ValueRef {
         let Emitter { api, builder, .. } = *self.emitter;
-        (api.BuildGEP2)(
-            builder,
-            self.emitter.ty(8),
-            self.pointer(base),
-            &bytes,
-            1,
-            UNNAMED,
-        )
+        let byte = self.emitter.ty(8);
+        (api.BuildGEP2)(builder, byte, self.pointer(base), &bytes, 1, UNNAMED)
     }
 }

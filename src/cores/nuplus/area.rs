@@ -1,6 +1,7 @@
 //! A design's units under Yosys: each datapath, and what nu+ needs around it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use askama::Template;
 use indexmap::IndexSet;
@@ -8,6 +9,7 @@ use itertools::Itertools;
 
 use super::board::PART;
 use super::emit::unit::{files, stored_lanes};
+use super::isa::RegisterForm;
 use super::{BoundDesign, BuiltUnit};
 use crate::datapath::bits::index_width;
 use crate::datapath::netlist::Cell;
@@ -29,7 +31,7 @@ struct Arm {
 
 impl Arm {
     fn of(instruction: &Instruction) -> Self {
-        let forms = crate::cores::nuplus::isa::RegisterForm::all_of(instruction).into_iter();
+        let forms = RegisterForm::all_of(instruction).into_iter();
         Self {
             opcode: instruction.opcode,
             forms: forms
@@ -81,10 +83,10 @@ struct Parts<'a> {
 
 fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
     let (lanes, threads) = (design.core.lanes, design.core.threads);
-    let stored = |inputs: std::ops::Range<usize>| {
+    let stored = |inputs: Range<usize>| -> usize {
         inputs
             .map(|input| 32 * stored_lanes(unit, input, lanes))
-            .sum::<usize>()
+            .sum()
     };
     let tag = INSTRUCTION_BITS + index_width(threads) + lanes;
     let writes_vector = unit
@@ -93,9 +95,9 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
         .any(|each| each.form != BuiltFor::Scalar && !each.graph.is_sum());
     let result = tag + 32 * if writes_vector { lanes } else { 1 };
     let (stalls, cycles) = (built.datapath.stalls, built.datapath.latency as usize);
-    // The patch sizes it so from the core's threshold, which is the thread count in the stock core.
+    // As the patch sizes the FIFO: from the core's threshold, which by default is the thread count.
     let entries = (threads + built.results_in_flight() as usize).next_power_of_two();
-    // The first unit widens the choice in every lane, even if it has only zeros to offer there.
+    // The first unit adds a multiplexer input in every lane, even if it only feeds it zeros.
     let is_first = design.units[0].names.stem == built.names.stem;
     let output_bits = if is_first { tag + 32 * lanes } else { result };
     let all = [
@@ -116,7 +118,7 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
         (Role::Multiplexer { output_bits }, result, 1),
     ];
     let part = |(role, width, depth): (Role, usize, usize)| Part {
-        // Units share a part whose size says all about it.
+        // A part is named by its size where that defines it, so that units can share it.
         module: match role {
             Role::Decoder(_) => format!("misoforge_decoder_of_{}", built.names.stem),
             Role::Multiplexer { output_bits } => {
@@ -160,15 +162,10 @@ pub fn datapath_sources(design: &BoundDesign) -> Result<Vec<(String, Sources)>> 
 pub fn measure_design(design: &BoundDesign, dsps: bool) -> Result<Vec<UnitFigures>> {
     let _progress = Progress::step("Synthesising with Yosys");
     let datapath = |built: &BuiltUnit| {
-        let nets = built
-            .datapath
-            .hardware
-            .iter()
-            .flat_map(|hardware| &hardware.netlist.nets);
-        let alike = built.datapath.hardware.is_some()
-            && !nets
-                .into_iter()
-                .any(|net| matches!(net.cell, Cell::LaneConstant(_)));
+        let alike = built.datapath.hardware.as_ref().is_some_and(|hardware| {
+            let mut nets = hardware.netlist.nets.iter();
+            !nets.any(|net| matches!(net.cell, Cell::LaneConstant(_)))
+        });
         Subject {
             top: built.names.datapath.clone(),
             lanes: Some(design.core.lanes),
@@ -188,26 +185,21 @@ pub fn measure_design(design: &BoundDesign, dsps: bool) -> Result<Vec<UnitFigure
         .chain(design.units.iter().map(datapath))
         .collect_vec();
     let mut sources = sources(design, design.each_unit())?;
-    sources.modules.push((
-        "parts".to_owned(),
-        Parts { parts: &all_parts }.render()?.into_bytes(),
-    ));
+    let text = Parts { parts: &all_parts }.render()?.into_bytes();
+    sources.modules.push(("parts".to_owned(), text));
     let figures = measure(&sources, &subjects, Mapping { dsps, timed: true })?;
     let (of_parts, of_datapaths) = figures.split_at(all_parts.len());
     let of_part = |part: Part| Some((part.role.name(), of_parts[all_parts.get_index_of(&part)?]));
     let unit = |((unit, built), &datapath): ((&Unit, &BuiltUnit), &Figures)| {
         let parts = parts(design, unit, built).into_iter();
         let around: BTreeMap<_, _> = parts.filter_map(of_part).collect();
+        let hardware = built.datapath.hardware.as_ref();
         let total = around.values().copied().fold(datapath, Figures::beside);
         UnitFigures {
             name: unit.name.clone(),
             latency: built.latency,
             datapath,
-            predicted_luts: built
-                .datapath
-                .hardware
-                .as_ref()
-                .map(|hardware| hardware.area().round() as u64),
+            predicted_luts: hardware.map(|hardware| hardware.area().round() as u64),
             around,
             total,
             share: PART.share(&total),

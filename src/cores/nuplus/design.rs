@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::tree::Tree;
 use super::tree::marks::OPCODE_PREFIX;
 use crate::datapath::{Datapath, Design};
-use crate::extension::{Extension, Instruction, Unit};
+use crate::extension::{Extension, Instruction, STAGE_MNEMONIC, Unit};
 
 /// Instructions that are issued but not yet at a unit.
 const ISSUE_TO_UNIT: u32 = 3;
@@ -32,7 +32,7 @@ pub struct BuiltUnit {
 
 /// Every SystemVerilog name of a unit. None is a keyword or is in use in the core.
 pub struct UnitNames {
-    /// What `my` is in `my_pipe` and `my_valid`: the unit's name, unless the core has those names.
+    /// The `my` of `my_pipe` and `my_valid`: the unit's name, prefixed if the core uses it already.
     pub stem: String,
     pub module: String,
     pub datapath: String,
@@ -74,7 +74,7 @@ impl BoundDesign {
             .zip(first_staged)
             .map(|(opcode, unit)| Staging {
                 opcode,
-                label: namer.label(crate::extension::STAGE_MNEMONIC, opcode),
+                label: namer.label(STAGE_MNEMONIC, opcode),
                 pipe: units[unit].names.pipe.clone(),
             });
         Self {
@@ -110,15 +110,10 @@ impl BoundDesign {
 
     /// The labels that `alu_op_t` does not have yet.
     pub fn new_labels(&self) -> Vec<(&str, u8)> {
-        let own = self
-            .extension
-            .instructions()
-            .map(|instruction| (self.label(instruction), instruction.opcode));
-        let all = own.chain(
-            self.staging
-                .iter()
-                .map(|staging| (staging.label.as_str(), staging.opcode)),
-        );
+        let instructions = self.extension.instructions();
+        let own = instructions.map(|each| (self.label(each), each.opcode));
+        let staging = self.staging.iter();
+        let all = own.chain(staging.map(|each| (each.label.as_str(), each.opcode)));
         all.filter(|(label, _)| !self.core.identifiers.contains(*label))
             .collect()
     }
@@ -214,14 +209,9 @@ impl Namer<'_> {
     }
 
     fn label(&mut self, name: &str, opcode: u8) -> String {
-        if let Some((declared, _)) = self
-            .core
-            .defines
-            .opcodes
-            .iter()
-            .find(|(_, value)| *value == u64::from(opcode))
-        {
-            return declared.clone();
+        let mut declared = self.core.defines.opcodes.iter();
+        if let Some((label, _)) = declared.find(|(_, value)| *value == u64::from(opcode)) {
+            return label.clone();
         }
         let label = |stem: &str| format!("{OPCODE_PREFIX}{}", stem.to_uppercase());
         label(&self.choose(name, |stem| vec![label(stem)]))

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::BoundDesign;
+use super::output::patched_sources;
+use super::room::room;
 use super::tree::Tree;
 use super::tree::toolchain::Toolchain;
 use crate::datapath::Design;
@@ -56,7 +58,7 @@ impl Trees {
     }
 
     pub fn room(&self) -> Result<Room> {
-        Ok(super::room::room(&*self.core()?, self.toolchain()?))
+        Ok(room(&*self.core()?, self.toolchain()?))
     }
 
     pub fn bind(&self, design: &Design) -> Result<BoundDesign> {
@@ -67,7 +69,7 @@ impl Trees {
     pub fn patched(&self, design: &Design, files: &FileSet) -> Result<Patched> {
         Ok(Patched {
             design: self.bind(design)?,
-            sources: super::output::patched_sources(files),
+            sources: patched_sources(files),
         })
     }
 

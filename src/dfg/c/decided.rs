@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use regex::regex;
 
 use super::typed::Type;
 use crate::dfg::{Builder, NodeId, Op, SyntaxError, mask};
@@ -67,7 +68,7 @@ impl Comparison {
                     .apply(cast.width, builder[cast.operands[0]].width, [value, 0, 0])
             })
         };
-        // Extension keeps the order within each half of the range, so the ends of the halves tell all.
+        // Extension keeps the order within each half of the range, so testing their ends is enough.
         let half = mask(bits) >> 1;
         let probes = [0, half, half + 1, mask(bits), constant & mask(bits)].map(extend);
         let results = probes.map(|probe| {
@@ -90,37 +91,22 @@ impl Comparison {
             .split_whitespace()
             .join(" ");
         if bits == 1 {
-            return Err(SyntaxError::new(
-                span,
-                format!("this {outcome}, because `{written}` is 0 or 1"),
-            )
-            .help("to test a range, join two comparisons: `0 < x && x < 10`"));
+            let message = format!("this {outcome}, because `{written}` is 0 or 1");
+            return Err(SyntaxError::new(span, message)
+                .help("to test a range, join two comparisons: `0 < x && x < 10`"));
         }
         let signed = match extensions.last() {
             Some(&first) => builder[first].op == Op::SExt,
             None => node.op.is_signed(),
         };
-        let is_word = written
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let operand = if is_word {
+        let operand = if regex!("^[A-Za-z0-9_]*$").is_match(&written) {
             written.clone()
         } else {
             format!("({written})")
         };
-        let (own, other) = (
-            Type { bits, signed },
-            Type {
-                bits,
-                signed: !signed,
-            },
-        );
-        Err(SyntaxError::new(
-            span,
-            format!("this {outcome}, because `{written}` has the range of {own}"),
-        )
-        .help(format!(
-            "cast to the type that you mean, such as `({other}){operand}`"
-        )))
+        let (own, other) = (Type::new(bits, signed), Type::new(bits, !signed));
+        let message = format!("this {outcome}, because `{written}` has the range of {own}");
+        let help = format!("cast to the type that you mean, such as `({other}){operand}`");
+        Err(SyntaxError::new(span, message).help(help))
     }
 }

@@ -56,24 +56,15 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
         } else if rest.starts_with("//") {
             (None, run(|c| c != '\n' && c != '\r'))
         } else if let Some(comment) = rest.strip_prefix("/*") {
-            (
-                None,
-                comment
-                    .find("*/")
-                    .ok_or_else(|| error(2, "this comment has no end".into()))?
-                    + 4,
-            )
+            let unended = || error(2, "this comment has no end".into());
+            (None, comment.find("*/").ok_or_else(unended)? + 4)
         } else if first.is_ascii_digit() {
             let length = run(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
-            (
-                Some(number(&rest[..length], start..start + length)?),
-                length,
-            )
+            let kind = number(&rest[..length], start..start + length)?;
+            (Some(kind), length)
         } else if first.is_ascii_alphabetic() || first == '_' {
-            (
-                Some(TokenKind::Word),
-                run(|c| c.is_ascii_alphanumeric() || c == '_'),
-            )
+            let length = run(|c| c.is_ascii_alphanumeric() || c == '_');
+            (Some(TokenKind::Word), length)
         } else if first == '\'' {
             let (value, length) = character(rest).ok_or_else(|| {
                 error(1, "this is not a character constant".into())
@@ -83,10 +74,8 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
         } else if let Some(symbol) = SYMBOLS.iter().find(|&symbol| rest.starts_with(symbol)) {
             (Some(TokenKind::Symbol), symbol.len())
         } else {
-            return Err(error(
-                first.len_utf8(),
-                format!("{first:?} is no part of a C expression"),
-            ));
+            let message = format!("{first:?} is no part of a C expression");
+            return Err(error(first.len_utf8(), message));
         };
         tokens.extend(kind.map(|kind| Token {
             kind,
@@ -104,11 +93,8 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
 
 /// The value and length of a constant such as `'a'` or `'\n'`. Above 127 its sign is not fixed.
 fn character(text: &str) -> Option<(u8, usize)> {
-    let end = 1
-        + text
-            .get(if text.starts_with("'\\") { 3 } else { 2 }..)?
-            .find('\'')?
-        + if text.starts_with("'\\") { 2 } else { 1 };
+    let earliest = if text.starts_with("'\\") { 3 } else { 2 };
+    let end = earliest + text.get(earliest..)?.find('\'')?;
     let value = match &text.as_bytes()[1..end] {
         [b'\\', b'x', ..] => u8::from_str_radix(&text[3..end], 16).ok()?,
         [b'\\', b'0'..=b'7', rest @ ..] if rest.len() < 3 => {
@@ -126,11 +112,8 @@ fn character(text: &str) -> Option<(u8, usize)> {
 fn number(text: &str, span: Range<usize>) -> Result<TokenKind, SyntaxError> {
     let error = |message: String| SyntaxError::new(span.clone(), message);
     let body = text.trim_end_matches(['u', 'U', 'l', 'L']);
-    let (unsigned, long_long) = match text[body.len()..]
-        .replace('U', "u")
-        .replace("LL", "ll")
-        .as_str()
-    {
+    let suffix = text[body.len()..].replace('U', "u").replace("LL", "ll");
+    let (unsigned, long_long) = match suffix.as_str() {
         "" => (false, false),
         "u" => (true, false),
         "ll" => (false, true),

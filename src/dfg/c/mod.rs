@@ -29,14 +29,11 @@ pub enum Element {
 
 impl Element {
     fn c_type(self) -> Type {
-        let bits = if matches!(self, Self::U8 | Self::I8) {
-            8
-        } else {
-            16
-        };
-        Type {
-            bits,
-            signed: matches!(self, Self::I8 | Self::I16),
+        match self {
+            Self::U8 => Type::new(8, false),
+            Self::I8 => Type::new(8, true),
+            Self::U16 => Type::new(16, false),
+            Self::I16 => Type::new(16, true),
         }
     }
 
@@ -65,19 +62,9 @@ fn parse_joined(text: &str, element: Option<Element>) -> Result<Expression, Synt
     for offset in (0..32).step_by(element.bits.into()) {
         let parsed = parse::body(text, &tokens, &mut builder, element, offset)?;
         (immediate, is_sum) = (parsed.immediate, parsed.is_sum);
-        let kept = if is_sum {
-            Type::UNSIGNED
-        } else {
-            Type {
-                signed: false,
-                ..element
-            }
-        };
-        let part = parsed
-            .value
-            .convert(&mut builder, kept)
-            .convert(&mut builder, Type::UNSIGNED)
-            .node;
+        let kept = Type::new(if is_sum { 32 } else { element.bits }, false);
+        let cut = parsed.value.convert(&mut builder, kept);
+        let part = cut.convert(&mut builder, Type::UNSIGNED).node;
         let in_place = is_sum || offset == 0;
         parts.push(if in_place {
             part

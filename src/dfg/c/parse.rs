@@ -57,11 +57,9 @@ pub fn body(
         return Err(parser.unexpected("an operator or the end"));
     }
     if let (Some(span), Some(other)) = (&parser.immediate, parser.later_input) {
-        return Err(SyntaxError::new(
-            span.clone(),
-            format!("`imm` goes with `a` alone, not with `{other}`"),
-        )
-        .help("the immediate takes the place of the second register"));
+        let message = format!("`imm` goes with `a` alone, not with `{other}`");
+        return Err(SyntaxError::new(span.clone(), message)
+            .help("the immediate takes the place of the second register"));
     }
     decided::check(text, parser.builder, &parser.comparisons)?;
     Ok(Body {
@@ -78,7 +76,7 @@ struct Variable {
 
 struct Parser<'a> {
     text: &'a str,
-    /// What is left; the `End` token always is.
+    /// The tokens that are not read yet. The last, `End`, is never removed.
     tokens: &'a [Token],
     builder: &'a mut Builder,
     element: Type,
@@ -129,10 +127,13 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// An error at the next token.
+    fn error(&self, message: String) -> SyntaxError {
+        SyntaxError::new(self.span(), message)
+    }
+
     fn unexpected(&self, wanted: &str) -> SyntaxError {
-        let error = |found: &str| {
-            SyntaxError::new(self.span(), format!("expected {wanted}, found {found}"))
-        };
+        let error = |found: &str| self.error(format!("expected {wanted}, found {found}"));
         match self.peek() {
             "" => error("the end of the expression"),
             change @ ("=" | "++" | "--") => error(&format!("`{change}`"))
@@ -152,11 +153,8 @@ impl<'a> Parser<'a> {
 
     fn nested(&mut self, inner: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
         if self.nesting == MAX_NESTING {
-            return Err(SyntaxError::new(
-                self.span(),
-                format!("the expression is nested more than {MAX_NESTING} deep"),
-            )
-            .help("name its parts with declarations"));
+            let message = format!("the expression is nested more than {MAX_NESTING} deep");
+            return Err(self.error(message).help("name its parts with declarations"));
         }
         self.nesting += 1;
         let value = inner(self);
@@ -196,11 +194,9 @@ impl<'a> Parser<'a> {
         }
         Type::from_words(words).map(Some).ok_or_else(|| {
             let written = &self.text[span.clone()];
-            SyntaxError::new(
-                span,
-                format!("`{written}` is not an integer type of fixed width and sign"),
-            )
-            .help("use a <stdint.h> type, such as int32_t or uint64_t")
+            let message = format!("`{written}` is not an integer type of fixed width and sign");
+            SyntaxError::new(span, message)
+                .help("use a <stdint.h> type, such as int32_t or uint64_t")
         })
     }
 
@@ -211,13 +207,13 @@ impl<'a> Parser<'a> {
                 return Err(self.unexpected("a name"));
             }
             if names::is_built_in(name) || self.variables.contains_key(name) {
-                return Err(SyntaxError::new(
-                    self.span(),
-                    format!("`{name}` already has a meaning"),
-                )
-                .help("choose another name"));
+                let message = format!("`{name}` already has a meaning");
+                return Err(self.error(message).help("choose another name"));
             }
-            self.count_declaration()?;
+            if self.variables.len() == MAX_OPERATORS {
+                let message = format!("there are more than {MAX_OPERATORS} declarations");
+                return Err(self.error(message));
+            }
             self.advance();
             self.expect("=")?;
             let reads_before = self.input_reads;
@@ -225,27 +221,12 @@ impl<'a> Parser<'a> {
             if self.builder[value.node].op.arity() > 0 {
                 self.builder.set_name(value.node, name);
             }
-            self.variables.insert(
-                name,
-                Variable {
-                    value,
-                    reads_input: self.input_reads > reads_before,
-                },
-            );
+            let reads_input = self.input_reads > reads_before;
+            self.variables.insert(name, Variable { value, reads_input });
             if !self.eat(",") {
                 return self.expect(";");
             }
         }
-    }
-
-    fn count_declaration(&self) -> Parsed<()> {
-        if self.variables.len() == MAX_OPERATORS {
-            return Err(SyntaxError::new(
-                self.span(),
-                format!("there are more than {MAX_OPERATORS} declarations"),
-            ));
-        }
-        Ok(())
     }
 
     fn outermost_sum(&mut self) -> Parsed {
@@ -400,11 +381,9 @@ impl<'a> Parser<'a> {
         let second = (op.arity() == 2).then(|| self.argument(")")).transpose()?;
         let (second, second_span) = second.unzip();
         if op == Op::Abs && !first.c_type.promoted().signed {
-            return Err(SyntaxError::new(
-                span,
-                format!("`abs` of a {} changes nothing", first.c_type),
-            )
-            .help("cast to a signed type first: `abs((int)(a - b))`"));
+            let message = format!("`abs` of a {} changes nothing", first.c_type);
+            return Err(SyntaxError::new(span, message)
+                .help("cast to a signed type first: `abs((int)(a - b))`"));
         }
         let value = first.call(self.builder, op, second);
         if let (Op::SMin | Op::SMax, Some(second_span)) = (op, second_span) {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::typed::Type;
 use super::{IMMEDIATE_BITS, INPUTS};
 use crate::dfg::{Graph, Node, NodeId, Op, Width, signed};
 
@@ -30,11 +31,8 @@ pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
                 1 => noun.into(),
                 nth => format!("{noun}{nth}"),
             };
-            statements.push(format!(
-                "{} {name} = {};",
-                type_name(node.width.max(32), value.signed),
-                value.text
-            ));
+            let c_type = Type::new(node.width.max(32), value.signed);
+            statements.push(format!("{c_type} {name} = {};", value.text));
             value = Text {
                 text: name,
                 binding: Binding::Name,
@@ -78,8 +76,8 @@ fn noun(op: Op) -> &'static str {
     }
 }
 
-/// LLVM keeps only left rotations. The author wrote them all one way: to the right if a rotated
-/// value is shifted right too, or if that makes the counts smaller.
+/// Whether to print rotations as `rotr`; LLVM keeps only left ones. The author likely wrote `rotr`
+/// if a rotated value is also shifted right, or if that makes the counts smaller.
 pub fn rotates_right(graph: &Graph) -> bool {
     let by_constant = |op| {
         let nodes = graph.nodes().filter(move |(_, node)| node.op == op);
@@ -133,10 +131,8 @@ impl Text {
     }
 
     fn cast(&self, width: Width, signed: bool) -> Text {
-        Text::unary(
-            format!("({}){}", type_name(width, signed), self.tight()),
-            signed,
-        )
+        let c_type = Type::new(width, signed);
+        Text::unary(format!("({c_type}){}", self.tight()), signed)
     }
 
     fn join(&self, symbol: &'static str, right: &Text, signed: bool) -> Text {
@@ -158,10 +154,6 @@ impl Text {
     }
 }
 
-fn type_name(width: Width, signed: bool) -> String {
-    format!("{}int{width}_t", if signed { "" } else { "u" })
-}
-
 /// A cut that only a sign extension reads; it is printed as part of that.
 fn is_narrowing(node: &Node) -> bool {
     node.op == Op::Trunc && node.width != 32
@@ -181,12 +173,9 @@ fn literal(value: u64, width: Width, as_negative: bool) -> Text {
     } else {
         format!("{magnitude:#x}")
     };
-    let text = format!(
-        "{}{digits}{}",
-        if negative { "-" } else { "" },
-        if width == 64 { "ll" } else { "" }
-    );
-    Text::unary(text, number >= 0 || negative)
+    let sign = if negative { "-" } else { "" };
+    let suffix = if width == 64 { "ll" } else { "" };
+    Text::unary(format!("{sign}{digits}{suffix}"), number >= 0 || negative)
 }
 
 struct Printer<'a> {
@@ -286,7 +275,7 @@ impl Printer<'_> {
 
     /// The function and the count with which a rotation by a constant is written.
     fn rotation(&self, node: &Node) -> Option<(&'static str, u64)> {
-        match (node.op, self.graph[*node.operands.get(1)?].constant()?) {
+        match (node.op, self.graph.constant_operand(node, 1)?) {
             (Op::RotL, count @ 1..32) if self.rotates_right => Some(("rotr", 32 - count)),
             (Op::RotL | Op::RotR, count @ ..32) => Some((node.op.name(), count)),
             _ => None,
@@ -330,10 +319,7 @@ impl Printer<'_> {
             return None;
         }
         let first = |signed| self.operand(node.operands[0], signed);
-        let constant = node
-            .operands
-            .get(1)
-            .and_then(|&id| self.graph[id].constant());
+        let constant = self.graph.constant_operand(node, 1);
         let count = || {
             constant.map_or_else(
                 || self.operand(node.operands[1], None),
@@ -341,11 +327,12 @@ impl Printer<'_> {
             )
         };
         let call = |name: &str, arguments: &[Text], signed| {
-            let arguments: Vec<&str> = arguments
-                .iter()
-                .map(|argument| argument.text.as_str())
-                .collect();
-            Text::unary(format!("{name}({})", arguments.join(", ")), signed)
+            let arguments = arguments.iter().map(|argument| &argument.text).join(", ");
+            Text::unary(format!("{name}({arguments})"), signed)
+        };
+        let with_literal = |symbol, value| {
+            let x = first(None);
+            x.join(symbol, &literal(value, from, true), x.signed)
         };
         Some(match node.op {
             Op::Input(index) => Text {
@@ -356,26 +343,16 @@ impl Printer<'_> {
             Op::Const(value) => literal(value, node.width, false),
             Op::Lane | Op::Gather(_) | Op::Sum => return None,
             Op::Add => match constant.map(|value| signed(value, from)) {
-                Some(small @ -65536..0) => first(None).join(
-                    "-",
-                    &literal(small.unsigned_abs(), from, true),
-                    first(None).signed,
-                ),
-                Some(small @ 0..=65536) => {
-                    first(None).join("+", &literal(small as u64, from, true), first(None).signed)
-                }
+                Some(small @ -65536..0) => with_literal("-", small.unsigned_abs()),
+                Some(small @ 0..=65536) => with_literal("+", small as u64),
                 Some(_) => self.infix(node, "+", None),
                 None => self.sum(node)?,
             },
             Op::Sub => self.infix(node, "-", None),
-            Op::Mul => {
-                match constant.filter(|&value| (-65536..=65536).contains(&signed(value, from))) {
-                    Some(small) => {
-                        first(None).join("*", &literal(small, from, true), first(None).signed)
-                    }
-                    None => self.infix(node, "*", None),
-                }
-            }
+            Op::Mul => match constant.map(|value| (value, signed(value, from))) {
+                Some((small, -65536..=65536)) => with_literal("*", small),
+                _ => self.infix(node, "*", None),
+            },
             Op::And => self.bitwise(node, "&")?,
             Op::Or => self.bitwise(node, "|")?,
             Op::Xor => self.bitwise(node, "^")?,
@@ -405,24 +382,18 @@ impl Printer<'_> {
                 } else {
                     x.tight()
                 };
-                Text::unary(
-                    format!("{}{operand}", if node.op == Op::Neg { '-' } else { '~' }),
-                    x.signed,
-                )
+                let symbol = if node.op == Op::Neg { '-' } else { '~' };
+                Text::unary(format!("{symbol}{operand}"), x.signed)
             }
             Op::Shl => first(None).join("<<", &count(), first(None).signed),
             Op::LShr => first(Some(false)).join(">>", &count(), false),
             Op::AShr => first(Some(true)).join(">>", &count(), true),
             Op::Select => self.conditional(node),
-            Op::ZExt
-                if from == 1
-                    && node.width == 32
-                    && self.graph[node.operands[0]].op.is_comparison() =>
-            {
-                first(None)
-            }
             Op::ZExt if from == 1 && self.graph[node.operands[0]].op.is_comparison() => {
-                first(None).cast(64, false)
+                match node.width {
+                    32 => first(None),
+                    _ => first(None).cast(64, false),
+                }
             }
             Op::ZExt if from == 32 => first(Some(false)).cast(64, false),
             Op::ZExt => return None,
@@ -470,12 +441,8 @@ impl Printer<'_> {
             8 | 16 if node.width == 32 => Some(whole.cast(cut.width, true)),
             _ if self.graph[source].width == node.width => {
                 let spare = literal((node.width - cut.width).into(), 32, false);
-                Some(
-                    whole
-                        .join("<<", &spare, false)
-                        .cast(node.width, true)
-                        .join(">>", &spare, true),
-                )
+                let raised = whole.join("<<", &spare, false).cast(node.width, true);
+                Some(raised.join(">>", &spare, true))
             }
             _ => None,
         }

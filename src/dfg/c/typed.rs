@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use regex::regex;
+
 use crate::dfg::{Builder, NodeId, Op, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,22 +18,14 @@ const TYPE_WORDS: [&str; 10] = [
 ];
 
 impl Type {
-    pub const INT: Self = Self {
-        bits: 32,
-        signed: true,
-    };
-    pub const UNSIGNED: Self = Self {
-        bits: 32,
-        signed: false,
-    };
-    pub const INT64: Self = Self {
-        bits: 64,
-        signed: true,
-    };
-    pub const UINT64: Self = Self {
-        bits: 64,
-        signed: false,
-    };
+    pub const INT: Self = Self::new(32, true);
+    pub const UNSIGNED: Self = Self::new(32, false);
+    pub const INT64: Self = Self::new(64, true);
+    pub const UINT64: Self = Self::new(64, false);
+
+    pub const fn new(bits: Width, signed: bool) -> Self {
+        Self { bits, signed }
+    }
 
     /// Whether `word` can be part of a type's name.
     pub fn is_word(word: &str) -> bool {
@@ -58,18 +52,8 @@ impl Type {
     }
 
     fn from_stdint(name: &str) -> Option<Self> {
-        let bits = name
-            .strip_prefix('u')
-            .unwrap_or(name)
-            .strip_prefix("int")?
-            .strip_suffix("_t")?;
-        let bits = [8, 16, 32, 64]
-            .into_iter()
-            .find(|width: &Width| width.to_string() == bits)?;
-        Some(Self {
-            bits,
-            signed: !name.starts_with('u'),
-        })
+        let (_, [sign, bits]) = regex!("^(u?)int(8|16|32|64)_t$").captures(name)?.extract();
+        Some(Self::new(bits.parse().ok()?, sign.is_empty()))
     }
 
     pub fn promoted(self) -> Self {
@@ -86,12 +70,8 @@ impl Type {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{}int{}_t",
-            if self.signed { "" } else { "u" },
-            self.bits
-        )
+        let sign = if self.signed { "" } else { "u" };
+        write!(f, "{sign}int{}_t", self.bits)
     }
 }
 
@@ -191,14 +171,9 @@ impl Value {
                     count = builder.with_constant(Op::UMin, count, c_type.bits.into());
                 }
                 let count = builder.resize(count, c_type.bits, false);
-                Self {
-                    node: builder.binary(
-                        if c_type.signed { signed } else { unsigned },
-                        node,
-                        count,
-                    ),
-                    c_type,
-                }
+                let op = if c_type.signed { signed } else { unsigned };
+                let node = builder.binary(op, node, count);
+                Self { node, c_type }
             }
             Binary::Logical(op) => {
                 let [x, y] = [self, right].map(|value| builder.truth(value.node));
@@ -223,6 +198,8 @@ impl Binary {
     pub fn from_symbol(symbol: &str) -> Option<(Self, u8)> {
         use Op::*;
         let usual = |signed, unsigned| Self::Usual { signed, unsigned };
+        let mirrored = |signed, unsigned| Self::Mirrored { signed, unsigned };
+        let shift = |signed, unsigned| Self::Shift { signed, unsigned };
         Some(match symbol {
             "||" => (Self::Logical(Or), 1),
             "&&" => (Self::Logical(And), 2),
@@ -233,34 +210,10 @@ impl Binary {
             "!=" => (usual(Ne, Ne), 6),
             "<" => (usual(SLt, ULt), 7),
             "<=" => (usual(SLe, ULe), 7),
-            ">" => (
-                Self::Mirrored {
-                    signed: SLt,
-                    unsigned: ULt,
-                },
-                7,
-            ),
-            ">=" => (
-                Self::Mirrored {
-                    signed: SLe,
-                    unsigned: ULe,
-                },
-                7,
-            ),
-            "<<" => (
-                Self::Shift {
-                    signed: Shl,
-                    unsigned: Shl,
-                },
-                8,
-            ),
-            ">>" => (
-                Self::Shift {
-                    signed: AShr,
-                    unsigned: LShr,
-                },
-                8,
-            ),
+            ">" => (mirrored(SLt, ULt), 7),
+            ">=" => (mirrored(SLe, ULe), 7),
+            "<<" => (shift(Shl, Shl), 8),
+            ">>" => (shift(AShr, LShr), 8),
             "+" => (usual(Add, Add), 9),
             "-" => (usual(Sub, Sub), 9),
             "*" => (usual(Mul, Mul), 10),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::program::wants_a_run;
 use crate::explore::{Pattern, find_uses};
 use crate::extension::Config;
-use crate::flow::generate::{Generated, generate};
+use crate::flow::generate::generate;
 use crate::host::{self, Error, Result};
 use crate::llvm::{Input, Purpose};
 
@@ -20,19 +20,13 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
                 .help("choose another name with -o"));
         }
     }
-    let Generated {
-        core,
-        design,
-        manifest,
-        ..
-    } = generate(config, &Default::default())?;
-    let instructions = design.extension.instructions();
+    let generated = generate(config, &Default::default())?;
+    let (core, latencies) = (&generated.core, generated.manifest.latencies());
+    let instructions = generated.design.extension.instructions();
     let (named, patterns): (Vec<_>, Vec<_>) = instructions
         .map(|each| {
-            (
-                (each.name.as_str(), &each.graph),
-                Pattern::new(&each.graph, each.form, each.immediate),
-            )
+            let pattern = Pattern::new(&each.graph, each.form, each.immediate);
+            ((each.name.as_str(), &each.graph), pattern)
         })
         .unzip();
 
@@ -41,12 +35,7 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
     if input.has_c() && wants_a_run(&program.module()) {
         program = core.load(input, Purpose::Unrolled)?;
     }
-    let uses = find_uses(
-        &program.module(),
-        &patterns,
-        &manifest.latencies(),
-        core.cost_model(),
-    );
+    let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;
     if input.has_c() {
         program.forget_processor();

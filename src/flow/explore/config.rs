@@ -35,7 +35,7 @@ fn description(instruction: &Selected) -> toml::Value {
     text.replace(char::is_control, " ").into()
 }
 
-/// Since a made-up name says nothing of what an instruction is.
+/// An id from the expression, because a generated name does not identify an instruction.
 fn id(instruction: &Selected) -> String {
     host::digest(instruction.rpn.as_bytes())[..8].to_owned()
 }
@@ -53,7 +53,7 @@ pub struct Destination {
     pub core: Core,
     room: Room,
     pub folder: OutputFolder,
-    /// Those that `gen` would check in that folder, and last that of the earlier selections.
+    /// The histories that `gen` would check in that folder, and last that of earlier selections.
     histories: Vec<History>,
 }
 
@@ -103,7 +103,7 @@ impl Destination {
         self.folder.write(files, facts, force).map(drop)
     }
 
-    /// A note if an opcode of the selection had another meaning, for want of fresh ones.
+    /// A note if no fresh opcode was left, so that the selection reuses one with another meaning.
     pub fn note_on_reuse(&self, selected: &Written) -> Option<String> {
         let note = "no fresh opcode was left, so some of this selection had another meaning before: compile programs again, and pass --force to `gen`";
         History::check(&self.histories, &selected.extension, false)
@@ -122,23 +122,16 @@ pub fn write(
         return Err("no instruction within the limits gains enough".into());
     }
     let unfit = |why: String| format!("the selection cannot be built for the core: {why}");
-    for Selected {
-        name,
-        graph,
-        inputs,
-        ..
-    } in &selection.instructions
-    {
-        let registers = graph
+    for instruction in &selection.instructions {
+        let (name, graph, inputs) = (&instruction.name, &instruction.graph, instruction.inputs);
+        let mut registers = graph
             .nodes()
             .filter(|(id, node)| *id == graph.root() || matches!(node.op, Op::Input(_)));
-        if let Some((_, wide)) = { registers }.find(|(_, node)| node.width != REGISTER_WIDTH) {
-            return Err(unfit(format!(
-                "`{name}` works on {}-bit registers",
-                wide.width
-            )));
+        if let Some((_, wide)) = registers.find(|(_, node)| node.width != REGISTER_WIDTH) {
+            let width = wide.width;
+            return Err(unfit(format!("`{name}` works on {width}-bit registers")));
         }
-        if *inputs > INPUTS.len() {
+        if inputs > INPUTS.len() {
             return Err(unfit(format!("`{name}` has {inputs} inputs")));
         }
     }
@@ -147,29 +140,22 @@ pub fn write(
 
 fn pinned(
     selection: &Selection,
-    Destination {
-        room,
-        folder,
-        histories,
-        ..
-    }: &Destination,
+    destination: &Destination,
     request: &Request,
 ) -> host::Result<Written> {
+    let (room, folder) = (&destination.room, &destination.folder);
+    let selected = &selection.instructions;
     let parse = |file: &SelectedToml| {
         let source = Source::new(SELECTED, file.render()? + "\n");
         Config::from_toml("selected", source)
     };
     let mut file = SelectedToml {
         core: Vec::new(),
-        instructions: selection
-            .instructions
-            .iter()
-            .map(|each| (each, None))
-            .collect(),
+        instructions: selected.iter().map(|each| (each, None)).collect(),
     };
     let mut opcodes = parse(&file)?
         .check(room)?
-        .opcodes_after(histories, room)
+        .opcodes_after(&destination.histories, room)
         .into_iter();
     for (_, opcode) in &mut file.instructions {
         *opcode = opcodes.next();
@@ -191,11 +177,7 @@ fn pinned(
     let config = parse(&file)?;
     Ok(Written {
         extension: config.check(room)?,
-        latencies: selection
-            .instructions
-            .iter()
-            .map(|each| each.latency)
-            .collect(),
+        latencies: selected.iter().map(|each| each.latency).collect(),
         config,
     })
 }

@@ -20,6 +20,7 @@ use crate::dfg::postfix;
 use crate::explore::{self, Budget, Enumeration, Problem, Scope, Survey};
 use crate::host::{FileSet, Progress, Result};
 use crate::llvm::{Input, Purpose};
+use crate::sim::require_tools;
 pub use apply::apply;
 pub use config::SELECTED;
 pub use outcome::{Exploration, Measured, Share};
@@ -44,7 +45,7 @@ pub fn enumerate(input: &Input, candidates: &Candidates) -> Result<Enumeration> 
 
 pub fn explore(request: &Request) -> Result<Exploration> {
     if request.measure {
-        crate::sim::require_tools()?;
+        require_tools()?;
     }
     let destination = Destination::read(request)?;
     let (mut exploration, mut files, config) = select(request, &destination)?;
@@ -101,17 +102,14 @@ fn select(
             .retired_with(written, destination, request)
             .map(|after| ratio(before, after))
     };
-    let simulated_gain = config
-        .as_ref()
-        .ok()
-        .zip(retired)
-        .map(simulate)
-        .transpose()?;
+    let runnable = config.as_ref().ok().zip(retired);
+    let simulated_gain = runnable.map(simulate).transpose()?;
     let guessed = program.source == WeightSource::LoopDepth;
     let caps = problem.survey.caps.iter().map(ToString::to_string);
     let reuse = config
         .iter()
         .filter_map(|written| destination.note_on_reuse(written));
+    let notes = program.notes.iter().cloned().chain(caps).chain(reuse);
     let exploration = Exploration {
         name: request.input.name(),
         out: destination.folder.path().display().to_string(),
@@ -136,24 +134,14 @@ fn select(
         area_limit: budget.area,
         not_built: config.as_ref().err().cloned(),
         measured: None,
-        notes: program
-            .notes
-            .iter()
-            .cloned()
-            .chain(caps)
-            .chain(reuse)
-            .collect(),
+        notes: notes.collect(),
     };
 
     let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front, guessed))]);
     if let Ok(written) = &config {
         let comment = if guessed { GUESS_COMMENT } else { "" };
-        files.insert(
-            SELECTED.to_owned(),
-            [comment, written.config.source.text()]
-                .concat()
-                .into_bytes(),
-        );
+        let text = [comment, written.config.source.text()].concat();
+        files.insert(SELECTED.to_owned(), text.into_bytes());
     }
     Ok((exploration, files, config.ok()))
 }

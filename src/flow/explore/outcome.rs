@@ -1,5 +1,6 @@
 //! What `explore` finds.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use itertools::Itertools;
@@ -105,7 +106,7 @@ pub fn shares(counts: &indexmap::IndexMap<String, u64>) -> Vec<Share> {
     let total: u64 = counts.values().sum();
     let running = counts.iter().filter(|(_, count)| **count > 0);
     let hottest = running
-        .sorted_by_key(|(_, count)| std::cmp::Reverse(**count))
+        .sorted_by_key(|(_, count)| Reverse(**count))
         .take(MOST_SHARES);
     hottest
         .map(|(name, &count)| Share {

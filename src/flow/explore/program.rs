@@ -34,7 +34,7 @@ impl Weighted {
             core.load(&input, Purpose::AsWritten)
                 .map(|program| program.module())
         };
-        // IR is cheap to read, and it takes no clang to see that it cannot be run.
+        // IR files are read first: that is cheap, and shows without clang whether they can be run.
         let ready = (!may_run || !input.has_c()).then(as_written).transpose()?;
         let mut notes = Vec::new();
         if may_run && ready.as_ref().is_none_or(wants_a_run) {
@@ -101,15 +101,12 @@ impl Weighted {
             let each = problem.model.stock_time(1);
             Ok((problem.base_cost + after * each).saturating_sub(before * each))
         };
-        Ok(Selection::new(
-            problem,
-            scope,
-            &prune(problem, point.clone(), time)?,
-        ))
+        let kept = prune(problem, point.clone(), time)?;
+        Ok(Selection::new(problem, scope, &kept))
     }
 
-    /// The instructions that the program retires on the simulator with a selection. The model's
-    /// savings can be 10% off, which distorts a large gain.
+    /// Counts, on the simulator, the instructions that the program retires with a selection. The
+    /// cost model is not used, because its savings can be 10% off, which distorts a large gain.
     pub fn retired_with(
         &self,
         selected: &Written,
@@ -138,7 +135,7 @@ impl Weighted {
     }
 }
 
-/// Their portable C is slower than anything that a person would write, so a gain over it is none.
+/// The intrinsics' portable C is slower than hand-written C, so it would be an unfair baseline.
 fn refuse_intrinsics(module: &Module) -> Result<()> {
     called_intrinsic(module).map_or(Ok(()), |name| {
         Err(Error::new(format!(

@@ -59,7 +59,7 @@ impl Generated {
         Ok(Written { changes, outdated })
     }
 
-    /// What `write` would change, also where it would refuse for want of a tree.
+    /// What `write` would change, even if it would refuse because a tree is not named.
     pub fn drift(&self, force: bool) -> Result<Changes> {
         if !force && self.is_there_with_toolchain()? {
             return Ok(Changes::default());
@@ -78,8 +78,8 @@ impl Generated {
         self.check_opcodes(earlier, false).map(drop)
     }
 
-    /// Whether the folder holds just this, and a toolchain's patch that was made with it. So `sim`
-    /// and the others need no toolchain after a `gen` that had one.
+    /// Whether the folder is up to date, and has a toolchain patch from an earlier `gen`. If so,
+    /// `sim` and the other commands need no `--toolchain`.
     fn is_there_with_toolchain(&self) -> Result<bool> {
         let patch = std::fs::read(self.folder.path().join(TOOLCHAIN_PATCH));
         let (Ok(patch), false) = (patch, self.manifest.toolchain) else {
@@ -134,7 +134,8 @@ impl Generated {
 }
 
 impl Earlier {
-    /// The core's history counts once. Else each run would need --force until the patch is applied.
+    /// The core's history is left out if the folder has already taken it over. Otherwise every run
+    /// would need --force until the patch is applied.
     fn histories(self, core: &Core, folder: &OutputFolder) -> Result<Vec<History>> {
         let of_core = Some(core.history()?).filter(|own| own.digest() != self.core_history);
         let of_folder = self.opcodes.read_from(&folder.record_path());
@@ -149,7 +150,8 @@ pub fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
     earlier.histories(core, &folder)
 }
 
-/// Output among the sources would be compiled with them, and sources in `core/` overwritten.
+/// Refuses an output folder among a tree's sources: the output would be compiled with them, and
+/// sources under its `core/` would be overwritten.
 pub fn keep_out_of_sources(core: &Core, out: &Path) -> Result<()> {
     let resolved = host::resolve(out)?;
     for (tree, sources, root) in core.source_folders()? {

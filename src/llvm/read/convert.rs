@@ -1,8 +1,11 @@
 //! Converts one LLVM instruction to our IR.
 
+use regex::regex;
+
 use super::Reader;
 use crate::dfg::Op::{Mul, SExt, Shl, Trunc, ZExt};
 use crate::llvm::api::{AttributeRef, ValueKind, ValueRef, opcode};
+use crate::llvm::intrinsics::INTRINSIC_PREFIX;
 use crate::llvm::ir::Op::{self, Arith};
 use crate::llvm::ir::{Type, Value};
 use crate::llvm::operators::{INTRINSICS, OPCODES, PREDICATES, Table};
@@ -58,13 +61,10 @@ impl Reader<'_, '_> {
                 Op::Shuffle((0..(api.GetNumMaskElements)(inst)).map(lane).collect())
             }
             opcode::EXTRACT_VALUE | opcode::INSERT_VALUE => {
-                let path = std::slice::from_raw_parts(
-                    (api.GetIndices)(inst),
-                    (api.GetNumIndices)(inst) as usize,
-                );
-                let index = self
-                    .layout
-                    .flat_index((api.TypeOf)((api.GetOperand)(inst, 0)), path);
+                let depth = (api.GetNumIndices)(inst) as usize;
+                let path = std::slice::from_raw_parts((api.GetIndices)(inst), depth);
+                let aggregate = (api.TypeOf)((api.GetOperand)(inst, 0));
+                let index = self.layout.flat_index(aggregate, path);
                 if code == opcode::EXTRACT_VALUE {
                     Op::ExtractValue(index)
                 } else {
@@ -76,12 +76,9 @@ impl Reader<'_, '_> {
                     return self.unsupported(inst, "a variable-length array", &operands);
                 };
                 operands.clear();
-                let size = self
-                    .layout
-                    .size((api.GetAllocatedType)(inst))
-                    .saturating_mul(count);
+                let each = self.layout.size((api.GetAllocatedType)(inst));
                 Op::Alloca {
-                    size,
+                    size: each.saturating_mul(count),
                     align: (api.GetAlignment)(inst),
                 }
             }
@@ -190,7 +187,7 @@ impl Reader<'_, '_> {
                 // Before LLVM 18 the C API gives the text only in print.
                 let printed = api.take_message((api.PrintValueToString)(callee));
                 return match printed.split('"').nth(1) {
-                    Some(text) if text.starts_with("misoforge ") => {
+                    Some(text) if text.starts_with(INTRINSIC_PREFIX) => {
                         self.emit(call, Op::Intrinsic(text.into()), ty, &arguments)
                     }
                     _ => self.unsupported(call, "inline assembly", &arguments),
@@ -226,15 +223,7 @@ impl Reader<'_, '_> {
 }
 
 /// An intrinsic's name without its type suffixes: `memcpy` for `memcpy.p0.p0.i32`.
-fn untyped(mut name: &str) -> &str {
-    while let Some((rest, suffix)) = name.rsplit_once('.') {
-        if !matches!(
-            suffix.as_bytes(),
-            [b'i' | b'p' | b'v' | b'f', b'0'..=b'9', ..]
-        ) {
-            break;
-        }
-        name = rest;
-    }
-    name
+fn untyped(name: &str) -> &str {
+    let suffixes = regex!(r"(\.[ipvf][0-9][^.]*)+$").find(name);
+    suffixes.map_or(name, |suffixes| &name[..suffixes.start()])
 }

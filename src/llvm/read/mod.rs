@@ -43,17 +43,15 @@ pub unsafe fn read(api: &Api, context: ContextRef, module: ModuleRef) -> (Module
         .iter()
         .map(|&function| Reader::read(&mut layout, function))
         .unzip();
-    (
-        Module {
-            pointer_bits: layout.pointer_bits,
-            foreign_varargs: has_foreign_varargs(api, module),
-            functions,
-            globals,
-            aggregates: layout.aggregates,
-            frames: layout.frames.into_names(),
-        },
-        origins,
-    )
+    let copy = Module {
+        pointer_bits: layout.pointer_bits,
+        foreign_varargs: has_foreign_varargs(api, module),
+        functions,
+        globals,
+        aggregates: layout.aggregates,
+        frames: layout.frames.into_names(),
+    };
+    (copy, origins)
 }
 
 unsafe fn has_foreign_varargs(api: &Api, module: ModuleRef) -> bool {
@@ -153,11 +151,8 @@ impl<'a, 'b> Reader<'a, 'b> {
             let mut insts = std::mem::take(&mut self.prologue);
             let mut branch_weights = Vec::new();
             if is_reachable[index] {
-                insts.extend(
-                    body.iter()
-                        .filter_map(|inst| self.parts.get(inst))
-                        .flatten(),
-                );
+                let parts = body.iter().filter_map(|inst| self.parts.get(inst));
+                insts.extend(parts.flatten());
                 branch_weights = self.numbers((api.GetMetadata)(terminator, self.profile_kind));
             } else {
                 self.emit(terminator, Op::Unreachable, Type::Void, &[]);
@@ -203,12 +198,8 @@ impl<'a, 'b> Reader<'a, 'b> {
         let entries = (api.GlobalCopyAllMetadata)(function, &mut count);
         let node = (0..count as u32)
             .find(|&index| (api.ValueMetadataEntriesGetKind)(entries, index) == self.profile_kind)
-            .map(|index| {
-                (api.MetadataAsValue)(
-                    self.layout.context,
-                    (api.ValueMetadataEntriesGetMetadata)(entries, index),
-                )
-            });
+            .map(|index| (api.ValueMetadataEntriesGetMetadata)(entries, index))
+            .map(|node| (api.MetadataAsValue)(self.layout.context, node));
         (api.DisposeValueMetadataEntries)(entries);
         // A sampled profile has -1 for a function that it never saw.
         let count = *self.numbers(node?).first()?;
@@ -273,12 +264,8 @@ impl<'a, 'b> Reader<'a, 'b> {
                 self.function.add_constant(ty, words)
             }
             (.., Type::Vector { .. } | Type::Aggregate(_)) => {
-                let elements = self
-                    .layout
-                    .elements(llvm)
-                    .into_iter()
-                    .map(|element| self.layout.scalar(element));
-                match elements.collect() {
+                let elements = self.layout.elements(llvm).into_iter();
+                match elements.map(|each| self.layout.scalar(each)).collect() {
                     Some(elements) => self.function.add_constant(ty, elements),
                     None => {
                         self.unsupported(llvm, "a constant with members other than integers", &[])

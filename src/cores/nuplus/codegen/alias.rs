@@ -100,7 +100,7 @@ struct PointerFlow<'a> {
     pointers: FxHashMap<Pointer, Objects>,
     /// The pointers that are made from each.
     copies: FxHashMap<Pointer, Vec<Pointer>>,
-    /// Those whose copies may not have all their objects yet.
+    /// The pointers that gained objects, which must still be passed on to their copies.
     grown: Vec<Pointer>,
     /// The bit of each global, and of each function's local variables.
     bits: FxHashMap<(Symbol, InstId), usize>,
@@ -108,19 +108,11 @@ struct PointerFlow<'a> {
 
 impl PointerFlow<'_> {
     fn visit(&mut self, function: usize, id: InstId, inst: &Inst) {
-        if let (
-            Op::Call,
-            [
-                Value::Address {
-                    symbol: Symbol::Function(callee),
-                    ..
-                },
-                arguments @ ..,
-            ],
-        ) = (&inst.op, &inst.operands[..])
+        if let (Op::Call, [callee, arguments @ ..]) = (&inst.op, &inst.operands[..])
+            && let Some(Symbol::Function(callee)) = callee.symbol()
         {
             for (position, &argument) in arguments.iter().enumerate() {
-                self.connect((function, argument), (*callee, Value::Arg(position)));
+                self.connect((function, argument), (callee, Value::Arg(position)));
             }
         }
         for &source in sources(inst).unwrap_or_default() {
@@ -145,25 +137,20 @@ impl PointerFlow<'_> {
     fn objects(&mut self, (function, value): Pointer) -> Objects {
         let insts = &self.module.functions[function].insts;
         let variable = match value {
-            // Nothing writes a constant, so its loads conflict with nothing.
-            Value::Address {
-                symbol: Symbol::Global(index),
-                ..
-            } if self.module.globals[index].constant => return Objects::default(),
-            Value::Address {
-                symbol: symbol @ Symbol::Global(_),
-                ..
-            } => (symbol, 0),
+            _ if let Some(symbol @ Symbol::Global(index)) = value.symbol() => {
+                if self.module.globals[index].constant {
+                    // Nothing writes a constant, so its loads conflict with nothing.
+                    return Objects::default();
+                }
+                (symbol, 0)
+            }
             Value::Inst(id) if matches!(insts[id].op, Op::Alloca { .. }) => {
                 (Symbol::Function(function), id)
             }
             Value::Inst(id) if sources(&insts[id]).is_none() => return Objects::ANY_VARIABLE,
             Value::Inst(_) | Value::Arg(_) => {
-                return self
-                    .pointers
-                    .get(&(function, value))
-                    .copied()
-                    .unwrap_or_default();
+                let known = self.pointers.get(&(function, value));
+                return known.copied().unwrap_or_default();
             }
             _ => return Objects::ANY_VARIABLE,
         };
@@ -182,7 +169,7 @@ fn sources(inst: &Inst) -> Option<&[Value]> {
     }
 }
 
-/// What is named other than as the callee of a direct call.
+/// The symbols whose address is used other than to call them directly.
 fn escaping_functions(module: &Module) -> FxHashSet<Symbol> {
     let symbols = (0..module.functions.len())
         .map(Symbol::Function)

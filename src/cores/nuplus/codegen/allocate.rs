@@ -14,7 +14,7 @@ use super::mir::{self, MachineOp};
 use crate::cores::nuplus::isa::Reg;
 use crate::llvm::cfg::Cfg;
 
-/// How many callee-saved registers to offer, in turn. The allocator spreads over all that it gets,
+/// How many callee-saved registers each attempt may use. The allocator uses all that it is given,
 /// and each costs a save and a restore.
 const OFFERS: [usize; 7] = [0, 2, 4, 6, 9, 13, CALLEE_SAVED.len()];
 
@@ -91,13 +91,10 @@ fn vectors() -> PRegSet {
 
 fn machine(callee_saved: usize) -> MachineEnv {
     let none = PRegSet::empty();
+    let offered = scalars(CALLEE_SAVED.into_iter().take(callee_saved));
     MachineEnv {
         preferred_regs_by_class: [scalars(CALLER_SAVED), none, vectors()],
-        non_preferred_regs_by_class: [
-            scalars(CALLEE_SAVED.into_iter().take(callee_saved)),
-            none,
-            none,
-        ],
+        non_preferred_regs_by_class: [offered, none, none],
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     }
@@ -130,30 +127,20 @@ impl<'a> View<'a> {
                 .collect()
         };
         let (mut insts, mut ranges) = (Vec::new(), Vec::new());
+        let (mut successors, mut predecessors) = (Vec::new(), Vec::new());
         for &block in &cfg.order {
-            let start = Inst::new(insts.len());
-            insts.extend(
-                function.blocks[block]
-                    .insts
-                    .iter()
-                    .map(|inst| (inst, operands(inst))),
-            );
+            let (start, own) = (Inst::new(insts.len()), &function.blocks[block]);
+            insts.extend(own.insts.iter().map(|inst| (inst, operands(inst))));
             ranges.push(InstRange::new(start, Inst::new(insts.len())));
+            successors.push(renumber(&own.successors));
+            predecessors.push(renumber(&cfg.predecessors[block]));
         }
         View {
             function,
             order: cfg.order.clone(),
             ranges,
-            successors: cfg
-                .order
-                .iter()
-                .map(|&block| renumber(&function.blocks[block].successors))
-                .collect(),
-            predecessors: cfg
-                .order
-                .iter()
-                .map(|&block| renumber(&cfg.predecessors[block]))
-                .collect(),
+            successors,
+            predecessors,
             insts,
         }
     }
@@ -169,22 +156,14 @@ impl<'a> View<'a> {
             for item in output.block_insts_and_edits(self, Block::new(position)) {
                 let step = match item {
                     InstOrEdit::Inst(inst) => {
-                        let registers = output
-                            .inst_allocs(inst)
-                            .iter()
-                            .filter_map(|place| place.as_reg());
-                        Step::Inst(
-                            self.insts[inst.index()].0,
-                            registers.map(register).collect(),
-                        )
+                        let places = output.inst_allocs(inst).iter();
+                        let registers = places.filter_map(|place| place.as_reg()).map(register);
+                        Step::Inst(self.insts[inst.index()].0, registers.collect())
                     }
                     InstOrEdit::Edit(&Edit::Move { from, to }) => {
                         allocation.overhead += cfg.frequency[block];
-                        match (
-                            from.as_reg().map(register),
-                            to.as_reg().map(register),
-                            from.as_stack().or(to.as_stack()),
-                        ) {
+                        let slot = from.as_stack().or(to.as_stack());
+                        match (from.as_reg().map(register), to.as_reg().map(register), slot) {
                             (Some(from), Some(to), _) => Step::Move { to, from },
                             (Some(from), None, Some(slot)) => Step::Spill(from, slot),
                             (None, Some(to), Some(slot)) => Step::Reload(to, slot),
@@ -199,11 +178,8 @@ impl<'a> View<'a> {
                     Step::Move { to, .. } | Step::Reload(to, _) => std::slice::from_ref(to),
                     Step::Spill(..) => &[],
                 };
-                allocation.saved.extend(
-                    written
-                        .iter()
-                        .filter(|reg| !reg.vector && CALLEE_SAVED.contains(&reg.index)),
-                );
+                let is_saved = |reg: &&Reg| !reg.vector && CALLEE_SAVED.contains(&reg.index);
+                allocation.saved.extend(written.iter().filter(is_saved));
                 if let Step::Spill(reg, slot) | Step::Reload(reg, slot) = step {
                     allocation.spills.insert((reg.vector, slot));
                 }
@@ -309,10 +285,9 @@ impl regalloc2::Function for View<'_> {
             return PRegSet::empty();
         }
         let mut lost = scalars(CALLER_SAVED) | vectors();
-        inst.defs
-            .iter()
-            .enumerate()
-            .for_each(|(position, reg)| lost.remove(PReg::new(position, reg.class())));
+        for (position, reg) in inst.defs.iter().enumerate() {
+            lost.remove(PReg::new(position, reg.class()));
+        }
         lost
     }
 

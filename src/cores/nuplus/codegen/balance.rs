@@ -34,19 +34,11 @@ pub fn balance(function: &mut Function, latencies: &[u32]) {
                 continue;
             }
             regroup(insts, id, &inner, &mut timings);
-            let operands = insts[id]
-                .operands
-                .iter()
-                .filter_map(|operand| timings.get(operand));
-            let ready = operands.map(|timing| timing.ready).max().unwrap_or(0)
-                + delay(&insts[id], latencies);
-            timings.insert(
-                Value::Inst(id),
-                Timing {
-                    ready,
-                    place: (position + 1, 0),
-                },
-            );
+            let operands = insts[id].operands.iter();
+            let start = operands.filter_map(|operand| Some(timings.get(operand)?.ready));
+            let ready = start.max().unwrap_or(0) + delay(&insts[id], latencies);
+            let place = (position + 1, 0);
+            timings.insert(Value::Inst(id), Timing { ready, place });
         }
         block.insts[phis..].sort_by_key(|&id| timings[&Value::Inst(id)].place);
     }
@@ -98,13 +90,8 @@ fn regroup(insts: &mut [Inst], last: InstId, inner: &[bool], timings: &mut Timin
         // Right behind its operands, so that they die early.
         let (position, behind) = first.place.max(second.place);
         let ready = second.ready + ALU_DELAY;
-        timings.insert(
-            Value::Inst(link),
-            Timing {
-                ready,
-                place: (position, behind + rank),
-            },
-        );
+        let place = (position, behind + rank);
+        timings.insert(Value::Inst(link), Timing { ready, place });
         waiting.push(Reverse((ready, terms.len())));
         terms.push(Value::Inst(link));
     }

@@ -13,7 +13,7 @@ use crate::host::{Error, Result};
 use crate::llvm::ir::{Init, Module, Symbol};
 
 pub const MEMORY_BYTES: u32 = 16 << 20;
-/// Holds the arguments that find no register.
+/// Holds the arguments that do not fit into registers.
 pub const EXTRA_ARGUMENTS: Range<u32> = 0x80..TRAP_ADDRESS;
 /// The one function that the start-up code defines.
 pub const EXIT: &str = "exit";
@@ -71,13 +71,8 @@ impl Data {
     pub fn literal(&mut self, lanes: Vec<u32>) -> u32 {
         let address = self.end().next_multiple_of(4 * lanes.len() as u32);
         *self.literals.entry(lanes).or_insert_with_key(|lanes| {
-            self.image.write(
-                address,
-                &lanes
-                    .iter()
-                    .flat_map(|lane| lane.to_le_bytes())
-                    .collect_vec(),
-            );
+            let bytes = lanes.iter().flat_map(|lane| lane.to_le_bytes());
+            self.image.write(address, &bytes.collect_vec());
             address
         })
     }

@@ -1,12 +1,10 @@
 //! Running a program on the simulator, and its profile.
 
-use itertools::Itertools;
-
 use super::data::{EXTRA_ARGUMENTS, MEMORY_BYTES};
 use super::runtime::DIVIDERS;
 use super::{Executable, Target, build};
 use crate::cores::nuplus::isa::{Cause, Fault, Instruction, Machine, Observer, Reg, Shape, Thread};
-use crate::explore::weights::{Profile, Workload};
+use crate::explore::weights::{Profile, Workload, zero_weights};
 use crate::host::{Error, Result};
 use crate::llvm::ir::Module;
 
@@ -66,10 +64,8 @@ impl Executable {
             );
         }
         if let Some(pc) = watch.null_access {
-            return Err(Error::new(format!(
-                "the program went through a null pointer {}",
-                self.place(pc)
-            )));
+            let message = format!("the program went through a null pointer {}", self.place(pc));
+            return Err(Error::new(message));
         }
         outcome.map_err(|fault| self.explain(&fault))?;
         Ok(Execution {
@@ -108,27 +104,15 @@ impl Executable {
 pub fn profile(module: &Module, lanes: usize, step_limit: u64) -> Result<Profile> {
     let target = Target::stock(lanes);
     // The counters get in the way of the layout, so the totals come from a build without them.
-    let run = |counted| {
+    let run = |counted, step_limit| {
         let executable = build(module, &target, counted)?;
-        let execution = executable.execute(
-            &target,
-            if counted {
-                step_limit.saturating_mul(4)
-            } else {
-                step_limit
-            },
-        );
-        Ok::<_, Error>((execution?, executable))
+        Ok::<_, Error>((executable.execute(&target, step_limit)?, executable))
     };
-    let (plain, executable) = run(false)?;
-    let (counted, instrumented) = run(true)?;
+    let (plain, executable) = run(false, step_limit)?;
+    let (counted, instrumented) = run(true, step_limit.saturating_mul(4))?;
 
     let is_divider = |name: &str| DIVIDERS[0].contains(&name);
-    let mut weights = module
-        .functions
-        .iter()
-        .map(|function| vec![0; function.blocks.len()])
-        .collect_vec();
+    let mut weights = zero_weights(module);
     for &(function, block, address) in &instrumented.counters {
         if !is_divider(&module.functions[function].name) {
             weights[function][block] = counted.machine.count(address);

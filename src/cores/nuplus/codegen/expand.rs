@@ -15,18 +15,10 @@ pub fn expand(
     allocation: &Allocation,
     target: &Target,
 ) -> Vec<Vec<Line>> {
-    let saved: Vec<Reg> = function
-        .makes_calls()
-        .then_some(Reg::RA)
-        .into_iter()
-        .chain(allocation.saved.iter().copied())
-        .collect();
-    let frame = Frame::new(
-        &allocation.spills,
-        function.local_bytes,
-        &saved,
-        target.lanes,
-    );
+    let mut saved = Vec::from_iter(function.makes_calls().then_some(Reg::RA));
+    saved.extend(&allocation.saved);
+    let (spills, locals) = (&allocation.spills, function.local_bytes);
+    let frame = Frame::new(spills, locals, &saved, target.lanes);
     let block = |(index, steps): (usize, &Vec<Step>)| {
         let mut writer = Writer {
             target,
@@ -56,12 +48,8 @@ impl Writer<'_> {
         match *step {
             Step::Inst(inst, ref registers) => {
                 let (defs, uses) = registers.split_at(inst.defs.len());
-                self.instruction(
-                    &inst.kind,
-                    defs.first().copied().unwrap_or(SCRATCH),
-                    uses,
-                    successors,
-                );
+                let dst = defs.first().copied().unwrap_or(SCRATCH);
+                self.instruction(&inst.kind, dst, uses, successors);
             }
             Step::Move { to, from } => self.copy(to, from),
             Step::Spill(reg, slot) => self.on_stack(reg, self.frame.spills[&slot], 0, true),
@@ -114,14 +102,12 @@ impl Writer<'_> {
                 self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[0]))
             }
             MachineOp::Branch { if_zero } => {
-                self.link(
-                    Instruction::Branch {
-                        if_zero,
-                        test: uses[0],
-                        offset: 0,
-                    },
-                    Link::Block(successors[0]),
-                );
+                let branch = Instruction::Branch {
+                    if_zero,
+                    test: uses[0],
+                    offset: 0,
+                };
+                self.link(branch, Link::Block(successors[0]));
                 self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[1]));
             }
             MachineOp::Table(ref entries) => {
@@ -143,31 +129,26 @@ impl Writer<'_> {
     }
 
     fn prologue(&mut self) {
-        let Frame {
-            lowered, ref saved, ..
-        } = *self.frame;
-        saved
-            .iter()
-            .for_each(|&(reg, offset)| self.on_stack(reg, offset, lowered, true));
-        self.add(Reg::SP, Reg::SP, -lowered);
+        let frame = self.frame;
+        for &(reg, offset) in &frame.saved {
+            self.on_stack(reg, offset, frame.lowered, true);
+        }
+        self.add(Reg::SP, Reg::SP, -frame.lowered);
     }
 
     fn epilogue(&mut self) {
-        let Frame {
-            lowered, ref saved, ..
-        } = *self.frame;
-        // Where the offsets reach, the loads go first, so that they need not wait for the stack pointer.
-        let restores_first = lowered <= 256;
-        if restores_first {
-            saved
-                .iter()
-                .for_each(|&(reg, offset)| self.on_stack(reg, lowered + offset, 0, false));
-        }
-        self.add(Reg::SP, Reg::SP, lowered);
-        if !restores_first {
-            saved
-                .iter()
-                .for_each(|&(reg, offset)| self.on_stack(reg, offset, lowered, false));
+        let (lowered, saved) = (self.frame.lowered, &self.frame.saved);
+        // If their offsets fit, the loads go first, so as not to wait for the stack pointer.
+        if lowered <= 256 {
+            for &(reg, offset) in saved {
+                self.on_stack(reg, lowered + offset, 0, false);
+            }
+            self.add(Reg::SP, Reg::SP, lowered);
+        } else {
+            self.add(Reg::SP, Reg::SP, lowered);
+            for &(reg, offset) in saved {
+                self.on_stack(reg, offset, lowered, false);
+            }
         }
         self.push(Instruction::Return);
     }
@@ -179,27 +160,19 @@ impl Writer<'_> {
         } else {
             Access::Word
         };
-        let place = Place::fixed(
-            Objects::SPILLS,
-            (offset + raised).into(),
-            access.bytes(self.target.lanes) as u32,
-        );
+        let bytes = access.bytes(self.target.lanes) as u32;
+        let place = Place::fixed(Objects::SPILLS, (offset + raised).into(), bytes);
         let near = offset.clamp(-256, 255);
         let base = if near == offset { Reg::SP } else { SCRATCH };
         if near != offset {
             self.add(SCRATCH, Reg::SP, offset - near);
         }
-        let offset = near as i16;
-        self.access(
-            reg,
-            base,
-            Memory {
-                access,
-                offset,
-                place,
-            },
-            store,
-        );
+        let memory = Memory {
+            access,
+            offset: near as i16,
+            place,
+        };
+        self.access(reg, base, memory, store);
     }
 
     fn add(&mut self, dst: Reg, a: Reg, value: i32) {
@@ -274,19 +247,12 @@ impl Writer<'_> {
 }
 
 pub fn load_address(dst: Reg, link: Link) -> [Line; 2] {
-    [Half::High, Half::Low].map(|half| {
-        Line::linked(
-            Instruction::MoveImm {
-                half,
-                dst,
-                value: 0,
-            },
-            link,
-        )
-    })
+    let value = 0;
+    [Half::High, Half::Low]
+        .map(|half| Line::linked(Instruction::MoveImm { half, dst, value }, link))
 }
 
-/// The core's own call through a register links to the wrong address.
+/// A call through a register. The core's own instruction for it saves a wrong return address.
 pub fn call_through(target: Reg) -> [Line; 2] {
     [
         Instruction::Alu {

@@ -10,6 +10,7 @@
 //! From the stack pointer up, a frame holds spilled registers, local variables and saved registers.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use regalloc2::SpillSlot;
 use rustc_hash::FxHashMap;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::cores::nuplus::isa::Reg;
 
 pub const ARGUMENT_REGISTERS: usize = 24;
-pub const CALLER_SAVED: std::ops::Range<u8> = 0..40;
+pub const CALLER_SAVED: Range<u8> = 0..40;
 pub const CALLEE_SAVED: [u8; 18] = [
     40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 60,
 ];

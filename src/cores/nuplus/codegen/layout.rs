@@ -18,30 +18,19 @@ pub fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)>
         .filter(|&block| block == 0 || forwarded[block] == block)
         .collect_vec();
 
-    // Falling through saves a jump outright, but for a branch only picks which way is cheap.
+    // Placing a block next saves a whole jump. After a branch it only makes one way cheaper.
     let mut edges = Vec::new();
     for &block in &kept {
-        let exits = blocks[block]
-            .iter()
-            .rev()
-            .map_while(jump_target)
-            .collect_vec();
+        let last_first = blocks[block].iter().rev();
+        let exits = last_first.map_while(jump_target).collect_vec();
         for &next in &exits {
-            let weight = if exits.len() == 1 {
-                2.0 * cfg.frequency[block]
-            } else {
-                cfg.frequency[next]
-            };
             let goes_back = cfg.position(forwarded[next]) <= cfg.position(block);
-            edges.push((
-                if goes_back && exits.len() > 1 {
-                    0.0
-                } else {
-                    weight
-                },
-                block,
-                forwarded[next],
-            ));
+            let weight = match exits.len() {
+                1 => 2.0 * cfg.frequency[block],
+                _ if goes_back => 0.0,
+                _ => cfg.frequency[next],
+            };
+            edges.push((weight, block, forwarded[next]));
         }
         // If neither successor comes next, the likelier one is spared the second jump.
         if let [jumped, branched] = exits[..]
@@ -69,16 +58,11 @@ pub fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)>
         .collect_vec();
 
     let nexts = order.iter().skip(1).copied().map(Some).chain([None]);
-    order
-        .iter()
-        .zip(nexts)
-        .map(|(&block, next)| {
-            (
-                block,
-                fall_through(std::mem::take(&mut blocks[block]), next),
-            )
-        })
-        .collect()
+    let finish = |(&block, next): (&usize, _)| {
+        let lines = std::mem::take(&mut blocks[block]);
+        (block, fall_through(lines, next))
+    };
+    order.iter().zip(nexts).map(finish).collect()
 }
 
 fn jump_target(line: &Line) -> Option<usize> {
@@ -92,12 +76,9 @@ fn jump_target(line: &Line) -> Option<usize> {
 
 /// Where control ends up from `start`, past blocks that only jump. An empty endless loop stays.
 fn forward(blocks: &[Vec<Line>], start: usize) -> usize {
-    let next = |&block: &usize| {
-        blocks[block]
-            .iter()
-            .exactly_one()
-            .ok()
-            .and_then(jump_target)
+    let next = |&block: &usize| match &blocks[block][..] {
+        [only] => jump_target(only),
+        _ => None,
     };
     let way = std::iter::successors(Some(start), next).take(blocks.len() + 1);
     way.last()

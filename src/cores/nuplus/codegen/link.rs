@@ -46,7 +46,7 @@ impl Executable {
 
     /// `None` for a trap or an entry of a jump table.
     pub fn instruction_at(&self, address: u32) -> Option<Instruction> {
-        // Only `not`, which is never generated, has a word as small as an address.
+        // A word below `MEMORY_BYTES` is data: only `not`, never generated, encodes so low.
         Some(self.word(address))
             .filter(|&word| word >= MEMORY_BYTES)
             .and_then(Instruction::decode)
@@ -59,11 +59,8 @@ impl Executable {
     /// The image as the toolchain writes it: a row of hex digits for each 64 bytes, the last first.
     pub fn hex(&self) -> String {
         let row = |bytes: &[u8]| {
-            (0..64)
-                .rev()
-                .map(|index| format!("{:02x}", bytes.get(index).unwrap_or(&0)))
-                .collect::<String>()
-                + "\n"
+            let digits = |index: usize| format!("{:02x}", bytes.get(index).unwrap_or(&0));
+            (0..64).rev().map(digits).collect::<String>() + "\n"
         };
         self.image.bytes.chunks(64).map(row).collect()
     }
@@ -78,13 +75,8 @@ impl Executable {
             format!("    {text:32}# {address:#x} {}\n", remark(address))
         };
         let function = |placed: &Placed| {
-            format!("{}:\n", placed.name)
-                + &placed
-                    .addresses
-                    .clone()
-                    .step_by(4)
-                    .map(line)
-                    .collect::<String>()
+            let lines: String = placed.addresses.clone().step_by(4).map(line).collect();
+            format!("{}:\n{lines}", placed.name)
         };
         self.functions.iter().map(function).collect()
     }
@@ -141,31 +133,21 @@ pub fn link(
         if let Symbol::Global(index) = symbol
             && let Init::Data { relocations, .. } = &module.globals[index].init
         {
-            words.extend(relocations.iter().map(|pointer| {
-                (
-                    address_of(symbol) + pointer.at as u32,
-                    address_of(pointer.symbol).wrapping_add(pointer.offset as u32),
-                )
-            }));
+            for pointer in relocations {
+                let target = address_of(pointer.symbol).wrapping_add(pointer.offset as u32);
+                words.push((address_of(symbol) + pointer.at as u32, target));
+            }
         }
     }
     let mut counters = Vec::new();
     for ((index, code), Placed { addresses, .. }) in functions.iter().zip(&placed) {
-        for (address, line) in addresses
-            .clone()
-            .step_by(4)
-            .zip(code.iter().flat_map(|(_, lines)| lines))
-        {
+        let lines = code.iter().flat_map(|(_, lines)| lines);
+        for (address, line) in addresses.clone().step_by(4).zip(lines) {
+            let refer_to = |target| patch(line.instruction, address, target);
             let word = match line.link {
                 None => line.instruction.encode(),
-                Some(Link::Block(block)) => {
-                    patch(line.instruction, address, blocks[&(*index, block)])
-                }
-                Some(Link::Function(callee)) => patch(
-                    line.instruction,
-                    address,
-                    address_of(Symbol::Function(callee)),
-                ),
+                Some(Link::Block(block)) => refer_to(blocks[&(*index, block)]),
+                Some(Link::Function(callee)) => refer_to(address_of(Symbol::Function(callee))),
                 Some(Link::Count(block)) => {
                     counters.push((*index, block, address));
                     line.instruction.encode()
@@ -248,11 +230,8 @@ fn patch(mut instruction: Instruction, address: u32, target: u32) -> u32 {
             *offset = target.wrapping_sub(address) as i32;
         }
         Instruction::MoveImm { half, value, .. } => {
-            *value = (if *half == Half::High {
-                target >> 16
-            } else {
-                target
-            }) as u16
+            let shift = if *half == Half::High { 16 } else { 0 };
+            *value = (target >> shift) as u16;
         }
         _ => return target,
     }

@@ -36,7 +36,7 @@ pub enum MachineOp {
     Store(Memory),
     /// Defines the parameters.
     Arguments,
-    /// Uses the arguments, and without a function, its address last.
+    /// Uses the arguments. An indirect call has no function here, and uses its address last.
     Call(Option<usize>),
     /// Lets the simulator count the executions of this block of the IR.
     Count(usize),
@@ -109,13 +109,8 @@ impl MachineOp {
 
 impl Function {
     pub fn cfg(&self) -> Cfg {
-        Cfg::new(
-            &self
-                .blocks
-                .iter()
-                .map(|block| block.successors.clone())
-                .collect::<Vec<_>>(),
-        )
+        let successors = self.blocks.iter().map(|block| block.successors.clone());
+        Cfg::new(&Vec::from_iter(successors))
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

@@ -132,11 +132,8 @@ pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
         ))
         .help(MAKE_IR));
     }
-    if module
-        .globals
-        .iter()
-        .any(|global| global.name == "llvm.global_ctors")
-    {
+    let mut globals = module.globals.iter();
+    if globals.any(|global| global.name == "llvm.global_ctors") {
         return Err(
             Error::new("the program has a constructor, which would not run")
                 .help("call the function from `main`"),
@@ -186,12 +183,8 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
     // Covering may swallow the address arithmetic that shows what a load or store accesses.
     let objects = alias::accessed_objects(module);
     let mut module = module.clone();
-    explore::replace_uses(
-        &mut module,
-        &target.patterns(),
-        &target.latencies,
-        &COST_MODEL,
-    );
+    let patterns = target.patterns();
+    explore::replace_uses(&mut module, &patterns, &target.latencies, &COST_MODEL);
     for function in &mut module.functions {
         balance::balance(function, &target.latencies);
     }
@@ -211,10 +204,8 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
                 objects: &objects[index],
                 counted,
             };
-            lowered.push((
-                index,
-                lower::lower(&job, &mut data).map_err(|refusal| refusal.within(function))?,
-            ));
+            let code = lower::lower(&job, &mut data).map_err(|refusal| refusal.within(function))?;
+            lowered.push((index, code));
         }
     }
     let finish = |(index, mut function): (usize, mir::Function)| {
@@ -222,15 +213,13 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
         tidy::tidy(&mut function, &cfg);
         schedule::schedule_virtual(&mut function, &cfg, target);
         let allocation = allocate::allocate(&function, &cfg).map_err(|cause| {
+            let name = &module.functions[index].name;
             Error::new(format!(
-                "cannot allocate the registers of `{}`: {cause}",
-                module.functions[index].name
+                "cannot allocate the registers of `{name}`: {cause}"
             ))
         })?;
-        Ok((
-            index,
-            layout::lay_out(expand::expand(&function, &allocation, target), &cfg),
-        ))
+        let blocks = expand::expand(&function, &allocation, target);
+        Ok((index, layout::lay_out(blocks, &cfg)))
     };
     let functions = lowered.into_par_iter().map(finish).collect::<Result<_>>()?;
     link::link(&module, &symbols, data, functions)

@@ -2,10 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::INTEGER_CODE_ONLY;
 use super::data::EXIT;
 use super::runtime::Runtime;
 use crate::host::{Error, Result};
-use crate::llvm::ir::{Init, Module, Op, Symbol, Type, Value};
+use crate::llvm::ir::{Init, Module, Op, Symbol, Type};
 
 /// The functions and globals that `main` reaches, starting with itself. `visit` may rewrite each
 /// function before it is searched.
@@ -36,12 +37,8 @@ pub fn reach(
             .chain(dividers(module, runtime, symbol))
         {
             check(module, needed, called).map_err(|(problem, help)| {
-                Error::new(format!(
-                    "`{}` uses `{}`, {problem}",
-                    name(module, symbol),
-                    name(module, needed)
-                ))
-                .help(help)
+                let (user, used) = (name(module, symbol), name(module, needed));
+                Error::new(format!("`{user}` uses `{used}`, {problem}")).help(help)
             })?;
             found.insert(needed);
         }
@@ -64,20 +61,14 @@ pub fn references(module: &Module, symbol: Symbol) -> Vec<(Symbol, bool)> {
         }
     };
     let mut found = Vec::new();
-    for element in function
-        .constants
-        .iter()
-        .flat_map(|constant| &constant.elements)
-    {
-        if let Value::Address { symbol, .. } = *element {
-            found.push((symbol, false));
-        }
+    for constant in &function.constants {
+        let symbols = constant.elements.iter().filter_map(|value| value.symbol());
+        found.extend(symbols.map(|symbol| (symbol, false)));
     }
     for (_, inst) in function.body() {
         for (position, value) in inst.operands.iter().enumerate() {
-            if let Value::Address { symbol, .. } = *value {
-                found.push((symbol, inst.op == Op::Call && position == 0));
-            }
+            let is_callee = inst.op == Op::Call && position == 0;
+            found.extend(value.symbol().map(|symbol| (symbol, is_callee)));
         }
     }
     found
@@ -116,9 +107,7 @@ fn check(module: &Module, symbol: Symbol, called: bool) -> Result<(), (String, &
         },
         Symbol::Global(index) => match &module.globals[index].init {
             Init::External => undefined(),
-            Init::Unsupported(what) => {
-                Err((format!("which holds {what}"), super::INTEGER_CODE_ONLY))
-            }
+            Init::Unsupported(what) => Err((format!("which holds {what}"), INTEGER_CODE_ONLY)),
             Init::Data { .. } => Ok(()),
         },
     }

@@ -23,10 +23,7 @@ pub struct Runtime {
 impl Runtime {
     pub fn find(module: &Module) -> Result<Runtime> {
         let find = |name: &'static str| {
-            let index = module
-                .functions
-                .iter()
-                .position(|function| function.name == name);
+            let index = module.functions.iter().position(|each| each.name == name);
             index.map(|index| (name, index)).ok_or_else(|| {
                 Error::new(format!(
                     "the program was loaded without the library's `{name}`"

@@ -3,6 +3,8 @@
 //! One thread issues in order, and a result is ready 7 cycles after its instruction issued, so the
 //! order decides most of the time that a block takes.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use regalloc2::VReg;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +25,8 @@ pub const LOAD_DELAY: u32 = 9;
 pub const CUSTOM_DELAY: u32 = 6;
 /// Dependences among memory accesses are found pair by pair, so a longer run is cut.
 const LONGEST_REGION: usize = 1024;
-/// With this many values alive the source order takes over. Outside loops, the registers that
-/// must be saved first are not worth their cost.
+/// With this many values alive, instructions keep their source order. The limit is lower outside
+/// loops, where callee-saved registers are not worth saving and restoring.
 const PRESSURE_IN_LOOPS: usize = 44;
 const PRESSURE_ELSEWHERE: usize = 30;
 
@@ -77,12 +79,9 @@ pub fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
             .iter()
             .map(|inst| virtual_node(inst, &replaced, target))
             .collect_vec();
-        let dies = |reg: &usize| {
-            block
-                .successors
-                .iter()
-                .all(|&next| !live_in[next].contains(reg))
-        };
+        let successors = &block.successors;
+        let dies = |reg: &usize| successors.iter().all(|&next| !live_in[next].contains(reg));
+        let reads = nodes.iter().flat_map(|node| &node.reads).copied();
         let mut pressure = Pressure {
             live: live_in[index].len() + block.params.len(),
             limit: if cfg.header[index].is_some() {
@@ -90,14 +89,7 @@ pub fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
             } else {
                 PRESSURE_ELSEWHERE
             },
-            readers_left: nodes
-                .iter()
-                .flat_map(|node| &node.reads)
-                .copied()
-                .filter(dies)
-                .counts()
-                .into_iter()
-                .collect(),
+            readers_left: reads.filter(dies).counts().into_iter().collect(),
         };
         block.insts = order(&nodes, &mut pressure)
             .into_iter()
@@ -193,18 +185,15 @@ fn final_node(line: &Line, target: &Target) -> Node {
 fn live_in(function: &Function, cfg: &Cfg) -> Vec<FxHashSet<usize>> {
     let mut homes = vec![0; function.registers];
     for (index, block) in function.blocks.iter().enumerate() {
-        block
-            .insts
-            .iter()
-            .flat_map(|inst| &inst.defs)
-            .chain(&block.params)
-            .for_each(|reg| homes[reg.vreg()] = index);
+        let defs = block.insts.iter().flat_map(|inst| &inst.defs);
+        for reg in defs.chain(&block.params) {
+            homes[reg.vreg()] = index;
+        }
     }
     let mut live = vec![FxHashSet::default(); function.blocks.len()];
     for &index in &cfg.order {
-        for reg in function.blocks[index]
-            .insts
-            .iter()
+        let insts = function.blocks[index].insts.iter();
+        for reg in insts
             .flat_map(|inst| &inst.uses)
             .filter(|&&reg| reg != ZERO)
         {
@@ -222,16 +211,12 @@ fn live_in(function: &Function, cfg: &Cfg) -> Vec<FxHashSet<usize>> {
 /// The new order, as positions in `nodes`.
 fn order(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
     let mut order = Vec::with_capacity(nodes.len());
-    for region in nodes
-        .split_inclusive(|node| node.barrier)
-        .flat_map(|run| run.chunks(LONGEST_REGION))
-    {
+    let runs = nodes.split_inclusive(|node| node.barrier);
+    for region in runs.flat_map(|run| run.chunks(LONGEST_REGION)) {
         let start = order.len();
-        order.extend(
-            order_region(region, pressure)
-                .into_iter()
-                .map(|position| start + position),
-        );
+        for position in order_region(region, pressure) {
+            order.push(start + position);
+        }
     }
     order
 }
@@ -266,18 +251,11 @@ fn order_region(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
                 || pressure.growth(&nodes[position]) <= 0
         };
         let urgency = |&position: &usize| {
-            (
-                cycle.max(earliest[position]),
-                std::cmp::Reverse(height[position]),
-                position,
-            )
+            let issue = cycle.max(earliest[position]);
+            (issue, Reverse(height[position]), position)
         };
-        let chosen = ready
-            .iter()
-            .copied()
-            .filter(affordable)
-            .min_by_key(urgency)
-            .unwrap_or(oldest);
+        let candidates = ready.iter().copied().filter(affordable);
+        let chosen = candidates.min_by_key(urgency).unwrap_or(oldest);
         ready.retain(|&position| position != chosen);
         cycle = cycle.max(earliest[chosen]);
         for &(next, delay) in &followers[chosen] {
@@ -302,20 +280,12 @@ fn dependences(nodes: &[Node]) -> Vec<Vec<(usize, u32)>> {
     let mut readers: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
     let mut accesses: Vec<(usize, Place, bool)> = Vec::new();
     for (position, node) in nodes.iter().enumerate() {
-        for &earlier in node
-            .reads
-            .iter()
-            .chain(&node.writes)
-            .filter_map(|reg| writer.get(reg))
-        {
+        let used = node.reads.iter().chain(&node.writes);
+        for &earlier in used.filter_map(|reg| writer.get(reg)) {
             followers[earlier].push((position, nodes[earlier].delay));
         }
-        let mut before = node
-            .writes
-            .iter()
-            .chain(&node.replaces)
-            .filter_map(|reg| readers.remove(reg))
-            .concat();
+        let overwritten = node.writes.iter().chain(&node.replaces);
+        let mut before = overwritten.filter_map(|reg| readers.remove(reg)).concat();
         if let Some((place, stores)) = node.memory {
             let conflicts = |(_, other, other_stores): &&(usize, Place, bool)| {
                 place.volatile && other.volatile

@@ -4,7 +4,7 @@ use regalloc2::VReg;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::mir::{Function, Inst, MachineOp};
+use super::mir::{Function, Inst, MachineOp, is_vector};
 use crate::cores::nuplus::isa::{AluOp, fits_immediate};
 use crate::llvm::cfg::Cfg;
 
@@ -105,13 +105,8 @@ fn share_and_hoist(function: &mut Function, cfg: &Cfg) {
                             || kept_across_blocks.contains(&earlier.reg))
                 };
                 let reg = inst.defs[0];
-                let equals = available
-                    .entry((
-                        inst.kind.clone(),
-                        inst.uses.clone(),
-                        super::mir::is_vector(reg),
-                    ))
-                    .or_default();
+                let computation = (inst.kind.clone(), inst.uses.clone(), is_vector(reg));
+                let equals = available.entry(computation).or_default();
                 if let Some(earlier) = equals
                     .iter()
                     .rev()
@@ -142,32 +137,22 @@ fn is_one_move(kind: &MachineOp) -> bool {
 /// The values that `block` passes on to phis, each with its phi, looking through empty edge blocks.
 pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
     let own = &function.blocks[block];
-    let edges = own
-        .successors
-        .iter()
-        .filter(|_| own.successors.len() > 1)
-        .map(|&edge| &function.blocks[edge]);
-    let jumps = edges.chain([own]).filter_map(|from| {
-        Some((
-            from.insts
-                .last()
-                .filter(|inst| inst.kind == MachineOp::Jump)?,
-            from.successors[0],
-        ))
-    });
-    jumps
-        .flat_map(|(jump, to)| {
-            jump.uses
-                .iter()
-                .copied()
-                .zip(function.blocks[to].params.iter().copied())
-        })
-        .collect()
+    let edges = own.successors.iter().filter(|_| own.successors.len() > 1);
+    let mut carried = Vec::new();
+    for from in edges.map(|&edge| &function.blocks[edge]).chain([own]) {
+        if let Some(jump) = from.insts.last()
+            && jump.kind == MachineOp::Jump
+        {
+            let phis = &function.blocks[from.successors[0]].params;
+            carried.extend(jump.uses.iter().copied().zip(phis.iter().copied()));
+        }
+    }
+    carried
 }
 
-/// A counter and its next value share a register only if the step follows all users of the old
-/// value, and the exit test waits for the step. So the step goes right behind the last user that
-/// is no store, and the accesses after it go through the new value.
+/// Moves each loop counter's increment. It must follow the readers of the old value for both to
+/// share a register, but should come early, because the exit test waits for it. So it goes right
+/// after the last reader that is not a store, and later accesses use the new value.
 fn place_steps(function: &mut Function, block: usize) {
     for (new, old) in carried_values(function, block) {
         let insts = &mut function.blocks[block].insts;
@@ -197,15 +182,9 @@ fn place_steps(function: &mut Function, block: usize) {
             |inst: &Inst| matches!(inst.kind, MachineOp::Store(_)) && rebased(inst).is_some();
         let precedes =
             |inst: &Inst| inst.defs.contains(&old) || inst.uses.contains(&old) && !can_follow(inst);
-        let latest = insts
-            .iter()
-            .position(|inst| inst.uses.contains(&new))
-            .unwrap_or(insts.len() - 1);
-        let position = insts
-            .iter()
-            .rposition(precedes)
-            .map_or(0, |last| last + 1)
-            .min(latest);
+        let first_reader = insts.iter().position(|inst| inst.uses.contains(&new));
+        let earliest = insts.iter().rposition(precedes).map_or(0, |last| last + 1);
+        let position = earliest.min(first_reader.unwrap_or(insts.len() - 1));
         for inst in &mut insts[position..] {
             if let (Some(moved), MachineOp::Load(memory) | MachineOp::Store(memory), Some(base)) =
                 (rebased(inst), &mut inst.kind, inst.uses.last_mut())

@@ -15,7 +15,7 @@ pub fn render(system: &System) -> Result<String> {
     Ok(FileList { system }.render()?)
 }
 
-/// Every simulator knows `+incdir+`, but takes a `+` in it for the start of another folder.
+/// Every simulator knows `+incdir+`, but splits it at each `+`, so such a folder needs `-I`.
 fn include_flag(folder: &str) -> String {
     let flag = if folder.contains('+') {
         "-I"
@@ -27,10 +27,8 @@ fn include_flag(folder: &str) -> String {
 
 fn quoted(argument: &str) -> String {
     if argument.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {
-        format!(
-            "\"{}\"",
-            argument.replace('\\', "\\\\").replace('"', "\\\"")
-        )
+        let escaped = argument.replace('\\', "\\\\").replace('"', "\\\"");
+        format!("\"{escaped}\"")
     } else {
         argument.to_owned()
     }

@@ -9,8 +9,7 @@ use itertools::Itertools;
 
 use crate::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use crate::dfg::{Op, mask};
-use crate::extension::STAGE_MNEMONIC;
-use crate::extension::{Extension, Instruction};
+use crate::extension::{Extension, Instruction, STAGE_MNEMONIC};
 use crate::host::Result;
 use crate::rtl::comment;
 use model::{Helper, Model, signed_type, unsigned_type};
@@ -62,11 +61,8 @@ pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String
 
 pub fn prototype(instruction: &Instruction, signature: &Signature) -> String {
     let name = specific_name(instruction, signature);
-    format!(
-        "{} {name}({})",
-        signature.result.c_type(),
-        parameters(instruction, signature)
-    )
+    let parameters = parameters(instruction, signature);
+    format!("{} {name}({parameters})", signature.result.c_type())
 }
 
 fn parameters(instruction: &Instruction, signature: &Signature) -> String {
@@ -89,16 +85,12 @@ fn vector_bits(signature: &Signature) -> usize {
         .sum()
 }
 
-/// A macro's argument as the form on vectors alone takes it.
+/// Converts a macro's argument for the form that takes only vectors.
 fn widened(input: &str) -> String {
-    format!(
-        "{}({input})",
-        if input == "imm" {
-            "MISOFORGE_IMM"
-        } else {
-            "misoforge_widen"
-        }
-    )
+    match input {
+        "imm" => format!("MISOFORGE_IMM({input})"),
+        _ => format!("misoforge_widen({input})"),
+    }
 }
 
 struct Entry<'a> {
@@ -113,7 +105,7 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
-    /// The builtin's own.
+    /// The signature of the builtin itself.
     fn base(&self) -> &Signature {
         &self.signatures[self.signatures.len() - 1]
     }
@@ -167,12 +159,9 @@ impl Entry<'_> {
         if self.instruction.graph.crosses_lanes() {
             return self.parameters(widest) + ", uint32_t lane";
         }
-        let lane = |&kind: &OperandKind| {
-            if kind.is_vector() {
-                OperandKind::Scalar
-            } else {
-                kind
-            }
+        let lane = |&kind: &OperandKind| match kind {
+            OperandKind::Vector => OperandKind::Scalar,
+            _ => kind,
         };
         self.parameters(&Signature {
             result: OperandKind::Scalar,
@@ -184,16 +173,11 @@ impl Entry<'_> {
         if self.instruction.graph.crosses_lanes() {
             return self.arguments() + ", lane";
         }
-        self.inputs()
-            .iter()
-            .map(|&name| {
-                if name == "imm" {
-                    name.to_owned()
-                } else {
-                    format!("{name}[lane]")
-                }
-            })
-            .join(", ")
+        let in_lane = |name: &str| match name {
+            "imm" => name.to_owned(),
+            _ => format!("{name}[lane]"),
+        };
+        self.inputs().into_iter().map(in_lane).join(", ")
     }
 
     /// The body of a C string, with the result as `%0` and the sources from `%3`.

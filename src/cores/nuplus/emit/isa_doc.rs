@@ -81,19 +81,15 @@ pub fn render(design: &BoundDesign) -> Result<String> {
         .into_iter()
         .cartesian_product([false, true])
         .filter_map(|(c, d)| {
-            Some(Example::new(
-                &isa,
-                String::new(),
-                isa.stage(register(c, 4), register(d, 5))?,
-            ))
+            let stage = isa.stage(register(c, 4), register(d, 5))?;
+            Some(Example::new(&isa, String::new(), stage))
         });
-    Ok(Page {
+    let page = Page {
         design,
         entries: entries.collect(),
         staging: staging.collect(),
-    }
-    .render()?
-        + "\n")
+    };
+    Ok(page.render()? + "\n")
 }
 
 /// A user's text as one line of Markdown without markup.

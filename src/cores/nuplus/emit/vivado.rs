@@ -3,8 +3,7 @@
 use askama::Template;
 use itertools::Itertools;
 
-use crate::cores::nuplus::tree::System;
-use crate::cores::nuplus::tree::Tree;
+use crate::cores::nuplus::tree::{System, Tree};
 use crate::host::{FileSet, Result};
 use crate::verilog::{bare_code, declarations, is_systemverilog};
 

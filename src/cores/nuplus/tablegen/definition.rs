@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::pattern::Pattern;
 use super::signature::OperandKind::{self, Immediate, Scalar, Vector};
 use super::signature::Signature;
+use crate::cores::nuplus::isa::RegisterForm;
 use crate::dfg::c::INPUTS;
-use crate::extension::Instruction;
-use crate::extension::STAGE_MNEMONIC;
+use crate::extension::{Instruction, STAGE_MNEMONIC};
 
 /// A `def` of one of the toolchain's format classes.
 pub struct Definition {
@@ -43,16 +43,13 @@ fn register_class(kind: OperandKind) -> &'static str {
 }
 
 fn record_name(mnemonic: &str, letters: &str, masked: bool) -> String {
-    format!(
-        "MISO_{mnemonic}_{letters}{}",
-        if masked { "_M" } else { "" }
-    )
-    .to_uppercase()
+    let suffix = if masked { "_M" } else { "" };
+    format!("MISO_{mnemonic}_{letters}{suffix}").to_uppercase()
 }
 
 impl Definition {
     fn new(mnemonic: &str, opcode: u8, signature: &Signature, masked: bool) -> Self {
-        // The classes encode operands by these names, and take any other without a word.
+        // The classes encode operands by these names, and silently ignore any other name.
         let (operands, classes): (&[&str], _) = match signature.sources[..] {
             [_] => (&["$src0"], ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"]),
             [_, Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
@@ -120,11 +117,8 @@ impl Definition {
 }
 
 fn staging_name(c: OperandKind, d: OperandKind) -> String {
-    record_name(
-        STAGE_MNEMONIC,
-        &format!("{}{}", c.letter(), d.letter()),
-        false,
-    )
+    let letters = format!("{}{}", c.letter(), d.letter());
+    record_name(STAGE_MNEMONIC, &letters, false)
 }
 
 pub struct Records<'a> {
@@ -140,7 +134,7 @@ pub struct Records<'a> {
 
 impl Records<'_> {
     fn encodings(&self) -> Vec<Signature> {
-        let forms = crate::cores::nuplus::isa::RegisterForm::all_of(self.instruction).into_iter();
+        let forms = RegisterForm::all_of(self.instruction).into_iter();
         forms
             .map(|form| Signature::encoded(self.instruction, form))
             .collect()
@@ -161,32 +155,25 @@ impl Records<'_> {
                 ("MR_REG", masked || is_sum),
                 ("MISO_STAGED", instruction.staged),
             ];
-            let uses = uses
-                .iter()
-                .filter(|(_, used)| *used)
-                .map(|(register, _)| register)
-                .join(", ");
-            definition
-                .settings
-                .extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
+            let used = uses.iter().filter(|(_, used)| *used);
+            let uses = used.map(|(register, _)| register).join(", ");
+            let settings = &mut definition.settings;
+            settings.extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
             // A sum must stay between the writes of the mask around it.
-            definition
-                .settings
-                .push(format!("hasSideEffects = {}", u8::from(is_sum)));
+            settings.push(format!("hasSideEffects = {}", u8::from(is_sum)));
             if instruction.staged {
                 definition.ins += ", variable_ops";
             }
             definition
         };
-        (self
-            .encodings()
-            .into_iter()
-            .cartesian_product([false, true]))
-        .filter(|(encoding, masked)| {
-            (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none()
-        })
-        .map(definition)
-        .collect()
+        let encodings = self.encodings().into_iter();
+        encodings
+            .cartesian_product([false, true])
+            .filter(|(encoding, masked)| {
+                (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none()
+            })
+            .map(definition)
+            .collect()
     }
 
     fn fragment(&self, vector: bool) -> Option<Fragment> {
@@ -195,12 +182,9 @@ impl Records<'_> {
             .as_ref()
             .filter(|pattern| !vector || pattern.suits_vectors())?;
         let operands = (0..INPUTS.len()).filter(|&input| pattern.reads(input));
+        let kind = if vector { "vector" } else { "scalar" };
         Some(Fragment {
-            name: format!(
-                "miso_{}_{}",
-                self.instruction.name,
-                if vector { "vector" } else { "scalar" }
-            ),
+            name: format!("miso_{}_{kind}", self.instruction.name),
             operands: operands
                 .map(|input| format!("node:${}", INPUTS[input]))
                 .join(", "),
@@ -250,21 +234,15 @@ impl Records<'_> {
         let encodable = |call: &Signature| {
             !call.on_vectors() || call.sources.iter().take(2).any(|kind| kind.is_vector())
         };
-        for call in Signature::all(self.instruction)
-            .into_iter()
-            .filter(encodable)
-        {
+        let calls = Signature::all(self.instruction);
+        for call in calls.into_iter().filter(encodable) {
             let vector = call.on_vectors();
             let argument = |input: usize, splat_immediate: bool| {
                 let (kind, name) = (call.sources[input], INPUTS[input]);
-                let leaf = format!(
-                    "{}:${name}",
-                    if kind == Immediate {
-                        "simm9"
-                    } else {
-                        value_type(kind)
-                    }
-                );
+                let leaf = match kind {
+                    Immediate => format!("simm9:${name}"),
+                    _ => format!("{}:${name}", value_type(kind)),
+                };
                 let splat = vector && (kind == Scalar || kind == Immediate && splat_immediate);
                 if splat {
                     format!("(v16i32 (splat {leaf}))")
@@ -301,12 +279,9 @@ impl Records<'_> {
                     .filter(|&input| pattern.reads(input))
                     .map(|input| argument(input, true))
                     .join(", ");
+                let result = value_type(call.result);
                 selections.push(Selection {
-                    from: format!(
-                        "({} ({} {arguments}))",
-                        value_type(call.result),
-                        fragment.name
-                    ),
+                    from: format!("({result} ({} {arguments}))", fragment.name),
                     to: self.output(&call, false, |input| pattern.reads(input)),
                 });
             }

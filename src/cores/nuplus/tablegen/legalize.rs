@@ -56,12 +56,8 @@ pub fn legalize(graph: &Graph, immediate: bool) -> Result<Term> {
                 high: Err(Obstacle::Wide),
             }
         };
-        if value
-            .high
-            .iter()
-            .chain([&value.low])
-            .any(|half| half.operators() > MAX_OPERATORS)
-        {
+        let is_too_large = |half: &Term| half.operators() > MAX_OPERATORS;
+        if is_too_large(&value.low) || value.high.as_ref().is_ok_and(is_too_large) {
             return Err(Obstacle::TooLarge);
         }
         values.push(value);
@@ -126,21 +122,15 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
         RotL | RotR => {
             let (forth, back) = if op == RotL { (Shl, LShr) } else { (LShr, Shl) };
             let shift = |op, count| binary(op, x(), by_constant(And, count, 31));
-            binary(
-                Or,
-                shift(forth, y()),
-                shift(back, binary(Sub, Term::Const(0), y())),
-            )
+            let negated = binary(Sub, Term::Const(0), y());
+            binary(Or, shift(forth, y()), shift(back, negated))
         }
         Clz | Ctz => unary(op, x()),
         BSwap => {
             let byte = |op, count, bits| by_constant(And, by_constant(op, x(), count), bits);
             let upper = binary(Or, byte(Shl, 24, 0xff00_0000), byte(Shl, 8, 0xff_0000));
-            binary(
-                Or,
-                upper,
-                binary(Or, byte(LShr, 8, 0xff00), byte(LShr, 24, 0xff)),
-            )
+            let lower = binary(Or, byte(LShr, 8, 0xff00), byte(LShr, 24, 0xff));
+            binary(Or, upper, lower)
         }
         BitRev => return Err(Obstacle::Operator(op)),
     })

@@ -6,14 +6,15 @@ mod pattern;
 mod signature;
 mod term;
 
+use std::fmt;
+
 use askama::Template;
 use itertools::Itertools;
 
 use super::isa::RegisterForm;
 use super::tree::toolchain::{LANES, Record, Toolchain};
 use crate::dfg::postfix;
-use crate::extension::STAGE_MNEMONIC;
-use crate::extension::{Extension, Instruction};
+use crate::extension::{Extension, Instruction, STAGE_MNEMONIC};
 use crate::host::{Error, Problems, Result, digest};
 use crate::rtl::comment;
 use definition::{Definition, Records};
@@ -56,8 +57,8 @@ impl Reach {
     }
 }
 
-impl std::fmt::Display for Reach {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::AllForms => write!(f, "selected from plain C"),
             Self::ScalarForm(obstacle) => write!(
@@ -72,16 +73,11 @@ impl std::fmt::Display for Reach {
 /// Eight hex digits that change with anything that the header and the compiler must agree on.
 pub fn fingerprint(extension: &Extension) -> String {
     let describe = |instruction: &Instruction| {
-        let forms = Signature::uniform(instruction)
-            .iter()
-            .map(Signature::letters)
-            .join(" ");
-        format!(
-            "{} {} {forms} {}",
-            instruction.name,
-            instruction.opcode,
-            postfix::print(&instruction.graph)
-        )
+        let Instruction { name, opcode, .. } = instruction;
+        let builtins = Signature::uniform(instruction);
+        let forms = builtins.iter().map(Signature::letters).join(" ");
+        let expression = postfix::print(&instruction.graph);
+        format!("{name} {opcode} {forms} {expression}")
     };
     let staging = extension.staging_opcode().map(|opcode| opcode.to_string());
     let text = extension
@@ -115,16 +111,11 @@ impl Builtin {
     }
 
     fn llvm_types(&self, kinds: &[OperandKind]) -> String {
-        kinds
-            .iter()
-            .map(|kind| {
-                if kind.is_vector() {
-                    "llvm_v16i32_ty"
-                } else {
-                    "llvm_i32_ty"
-                }
-            })
-            .join(", ")
+        let name = |kind: &OperandKind| match kind {
+            OperandKind::Vector => "llvm_v16i32_ty",
+            OperandKind::Scalar | OperandKind::Immediate => "llvm_i32_ty",
+        };
+        kinds.iter().map(name).join(", ")
     }
 }
 
@@ -189,49 +180,36 @@ pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Res
     })
 }
 
-/// What allocating names and opcodes cannot know.
+/// Checks the toolchain's limits that are not known yet when names and opcodes are allocated.
 fn check_room(toolchain: &Toolchain, instruction: &Instruction, lanes: usize) -> Result<()> {
-    let name = &instruction.name;
+    let Instruction { name, place, .. } = instruction;
     let builtins = Signature::uniform(instruction);
     if lanes != LANES && builtins.iter().any(Signature::on_vectors) {
         let message = format!(
             "`{name}` works on the core's {lanes} lanes, and the toolchain's vectors have {LANES}"
         );
-        return Err(instruction
-            .place
-            .error(message)
-            .help("give it `form = \"scalar\"`, or leave the toolchain out"));
+        let help = "give it `form = \"scalar\"`, or leave the toolchain out";
+        return Err(place.error(message).help(help));
     }
     if instruction.staged && toolchain.mnemonics().contains(STAGE_MNEMONIC) {
         let message = format!(
             "`{name}` needs the mnemonic `{STAGE_MNEMONIC}`, which the toolchain already has"
         );
-        return Err(instruction
-            .place
-            .error(message)
-            .help("rename the toolchain's instruction"));
+        let help = "rename the toolchain's instruction";
+        return Err(place.error(message).help(help));
     }
-    match builtins
-        .iter()
-        .map(|signature| signature.builtin(instruction))
-        .find(|builtin| toolchain.builtins.contains(builtin))
-    {
-        Some(builtin) => Err(rename(
-            instruction,
-            format!(
-                "the toolchain already has `__builtin_{}_{builtin}`",
-                toolchain.prefix
-            ),
-        )),
-        None => Ok(()),
+    let mut builtins = builtins.iter().map(|each| each.builtin(instruction));
+    if let Some(builtin) = builtins.find(|builtin| toolchain.builtins.contains(builtin)) {
+        let prefix = &toolchain.prefix;
+        let message = format!("the toolchain already has `__builtin_{prefix}_{builtin}`");
+        return Err(rename(instruction, message));
     }
+    Ok(())
 }
 
 fn rename(instruction: &Instruction, message: String) -> Error {
-    instruction.place.error(message).help(format!(
-        "choose another name, such as `my_{}`",
-        instruction.name
-    ))
+    let help = format!("choose another name, such as `my_{}`", instruction.name);
+    instruction.place.error(message).help(help)
 }
 
 /// The toolchain's definition of `crp`, which stands for the form on two vectors.
@@ -251,10 +229,8 @@ fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<O
             {
                 Ok(Some(own))
             } else {
-                Err(rename(
-                    instruction,
-                    format!("the toolchain's `{name}` takes two vectors and gives one"),
-                ))
+                let message = format!("the toolchain's `{name}` takes two vectors and gives one");
+                Err(rename(instruction, message))
             }
         }
         [.., other] => Err(rename(

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::legalize::{Obstacle, legalize};
 use super::term::Term::{self, Apply};
+use crate::dfg::c::INPUTS;
 use crate::dfg::{Graph, Op};
 
 /// TableGen compares each variant with all others, so its time grows with the square of this.
@@ -85,14 +86,9 @@ fn variants(term: &Term) -> usize {
         _ => {
             let commutes = matches!(term, Term::MulHigh(..))
                 || matches!(term, Apply(op, _) if op.is_associative());
-            (
-                if commutes && term.with_constant().is_none() {
-                    2
-                } else {
-                    1
-                },
-                term.operands().iter().collect(),
-            )
+            let is_commuted = commutes && term.with_constant().is_none();
+            let orders = if is_commuted { 2 } else { 1 };
+            (orders, term.operands().iter().collect())
         }
     };
     operands
@@ -131,13 +127,11 @@ fn shapes(term: &Term, reorder: bool) -> Option<Vec<Term>> {
             return None;
         }
     }
-    if long_chain.is_some()
-        && !found.contains(term)
-        && term
-            .operands()
-            .iter()
-            .all(|part| !part.operands().is_empty())
-    {
+    let is_balanced = term
+        .operands()
+        .iter()
+        .all(|part| !part.operands().is_empty());
+    if long_chain.is_some() && !found.contains(term) && is_balanced {
         // LLVM's own expansions are balanced trees, which it does not reorder.
         found.extend(shapes(term, false)?);
     }
@@ -190,7 +184,7 @@ fn spellings(term: Term) -> Vec<Term> {
 fn dag(term: &Term, vector: bool) -> String {
     let kind = if vector { "v16i32" } else { "i32" };
     if let Some(input) = input_of(term) {
-        return format!("node:${}", crate::dfg::c::INPUTS[input]);
+        return format!("node:${}", INPUTS[input]);
     }
     if let Some((Op::AShr, shifted, spare @ (16 | 24))) = term.with_constant()
         && let Some((Op::Shl, x, count)) = shifted.with_constant()

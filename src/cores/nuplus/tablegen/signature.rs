@@ -110,10 +110,7 @@ impl Signature {
 
     /// The builtin's name without the toolchain's prefix.
     pub fn builtin(&self, instruction: &Instruction) -> String {
-        format!(
-            "{}_{}",
-            instruction.name,
-            if self.on_vectors() { "v16i32" } else { "i32" }
-        )
+        let value_type = if self.on_vectors() { "v16i32" } else { "i32" };
+        format!("{}_{value_type}", instruction.name)
     }
 }

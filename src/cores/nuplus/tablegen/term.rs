@@ -119,11 +119,8 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
         (Add | Xor, ..) if are_disjoint(&x, &y) => binary(Or, x, y),
         _ if let Some(factored) = factor(op, &x, &y) => factored,
         (And | Or, ..) if let (Some(x), Some(y)) = (x.complemented(), y.complemented()) => {
-            by_constant(
-                Xor,
-                binary(if op == And { Or } else { And }, x, y),
-                u32::MAX,
-            )
+            let dual = if op == And { Or } else { And };
+            by_constant(Xor, binary(dual, x, y), u32::MAX)
         }
         // A constant moves to the outside of its chain.
         _ if let Some((inner, rest, constant)) = x.with_constant()
@@ -142,10 +139,7 @@ pub fn binary(op: Op, x: Term, y: Term) -> Term {
 /// Whether no bit is set in both.
 fn are_disjoint(x: &Term, y: &Term) -> bool {
     let excludes = |x: &Term, y: &Term| {
-        let (masks, others) = (
-            x.applying(And).unwrap_or_default(),
-            y.applying(And).unwrap_or_default(),
-        );
+        let [masks, others] = [x, y].map(|term| term.applying(And).unwrap_or_default());
         masks
             .iter()
             .filter_map(Term::complemented)
@@ -166,11 +160,8 @@ fn factor(op: Op, x: &Term, y: &Term) -> Option<Term> {
     let (i, j) = [(0, 0), (0, 1), (1, 0), (1, 1)]
         .into_iter()
         .find(|&(i, j)| x[i] == y[j])?;
-    Some(binary(
-        inner,
-        binary(op, x[1 - i].clone(), y[1 - j].clone()),
-        x[i].clone(),
-    ))
+    let rest = binary(op, x[1 - i].clone(), y[1 - j].clone());
+    Some(binary(inner, rest, x[i].clone()))
 }
 
 pub fn by_constant(op: Op, x: Term, y: u32) -> Term {
@@ -211,16 +202,10 @@ fn merge_constants(outer: Op, operand: &Term, second: u32) -> Option<Term> {
         }
         (Shl, Shl) | (LShr, LShr) | (AShr, AShr) => by_constant(outer, x, first + second),
         (Shl, LShr) | (LShr, Shl) => {
-            let shifted = by_constant(
-                if first > second { inner } else { outer },
-                x,
-                first.abs_diff(second),
-            );
-            by_constant(
-                And,
-                shifted,
-                fold(outer, fold(inner, u32::MAX, first), second),
-            )
+            let direction = if first > second { inner } else { outer };
+            let shifted = by_constant(direction, x, first.abs_diff(second));
+            let kept = fold(outer, fold(inner, u32::MAX, first), second);
+            by_constant(And, shifted, kept)
         }
         (And | Or | Xor, Shl | LShr) | (Add, Shl | Mul) => by_constant(
             inner,
@@ -260,10 +245,8 @@ fn shrink_select(operands: &[Term]) -> Option<Term> {
         return None;
     };
     let choose = |then: &Term, otherwise: &Term| {
-        Apply(
-            Op::Select,
-            vec![condition.clone(), then.clone(), otherwise.clone()],
-        )
+        let operands = vec![condition.clone(), then.clone(), otherwise.clone()];
+        Apply(Op::Select, operands)
     };
     // A saturating subtraction becomes a maximum.
     if let (Some([low, high]), Some([x, y]), Const(0)) =

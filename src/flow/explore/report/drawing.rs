@@ -70,10 +70,8 @@ impl Drawing {
                 let count = wired(slot.node).count() as f64;
                 for (position, operand) in wired(slot.node).enumerate() {
                     unplaced_users[operand] -= 1;
-                    wanted.push((
-                        operand,
-                        slot.y as f64 + (position as f64 - (count - 1.0) / 2.0) * ROW as f64,
-                    ));
+                    let rows_down = position as f64 - (count - 1.0) / 2.0;
+                    wanted.push((operand, slot.y as f64 + rows_down * ROW as f64));
                 }
             }
             columns.push(column);
@@ -83,14 +81,8 @@ impl Drawing {
             .iter()
             .map(|node| label(graph, node, immediate))
             .collect_vec();
-        let top = columns
-            .iter()
-            .flatten()
-            .map(|slot| slot.y)
-            .min()
-            .unwrap_or(0)
-            - BOX_HEIGHT / 2
-            - MARGIN;
+        let highest = columns.iter().flatten().map(|slot| slot.y).min();
+        let top = highest.unwrap_or(0) - BOX_HEIGHT / 2 - MARGIN;
         let mut drawing = Drawing {
             width: MARGIN,
             height: 0,
@@ -99,12 +91,8 @@ impl Drawing {
         };
         for (index, column) in columns.iter().enumerate().rev() {
             let own = column.iter().filter(|slot| column_of[slot.node] == index);
-            let width = own
-                .map(|slot| labels[slot.node].chars().count())
-                .max()
-                .unwrap_or(0)
-                * CHARACTER
-                + 16;
+            let longest = own.map(|slot| labels[slot.node].chars().count()).max();
+            let width = longest.unwrap_or(0) * CHARACTER + 16;
             let x = drawing.width;
             let from = |node: usize, to: usize| {
                 let start = columns[index + 1]
@@ -130,11 +118,9 @@ impl Drawing {
                 let port = |position: usize| {
                     y - BOX_HEIGHT / 2 + BOX_HEIGHT * (position + 1) / (count + 1)
                 };
-                drawing.wires.extend(
-                    wired(slot.node)
-                        .enumerate()
-                        .map(|(position, operand)| from(operand, port(position))),
-                );
+                for (position, operand) in wired(slot.node).enumerate() {
+                    drawing.wires.push(from(operand, port(position)));
+                }
                 let class = if index == 0 {
                     "result"
                 } else if count == 0 {
@@ -169,12 +155,11 @@ fn arrange(wanted: &[(usize, f64)]) -> Vec<Slot> {
         floor
     });
     let spread = spread.collect_vec();
-    let pushed = spread
+    let pushes = spread
         .iter()
         .zip(&heights)
-        .map(|(spread, (_, height))| spread - height)
-        .sum::<f64>()
-        / spread.len() as f64;
+        .map(|(y, (_, height))| y - height);
+    let pushed = pushes.sum::<f64>() / spread.len() as f64;
     let slot = |(&(node, _), y): (&(usize, f64), f64)| Slot {
         node,
         y: (y - pushed).round() as usize,

@@ -51,17 +51,12 @@ fn count(number: &u64) -> HumanCount {
 }
 
 pub fn render(run: &Exploration) -> Result<String> {
-    let instructions = run
-        .selected
-        .instructions
-        .iter()
-        .map(|each| (each, Drawing::of(&each.graph, each.immediate)))
-        .collect();
-    Ok(Report {
+    let selected = run.selected.instructions.iter();
+    let instructions = selected.map(|each| (each, Drawing::of(&each.graph, each.immediate)));
+    let report = Report {
         run,
         plot: Plot::of(run),
-        instructions,
-    }
-    .render()?
-        + "\n")
+        instructions: instructions.collect(),
+    };
+    Ok(report.render()? + "\n")
 }

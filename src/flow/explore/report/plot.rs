@@ -91,12 +91,8 @@ impl Plot {
             instructions: point.instructions,
         };
         let dots = run.front.iter().map(dot).collect_vec();
-        let steps = format!(
-            "M{LEFT} {BOTTOM}{}H{RIGHT}",
-            dots.iter()
-                .map(|dot| format!("H{}V{}", dot.x, dot.y))
-                .join("")
-        );
+        let mut corners = dots.iter().map(|dot| format!("H{}V{}", dot.x, dot.y));
+        let steps = format!("M{LEFT} {BOTTOM}{}H{RIGHT}", corners.join(""));
         Plot {
             across: across.ticks(),
             up: up.ticks(),

@@ -1,5 +1,6 @@
 //! Calls, and the intrinsics that are no single operation.
 
+use itertools::Itertools;
 use smallvec::smallvec;
 
 use super::memory::Pointer;
@@ -11,11 +12,8 @@ use crate::llvm::ir::{Field, Inst, Op, Symbol, Type, Value};
 impl Legalizer<'_> {
     pub(super) fn call(&mut self, inst: &Inst) -> Result<Parts, String> {
         let (callee, arguments) = (self.parts(inst.operands[0])[0], &inst.operands[1..]);
-        let named = match callee {
-            Value::Address {
-                symbol: Symbol::Function(index),
-                ..
-            } => self.context.named_parameters[index],
+        let named = match callee.symbol() {
+            Some(Symbol::Function(index)) => self.context.named_parameters[index],
             _ => None,
         };
         let (in_registers, unnamed) =
@@ -51,21 +49,14 @@ impl Legalizer<'_> {
             .collect();
         let types = self.part_types(result);
         if types.len() <= 1 {
-            let call = self.push(
-                Op::Call,
-                types.first().copied().unwrap_or(Type::Void),
-                &operands,
-            );
+            let ty = types.first().copied().unwrap_or(Type::Void);
+            let call = self.push(Op::Call, ty, &operands);
             return types.iter().map(|_| call).collect();
         }
-        self.context
-            .aggregates
-            .push(types.iter().map(|&ty| Field { offset: 0, ty }).collect());
-        let call = self.push(
-            Op::Call,
-            Type::Aggregate(self.context.aggregates.len() - 1),
-            &operands,
-        );
+        let aggregates = &mut self.context.aggregates;
+        let aggregate = Type::Aggregate(aggregates.len());
+        aggregates.push(types.iter().map(|&ty| Field { offset: 0, ty }).collect());
+        let call = self.push(Op::Call, aggregate, &operands);
         types
             .into_iter()
             .enumerate()
@@ -121,10 +112,8 @@ impl Legalizer<'_> {
                 return Ok(result.parts().into_iter().chain([overflowed.low]).collect());
             }
             (_, &[vector]) if let Some(op) = reduction(name) => {
-                let elements = self.elements_of(vector);
-                let total = itertools::Itertools::tree_reduce(elements.into_iter(), |x, y| {
-                    self.compute(op, &[x, y])
-                });
+                let elements = self.elements_of(vector).into_iter();
+                let total = elements.tree_reduce(|x, y| self.compute(op, &[x, y]));
                 return Ok(total.map(Number::parts).unwrap_or_default());
             }
             _ => return Err(format!("the intrinsic llvm.{name}")),
@@ -141,10 +130,8 @@ impl Legalizer<'_> {
             _ => None,
         };
         if inlined.is_none() {
-            let helper = self
-                .context
-                .runtime
-                .function(name.trim_end_matches(".inline"));
+            let name = name.trim_end_matches(".inline");
+            let helper = self.context.runtime.function(name);
             let source = self.resize(source, 32, false);
             self.call_library(helper, &[to, source.low, bytes], Type::Void);
         }
@@ -168,7 +155,7 @@ impl Legalizer<'_> {
                 (product, self.compute(Ne, &[restored, exact]))
             }
             _ => {
-                // The magnitudes overflow when one exceeds the limit over the other.
+                // The product overflows if `|y| > limit / |x|`.
                 let product = self.compute(Mul, &[x, y]);
                 let mut limit = self.constant(x.ty, u64::MAX);
                 let mut factors = [x, y];

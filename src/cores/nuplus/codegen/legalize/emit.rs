@@ -12,18 +12,12 @@ use crate::llvm::ir::{Function, Inst, Type, Value};
 
 impl Legalizer<'_> {
     pub(super) fn push(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        let Inst {
-            address,
-            line,
-            frame,
-            ..
-        } = *self.origin;
         self.new.blocks[self.block].insts.push(self.new.insts.len());
         self.new.insts.push(Inst {
-            address,
-            line,
-            frame,
-            ..Inst::new(op, ty, operands)
+            op,
+            ty,
+            operands: operands.into(),
+            ..*self.origin
         });
         Value::Inst(self.new.insts.len() - 1)
     }
@@ -150,8 +144,7 @@ pub(super) fn remove_unused(function: &mut Function) {
     let insts = &function.insts;
     let reads = |id: usize| insts[id].operands.iter().filter_map(|value| value.inst());
     let used = needed(insts.len(), insts.iter().positions(has_effect), reads);
-    function
-        .blocks
-        .iter_mut()
-        .for_each(|block| block.insts.retain(|&id| used[id]));
+    for block in &mut function.blocks {
+        block.insts.retain(|&id| used[id]);
+    }
 }

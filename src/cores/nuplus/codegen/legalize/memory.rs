@@ -102,10 +102,8 @@ impl Legalizer<'_> {
             }
         } else {
             let parts: Vec<Value> = if self.is_vector_register(ty) {
-                self.scatter(ty, parts)
-                    .iter()
-                    .map(|element| element.low)
-                    .collect()
+                let elements = self.scatter(ty, parts);
+                elements.iter().map(|element| element.low).collect()
             } else {
                 parts.into()
             };
@@ -141,17 +139,14 @@ impl Legalizer<'_> {
     ) -> Option<()> {
         let [to, from] = [to, from].map(|base| Pointer::new(base, align));
         // All loads come first, because the two ranges may overlap.
-        let loaded: Vec<_> = inline_pieces(to, bytes)?
-            .map(|(offset, bits)| {
-                (
-                    offset,
-                    self.load_register(Type::Int(bits), from.plus(offset)),
-                )
-            })
-            .collect();
-        loaded
-            .into_iter()
-            .for_each(|(offset, value)| self.store_register(value, to.plus(offset)));
+        let mut loaded = Vec::new();
+        for (offset, bits) in inline_pieces(to, bytes)? {
+            let value = self.load_register(Type::Int(bits), from.plus(offset));
+            loaded.push((offset, value));
+        }
+        for (offset, value) in loaded {
+            self.store_register(value, to.plus(offset));
+        }
         Some(())
     }
 
@@ -173,11 +168,8 @@ impl Legalizer<'_> {
     }
 
     fn address(&mut self, pointer: Pointer) -> Value {
-        self.emit(
-            Op::PtrAdd,
-            WORD,
-            &[pointer.base, Value::int(32, pointer.offset)],
-        )
+        let offset = Value::int(32, pointer.offset);
+        self.emit(Op::PtrAdd, WORD, &[pointer.base, offset])
     }
 
     fn is_one_access(&self, ty: Type, pointer: Pointer) -> bool {

@@ -14,7 +14,7 @@ mod wide;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Refusal, Runtime};
+use super::{Refusal, Runtime, frame};
 use crate::dfg::{Expand, Op::*};
 use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{Block, BlockId, Field, Function, Inst, InstId, Module, Op, Type, Value};
@@ -121,29 +121,18 @@ impl Legalizer<'_> {
     }
 
     fn connect_phi(&mut self, id: InstId, cfg: &Cfg) {
-        let Inst {
-            op: Op::Phi(sources),
-            operands,
-            ..
-        } = &self.old.insts[id]
-        else {
-            return;
-        };
-        for (&source, &value) in sources
-            .iter()
-            .zip(operands)
-            .filter(|(source, _)| cfg.position(**source).is_some())
-        {
-            for (part, phi) in self.parts(value).into_iter().zip(self.results[id].clone()) {
-                if let Value::Inst(phi) = phi
-                    && let Inst {
-                        op: Op::Phi(sources),
-                        operands,
-                        ..
-                    } = &mut self.new.insts[phi]
+        let phi = &self.old.insts[id];
+        let Op::Phi(sources) = &phi.op else { return };
+        for (&source, &value) in sources.iter().zip(&phi.operands) {
+            if cfg.position(source).is_none() {
+                continue;
+            }
+            for (part, new) in self.parts(value).into_iter().zip(self.results[id].clone()) {
+                if let Some(new) = new.inst().map(|id| &mut self.new.insts[id])
+                    && let Op::Phi(sources) = &mut new.op
                 {
                     sources.push(source);
-                    operands.push(part);
+                    new.operands.push(part);
                 }
             }
         }
@@ -160,7 +149,7 @@ impl Legalizer<'_> {
             Op::Alloca { .. } if self.block != 0 => {
                 return Err("stack allocation at run time".into());
             }
-            &Op::Alloca { size, align } if align > super::frame::ALIGNMENT => {
+            &Op::Alloca { size, align } if align > frame::ALIGNMENT => {
                 smallvec![self.overaligned_buffer(size, align)]
             }
             Op::Phi(_) => self
@@ -189,7 +178,7 @@ impl Legalizer<'_> {
                 whole[self.first_part(ty, member)..][..inserted.len()].copy_from_slice(&inserted);
                 whole
             }
-            Op::Switch { default, cases } if self.type_of(operands[0]).bits() > Some(32) => {
+            &Op::Switch { default, ref cases } if self.type_of(operands[0]).bits() > Some(32) => {
                 let value = self.number(operands[0]);
                 let mut position = self.constant(WORD, 0);
                 for (index, &(case, _)) in (1..).zip(cases) {
@@ -197,18 +186,8 @@ impl Legalizer<'_> {
                     let index = self.constant(WORD, index);
                     position = self.compute(Select, &[matches, index, position]);
                 }
-                let cases = (1..)
-                    .zip(cases)
-                    .map(|(index, case)| (index, case.1))
-                    .collect();
-                smallvec![self.push(
-                    Op::Switch {
-                        default: *default,
-                        cases
-                    },
-                    ty,
-                    &[position.low]
-                )]
+                let cases = (1..).zip(cases.iter().map(|case| case.1)).collect();
+                smallvec![self.push(Op::Switch { default, cases }, ty, &[position.low])]
             }
             Op::Alloca { .. }
             | Op::Jump(_)

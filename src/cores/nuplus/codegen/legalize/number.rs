@@ -111,10 +111,8 @@ impl Legalizer<'_> {
             }
             _ => x.words()[1],
         };
-        Number::from_parts(
-            ty,
-            &[low, self.word_op(And, high, word(u64::MAX >> (96 - bits)))],
-        )
+        let high = self.word_op(And, high, word(u64::MAX >> (96 - bits)));
+        Number::from_parts(ty, &[low, high])
     }
 
     /// Any arithmetic but a cast.
@@ -225,10 +223,8 @@ impl Legalizer<'_> {
             Shl | LShr | AShr => self.shift(op, x.words(), y0),
             UDiv | SDiv | URem | SRem => {
                 let helper = self.context.runtime.divider(op, 64);
-                return Number::from_parts(
-                    LONG,
-                    &self.call_library(helper, &[x0, x1, y0, y1], LONG),
-                );
+                let parts = self.call_library(helper, &[x0, x1, y0, y1], LONG);
+                return Number::from_parts(LONG, &parts);
             }
             _ => [self.word_op(op, x0, y0), self.word_op(op, x1, y1)],
         })

@@ -19,18 +19,12 @@ impl Legalizer<'_> {
         let on_bitmaps = matches!(self.type_of(inst.operands[0]), Type::Vector { bits: 1, .. });
         let is_logic = matches!(inst.op, Op::Arith(And | Or | Xor | Select | ZExt | SExt));
         if fits && (is_logic || !on_bitmaps) {
-            let operands: Vec<Number> = inst
-                .operands
-                .iter()
-                .map(|&value| self.number(value))
-                .collect();
+            let operands = inst.operands.iter().map(|&value| self.number(value));
+            let operands = operands.collect_vec();
             return self.element(inst, &operands).parts();
         }
-        let operands: Vec<Vec<Number>> = inst
-            .operands
-            .iter()
-            .map(|&value| self.elements_of(value))
-            .collect();
+        let operands = inst.operands.iter().map(|&value| self.elements_of(value));
+        let operands = operands.collect_vec();
         let in_lane = |lane: usize| {
             operands
                 .iter()
@@ -54,17 +48,12 @@ impl Legalizer<'_> {
 
     /// Extracting, inserting and shuffling.
     pub(super) fn rearrange(&mut self, inst: &Inst) -> Parts {
-        let (source, last) = (
-            self.type_of(inst.operands[0]),
-            inst.operands[inst.operands.len() - 1],
-        );
+        let source = self.type_of(inst.operands[0]);
+        let last = inst.operands[inst.operands.len() - 1];
         let keeps_lanes = inst.ty == source || inst.ty.lanes().is_none();
         if self.is_vector_register(source) && source.bits() > Some(1) && keeps_lanes {
-            let operands: Parts = inst
-                .operands
-                .iter()
-                .map(|&value| self.parts(value)[0])
-                .collect();
+            let register = |&value: &Value| self.parts(value)[0];
+            let operands: Parts = inst.operands.iter().map(register).collect();
             return smallvec![self.emit(inst.op.clone(), inst.ty, &operands)];
         }
         let mut elements = self.elements_of(inst.operands[0]);
@@ -108,11 +97,8 @@ impl Legalizer<'_> {
         for start in (0..lane_count(ty) as u32).map(|lane| lane * to) {
             let mut element = self.constant(Type::Int(to), 0);
             for piece in start / from..(start + to).div_ceil(from) {
-                let part = self.with_constant(
-                    LShr,
-                    pieces[piece as usize],
-                    start.saturating_sub(piece * from).into(),
-                );
+                let below = start.saturating_sub(piece * from);
+                let part = self.with_constant(LShr, pieces[piece as usize], below.into());
                 let part = self.resize(part, to, false);
                 let part =
                     self.with_constant(Shl, part, (piece * from).saturating_sub(start).into());
@@ -146,10 +132,8 @@ impl Legalizer<'_> {
                 return self.resize(shifted, 1, false);
             }
             let operands = [parts[0], Value::int(32, lane as u64)];
-            Number::from_parts(
-                element,
-                &[self.emit(Op::ExtractElement, element, &operands)],
-            )
+            let extracted = self.emit(Op::ExtractElement, element, &operands);
+            Number::from_parts(element, &[extracted])
         };
         (0..lane_count(ty)).map(extract).collect()
     }
@@ -158,10 +142,7 @@ impl Legalizer<'_> {
     pub(super) fn gather(&mut self, ty: Type, elements: &[Number]) -> Parts {
         let lanes = self.context.lanes;
         if !self.is_vector_register(ty) {
-            return elements
-                .iter()
-                .flat_map(|element| element.parts())
-                .collect();
+            return elements.iter().copied().flat_map(Number::parts).collect();
         }
         if ty.bits() == Some(1) {
             let mut bitmap = self.constant(Type::Int(lanes), 0);

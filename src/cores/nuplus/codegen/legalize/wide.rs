@@ -21,10 +21,8 @@ impl Legalizer<'_> {
 
     pub(super) fn wide(&mut self, inst: &Inst) -> Result<Parts, String> {
         let first = self.type_of(inst.operands[0]);
-        let count = self
-            .part_types(first)
-            .len()
-            .max(self.part_types(inst.ty).len());
+        let word_count = |ty| self.part_types(ty).len();
+        let count = word_count(first).max(word_count(inst.ty));
         let words = match (&inst.op, &inst.operands[..]) {
             (Arith(op), &[x]) if op.is_cast() => self.words(x, count, op.is_signed()),
             (Op::Intrinsic(name), &[x, y])
@@ -194,7 +192,7 @@ impl Legalizer<'_> {
         holds
     }
 
-    /// In twice the words the result is exact, and it overflows if cutting changes it.
+    /// Computes the exact result in twice the words. It overflowed if cutting it back changes it.
     fn wide_with_overflow(&mut self, operation: &str, x: Value, y: Value) -> Result<Parts, String> {
         let (ty, signed) = (self.type_of(x), operation.starts_with('s'));
         let count = 2 * self.part_types(ty).len();

@@ -37,7 +37,7 @@ impl Lowering<'_> {
             Op::PtrAdd => code.apply(Add, &operands),
             Op::MulHigh { signed: true } => code.binary(AluOp::MulHighSigned, x, y),
             Op::MulHigh { signed: false } => code.binary(AluOp::MulHighUnsigned, x, y),
-            // One bit stops the count, and is cheaper to load than all the upper ones.
+            // A set bit just above the value stops the count. It is cheaper to load than a mask.
             Arith(Ctz) => {
                 let stopped = code.binary(AluOp::Or, x, 1u32.unbounded_shl(bits));
                 code.apply(Ctz, &[stopped])
@@ -94,14 +94,10 @@ impl Lowering<'_> {
         let common = self.common_fill(x, y);
         // One operand's zeros are enough to clear the other's upper bits.
         let clears = op == And && (self.fill(x).zeros || self.fill(y).zeros);
-        let fills = [x, y].map(|value| {
-            if clears && self.fill(value).zeros {
-                Fill::ZEROS
-            } else if clears {
-                Fill::ANY
-            } else {
-                common
-            }
+        let fills = [x, y].map(|value| match clears {
+            true if self.fill(value).zeros => Fill::ZEROS,
+            true => Fill::ANY,
+            false => common,
         });
         let (x, y) = (self.filled(x, fills[0]), self.filled(y, fills[1]));
         let fill = if clears { Fill::ZEROS } else { common };
@@ -222,11 +218,8 @@ impl Lowering<'_> {
         let indices = self.literal(picks.iter().map(|pick| pick % lanes).collect());
         let [left, right] =
             [left, right].map(|source| self.code.binary(AluOp::Shuffle, source, indices));
-        match picks
-            .iter()
-            .rev()
-            .fold(0, |bitmap, &pick| bitmap << 1 | u32::from(pick >= lanes))
-        {
+        let last_first = picks.iter().rev();
+        match last_first.fold(0, |bitmap, &pick| bitmap << 1 | u32::from(pick >= lanes)) {
             0 => left,
             from_right => self.code.blend(from_right.into(), right, left),
         }

@@ -60,15 +60,13 @@ impl Builder {
     }
 
     pub fn fresh(&mut self, vector: bool) -> VReg {
+        let class = if vector {
+            RegClass::Vector
+        } else {
+            RegClass::Int
+        };
         self.function.registers += 1;
-        VReg::new(
-            self.function.registers - 1,
-            if vector {
-                RegClass::Vector
-            } else {
-                RegClass::Int
-            },
-        )
+        VReg::new(self.function.registers - 1, class)
     }
 
     pub fn new_block(&mut self) -> usize {
@@ -160,15 +158,10 @@ impl Builder {
         }
         let vector = (a.is_vector() || b.is_vector()) && !op.gives_scalar();
         let immediate = b.immediate();
-        let sources = if immediate.is_some() {
-            &[a][..]
-        } else {
-            &[a, b]
-        };
-        let uses: Vec<VReg> = sources
-            .iter()
-            .map(|&source| self.register(source))
-            .collect();
+        let mut uses = vec![self.register(a)];
+        if immediate.is_none() {
+            uses.push(self.register(b));
+        }
         Src::Reg(self.alu(op, immediate, vector, &uses))
     }
 
@@ -183,11 +176,8 @@ impl Builder {
     }
 
     pub fn load(&mut self, (base, memory): Address) -> VReg {
-        self.define(
-            MachineOp::Load(memory),
-            memory.access == Access::Vector,
-            &[base],
-        )
+        let vector = memory.access == Access::Vector;
+        self.define(MachineOp::Load(memory), vector, &[base])
     }
 
     pub fn store(&mut self, value: VReg, (base, memory): Address) {
@@ -203,15 +193,12 @@ impl Builder {
         };
         let anchor = (offset + 256) & !511;
         let base = self.binary(AluOp::Add, base, anchor as u32);
-        let offset = (offset - anchor) as i16;
-        (
-            self.register(base),
-            Memory {
-                access,
-                offset,
-                place,
-            },
-        )
+        let memory = Memory {
+            access,
+            offset: (offset - anchor) as i16,
+            place,
+        };
+        (self.register(base), memory)
     }
 }
 

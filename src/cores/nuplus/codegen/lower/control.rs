@@ -20,15 +20,13 @@ const TABLE_SPARSENESS: usize = 8;
 impl Lowering<'_> {
     pub(super) fn declare_phis(&mut self) {
         let function = self.job.function;
-        for (index, block) in function.blocks.iter().enumerate() {
-            for &id in block
-                .insts
-                .iter()
-                .filter(|&&id| matches!(function.insts[id].op, Op::Phi(_)))
-            {
-                let param = self.code.fresh(in_vector_register(function.insts[id].ty));
-                self.code.function.blocks[index].params.push(param);
-                self.values[id] = (Src::Reg(param), self.preferred_fill(id));
+        for block in 0..function.blocks.len() {
+            for (id, inst) in function.block_insts(block) {
+                if let Op::Phi(_) = inst.op {
+                    let param = self.code.fresh(in_vector_register(inst.ty));
+                    self.code.function.blocks[block].params.push(param);
+                    self.values[id] = (Src::Reg(param), self.preferred_fill(id));
+                }
             }
         }
     }
@@ -68,10 +66,8 @@ impl Lowering<'_> {
 
     /// A register to test, and whether the condition holds when it is zero.
     fn condition(&mut self, condition: Value) -> (Src, bool) {
-        match self
-            .definition(condition)
-            .map(|inst| (&inst.op, &inst.operands[..]))
-        {
+        let definition = self.definition(condition);
+        match definition.map(|inst| (&inst.op, &inst.operands[..])) {
             Some((&Op::Arith(op @ (Eq | Ne)), &[x, Value::Int { value: 0, .. }])) => {
                 let fill = if self.fill(x).sign {
                     Fill::SIGN
@@ -91,22 +87,12 @@ impl Lowering<'_> {
     fn jump(&mut self, from: BlockId, to: BlockId) {
         let function = self.job.function;
         let mut arguments = Vec::new();
-        for &id in &function.blocks[to].insts {
-            let Inst {
-                op: Op::Phi(sources),
-                operands,
-                ty,
-                ..
-            } = &function.insts[id]
-            else {
-                break;
-            };
-            let incoming = sources
-                .iter()
-                .position(|&source| source == from)
-                .map_or(Value::Undef(*ty), |position| operands[position]);
+        for (id, phi) in function.block_insts(to) {
+            let Op::Phi(sources) = &phi.op else { break };
+            let position = sources.iter().position(|&source| source == from);
+            let incoming = position.map_or(Value::Undef(phi.ty), |position| phi.operands[position]);
             let value = self.filled(incoming, self.preferred_fill(id));
-            arguments.push(self.code.passed(value, in_vector_register(*ty)));
+            arguments.push(self.code.passed(value, in_vector_register(phi.ty)));
         }
         self.code.push(MachineOp::Jump, &[], &arguments);
         self.code.function.blocks[self.code.block].successors = vec![to];
@@ -132,12 +118,9 @@ impl Lowering<'_> {
             let entries = (low..=high)
                 .map(|value| targets.insert_full(target(value)).0)
                 .collect();
-            for (edge, target) in self
-                .code
-                .fork(MachineOp::Table(entries), index, targets.len())
-                .into_iter()
-                .zip(targets)
-            {
+            let table = MachineOp::Table(entries);
+            let edges = self.code.fork(table, index, targets.len());
+            for (edge, target) in edges.into_iter().zip(targets) {
                 self.code.block = edge;
                 self.jump(from, target);
             }
@@ -176,10 +159,8 @@ impl Lowering<'_> {
         };
         let arguments = self.outgoing(&inst.operands[1..]);
         self.returned = self.call_with(inst.operands[0], &arguments, &results)?;
-        Ok((
-            self.returned.first().map_or(0.into(), |&reg| Src::Reg(reg)),
-            Fill::ANY,
-        ))
+        let result = self.returned.first().map_or(0.into(), |&reg| Src::Reg(reg));
+        Ok((result, Fill::ANY))
     }
 
     /// Each argument comes with whether it belongs in a vector register.

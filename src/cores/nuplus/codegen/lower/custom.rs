@@ -14,10 +14,8 @@ impl Lowering<'_> {
         let index = customs.iter().position(|custom| {
             custom.name == name && custom.inputs() <= inst.operands.len().max(1)
         });
-        self.custom(
-            index.ok_or_else(|| format!("the intrinsic `{name}`, which the extension lacks"))?,
-            inst,
-        )
+        let missing = || format!("the intrinsic `{name}`, which the extension lacks");
+        self.custom(index.ok_or_else(missing)?, inst)
     }
 
     pub(super) fn custom(&mut self, index: usize, inst: &Inst) -> Result<(Src, Fill), String> {
@@ -34,11 +32,8 @@ impl Lowering<'_> {
         sources.resize(custom.inputs(), 0.into());
         let mut immediate = None;
         if custom.immediate {
-            let constant = inst
-                .operands
-                .get(1)
-                .and_then(|operand| operand.signed())
-                .map(|value| Src::Const(value as u32));
+            let constant = inst.operands.get(1).and_then(|operand| operand.signed());
+            let constant = constant.map(|value| Src::Const(value as u32));
             let problem = || {
                 format!(
                     "`{}` with an immediate that is no constant from -256 to 255",
@@ -69,18 +64,11 @@ impl Lowering<'_> {
                 custom.name
             ));
         }
-        let result = Src::Reg(self.code.define(
-            MachineOp::Custom { index, immediate },
-            form.dst,
-            &uses,
-        ));
-        Ok((
-            if is_bitmap(inst.ty) {
-                self.low_bits(result)
-            } else {
-                result
-            },
-            Fill::ZEROS,
-        ))
+        let kind = MachineOp::Custom { index, immediate };
+        let mut result = Src::Reg(self.code.define(kind, form.dst, &uses));
+        if is_bitmap(inst.ty) {
+            result = self.low_bits(result);
+        }
+        Ok((result, Fill::ZEROS))
     }
 }

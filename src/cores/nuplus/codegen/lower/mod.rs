@@ -12,7 +12,7 @@ mod idioms;
 use regalloc2::VReg;
 
 use super::alias::{Objects, Place};
-use super::data::Data;
+use super::data::{Data, MEMORY_BYTES};
 use super::frame::FRAME_BIAS;
 use super::mir::{self, MachineOp};
 use super::{INTRINSIC_PREFIX, Refusal, Runtime, Target};
@@ -30,22 +30,14 @@ struct Fill {
 }
 
 impl Fill {
-    const ANY: Fill = Fill {
-        zeros: false,
-        sign: false,
-    };
-    const ZEROS: Fill = Fill {
-        zeros: true,
-        sign: false,
-    };
-    const SIGN: Fill = Fill {
-        zeros: false,
-        sign: true,
-    };
-    const BOTH: Fill = Fill {
-        zeros: true,
-        sign: true,
-    };
+    const ANY: Fill = Fill::new(false, false);
+    const ZEROS: Fill = Fill::new(true, false);
+    const SIGN: Fill = Fill::new(false, true);
+    const BOTH: Fill = Fill::new(true, true);
+
+    const fn new(zeros: bool, sign: bool) -> Fill {
+        Fill { zeros, sign }
+    }
 }
 
 pub struct Job<'a> {
@@ -101,19 +93,16 @@ pub fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
         if job.counted {
             lowering.code.push(MachineOp::Count(block), &[], &[]);
         }
-        for &id in &function.blocks[block].insts {
+        for (id, &Inst { line, .. }) in function.block_insts(block) {
             lowering
                 .instruction(id, block)
-                .map_err(|construct| Refusal {
-                    construct,
-                    line: function.insts[id].line,
-                })?;
+                .map_err(|construct| Refusal { construct, line })?;
         }
     }
     Ok(lowering.code.function)
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     /// Gathers the facts, lays out the local variables and receives the arguments.
     fn survey(&mut self) -> Result<(), String> {
         let function = self.job.function;
@@ -143,7 +132,7 @@ impl Lowering<'_> {
             let start = end.next_multiple_of(align.max(1).into());
             self.facts[id].frame_offset = start as i64 - i64::from(FRAME_BIAS);
             end = start.saturating_add(size.max(1));
-            if end > super::data::MEMORY_BYTES.into() {
+            if end > MEMORY_BYTES.into() {
                 return Err(format!(
                     "{end} bytes of local variables, which is more than the memory"
                 ));
@@ -180,10 +169,8 @@ impl Lowering<'_> {
                 (Src::Reg(self.code.load(address)), fill)
             }
             &Op::Store { volatile, .. } => {
-                let (access, value) = (
-                    access(self.type_of(inst.operands[0]), false),
-                    self.any(inst.operands[0]),
-                );
+                let access = access(self.type_of(inst.operands[0]), false);
+                let value = self.any(inst.operands[0]);
                 let value = if access == Access::Vector {
                     self.code.vector_register(value)
                 } else {
@@ -253,7 +240,7 @@ impl Lowering<'_> {
         self.type_of(value).bits().unwrap_or(32)
     }
 
-    /// The fill that most users of a load or a phi would otherwise make themselves.
+    /// The fill that most users of a load or a phi need, so that it is made only once.
     fn preferred_fill(&self, id: InstId) -> Fill {
         match (self.facts[id].wanted_sign, self.facts[id].wanted_zeros) {
             (0, 0) => Fill::ANY,
@@ -310,11 +297,8 @@ impl Lowering<'_> {
             Value::Constant(index) => {
                 let elements = &self.job.function.constants[index].elements;
                 if bits == 1 {
-                    return elements
-                        .iter()
-                        .rev()
-                        .fold(0, |bitmap, &bit| bitmap << 1 | word(bit) & 1)
-                        .into();
+                    let push = |bitmap: u32, &bit: &Value| bitmap << 1 | word(bit) & 1;
+                    return elements.iter().rev().fold(0, push).into();
                 }
                 let mut vector =
                     self.literal(elements.iter().map(|&element| word(element)).collect());
@@ -347,9 +331,7 @@ impl Lowering<'_> {
         let address = self.code.address(start, 0, Access::Vector, place);
         Src::Reg(self.code.load(address))
     }
-}
 
-impl<'a> Lowering<'a> {
     fn definition(&self, value: Value) -> Option<&'a Inst> {
         self.job.function.definition(value)
     }

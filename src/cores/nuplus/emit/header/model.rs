@@ -72,10 +72,8 @@ impl Model {
                     .name(id)
                     .map(|own| format!(" // {own}"))
                     .unwrap_or_default();
-                statements.push(format!(
-                    "{} {name} = {value};{comment}",
-                    unsigned_type(holder(node.width))
-                ));
+                let c_type = unsigned_type(holder(node.width));
+                statements.push(format!("{c_type} {name} = {value};{comment}"));
                 value = name;
             }
             printer.values.push(value);
@@ -116,27 +114,17 @@ impl Printer<'_> {
         use Op::*;
         let from = self.graph.operand_width(node);
         let (op, bits) = (node.op, holder(from));
-        let x: Vec<String> = node
-            .operands
-            .iter()
-            .map(|id| self.values[id.index()].clone())
-            .collect();
+        let x: Vec<String> = node.operands_in(&self.values).collect();
         let cut = |text: String| match node.width {
             32 | 64 => text,
             width => format!("({text}) & {}", literal(mask(width), width)),
         };
-        let fixed_count = node
-            .operands
-            .get(1)
-            .and_then(|&count| self.graph[count].constant());
+        let fixed_count = self.graph.constant_operand(node, 1);
         let fixed_count = fixed_count.filter(|&count| count < u64::from(from));
         match op {
             Input(1) if self.instruction.immediate => "(uint32_t)imm".to_owned(),
-            Input(input) => format!(
-                "{}{}",
-                INPUTS[usize::from(input)],
-                if self.across { "[lane]" } else { "" }
-            ),
+            Input(input) if self.across => format!("{}[lane]", INPUTS[usize::from(input)]),
+            Input(input) => INPUTS[usize::from(input)].to_owned(),
             Const(value) => literal(value, node.width),
             Lane => "lane".to_owned(),
             Gather(input) => {
@@ -145,11 +133,8 @@ impl Printer<'_> {
                 } else {
                     x[0].clone()
                 };
-                format!(
-                    "{}[{}]",
-                    INPUTS[usize::from(input)],
-                    self.call(Gather(0), bits, &[index])
-                )
+                let lane = self.call(Gather(0), bits, &[index]);
+                format!("{}[{lane}]", INPUTS[usize::from(input)])
             }
             Sum => x[0].clone(),
             Add | Sub | Mul => cut(format!("{} {} {}", x[0], op.token(), x[1])),
@@ -170,11 +155,8 @@ impl Printer<'_> {
                 cut(self.call(op, bits, &[value, x[1].clone()]))
             }
             SDiv | SRem | SLt | SLe | SMin | SMax | Abs => {
-                let operands: Vec<_> = node
-                    .operands
-                    .iter()
-                    .map(|&id| self.extended(id, bits))
-                    .collect();
+                let extended = node.operands.iter().map(|&id| self.extended(id, bits));
+                let operands: Vec<_> = extended.collect();
                 let call = self.call(op, bits, &operands);
                 if op.is_comparison() { call } else { cut(call) }
             }

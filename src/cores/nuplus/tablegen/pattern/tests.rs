@@ -1,5 +1,5 @@
 use super::*;
-use crate::dfg::c;
+use crate::dfg::{Builder, c, postfix};
 
 fn pattern(text: &str) -> Result<Pattern, Obstacle> {
     let expression = c::parse(text, None).unwrap();
@@ -33,7 +33,7 @@ fn evaluate(term: &Term, inputs: [u32; 4]) -> u32 {
 
 fn random_graph(random: &mut fastrand::Rng) -> Graph {
     const CONSTANTS: [u64; 12] = [0, 1, 2, 3, 8, 16, 24, 31, 32, 255, 0x7fff_ffff, u64::MAX];
-    let mut builder = crate::dfg::Builder::new();
+    let mut builder = Builder::new();
     let mut values = (0..3).map(|input| builder.input(input, 32)).collect_vec();
     for _ in 0..random.usize(2..7) {
         let op = random
@@ -91,7 +91,7 @@ fn every_shape_computes_what_the_graph_does() {
                 evaluate(shape, inputs),
                 expected,
                 "{} on {inputs:x?} as {shape:?}",
-                crate::dfg::postfix::print(&graph)
+                postfix::print(&graph)
             );
         }
     }
