@@ -307,7 +307,7 @@ fn every_operator_agrees_with_eval_at_every_kind_of_width() {
 #[test]
 fn expressions_that_compilers_would_warn_about_are_quiet() {
     let expressions = [
-        ("same", "(a < a) + (a == a) + (a >= 0)"),
+        ("same", "(a < a) + (a == a) + ((a & 1) >= 2)"),
         ("byzero", "a / 0 + a % 0"),
         ("far", "(a << 40) ^ (a >> 32) ^ ((int)a >> 99)"),
         ("fixed", "7"),

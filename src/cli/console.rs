@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::host::{Error, Result};
 
 /// A finished command: its text for people and its one object for `--json`.
-pub struct Outcome {
+pub(crate) struct Outcome {
     text: String,
     json: serde_json::Value,
     passed: bool,

@@ -21,7 +21,7 @@ use crate::sim::DEFAULT_STEP_LIMIT;
 const LONGEST_EXPRESSION: usize = 72;
 
 #[derive(clap::Args)]
-pub struct ProgramOptions {
+pub(crate) struct ProgramOptions {
     /// The program: .c, .ll or .bc files, which are linked together
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -48,7 +48,7 @@ impl From<ProgramOptions> for Input {
 }
 
 #[derive(clap::Args)]
-pub struct CandidateOptions {
+pub(crate) struct CandidateOptions {
     /// The most inputs of an instruction
     #[arg(long, value_name = "K", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=6))]
     max_input: u8,
@@ -78,7 +78,7 @@ impl From<CandidateOptions> for Candidates {
 }
 
 #[derive(clap::Args)]
-pub struct ExploreOptions {
+pub(crate) struct ExploreOptions {
     #[command(flatten)]
     program: ProgramOptions,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use crate::flow::generate::{self, Generated, Options, Written};
 use crate::host::{Changes, Error, Result};
 
 #[derive(clap::Args)]
-pub struct TreeOptions {
+pub(crate) struct TreeOptions {
     /// The nu+ tree to patch [default: the config's, or the reference core]
     #[arg(long, value_name = "DIR")]
     core: Option<PathBuf>,

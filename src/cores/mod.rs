@@ -24,7 +24,7 @@ pub enum Core {
 }
 
 /// The instructions that a program may use, each with the latency of its unit.
-pub type Customs<'a> = Option<(&'a Extension, Vec<u32>)>;
+pub(crate) type Customs<'a> = Option<(&'a Extension, Vec<u32>)>;
 
 /// What the core is.
 impl Core {
@@ -38,20 +38,20 @@ impl Core {
         trees.room()
     }
 
-    pub fn cost_model(&self) -> &'static CostModel {
+    pub(crate) fn cost_model(&self) -> &'static CostModel {
         let Self::NuPlus(_) = self;
         &cost::COST_MODEL
     }
 
     /// The user's cost model, or else the core's own.
-    pub fn read_cost_model(&self, file: Option<&Path>) -> Result<CostModel> {
+    pub(crate) fn read_cost_model(&self, file: Option<&Path>) -> Result<CostModel> {
         let Self::NuPlus(_) = self;
         let read = |file| CostModel::load(file).map(cost::complete);
         file.map_or_else(|| Ok(self.cost_model().clone()), read)
     }
 
     /// Whether a run on this core says anything about the machine of `model`.
-    pub fn is_described_by(&self, model: &CostModel) -> bool {
+    pub(crate) fn is_described_by(&self, model: &CostModel) -> bool {
         let Self::NuPlus(_) = self;
         cost::is_of_nuplus(model)
     }
@@ -63,14 +63,14 @@ impl Core {
     }
 
     /// What an earlier patch of the core records.
-    pub fn history(&self) -> Result<History> {
+    pub(crate) fn history(&self) -> Result<History> {
         let Self::NuPlus(trees) = self;
         nuplus::tree::history::read(&*trees.core()?)
     }
 
     /// The folders that output must stay out of: the name of a tree, a folder of its sources, and
     /// the root that the user named.
-    pub fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
+    pub(crate) fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
         let Self::NuPlus(trees) = self;
         trees.source_folders()
     }
@@ -79,7 +79,7 @@ impl Core {
 /// A design on the core. `files` is what [`Core::emit`] gave for it.
 impl Core {
     /// The whole output folder.
-    pub fn emit(&self, design: &Design) -> Result<(FileSet, Manifest)> {
+    pub(crate) fn emit(&self, design: &Design) -> Result<(FileSet, Manifest)> {
         let Self::NuPlus(trees) = self;
         let (bound, toolchain) = (trees.bind(design)?, trees.toolchain()?);
         Ok((
@@ -116,13 +116,13 @@ impl Core {
     }
 
     /// The top module and the sources of each datapath, as they are emitted.
-    pub fn datapath_sources(&self, design: &Design) -> Result<Vec<(String, Sources)>> {
+    pub(crate) fn datapath_sources(&self, design: &Design) -> Result<Vec<(String, Sources)>> {
         let Self::NuPlus(trees) = self;
         area::datapath_sources(&trees.bind(design)?)
     }
 
     /// The figures of each build on the RTL, or why it did not finish there.
-    pub fn run_on_rtl(
+    pub(crate) fn run_on_rtl(
         &self,
         design: &Design,
         files: &FileSet,

@@ -13,7 +13,7 @@ const TABLE_DIVISOR: u128 = 15;
 
 /// One operand of a long sum.
 #[derive(Clone)]
-pub struct Term {
+pub(crate) struct Term {
     pub value: Bits,
     pub negative: bool,
     /// A rank for when the value is ready: late terms are added last.
@@ -31,7 +31,7 @@ impl Term {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shift {
+pub(crate) enum Shift {
     Left,
     Right,
     Arithmetic,
@@ -42,11 +42,11 @@ impl Builder {
         self.add_with_carry(x, y, Bit::ZERO)
     }
 
-    pub fn subtract(&mut self, x: &Bits, y: &Bits) -> Bits {
+    pub(crate) fn subtract(&mut self, x: &Bits, y: &Bits) -> Bits {
         self.add_with_carry(x, &y.inverted(), Bit::ONE)
     }
 
-    pub fn negate_if(&mut self, x: &Bits, negate: Bit) -> Bits {
+    pub(crate) fn negate_if(&mut self, x: &Bits, negate: Bit) -> Bits {
         let flipped = self.gate(Gate::Xor, &[x.clone(), Bits::repeat(negate, x.len())]);
         let first = self.cell_count();
         let value = self.add_with_carry(&Bits::zeros(x.len()), &flipped, negate);
@@ -54,7 +54,7 @@ impl Builder {
         value
     }
 
-    pub fn magnitude(&mut self, x: &Bits) -> Bits {
+    pub(crate) fn magnitude(&mut self, x: &Bits) -> Bits {
         let narrow = x.trimmed(true);
         let magnitude = self.negate_if(&narrow, x.sign()).unsigned(x.len());
         self.name("magnitude", magnitude.clone());
@@ -62,7 +62,7 @@ impl Builder {
     }
 
     /// The greater or the lesser of two values.
-    pub fn extreme(&mut self, x: &Bits, y: &Bits, signed: bool, greater: bool) -> Bits {
+    pub(crate) fn extreme(&mut self, x: &Bits, y: &Bits, signed: bool, greater: bool) -> Bits {
         let [(x_low, x_high), (y_low, y_high)] =
             [x, y].map(|value| value.extended(x.len() + 1, signed).bounds());
         if x_high <= y_low || y_high <= x_low {
@@ -75,7 +75,7 @@ impl Builder {
         self.mux(x_is_less.inverted_if(greater), x, y)
     }
 
-    pub fn add_with_carry(&mut self, x: &Bits, y: &Bits, carry: Bit) -> Bits {
+    pub(crate) fn add_with_carry(&mut self, x: &Bits, y: &Bits, carry: Bit) -> Bits {
         let width = x.len();
         let columns = x.iter().zip(y.iter());
         let mut ripple = carry;
@@ -138,7 +138,7 @@ impl Builder {
     }
 
     /// `multiply`, with names and a note for the cells that stand for a constant factor.
-    pub fn product(&mut self, x: &Bits, y: &Bits) -> Bits {
+    pub(crate) fn product(&mut self, x: &Bits, y: &Bits) -> Bits {
         let (first, product) = (self.cell_count(), self.multiply(x, y));
         if let Some(constant) = y.value().or(x.value()) {
             let factor = Bits::constant(constant, x.len()).bounds().0;
@@ -165,7 +165,7 @@ impl Builder {
     }
 
     /// The low half of the product.
-    pub fn multiply(&mut self, x: &Bits, y: &Bits) -> Bits {
+    pub(crate) fn multiply(&mut self, x: &Bits, y: &Bits) -> Bits {
         let width = x.len();
         let (x_zeros, y_zeros) = (x.trailing(Bit::ZERO), y.trailing(Bit::ZERO));
         let zeros = x_zeros + y_zeros;
@@ -199,7 +199,7 @@ impl Builder {
     }
 
     /// The quotient and the remainder.
-    pub fn divide(&mut self, x: &Bits, y: &Bits, signed: bool) -> (Bits, Bits) {
+    pub(crate) fn divide(&mut self, x: &Bits, y: &Bits, signed: bool) -> (Bits, Bits) {
         if !signed || (x.sign() == Bit::ZERO && y.sign() == Bit::ZERO) {
             return self.divide_unsigned(x, y);
         }
@@ -333,7 +333,7 @@ impl Builder {
         self.funnel(&ring, &if left { count.inverted() } else { count }, width)
     }
 
-    pub fn count_ones(&mut self, x: &Bits) -> Bits {
+    pub(crate) fn count_ones(&mut self, x: &Bits) -> Bits {
         let live: Bits = x.iter().copied().filter(|&bit| bit != Bit::ZERO).collect();
         let count = |group: &[Bit]| {
             let value = self.table(Table::CountOnes, &group.iter().copied().collect());
@@ -346,7 +346,7 @@ impl Builder {
     }
 
     /// A binary search for the lowest one: each step gives a bit of the count and halves the value.
-    pub fn count_trailing_zeros(&mut self, x: &Bits) -> Bits {
+    pub(crate) fn count_trailing_zeros(&mut self, x: &Bits) -> Bits {
         let none = self.is_zero(x);
         let mut rest = x.unsigned(x.len().next_power_of_two());
         let mut count = Bits::default();

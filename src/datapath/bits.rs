@@ -4,10 +4,10 @@
 use std::ops::{Deref, Not, Range};
 
 /// The position of a net in its netlist.
-pub type NetId = usize;
+pub(crate) type NetId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bit(u32);
+pub(crate) struct Bit(u32);
 
 impl Bit {
     pub const ZERO: Self = Self(0);
@@ -59,7 +59,7 @@ impl Not for Bit {
 
 /// A value of at most 128 bits, the lowest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Bits(Vec<Bit>);
+pub(crate) struct Bits(Vec<Bit>);
 
 impl Bits {
     pub fn of_net(net: NetId, width: usize) -> Self {
@@ -223,11 +223,11 @@ impl From<Bit> for Bits {
 }
 
 /// The number of bits that `value` takes.
-pub fn bit_length(value: u128) -> usize {
+pub(crate) fn bit_length(value: u128) -> usize {
     (128 - value.leading_zeros()) as usize
 }
 
 /// The number of bits that an index into `count` things takes.
-pub fn index_width(count: usize) -> usize {
+pub(crate) fn index_width(count: usize) -> usize {
     bit_length(count.saturating_sub(1) as u128)
 }

@@ -16,7 +16,7 @@ const BY_CONSTANT: f64 = 0.78;
 const BY_SIGN_COPY: f64 = 0.45;
 const SIGNED: f64 = 1.13;
 
-pub fn block_area(cost: &CostModel, net: &Net) -> f64 {
+pub(crate) fn block_area(cost: &CostModel, net: &Net) -> f64 {
     let variable = |bits: &Bits| {
         let variable = bits.iter().filter(|bit| !bit.is_constant());
         variable.sorted_unstable().dedup().count()

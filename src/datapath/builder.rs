@@ -17,7 +17,7 @@ const FILLED: &str = "A narrower operand borrows the top bits of the widest, whi
 pub struct Builder {
     nets: IndexSet<Net, FxBuildHasher>,
     /// The scope of the cells made from now on.
-    pub scope: Scope,
+    pub(crate) scope: Scope,
     /// Names and notes for values inside an operator.
     pub names: Vec<(NamedBy, String, Bits)>,
 }
@@ -35,18 +35,18 @@ impl Builder {
         self.nets.into_iter().collect()
     }
 
-    pub fn cell_count(&self) -> usize {
+    pub(crate) fn cell_count(&self) -> usize {
         self.nets.len()
     }
 
     /// Names or explains each cell from the `first` on.
-    pub fn describe(&mut self, first: NetId, by: NamedBy, text: &str) {
+    pub(crate) fn describe(&mut self, first: NetId, by: NamedBy, text: &str) {
         let values = (first..self.nets.len()).map(|id| Bits::of_net(id, self.nets[id].width));
         self.names
             .extend(values.map(|bits| (by, text.to_owned(), bits)));
     }
 
-    pub fn explain(&mut self, first: NetId, note: &str) {
+    pub(crate) fn explain(&mut self, first: NetId, note: &str) {
         self.describe(first, NamedBy::Note, note);
     }
 
@@ -70,7 +70,7 @@ impl Builder {
     }
 
     /// Any cell, through its constructor.
-    pub fn simplified(&mut self, cell: &Cell, width: usize, operands: Vec<Bits>) -> Bits {
+    pub(crate) fn simplified(&mut self, cell: &Cell, width: usize, operands: Vec<Bits>) -> Bits {
         match (cell, operands.as_slice()) {
             (Cell::Gate(gate), _) => self.gate(*gate, &operands),
             (Cell::Mux, [condition, set, clear]) => self.mux(condition[0], set, clear),
@@ -146,11 +146,11 @@ impl Builder {
         self.nets.contains(&self.net(cell, width, operands))
     }
 
-    pub fn bit_gate(&mut self, gate: Gate, x: Bit, y: Bit) -> Bit {
+    pub(crate) fn bit_gate(&mut self, gate: Gate, x: Bit, y: Bit) -> Bit {
         self.gate(gate, &[x.into(), y.into()])[0]
     }
 
-    pub fn mux(&mut self, condition: Bit, set: &Bits, clear: &Bits) -> Bits {
+    pub(crate) fn mux(&mut self, condition: Bit, set: &Bits, clear: &Bits) -> Bits {
         match condition.value() {
             Some(true) => return set.clone(),
             Some(false) => return clear.clone(),
@@ -181,7 +181,7 @@ impl Builder {
     }
 
     /// The value of the running instruction. A short value does not care about the bits above it.
-    pub fn choose(&mut self, arms: impl IntoIterator<Item = (Instructions, Bits)>) -> Bits {
+    pub(crate) fn choose(&mut self, arms: impl IntoIterator<Item = (Instructions, Bits)>) -> Bits {
         let mut merged: Vec<(Instructions, Bits)> = Vec::new();
         for (instructions, value) in arms {
             let agrees = |other: &Bits| other.starts_with(&value) || value.starts_with(other);
@@ -221,7 +221,7 @@ impl Builder {
         chosen
     }
 
-    pub fn equal(&mut self, x: &Bits, y: &Bits) -> Bit {
+    pub(crate) fn equal(&mut self, x: &Bits, y: &Bits) -> Bit {
         if x.value().is_some() && y.value().is_none() {
             return self.equal(y, x);
         }
@@ -241,12 +241,12 @@ impl Builder {
         }
     }
 
-    pub fn is_zero(&mut self, x: &Bits) -> Bit {
+    pub(crate) fn is_zero(&mut self, x: &Bits) -> Bit {
         self.equal(x, &Bits::zeros(x.len()))
     }
 
     /// `less`, with a note if a constant bound loses its low bits, and so reads as another number.
-    pub fn compare(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {
+    pub(crate) fn compare(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {
         let (first, less) = (self.nets.len(), self.less(x, y, signed));
         for (relation, bound, idle) in [('>', x, Bit::ONE), ('<', y, Bit::ZERO)] {
             if let (Some(_), cut @ 1..) = (bound.value(), bound.trailing(idle)) {
@@ -259,7 +259,7 @@ impl Builder {
         less
     }
 
-    pub fn less(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {
+    pub(crate) fn less(&mut self, x: &Bits, y: &Bits, signed: bool) -> Bit {
         let width = x.len();
         let [(x_low, x_high), (y_low, y_high)] =
             [x, y].map(|v| v.extended(width + 1, signed).bounds());
@@ -294,7 +294,7 @@ impl Builder {
     }
 
     /// `width` bits of `data`, from the position `amount` up.
-    pub fn funnel(&mut self, data: &Bits, amount: &Bits, width: usize) -> Bits {
+    pub(crate) fn funnel(&mut self, data: &Bits, amount: &Bits, width: usize) -> Bits {
         let amount = amount.trimmed(false);
         if let Some(offset) = amount.value() {
             return data.above(offset as usize).unsigned(width);
@@ -313,7 +313,7 @@ impl Builder {
 
     /// A cell in which each bit reads `data` from its own position up to `reach` above. `make`
     /// gets the data and the width without the bits that can only be zero or the sign.
-    pub fn window(
+    pub(crate) fn window(
         &mut self,
         data: &Bits,
         reach: usize,
@@ -347,7 +347,7 @@ impl Builder {
     }
 
     /// `value` as `lane` computes it, for the cells that are built once.
-    pub fn read_lane(&mut self, lane: usize, value: &Bits) -> Bits {
+    pub(crate) fn read_lane(&mut self, lane: usize, value: &Bits) -> Bits {
         let signed = value.sign() != Bit::ZERO;
         let narrow = value.trimmed(signed);
         if narrow.value().is_some() {
@@ -359,7 +359,7 @@ impl Builder {
 }
 
 /// What a gate of these bits comes to, if that is a constant or one of them.
-pub fn gate_as_wire(gate: Gate, bits: impl Iterator<Item = Bit>) -> Option<Bit> {
+pub(crate) fn gate_as_wire(gate: Gate, bits: impl Iterator<Item = Bit>) -> Option<Bit> {
     let mut left = SmallVec::<[Bit; 8]>::new();
     let mut neutral = Bit::constant(gate == Gate::And);
     for bit in bits {

@@ -15,16 +15,16 @@ const SIZE_LIMIT: u64 = 1 << 20;
 #[serde(deny_unknown_fields)]
 pub struct CostModel {
     /// What an area counts, for reports.
-    pub area_unit: String,
+    pub(crate) area_unit: String,
     /// The delay that fits in one clock cycle.
     pub cycle: Positive,
     pub machine: Machine,
     pub time: Time,
     /// With it, graphs are simplified and mapped to LUTs before they are priced. Without it, each
     /// operator costs its entry in the table.
-    pub fpga: Option<Fpga>,
+    pub(crate) fpga: Option<Fpga>,
     /// The stock core's instructions for an operator whose surroundings change its cost.
-    pub idioms: Option<BTreeMap<Idiom, u32>>,
+    pub(crate) idioms: Option<BTreeMap<Idiom, u32>>,
     operators: Operators,
 }
 
@@ -32,33 +32,33 @@ pub struct CostModel {
 #[serde(deny_unknown_fields)]
 pub struct Machine {
     /// The widest input or result of an instruction.
-    pub register_width: u8,
+    pub(crate) register_width: u8,
     /// How many registers an instruction reads; further inputs are staged.
-    pub register_inputs: Option<usize>,
+    pub(crate) register_inputs: Option<usize>,
     /// How many opcodes are free; left out, there is no limit.
     pub opcodes: Option<usize>,
     /// How many of them an instruction with an immediate can use.
     #[serde(default)]
-    pub immediate_opcodes: usize,
+    pub(crate) immediate_opcodes: usize,
     /// The lanes of a vector register, if the core has any.
     pub lanes: Option<Bounded<1, 64>>,
     /// The area of the stock core, of which `explore` spends a share by default; left out, there is no limit.
-    pub core_area: Option<u64>,
+    pub(crate) core_area: Option<u64>,
     /// What a unit with a scalar result adds to the core beyond its datapath.
     #[serde(default)]
-    pub unit_area: u32,
+    pub(crate) unit_area: u32,
     /// The same for a unit with a vector result.
     #[serde(default)]
-    pub vector_unit_area: u32,
+    pub(crate) vector_unit_area: u32,
     /// The staging registers of one lane.
     #[serde(default)]
-    pub staging_area: u32,
+    pub(crate) staging_area: u32,
     /// The width of a signed constant that costs no instruction; left out, all are free.
-    pub immediate_bits: Option<u8>,
+    pub(crate) immediate_bits: Option<u8>,
     /// How many bits of a longer constant one instruction loads; left out, all of them.
-    pub move_bits: Option<std::num::NonZeroU8>,
+    pub(crate) move_bits: Option<std::num::NonZeroU8>,
     /// How often a loop's body is taken to run when nothing says.
-    pub loop_weight: Positive,
+    pub(crate) loop_weight: Positive,
 }
 
 /// The prices of which a program's time is the sum.
@@ -68,15 +68,15 @@ pub struct Time {
     /// One instruction, stock or custom, of latency 1.
     pub instruction: u32,
     /// Each further cycle of a custom instruction's latency.
-    pub extra_cycle: u32,
+    pub(crate) extra_cycle: u32,
     /// Handing over the inputs that are staged.
-    pub staging: u32,
+    pub(crate) staging: u32,
 }
 
 /// The cells that logic is mapped to. Depths count cells; `_ps` values are delays before routing.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Fpga {
+pub(crate) struct Fpga {
     pub lut_inputs: Bounded<4, 6>,
     pub lut_depth: Positive,
     pub carry_bits: Bounded<1, 64>,
@@ -124,7 +124,7 @@ impl<const MIN: usize, const MAX: usize> TryFrom<usize> for Bounded<MIN, MAX> {
 /// configs/cost/default.toml explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Idiom {
+pub(crate) enum Idiom {
     OffsetAddress,
     ExtendedLoad,
     ExtendedTruth,
@@ -139,7 +139,7 @@ pub enum Idiom {
 /// A row of the operator table. The rows from `Address` on are not graph operators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Operator {
+pub(crate) enum Operator {
     Constant,
     /// Addition and subtraction.
     Add,
@@ -206,7 +206,7 @@ impl Operator {
 
 /// What one operator costs by itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Price {
+pub(crate) struct Price {
     pub delay: f64,
     /// The delay from the first operand.
     pub first_delay: f64,
@@ -320,12 +320,12 @@ impl CostModel {
     }
 
     /// Whether `operator` may be part of a custom instruction.
-    pub fn fuses(&self, operator: Operator) -> bool {
+    pub(crate) fn fuses(&self, operator: Operator) -> bool {
         self.operators.0[operator as usize].fuse.unwrap_or(true)
     }
 
     /// The table's entry for `operator` on operands of `width` bits, the last one a constant or not.
-    pub fn price(&self, operator: Operator, width: u8, by_constant: bool) -> Price {
+    pub(crate) fn price(&self, operator: Operator, width: u8, by_constant: bool) -> Price {
         let row = &self.operators.0[operator as usize];
         let wide = width > self.machine.register_width;
         let (instructions, delay, area) = match row.by_constant.as_ref().filter(|_| by_constant) {
@@ -352,7 +352,7 @@ impl CostModel {
     }
 
     /// The instructions that it takes to bring a constant of `width` bits to a stock instruction.
-    pub fn constant_instructions(&self, value: u64, width: u8) -> u32 {
+    pub(crate) fn constant_instructions(&self, value: u64, width: u8) -> u32 {
         let signed = dfg::signed(value, width);
         let signed_bits = 65 - (signed ^ (signed >> 63)).leading_zeros();
         match (self.machine.immediate_bits, self.machine.move_bits) {
@@ -369,7 +369,7 @@ impl CostModel {
         u64::from(instructions) * u64::from(self.time.instruction)
     }
 
-    pub fn stages(&self, inputs: usize) -> bool {
+    pub(crate) fn stages(&self, inputs: usize) -> bool {
         self.machine
             .register_inputs
             .is_some_and(|most| inputs > most)

@@ -16,7 +16,7 @@ const LANES: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Estimate {
     /// The longest path, in the unit of [`CostModel::cycle`]. A full stage counts as a cycle.
-    pub delay: f64,
+    pub(crate) delay: f64,
     pub latency: u32,
     pub area: f64,
     /// Whether it needs the iterative divider.
@@ -37,7 +37,7 @@ struct Block {
 
 impl CostModel {
     /// The table's entry for a node of `graph`. Inputs are free.
-    pub fn node_price(&self, graph: &Graph, node: &Node) -> Price {
+    pub(crate) fn node_price(&self, graph: &Graph, node: &Node) -> Price {
         let is_constant = |at: usize| {
             node.operands
                 .get(at)
@@ -52,7 +52,7 @@ impl CostModel {
 
     /// The table's entries added up: the delay along the longest path, and the area and the stock
     /// instructions of all nodes. Far quicker than [`Self::estimate`], and blind to simplification.
-    pub fn table_price(&self, graph: &Graph) -> Price {
+    pub(crate) fn table_price(&self, graph: &Graph) -> Price {
         let mut total = Price::default();
         let mut ready = Vec::<f64>::with_capacity(graph.node_count());
         for (_, node) in graph.nodes() {
@@ -128,7 +128,7 @@ impl CostModel {
     /// The area in one lane of a unit of these instructions: the result multiplexer is added, and
     /// dividers, multipliers and shifters are shared where that pays. A model without `[fpga]`
     /// gives the plain sum.
-    pub fn shared_area<'a>(&self, estimates: impl IntoIterator<Item = &'a Estimate>) -> f64 {
+    pub(crate) fn shared_area<'a>(&self, estimates: impl IntoIterator<Item = &'a Estimate>) -> f64 {
         let (mut area, mut count, mut width, mut blocks) = (0.0, 0usize, 0, Vec::<Block>::new());
         for estimate in estimates {
             area += estimate.area;
@@ -159,7 +159,10 @@ impl CostModel {
     }
 
     /// The latency of a unit of these instructions, with time for its result multiplexer.
-    pub fn shared_latency<'a>(&self, estimates: impl IntoIterator<Item = &'a Estimate>) -> u32 {
+    pub(crate) fn shared_latency<'a>(
+        &self,
+        estimates: impl IntoIterator<Item = &'a Estimate>,
+    ) -> u32 {
         let (count, slowest) = estimates
             .into_iter()
             .fold((0usize, 0.0), |(count, slowest), estimate| {

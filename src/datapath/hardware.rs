@@ -15,7 +15,7 @@ const MAX_STALL: u32 = 1024;
 /// A generated datapath.
 #[derive(Clone, Debug)]
 pub struct Hardware {
-    pub netlist: Netlist,
+    pub(crate) netlist: Netlist,
     pub schedule: Schedule,
     pub lanes: usize,
 }
@@ -25,7 +25,7 @@ pub struct Hardware {
 pub struct Demands {
     pub lanes: usize,
     pub latency: Option<u32>,
-    pub clock_budget: f64,
+    pub(crate) clock_budget: f64,
     pub share: bool,
 }
 

@@ -21,7 +21,7 @@ pub struct Operation<'a> {
     pub scalar: bool,
 }
 
-pub fn lower(operations: &[Operation], lanes: usize) -> Netlist {
+pub(crate) fn lower(operations: &[Operation], lanes: usize) -> Netlist {
     let mut builder = Builder::new();
     let mut labels = Vec::new();
     let (mut vector, mut summed, mut first) = (Vec::new(), Vec::new(), Vec::new());

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use self::arithmetic::WHOLE_DIVISOR_BITS;
+pub(crate) use self::arithmetic::WHOLE_DIVISOR_BITS;
 use super::bits::{Bit, index_width};
 use super::blocks::block_area;
 use super::builder::gate_as_wire;
@@ -16,7 +16,7 @@ use super::netlist::{Cell, Net, Netlist, Scope};
 
 /// When a signal settles, by both measures of the clock budget.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Arrival {
+pub(crate) struct Arrival {
     cells: f32,
     ps: f32,
 }
@@ -69,7 +69,7 @@ enum Driver {
 }
 
 /// One net as it would be built in a given stage.
-pub struct Mapped {
+pub(crate) struct Mapped {
     /// The stage in which its value appears.
     pub stage: u32,
     /// When its last bit settles, or its last flip-flop's input.
@@ -82,7 +82,7 @@ pub struct Mapped {
     terms: usize,
 }
 
-pub struct Mapper<'a> {
+pub(crate) struct Mapper<'a> {
     cost: &'a CostModel,
     fpga: &'a Fpga,
     op_width: usize,

@@ -10,7 +10,7 @@ mod estimate;
 mod hardware;
 mod lower;
 mod mapping;
-pub mod netlist;
+pub(crate) mod netlist;
 mod pipeline;
 mod rewrite;
 mod share;
@@ -18,13 +18,13 @@ mod shifter;
 #[cfg(test)]
 mod tests;
 
-pub use cost::{CostModel, Idiom, Machine, Operator, Positive, Price, Time};
-pub use estimate::Estimate;
-pub use hardware::Hardware;
-pub use lower::Operation;
-pub use mapping::WHOLE_DIVISOR_BITS;
-pub use pipeline::Schedule;
-pub use shifter::PlainShift;
+pub use cost::{CostModel, Machine};
+pub(crate) use cost::{Idiom, Operator, Price};
+pub(crate) use estimate::Estimate;
+pub(crate) use hardware::Hardware;
+pub(crate) use lower::Operation;
+pub(crate) use mapping::WHOLE_DIVISOR_BITS;
+pub(crate) use shifter::PlainShift;
 
 use rayon::prelude::*;
 
@@ -59,7 +59,7 @@ pub struct Datapath {
 pub struct Design {
     pub extension: Extension,
     /// One for each of `extension.units`.
-    pub datapaths: Vec<Datapath>,
+    pub(crate) datapaths: Vec<Datapath>,
     pub lanes: usize,
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::bits::{Bit, Bits, NetId, bit_length};
 
 /// A set of a unit's instructions, by their index in it.
-pub type Instructions = u64;
+pub(crate) type Instructions = u64;
 
 /// How often a cell is built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +16,7 @@ pub enum Scope {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Gate {
+pub(crate) enum Gate {
     And,
     Or,
     Xor,
@@ -31,10 +31,10 @@ pub enum Table {
 }
 
 impl Table {
-    pub const INPUTS: usize = 6;
+    pub(crate) const INPUTS: usize = 6;
 
     /// The bits of the remainder and of the quotient in a step of long division.
-    pub fn step_bits(divisor: u8) -> (usize, usize) {
+    pub(crate) fn step_bits(divisor: u8) -> (usize, usize) {
         let kept = bit_length(divisor.into());
         (kept, Self::INPUTS - kept)
     }
@@ -46,7 +46,7 @@ impl Table {
         }
     }
 
-    pub fn look_up(self, index: u128) -> u128 {
+    pub(crate) fn look_up(self, index: u128) -> u128 {
         match self {
             Self::CountOnes => index.count_ones().into(),
             Self::DivideBy(divisor) => {
@@ -102,12 +102,12 @@ pub enum Cell {
 }
 
 impl Cell {
-    pub fn is_choice(&self) -> bool {
+    pub(crate) fn is_choice(&self) -> bool {
         matches!(self, Self::Choose(_))
     }
 
     /// Whether the value comes from outside the datapath.
-    pub fn is_port(&self) -> bool {
+    pub(crate) fn is_port(&self) -> bool {
         matches!(
             self,
             Self::Input(_) | Self::Gather(..) | Self::LaneConstant(_) | Self::Enabled(_)
@@ -116,7 +116,7 @@ impl Cell {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Net {
+pub(crate) struct Net {
     pub cell: Cell,
     pub width: usize,
     pub operands: Vec<Bits>,
@@ -151,7 +151,7 @@ impl Net {
 
 /// Where a value's name comes from, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum NamedBy {
+pub(crate) enum NamedBy {
     User,
     Result,
     Operator,
@@ -161,7 +161,7 @@ pub enum NamedBy {
 
 /// The name of a value in an instruction.
 #[derive(Clone, Debug)]
-pub struct Label {
+pub(crate) struct Label {
     pub instruction: usize,
     pub name: String,
     pub by: NamedBy,
@@ -170,7 +170,7 @@ pub struct Label {
 
 /// Nets in topological order.
 #[derive(Clone, Debug, Default)]
-pub struct Netlist {
+pub(crate) struct Netlist {
     pub nets: Vec<Net>,
     pub labels: Vec<Label>,
     pub instruction_count: usize,

@@ -12,7 +12,7 @@ use super::netlist::{Cell, Net, Netlist, Scope};
 
 /// What a netlist is built for.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub(crate) struct Target<'a> {
     pub cost: &'a CostModel,
     pub fpga: &'a Fpga,
     /// A stage's delay, as a share of the cost model's cycle.
@@ -23,14 +23,14 @@ pub struct Target<'a> {
 /// A stage for each net, and what the netlist then comes to.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    pub stages: Vec<u32>,
+    pub(crate) stages: Vec<u32>,
     pub latency: u32,
     /// The delay of each stage, as a share of the cost model's cycle.
-    pub loads: Vec<f64>,
+    pub(crate) loads: Vec<f64>,
     /// The area in each lane.
-    pub lane_area: f64,
+    pub(crate) lane_area: f64,
     /// The area that is built once.
-    pub single_area: f64,
+    pub(crate) single_area: f64,
 }
 
 impl Schedule {

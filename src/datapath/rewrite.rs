@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::netlist::{Cell, Gate, Label, Net, Netlist};
 
 /// A netlist in the making, and where each bit of the old one went.
-pub struct Rewrite<'a> {
+pub(crate) struct Rewrite<'a> {
     old: &'a Netlist,
     pub builder: Builder,
     /// For each old net, the index of the first bit that was copied, and the copies.
@@ -167,7 +167,7 @@ fn operands_for(net: &Net, range: &Range<usize>) -> Vec<Bits> {
 
 /// Where a multiplier selects among constants, gives them back the bits that they have in common,
 /// so that they read as they were written. Synthesis takes those bits out again.
-pub fn restore_factors(netlist: &mut Netlist) {
+pub(crate) fn restore_factors(netlist: &mut Netlist) {
     for (id, readers) in netlist.readers().into_iter().enumerate() {
         let (&[reader], false) = (&readers[..], netlist.is_result(id)) else {
             continue;
@@ -196,7 +196,7 @@ pub fn split(netlist: Netlist, too_slow: impl Fn(&Net) -> bool) -> Netlist {
 }
 
 /// Rebuilds the cells that `picks` names, until it names none.
-pub fn replace_all(
+pub(crate) fn replace_all(
     mut netlist: Netlist,
     picks: impl Fn(&Netlist, &Net) -> bool,
     build: fn(&mut Builder, &Net, &[Bits]) -> Bits,

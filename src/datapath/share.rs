@@ -25,7 +25,7 @@ const LEAST_SAVING: f64 = 12.0;
 
 /// A costly piece of hardware. Cells that need the same resource can be merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Resource {
+pub(crate) enum Resource {
     Divider,
     Multiplier,
     Shifter,

@@ -9,7 +9,7 @@ use super::rewrite::{Rewrite, narrow, replace_all};
 
 /// A funnel that one SystemVerilog operator describes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PlainShift {
+pub(crate) enum PlainShift {
     Left,
     Right,
     Arithmetic,
@@ -32,7 +32,7 @@ impl PlainShift {
 }
 
 /// `netlist` with rows in place of each funnel that is shared, or no plain shift.
-pub fn with_rows(netlist: Netlist) -> Netlist {
+pub(crate) fn with_rows(netlist: Netlist) -> Netlist {
     let needs_rows = |netlist: &Netlist, net: &Net| {
         net.cell == Cell::Funnel
             && (netlist.is_shared(net) || PlainShift::of(&net.operands[0], net.width).is_none())
@@ -44,7 +44,7 @@ pub fn with_rows(netlist: Netlist) -> Netlist {
 
 /// Shifts that share a funnel differ only in whether, and with what, a count out of range replaces
 /// its output. Choosing those two bits takes less than choosing among whole results.
-pub fn with_one_fill(netlist: Netlist) -> Netlist {
+pub(crate) fn with_one_fill(netlist: Netlist) -> Netlist {
     // An arm as the shifter's output, the condition for taking it, and the fill.
     let parts = |arm: &Bits| {
         let (id, _) = arm[0].source()?;

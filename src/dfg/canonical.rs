@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Builder, Graph, NodeId, Op, Width, mask};
 
 /// For each input of a canonical graph, the input of the original that it stands for.
-pub type InputOrder = SmallVec<[u8; 6]>;
+pub(crate) type InputOrder = SmallVec<[u8; 6]>;
 
 #[derive(Clone, Debug)]
 pub struct Canonical {

@@ -5,7 +5,7 @@ use super::{Width, mask};
 
 /// A builder of graphs, IR, machine code or patterns. It supplies three methods, and gets the
 /// expansions. They rely on a shift by the whole width giving zero.
-pub trait Expand {
+pub(crate) trait Expand {
     type Value: Clone;
 
     fn width_of(&self, x: &Self::Value) -> Width;

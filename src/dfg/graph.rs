@@ -31,7 +31,7 @@ impl Node {
     }
 
     /// The operands' entries in a table that has one for each node.
-    pub fn operands_in<T: Clone>(&self, table: &[T]) -> impl Iterator<Item = T> {
+    pub(crate) fn operands_in<T: Clone>(&self, table: &[T]) -> impl Iterator<Item = T> {
         self.operands.iter().map(|id| table[id.index()].clone())
     }
 }
@@ -65,7 +65,7 @@ impl Graph {
     }
 
     /// Whether `id` is an inner link of a chain: its one user has the same [`Op::chain`].
-    pub fn continues_chain(&self, id: NodeId) -> bool {
+    pub(crate) fn continues_chain(&self, id: NodeId) -> bool {
         let chain = self[id].op.chain();
         let continues = |user: NodeId| self[user].op.chain() == chain;
         chain.is_some() && self.users(id).exactly_one().is_ok_and(continues)
@@ -73,7 +73,7 @@ impl Graph {
 
     /// The operands of `head` from left to right, with each that `is_link` replaced by its own
     /// operands. Each comes with whether it is subtracted.
-    pub fn terms(
+    pub(crate) fn terms(
         &self,
         head: &Node,
         is_link: impl Fn(NodeId) -> bool,
@@ -109,19 +109,19 @@ impl Graph {
     }
 
     /// The width of a node's first operand, or its own if it has none.
-    pub fn operand_width(&self, node: &Node) -> Width {
+    pub(crate) fn operand_width(&self, node: &Node) -> Width {
         node.operands
             .first()
             .map_or(node.width, |&first| self[first].width)
     }
 
     /// The value of a node's operand at `position`, if it has one and that is a constant.
-    pub fn constant_operand(&self, node: &Node, position: usize) -> Option<u64> {
+    pub(crate) fn constant_operand(&self, node: &Node, position: usize) -> Option<u64> {
         self[*node.operands.get(position)?].constant()
     }
 
     /// The highest input that is read, counted from 1: a graph that reads only `c` has three.
-    pub fn input_count(&self) -> usize {
+    pub(crate) fn input_count(&self) -> usize {
         let count = |(_, node): (_, &Node)| match node.op {
             Op::Input(index) | Op::Gather(index) => usize::from(index) + 1,
             _ => 0,
@@ -130,12 +130,12 @@ impl Graph {
     }
 
     /// The sources of an instruction that computes this: one at least, and an immediate counts.
-    pub fn source_count(&self, immediate: bool) -> usize {
+    pub(crate) fn source_count(&self, immediate: bool) -> usize {
         self.input_count().max(1 + usize::from(immediate))
     }
 
     /// Whether the result depends on an input, in this lane or another.
-    pub fn reads_input(&self, input: usize) -> bool {
+    pub(crate) fn reads_input(&self, input: usize) -> bool {
         self.nodes().any(|(_, node)| match node.op {
             Op::Input(index) | Op::Gather(index) => usize::from(index) == input,
             _ => false,
@@ -283,7 +283,7 @@ impl Builder {
     }
 
     /// One bit: whether `x` is not zero.
-    pub fn truth(&mut self, x: NodeId) -> NodeId {
+    pub(crate) fn truth(&mut self, x: NodeId) -> NodeId {
         match &self[x] {
             node if node.width == 1 => x,
             node if node.op == Op::ZExt && self[node.operands[0]].width == 1 => node.operands[0],
@@ -292,13 +292,13 @@ impl Builder {
     }
 
     /// Names a value. The first name stays.
-    pub fn set_name(&mut self, id: NodeId, name: &str) {
+    pub(crate) fn set_name(&mut self, id: NodeId, name: &str) {
         self.names.entry(id).or_insert_with(|| name.to_owned());
     }
 
     /// Copies `graph` in and gives its root. `replace` sees each node, with its operands already
     /// copied, and may give another value for it.
-    pub fn import(
+    pub(crate) fn import(
         &mut self,
         graph: &Graph,
         mut replace: impl FnMut(&mut Self, &Node) -> Option<NodeId>,

@@ -10,12 +10,14 @@ pub mod postfix;
 
 use std::ops::Range;
 
-pub use expand::Expand;
-pub use graph::{Builder, Graph, Node, NodeId};
-pub use op::{Op, Width, mask, signed};
+pub(crate) use expand::Expand;
+pub(crate) use graph::Node;
+pub use graph::{Builder, Graph, NodeId};
+pub(crate) use op::Width;
+pub use op::{Op, mask, signed};
 
 /// The most operators in one written expression.
-pub const MAX_OPERATORS: usize = 4096;
+pub(crate) const MAX_OPERATORS: usize = 4096;
 
 /// A fault in an expression, with its byte range in the expression's text.
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! The one definition of each operator: its operands, its postfix token and its value.
 
 /// A value's size in bits, from 1 to 64.
-pub type Width = u8;
+pub(crate) type Width = u8;
 
 /// Unless noted, the operands and the result have one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,7 +106,7 @@ impl Op {
     }
 
     /// The postfix token, without a number or a width mark.
-    pub fn token(self) -> &'static str {
+    pub(crate) fn token(self) -> &'static str {
         self.spellings().1
     }
 
@@ -170,12 +170,12 @@ impl Op {
         matches!(self, Op::ZExt | Op::SExt | Op::Trunc)
     }
 
-    pub fn is_division(self) -> bool {
+    pub(crate) fn is_division(self) -> bool {
         matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
     }
 
     /// Whether it reads its first operand as a signed number.
-    pub fn is_signed(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         use Op::*;
         matches!(
             self,
@@ -198,7 +198,12 @@ impl Op {
 
     /// The bits that the result can have set, given those of each operand. `count` is the second
     /// operand, if that is a constant.
-    pub fn possible_bits(self, width: Width, of: impl Fn(usize) -> u64, count: Option<u64>) -> u64 {
+    pub(crate) fn possible_bits(
+        self,
+        width: Width,
+        of: impl Fn(usize) -> u64,
+        count: Option<u64>,
+    ) -> u64 {
         use Op::*;
         let up_to = |most: u64| u64::MAX.unbounded_shr(most.leading_zeros());
         let bits = match (self, count) {
@@ -236,7 +241,7 @@ impl Op {
     /// The value in `width` bits, for operands of which the first has `operand_width` bits.
     /// `Input`, `Lane`, `Gather` and `Sum` get their value from outside, as the first operand.
     #[inline(always)]
-    pub fn apply(self, width: Width, operand_width: Width, [x, y, z]: [u64; 3]) -> u64 {
+    pub(crate) fn apply(self, width: Width, operand_width: Width, [x, y, z]: [u64; 3]) -> u64 {
         use Op::*;
         let bits = u64::from(operand_width);
         let (sx, sy) = (signed(x, operand_width), signed(y, operand_width));

@@ -11,7 +11,7 @@ use super::limits::{Cap, Caps, Limits, MAX_CONE_OPERATORS, MAX_STEPS};
 
 type Edge = SmallVec<[NodeIndex; 12]>;
 
-pub struct ConeSearch<'a> {
+pub(crate) struct ConeSearch<'a> {
     flow: &'a Dataflow<'a>,
     limits: Limits,
     max_delay: f64,

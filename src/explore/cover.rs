@@ -42,7 +42,7 @@ impl<'a> Pattern<'a> {
 }
 
 /// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
-pub fn replace_uses(
+pub(crate) fn replace_uses(
     module: &mut Module,
     patterns: &[Pattern],
     latencies: &[u32],

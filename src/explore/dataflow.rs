@@ -11,12 +11,12 @@ use crate::dfg::Width;
 use crate::llvm::ir::{self, BlockId, InstId, Value};
 
 /// An index into [`Dataflow::nodes`].
-pub type NodeIndex = u32;
+pub(crate) type NodeIndex = u32;
 /// The post-dominator of a value that is needed outside every cone.
-pub const ESCAPES: NodeIndex = NodeIndex::MAX;
+pub(crate) const ESCAPES: NodeIndex = NodeIndex::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum NodeKind {
+pub(crate) enum NodeKind {
     /// Only ever an input: an argument, a load, a value from another block.
     Source,
     Constant(u64),
@@ -24,7 +24,7 @@ pub enum NodeKind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub(crate) struct Node {
     pub kind: NodeKind,
     /// A uniform vector constant is its element.
     pub value: Value,
@@ -43,7 +43,7 @@ pub struct Node {
 }
 
 /// Operands come before their users.
-pub struct Dataflow<'a> {
+pub(crate) struct Dataflow<'a> {
     pub function: &'a ir::Function,
     pub block: BlockId,
     pub nodes: Vec<Node>,

@@ -43,7 +43,7 @@ impl Front {
     }
 
     /// The smallest point that is within 2% of the fastest.
-    pub fn nearly_fastest(&self) -> Option<&Point> {
+    pub(crate) fn nearly_fastest(&self) -> Option<&Point> {
         let slowest = self.fastest()?.cost as f64 * 1.02;
         self.points().find(|point| point.cost as f64 <= slowest)
     }

@@ -24,13 +24,18 @@ pub fn row(inst: &ir::Inst) -> Operator {
 }
 
 /// Whether [`lift`] can turn the instruction into graph nodes.
-pub fn is_arithmetic(inst: &ir::Inst) -> bool {
+pub(crate) fn is_arithmetic(inst: &ir::Inst) -> bool {
     inst.op.operator().is_some()
         || matches!(inst.op, MulHigh { .. } | FunnelLeft | FunnelRight)
         || matches!(inst.op, UAddSat | SAddSat | USubSat | SSubSat)
 }
 
-pub fn lift(builder: &mut Builder, op: &ir::Op, width: Width, operands: &[NodeId]) -> NodeId {
+pub(crate) fn lift(
+    builder: &mut Builder,
+    op: &ir::Op,
+    width: Width,
+    operands: &[NodeId],
+) -> NodeId {
     let (x, y) = (operands[0], operands[operands.len().min(2) - 1]);
     match *op {
         Arith(op) if op.is_cast() => builder.resize(x, width, op.is_signed()),

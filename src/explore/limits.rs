@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use crate::extension::MAX_LATENCY;
+pub(crate) use crate::extension::MAX_LATENCY;
 
-pub const MAX_CONE_OPERATORS: usize = 512;
+pub(crate) const MAX_CONE_OPERATORS: usize = 512;
 /// For each root, the partial cones that the search visits.
-pub const MAX_STEPS: usize = 20_000;
+pub(crate) const MAX_STEPS: usize = 20_000;
 /// Once the uses of candidates fill this many bytes, only those of small cones are still kept.
-pub const MAX_USE_BYTES: usize = 512 << 20;
-pub const SMALL_CONE: usize = 16;
+pub(crate) const MAX_USE_BYTES: usize = 512 << 20;
+pub(crate) const SMALL_CONE: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -38,7 +38,7 @@ pub enum Cap {
     Shortlist { kept: usize, of: usize },
 }
 
-pub type Caps = BTreeSet<Cap>;
+pub(crate) type Caps = BTreeSet<Cap>;
 
 impl fmt::Display for Cap {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

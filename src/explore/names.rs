@@ -18,7 +18,7 @@ const LARGEST_SOURCE: u64 = 16 << 20;
 
 /// Where an instruction gains most.
 #[derive(Clone, Debug)]
-pub struct Origin {
+pub(crate) struct Origin {
     pub function: String,
     pub place: Option<(PathBuf, u32)>,
 }

@@ -39,7 +39,7 @@ pub struct Candidate {
 
 impl Candidate {
     /// Instructions of one class share a unit, in which none waits more than twice its own latency.
-    pub fn class(&self, model: &CostModel) -> u32 {
+    pub(crate) fn class(&self, model: &CostModel) -> u32 {
         match self.estimate {
             Estimate { latency, .. } if model.fpga.is_none() => latency,
             Estimate { stalls: true, .. } => u32::MAX,

@@ -12,7 +12,7 @@ use crate::host::Result;
 const LEAST_GAIN: f64 = 1.005;
 
 /// What is left of `point` when each instruction gains enough beside the others, as `time` measures it.
-pub fn prune(
+pub(crate) fn prune(
     problem: &Problem,
     mut point: Point,
     time: impl Fn(&Point) -> Result<u64>,

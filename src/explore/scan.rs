@@ -21,7 +21,7 @@ use crate::dfg::{Builder, Graph, NodeId, Op, Width, signed};
 const WORD: Width = 32;
 
 /// One way to make an instruction of a cone.
-pub struct Variant {
+pub(crate) struct Variant {
     /// On whole registers, and in the cone's own order.
     pub graph: Graph,
     pub operators: usize,
@@ -30,7 +30,7 @@ pub struct Variant {
 }
 
 /// A variant at one place.
-pub struct Occurrence<'a> {
+pub(crate) struct Occurrence<'a> {
     pub flow: &'a Dataflow<'a>,
     /// The root first.
     pub operators: &'a [NodeIndex],
@@ -40,7 +40,7 @@ pub struct Occurrence<'a> {
 }
 
 /// What a scan is for.
-pub trait Visitor {
+pub(crate) trait Visitor {
     /// What is worth remembering of a variant.
     type Note;
     /// The nodes that the variants of one cone may have together.
@@ -54,7 +54,7 @@ pub trait Visitor {
     fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, note: &Self::Note);
 }
 
-pub struct Scan<'m, V: Visitor> {
+pub(crate) struct Scan<'m, V: Visitor> {
     pub visitor: V,
     pub caps: Caps,
     model: &'m CostModel,

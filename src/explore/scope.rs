@@ -64,7 +64,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The function in which an instruction was written.
-    pub fn source_function(&self, function: usize, id: InstId) -> &'a str {
+    pub(crate) fn source_function(&self, function: usize, id: InstId) -> &'a str {
         self.module.frames[self.frames[function][id]]
             .first()
             .map_or(&self.module.functions[function].name, |frame| {
@@ -74,7 +74,11 @@ impl<'a> Scope<'a> {
 
     /// The innermost function in which all of `insts` were written or inlined. With it comes the
     /// file and the line there of the first of them that has one.
-    pub fn origin(&self, function: usize, insts: &[InstId]) -> (&'a str, Option<(&'a Path, u32)>) {
+    pub(crate) fn origin(
+        &self,
+        function: usize,
+        insts: &[InstId],
+    ) -> (&'a str, Option<(&'a Path, u32)>) {
         let own = &self.module.functions[function];
         let frames = |id: InstId| &self.module.frames[self.frames[function][id]];
         let frame_in = |name: &str, id| frames(id).iter().find(|frame| frame.function == name);

@@ -16,7 +16,7 @@ pub struct Selection {
     pub area: u64,
     pub cost: u64,
     /// Fewer instructions retired, weighted.
-    pub saved_instructions: u64,
+    pub(crate) saved_instructions: u64,
     /// Those that gain most come first.
     pub instructions: Vec<Selected>,
 }
@@ -25,7 +25,7 @@ pub struct Selection {
 pub struct Selected {
     pub name: String,
     #[serde(skip)]
-    pub origin: Origin,
+    pub(crate) origin: Origin,
     pub unit: String,
     pub latency: u32,
     #[serde(skip)]
@@ -40,12 +40,12 @@ pub struct Selected {
     /// Its own datapath in one lane, before sharing.
     pub area: u64,
     pub gain: u64,
-    pub uses: Vec<Use>,
+    pub(crate) uses: Vec<Use>,
 }
 
 /// The uses on one source line of one block.
 #[derive(Clone, Debug, Serialize)]
-pub struct Use {
+pub(crate) struct Use {
     /// Where it was written, and where it is after inlining.
     pub source_function: String,
     pub line: u32,

@@ -8,7 +8,7 @@ use crate::dfg::{Op::*, Width, signed};
 use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Value};
 
-pub struct Stock<'a> {
+pub(crate) struct Stock<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
     pub model: &'a CostModel,

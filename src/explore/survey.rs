@@ -44,14 +44,14 @@ pub struct Match {
     /// The stock instructions that it does away with each time.
     pub instructions: u32,
     pub is_vector: bool,
-    pub weight: u64,
+    pub(crate) weight: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Site {
     pub function: usize,
     pub block: BlockId,
-    pub inst: InstId,
+    pub(crate) inst: InstId,
 }
 
 #[derive(Default)]

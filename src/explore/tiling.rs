@@ -5,7 +5,7 @@
 //! inner values could do by themselves; all leads add up to the whole gain.
 
 /// A cone that an instruction could replace. Nodes are numbered with operands before their users.
-pub struct Tile<'a> {
+pub(crate) struct Tile<'a> {
     pub root: u32,
     pub inner: &'a [u32],
     pub gain: i64,
@@ -13,7 +13,7 @@ pub struct Tile<'a> {
 
 /// Keeps its memory from one tiling to the next.
 #[derive(Default)]
-pub struct Tiler {
+pub(crate) struct Tiler {
     leads: Vec<i64>,
     /// Each tile that led at its root for a time.
     leaders: Vec<usize>,

@@ -9,12 +9,12 @@ use crate::llvm::cfg::Cfg;
 use crate::llvm::ir::{Function, Module};
 
 /// Keeps every sum of weighted costs within 63 bits.
-pub const MAX_WEIGHT: u64 = 1_000_000_000_000;
+pub(crate) const MAX_WEIGHT: u64 = 1_000_000_000_000;
 
 /// A count for each block of each function of a module.
-pub type Weights = Vec<Vec<u64>>;
+pub(crate) type Weights = Vec<Vec<u64>>;
 
-pub fn zero_weights(module: &Module) -> Weights {
+pub(crate) fn zero_weights(module: &Module) -> Weights {
     let zeros = |function: &Function| vec![0; function.blocks.len()];
     module.functions.iter().map(zeros).collect()
 }
@@ -23,7 +23,7 @@ pub fn zero_weights(module: &Module) -> Weights {
 pub struct Workload {
     pub weights: Weights,
     /// From a run, the instructions spent in the routines that divide by a variable.
-    pub dividing: Option<u64>,
+    pub(crate) dividing: Option<u64>,
 }
 
 impl Workload {
@@ -140,7 +140,7 @@ pub fn from_metadata(module: &Module) -> Option<Weights> {
     has_profile.then(|| module.functions.iter().map(weights).collect())
 }
 
-pub fn from_loop_depth(module: &Module, model: &CostModel) -> Weights {
+pub(crate) fn from_loop_depth(module: &Module, model: &CostModel) -> Weights {
     let weight = |depth: u32| {
         (model.machine.loop_weight.0.powi(depth as i32).round() as u64).clamp(1, MAX_WEIGHT)
     };

@@ -27,7 +27,7 @@ pub struct Config {
     pub source: Source,
     /// What paths in the file are relative to.
     pub folder: PathBuf,
-    pub tables: Tables,
+    pub(crate) tables: Tables,
     pub(super) is_numbered: bool,
     /// The errors of keys that could not be read into `tables`. `check` reports them with its own.
     pub(super) faults: Problems,
@@ -36,7 +36,7 @@ pub struct Config {
 /// Custom instructions for the nu+ core.
 #[derive(Default, JsonSchema)]
 #[schemars(title = "misoforge config", deny_unknown_fields)]
-pub struct Tables {
+pub(crate) struct Tables {
     #[schemars(with = "Option<CoreTable>")]
     pub core: CoreTable,
     /// Settings for the units that the instructions name.
@@ -49,7 +49,7 @@ pub struct Tables {
 /// The core to patch. Without it, the reference core.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CoreTable {
+pub(crate) struct CoreTable {
     /// The core's folder, relative to this file.
     pub path: Option<PathBuf>,
     /// The toolchain's folder, relative to this file.
@@ -64,7 +64,7 @@ pub struct CoreTable {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct UnitTable {
+pub(crate) struct UnitTable {
     /// Cycles from operands to result. Left out, the least that meets the clock budget.
     #[schemars(with = "Option<u8>", range(min = 1, max = 64))]
     pub latency: Option<Spanned<i64>>,
@@ -78,7 +78,7 @@ pub struct UnitTable {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct InstructionTable {
+pub(crate) struct InstructionTable {
     /// The mnemonic.
     #[schemars(with = "String", regex(pattern = "^[A-Za-z][A-Za-z0-9_]*$"))]
     pub name: Spanned<String>,
@@ -121,7 +121,7 @@ pub enum BuiltFor {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TestTable {
+pub(crate) struct TestTable {
     pub a: Option<Lanes>,
     pub b: Option<Lanes>,
     /// Another name for `b`, for an instruction that has `imm`.
@@ -172,7 +172,7 @@ impl Config {
     }
 
     /// The text of the example, which `init` writes as a start.
-    pub fn example_text() -> &'static str {
+    pub(crate) fn example_text() -> &'static str {
         EXAMPLE
     }
 
@@ -238,11 +238,11 @@ impl Config {
         })
     }
 
-    pub fn core_path(&self) -> Option<PathBuf> {
+    pub(crate) fn core_path(&self) -> Option<PathBuf> {
         Some(self.folder.join(self.tables.core.path.as_ref()?))
     }
 
-    pub fn toolchain_path(&self) -> Option<PathBuf> {
+    pub(crate) fn toolchain_path(&self) -> Option<PathBuf> {
         Some(self.folder.join(self.tables.core.toolchain.as_ref()?))
     }
 

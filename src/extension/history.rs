@@ -4,11 +4,11 @@
 
 use std::path::Path;
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, Holder};
-use super::{BuiltFor, Extension, MANIFEST, Room};
+use super::{BuiltFor, Extension, MANIFEST};
 use crate::host::{Problems, Result, digest};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -32,7 +32,7 @@ impl History {
     }
 
     /// For a core whose patch records only names and opcodes.
-    pub fn of_labels(labels: &[(String, u8)]) -> Self {
+    pub(crate) fn of_labels(labels: &[(String, u8)]) -> Self {
         let holder = |(name, opcode): &(String, u8)| Holder::named(&name.to_lowercase(), *opcode);
         let instructions = labels.iter().map(holder).collect();
         Self {
@@ -41,13 +41,13 @@ impl History {
         }
     }
 
-    pub fn read_from(self, path: &Path) -> Self {
+    pub(crate) fn read_from(self, path: &Path) -> Self {
         let file = path.display().to_string();
         Self { file, ..self }
     }
 
     /// `None` if it records nothing.
-    pub fn digest(&self) -> Option<String> {
+    pub(crate) fn digest(&self) -> Option<String> {
         let text = serde_json::json!(self).to_string();
         self.holders().next().map(|_| digest(text.as_bytes()))
     }
@@ -71,12 +71,12 @@ impl History {
         self.in_use().chain(self.retired.iter().cloned())
     }
 
-    pub fn holder(&self, opcode: u8) -> Option<Holder> {
+    pub(crate) fn holder(&self, opcode: u8) -> Option<Holder> {
         self.holders().find(|holder| holder.opcode == opcode)
     }
 
     /// The names of the instructions that `next` removes, moves or changes.
-    pub fn outdated_by(&self, next: &History) -> impl Iterator<Item = String> {
+    pub(crate) fn outdated_by(&self, next: &History) -> impl Iterator<Item = String> {
         let is_outdated = |old: &Holder| match next.in_use().find(|new| new.opcode == old.opcode) {
             Some(new) if old.expression.is_empty() => !new.has_id_of(old),
             Some(new) => {
@@ -156,52 +156,5 @@ impl History {
             help += "; a different config needs its own --out";
         }
         Err(claim.place.error(message).help(help))
-    }
-}
-
-impl Extension {
-    /// Opcodes for the instructions in file order, and then for staging. Each keeps the opcode that
-    /// computed the same before, and otherwise takes a fresh one. When none is left, the opcodes
-    /// of the last `histories` go before those of the first.
-    pub fn opcodes_after(&self, histories: &[History], room: &Room) -> Vec<u8> {
-        let claims = self.claims();
-        let free = room.free_opcodes(false).collect_vec();
-        let rank = |&(who, which): &(usize, usize)| {
-            let claim: &Claim = &claims[who];
-            let computes_same = |history: &History| {
-                let old = history.holder(free[which]);
-                old.map(|old| old.expression == claim.holder.expression)
-            };
-            let same = histories.iter().map(computes_same).collect_vec();
-            let displaces = same.iter().map(|&same| same == Some(false)).collect_vec();
-            let order = if claim.is_staging() {
-                free.len() - which
-            } else {
-                which
-            };
-            (displaces, !same.contains(&Some(true)), who, order)
-        };
-        let mut given = vec![None; claims.len()];
-        for (who, which) in iproduct!(0..claims.len(), 0..free.len()).sorted_by_cached_key(rank) {
-            let is_open = |opcode: &u8| !given.contains(&Some(*opcode));
-            let is_low = |opcode: &u8| room.fits(*opcode, true);
-            let waiting =
-                (claims.iter().zip(&given)).filter(|(claim, own)| claim.immediate && own.is_none());
-            let has_spare_low = free
-                .iter()
-                .filter(|each| is_low(each) && is_open(each))
-                .count()
-                > waiting.count();
-            let (claim, opcode) = (&claims[who], free[which]);
-            let suits = if is_low(&opcode) {
-                claim.immediate || has_spare_low
-            } else {
-                !claim.immediate
-            };
-            if given[who].is_none() && is_open(&opcode) && suits {
-                given[who] = Some(opcode);
-            }
-        }
-        given.into_iter().flatten().collect()
     }
 }

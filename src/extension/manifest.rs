@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 use super::BuiltFor;
 
 /// The record of an output folder of `gen`.
-pub const MANIFEST: &str = "manifest.json";
-pub const HEADER: &str = "include/misoforge.h";
-pub const TOOLCHAIN_PATCH: &str = "toolchain.patch";
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const HEADER: &str = "include/misoforge.h";
+pub(crate) const TOOLCHAIN_PATCH: &str = "toolchain.patch";
 
 #[derive(Serialize)]
 pub struct Manifest {
@@ -17,7 +17,7 @@ pub struct Manifest {
     pub staging_opcode: Option<u8>,
     pub lanes: usize,
     pub threads: usize,
-    pub reference_core: bool,
+    pub(crate) reference_core: bool,
     /// Whether there is a toolchain patch.
     pub toolchain: bool,
 }
@@ -41,10 +41,10 @@ pub struct ManifestEntry {
     pub forms: Vec<String>,
     /// With a toolchain patch: why plain C does not reach every form.
     #[serde(skip)]
-    pub needs_intrinsic: Option<String>,
+    pub(crate) needs_intrinsic: Option<String>,
     /// Whether plain C reaches none.
     #[serde(skip)]
-    pub is_intrinsic_only: bool,
+    pub(crate) is_intrinsic_only: bool,
 }
 
 impl Manifest {
@@ -53,7 +53,7 @@ impl Manifest {
         self.instructions.iter().map(|each| each.latency).collect()
     }
 
-    pub fn to_facts(&self) -> Map<String, Value> {
+    pub(crate) fn to_facts(&self) -> Map<String, Value> {
         serde_json::json!(self)
             .as_object()
             .cloned()

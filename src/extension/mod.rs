@@ -8,39 +8,41 @@ mod instruction;
 mod manifest;
 mod opcodes;
 mod room;
+mod succession;
 mod values;
 
 use std::ops::Range;
 use std::path::PathBuf;
 
 pub use config::{BuiltFor, Config};
-pub use history::History;
-pub use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
+pub(crate) use history::History;
+pub(crate) use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
 pub use room::Room;
-pub use values::{Operands, Test, hex, parse_lanes};
+pub(crate) use values::{Operands, Test};
+pub use values::{hex, parse_lanes};
 
 use crate::dfg::c::{Element, INPUTS};
 use crate::dfg::{Graph, postfix};
 use crate::host::{Error, Source, digest};
 
-pub const MAX_LATENCY: u32 = 64;
+pub(crate) const MAX_LATENCY: u32 = 64;
 /// The instruction that carries the inputs for which another has no register field.
-pub const STAGE_MNEMONIC: &str = "stage";
+pub(crate) const STAGE_MNEMONIC: &str = "stage";
 
 #[derive(Clone, Debug)]
 pub struct Extension {
     /// The config's file name without its extension.
     pub name: String,
     /// Whether the config is postfix lines, whose instructions are named by their line numbers.
-    pub is_numbered: bool,
+    pub(crate) is_numbered: bool,
     /// In the order of their first instructions.
     pub units: Vec<Unit>,
     /// Present if an instruction is staged.
-    pub staging: Option<Opcode>,
+    pub(crate) staging: Option<Opcode>,
     /// What is still free beside it.
     room: Room,
     /// Where the config turns repairs off, if it does.
-    pub repairs_declined: Option<Place>,
+    pub(crate) repairs_declined: Option<Place>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +51,7 @@ pub struct Unit {
     /// Where the unit is first named.
     pub place: Place,
     pub latency: Option<(u32, Place)>,
-    pub clock_budget: Option<(f64, Place)>,
+    pub(crate) clock_budget: Option<(f64, Place)>,
     pub handwritten: Option<Handwritten>,
     pub instructions: Vec<Instruction>,
 }
@@ -87,7 +89,7 @@ pub struct Instruction {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Opcode {
+pub(crate) struct Opcode {
     pub value: u8,
     pub pinned: bool,
 }
@@ -129,7 +131,7 @@ impl Instruction {
     }
 
     /// What each source is called in an expression.
-    pub fn input_names(&self) -> Vec<&'static str> {
+    pub(crate) fn input_names(&self) -> Vec<&'static str> {
         if self.immediate {
             vec![INPUTS[0], "imm"]
         } else {
@@ -138,7 +140,7 @@ impl Instruction {
     }
 
     /// Tells whether what it computes has changed. Manifests store it.
-    pub fn digest(&self) -> String {
+    pub(crate) fn digest(&self) -> String {
         digest(postfix::print(&self.graph).as_bytes())
     }
 }

@@ -10,7 +10,7 @@ use crate::host::{Problems, Result};
 const STAGING: &str = "the staging instruction";
 
 /// Takes the opcodes from `room`, and gives that of the staging instruction if one is needed.
-pub fn allocate(
+pub(crate) fn allocate(
     config: &Config,
     room: &mut Room,
     instructions: &mut [(&InstructionTable, Instruction)],

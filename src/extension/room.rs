@@ -6,25 +6,25 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub struct Room {
     pub lanes: usize,
-    pub free_units: usize,
+    pub(crate) free_units: usize,
     /// How many registers an instruction can read. Further inputs are staged before it.
-    pub register_inputs: usize,
+    pub(crate) register_inputs: usize,
     /// Every opcode, in the order of allocation.
     pub opcodes: Vec<u8>,
     /// Those that an instruction with `imm` can use.
-    pub immediate_opcodes: Range<u8>,
+    pub(crate) immediate_opcodes: Range<u8>,
     /// Each taken opcode, with the name of what took it.
     pub taken: BTreeMap<u8, String>,
     /// An instruction that the core declares but does not build. One of that name takes its opcode.
-    pub unbuilt: Option<(&'static str, u8)>,
+    pub(crate) unbuilt: Option<(&'static str, u8)>,
     /// The names, in lower case, that this tree has taken.
-    pub mnemonics: BTreeSet<String>,
+    pub(crate) mnemonics: BTreeSet<String>,
     /// Whether the family's assembler has taken a name.
-    pub is_stock_mnemonic: fn(&str) -> bool,
+    pub(crate) is_stock_mnemonic: fn(&str) -> bool,
 }
 
 impl Room {
-    pub fn free_opcodes(&self, immediate: bool) -> impl Iterator<Item = u8> {
+    pub(crate) fn free_opcodes(&self, immediate: bool) -> impl Iterator<Item = u8> {
         let is_free =
             move |&opcode: &u8| !self.taken.contains_key(&opcode) && self.fits(opcode, immediate);
         self.opcodes.iter().copied().filter(is_free)

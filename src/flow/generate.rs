@@ -8,7 +8,7 @@ use crate::cores::Core;
 use crate::datapath::{self, Design};
 use crate::extension::{Config, MANIFEST, Manifest};
 use crate::host::{FileSet, OutputFolder, Result};
-pub use folder::{Written, histories};
+pub(crate) use folder::{Written, histories};
 
 const DEFAULT_OUTPUT: &str = "rtl-out";
 
@@ -22,13 +22,13 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn core_for(&self, config: &Config) -> Core {
+    pub(crate) fn core_for(&self, config: &Config) -> Core {
         let toolchain = self.toolchain.clone().or(config.toolchain_path());
         Core::new(self.core.clone().or(config.core_path()), toolchain)
     }
 
     /// The output folder of a config or program called `name`.
-    pub fn out_for(&self, name: &str) -> PathBuf {
+    pub(crate) fn out_for(&self, name: &str) -> PathBuf {
         self.out
             .clone()
             .unwrap_or_else(|| Path::new(DEFAULT_OUTPUT).join(name))

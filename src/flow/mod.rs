@@ -5,6 +5,6 @@ pub mod explore;
 pub mod generate;
 pub mod prove;
 pub mod run;
-pub mod setup;
+pub(crate) mod setup;
 pub mod sim;
 pub mod synth;

@@ -19,23 +19,23 @@ const RECORD: &str = "run.json";
 pub struct Job {
     pub input: Input,
     /// The files of the same program in plain C, to compare with; empty to compare it with itself.
-    pub baseline: Vec<PathBuf>,
-    pub step_limit: u64,
+    pub(crate) baseline: Vec<PathBuf>,
+    pub(crate) step_limit: u64,
     /// Without the RTL there are no cycles.
-    pub on_rtl: bool,
+    pub(crate) on_rtl: bool,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     /// Missing, as the ratios are, for a program that calls intrinsics and has no baseline.
     pub base: Option<Figures>,
-    pub extended: Figures,
+    pub(crate) extended: Figures,
     /// Base over extended.
-    pub cycle_ratio: Option<f64>,
-    pub instruction_ratio: Option<f64>,
-    pub custom: Vec<Usage>,
+    pub(crate) cycle_ratio: Option<f64>,
+    pub(crate) instruction_ratio: Option<f64>,
+    pub(crate) custom: Vec<Usage>,
     /// Each way in which the builds, or the RTL and the simulator, disagree.
-    pub mismatches: Vec<String>,
+    pub(crate) mismatches: Vec<String>,
     /// Each build's listing and memory image.
     #[serde(skip)]
     pub files: FileSet,

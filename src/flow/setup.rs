@@ -8,7 +8,7 @@ use crate::extension::Config;
 use crate::host::{self, Error, Result, Tool};
 use crate::llvm::Installation;
 
-pub fn init(file: &Path) -> Result<()> {
+pub(crate) fn init(file: &Path) -> Result<()> {
     if file.symlink_metadata().is_ok() {
         return Err(
             Error::new(format!("{} already exists", file.display())).help("name another file")
@@ -18,7 +18,7 @@ pub fn init(file: &Path) -> Result<()> {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub(crate) struct Finding {
     pub name: &'static str,
     pub found: bool,
     pub needed_by: &'static str,
@@ -26,7 +26,7 @@ pub struct Finding {
     pub detail: String,
 }
 
-pub fn doctor() -> Vec<Finding> {
+pub(crate) fn doctor() -> Vec<Finding> {
     let reads_ir = "enum, explore, apply, run";
     let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS]
         .map(|tool| (tool.program, tool.needed_by, tool.version()));

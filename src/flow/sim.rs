@@ -17,7 +17,7 @@ pub struct Simulated {
     pub generated: Generated,
     pub report: Report,
     /// The waveforms and programs that were written. An error here leaves the report good.
-    pub waves: Result<Vec<PathBuf>>,
+    pub(crate) waves: Result<Vec<PathBuf>>,
 }
 
 pub fn simulate(
@@ -46,7 +46,7 @@ pub fn simulate(
 
 impl Simulated {
     /// Writes a JUnit report, with one suite for each group of cases.
-    pub fn write_junit(&self, path: &Path, replay: impl Fn(&str) -> String) -> Result<()> {
+    pub(crate) fn write_junit(&self, path: &Path, replay: impl Fn(&str) -> String) -> Result<()> {
         let name = &self.generated.design.extension.name;
         let mut suites = indexmap::IndexMap::new();
         for case in &self.report.cases {

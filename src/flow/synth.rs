@@ -6,7 +6,7 @@ use crate::extension::Config;
 use crate::host::{Result, Tool};
 use crate::synth::{Part, UnitFigures};
 
-pub struct Synthesis {
+pub(crate) struct Synthesis {
     pub yosys: String,
     pub units: Vec<UnitFigures>,
     pub part: &'static Part,
@@ -14,7 +14,7 @@ pub struct Synthesis {
     pub model: &'static CostModel,
 }
 
-pub fn synth(
+pub(crate) fn synth(
     config: &Config,
     options: &Options,
     hardware: datapath::Options,

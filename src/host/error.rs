@@ -58,12 +58,12 @@ impl Error {
     }
 
     /// Marks a second place in the same file, such as the first of two duplicates.
-    pub fn also(self, span: Range<usize>, label: impl Into<String>) -> Self {
+    pub(crate) fn also(self, span: Range<usize>, label: impl Into<String>) -> Self {
         self.amend(|problem| problem.related.push(LabeledSpan::at(span, label.into())))
     }
 
     /// The place and the cause of the first problem, on one line.
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         self.to_string()
             .lines()
             .next()
@@ -202,7 +202,7 @@ impl From<askama::Error> for Error {
 
 /// Gathers errors, so that one run reports all of a file's problems.
 #[derive(Clone, Default)]
-pub struct Problems(Vec<Problem>);
+pub(crate) struct Problems(Vec<Problem>);
 
 impl Problems {
     pub fn is_empty(&self) -> bool {

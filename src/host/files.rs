@@ -26,12 +26,12 @@ impl Source {
     }
 }
 
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(Error::io("read", path))
 }
 
 /// Removes a folder with all that is in it, if it exists.
-pub fn remove_folder(path: &Path) -> Result<()> {
+pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     if !path.exists() {
         return Ok(());
     }
@@ -39,12 +39,12 @@ pub fn remove_folder(path: &Path) -> Result<()> {
 }
 
 /// A temporary folder, which is deleted when it is dropped.
-pub fn scratch_folder() -> Result<TempDir> {
+pub(crate) fn scratch_folder() -> Result<TempDir> {
     tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))
 }
 
 /// Reads a file of at most `limit` bytes. A larger one is an error, and is not read to its end.
-pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub(crate) fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))

@@ -11,17 +11,21 @@ mod tool;
 
 use std::path::{Component, Path, PathBuf};
 
-pub use error::{Error, Problems, Result};
-pub use files::{read_file, read_limited, remove_folder, scratch_folder};
-pub use output::{Changes, FileSet, OutputFolder, write_file};
-pub use parallel::{at_once, on_a_free_core};
-pub use process::{end_children_on_signal, run, run_checked, run_until, run_within};
-pub use progress::Progress;
-pub use source::{Source, without_bom};
+pub(crate) use error::Problems;
+pub use error::{Error, Result};
+pub(crate) use files::{read_file, read_limited, remove_folder, scratch_folder};
+pub(crate) use output::{Changes, OutputFolder};
+pub use output::{FileSet, write_file};
+pub(crate) use parallel::{at_once, on_a_free_core};
+pub use process::{end_children_on_signal, run};
+pub(crate) use process::{run_checked, run_until, run_within};
+pub(crate) use progress::Progress;
+pub use source::Source;
+pub(crate) use source::without_bom;
 pub use tool::Tool;
 
 /// The folder for builds that outlive a run: `MISOFORGE_CACHE`, or the user's cache folder.
-pub fn cache_dir() -> Result<PathBuf> {
+pub(crate) fn cache_dir() -> Result<PathBuf> {
     let folder = std::env::var_os("MISOFORGE_CACHE")
         .map(PathBuf::from)
         .or_else(|| Some(dirs::cache_dir()?.join("misoforge")))
@@ -37,7 +41,7 @@ pub fn digest(content: &[u8]) -> String {
 }
 
 /// The absolute path without links or `..`, also of a folder that does not exist yet.
-pub fn resolve(path: &Path) -> Result<PathBuf> {
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for part in std::path::absolute(path)
         .map_err(Error::io("find", path))?

@@ -51,7 +51,7 @@ impl Record {
 /// What differs between a folder and the files that belong in it.
 #[derive(Debug, Default, Serialize)]
 pub struct Changes {
-    pub written: Vec<String>,
+    pub(crate) written: Vec<String>,
     pub removed: Vec<String>,
 }
 
@@ -79,12 +79,12 @@ impl OutputFolder {
         &self.path
     }
 
-    pub fn record_path(&self) -> PathBuf {
+    pub(crate) fn record_path(&self) -> PathBuf {
         self.path.join(self.record_name)
     }
 
     /// The facts that the last run recorded.
-    pub fn recorded_facts(&self) -> Result<Map<String, Value>> {
+    pub(crate) fn recorded_facts(&self) -> Result<Map<String, Value>> {
         Ok(self.read_record()?.facts)
     }
 
@@ -94,7 +94,7 @@ impl OutputFolder {
     }
 
     /// What [`OutputFolder::write`] would change.
-    pub fn drift(&self, files: &FileSet, facts: Map<String, Value>) -> Result<Changes> {
+    pub(crate) fn drift(&self, files: &FileSet, facts: Map<String, Value>) -> Result<Changes> {
         let mut changes = self.compare(files, &self.read_record()?, |_, _| ())?;
         if self.read(self.record_name)? != Some(record_of(files, facts).to_bytes()) {
             changes.written.push(self.record_name.to_owned());
@@ -115,7 +115,7 @@ impl OutputFolder {
 
     /// Like [`OutputFolder::write`], but computes the facts from those of the last run. The folder
     /// is locked from reading them to writing.
-    pub fn write_after(
+    pub(crate) fn write_after(
         &self,
         files: &FileSet,
         facts: impl FnOnce(Map<String, Value>) -> Result<Map<String, Value>>,

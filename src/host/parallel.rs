@@ -6,7 +6,7 @@ use super::Result;
 
 /// Runs jobs that mostly wait, each on a thread of its own. A pool would not do: a thread that
 /// holds a cache lock could pick up a job that waits for that lock.
-pub fn at_once<Job: Send, Done: Send>(
+pub(crate) fn at_once<Job: Send, Done: Send>(
     jobs: impl IntoIterator<Item = Job>,
     run: impl Fn(Job) -> Result<Done> + Sync,
 ) -> Result<Vec<Done>> {
@@ -23,7 +23,7 @@ pub fn at_once<Job: Send, Done: Send>(
 }
 
 /// Waits for a free CPU, and then calls `run`. So no more tools run at once than there are CPUs.
-pub fn on_a_free_core<T>(run: impl FnOnce() -> T) -> T {
+pub(crate) fn on_a_free_core<T>(run: impl FnOnce() -> T) -> T {
     static BUSY: Mutex<usize> = Mutex::new(0);
     static FREED: Condvar = Condvar::new();
     let busy = || BUSY.lock().expect("counting does not panic");

@@ -60,12 +60,12 @@ pub fn run(command: &mut Command) -> Result<Output> {
 }
 
 /// Runs a tool for at most `limit`; `None` is a time-out.
-pub fn run_within(command: &mut Command, limit: Duration) -> Result<Option<Output>> {
+pub(crate) fn run_within(command: &mut Command, limit: Duration) -> Result<Option<Output>> {
     supervise(command, Some(limit)).map(|(output, in_time)| in_time.then_some(output))
 }
 
 /// Runs a tool until `deadline` at the latest; `None` is a time-out.
-pub fn run_until(command: &mut Command, deadline: Instant) -> Result<Option<Output>> {
+pub(crate) fn run_until(command: &mut Command, deadline: Instant) -> Result<Option<Output>> {
     match deadline.checked_duration_since(Instant::now()) {
         Some(limit) => run_within(command, limit),
         None => Ok(None),
@@ -73,7 +73,7 @@ pub fn run_until(command: &mut Command, deadline: Instant) -> Result<Option<Outp
 }
 
 /// Runs a tool that must succeed, and gives its stdout.
-pub fn run_checked(command: &mut Command) -> Result<String> {
+pub(crate) fn run_checked(command: &mut Command) -> Result<String> {
     let Output {
         status,
         stdout,

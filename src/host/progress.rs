@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 static SHOWN: AtomicBool = AtomicBool::new(false);
 
 /// A running step. Its line goes away when it is dropped.
-pub struct Progress(ProgressBar);
+pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
     /// Turns progress on; the library is silent without it.

@@ -26,7 +26,7 @@ impl Source {
     }
 
     /// The line, from 1, that holds a byte offset.
-    pub fn line_of(&self, offset: usize) -> usize {
+    pub(crate) fn line_of(&self, offset: usize) -> usize {
         let before = &self.text.as_bytes()[..offset.min(self.text.len())];
         before.split(|&byte| byte == b'\n').count()
     }
@@ -44,6 +44,6 @@ impl Source {
 }
 
 /// The text without the byte-order mark that some editors put first.
-pub fn without_bom(text: &[u8]) -> &[u8] {
+pub(crate) fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

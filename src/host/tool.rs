@@ -10,8 +10,8 @@ pub struct Tool {
     pub program: &'static str,
     /// The environment variable with which a user chooses another program.
     pub variable: &'static str,
-    pub debian_package: &'static str,
-    pub needed_by: &'static str,
+    pub(crate) debian_package: &'static str,
+    pub(crate) needed_by: &'static str,
     version_flag: &'static str,
     /// The oldest version that works. The tool prints its version as the second word.
     oldest: Option<&'static str>,
@@ -26,7 +26,7 @@ impl Tool {
         version_flag: "--version",
         oldest: Some("5.006"),
     };
-    pub const CXX: Self = Self {
+    pub(crate) const CXX: Self = Self {
         program: "g++",
         variable: "MISOFORGE_CXX",
         debian_package: "g++",

@@ -25,7 +25,7 @@ type Bool = c_int;
 macro_rules! api {
     ($(fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
         #[allow(non_snake_case)]
-        pub struct Api {
+        pub(crate) struct Api {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
             /// From LLVM 22 on, where the cases of a `switch` are not among its operands.
             GetSwitchCaseValue: Option<unsafe extern "C" fn(ValueRef, c_uint) -> ValueRef>,
@@ -34,7 +34,7 @@ macro_rules! api {
 
         impl Api {
             /// Fails on a library older than LLVM 16, which lacks some of these functions.
-            pub fn bind(library: Library) -> Result<Api, libloading::Error> {
+            pub(crate) fn bind(library: Library) -> Result<Api, libloading::Error> {
                 // SAFETY: the signatures are those of llvm-c, and `Api` keeps the library loaded.
                 unsafe {
                     Ok(Api {
@@ -208,7 +208,7 @@ api! {
 
 /// What a value is. `LLVMValueKind` is no guide, as LLVM 23 renumbered it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ValueKind {
+pub(crate) enum ValueKind {
     Instruction,
     Int,
     Block,
@@ -317,31 +317,31 @@ pub unsafe fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut 
 
 /// `LLVMOpcode`, less the arithmetic of [`OPCODES`](super::operators::OPCODES).
 pub mod opcode {
-    pub const RET: u32 = 1;
-    pub const BR: u32 = 2;
-    pub const SWITCH: u32 = 3;
-    pub const UNREACHABLE: u32 = 7;
-    pub const ALLOCA: u32 = 26;
-    pub const LOAD: u32 = 27;
-    pub const STORE: u32 = 28;
-    pub const GEP: u32 = 29;
-    pub const PTR_TO_INT: u32 = 39;
-    pub const INT_TO_PTR: u32 = 40;
-    pub const BITCAST: u32 = 41;
-    pub const ICMP: u32 = 42;
-    pub const PHI: u32 = 44;
-    pub const CALL: u32 = 45;
-    pub const EXTRACT_ELEMENT: u32 = 50;
-    pub const INSERT_ELEMENT: u32 = 51;
-    pub const SHUFFLE: u32 = 52;
-    pub const EXTRACT_VALUE: u32 = 53;
-    pub const INSERT_VALUE: u32 = 54;
-    pub const FREEZE: u32 = 68;
+    pub(crate) const RET: u32 = 1;
+    pub(crate) const BR: u32 = 2;
+    pub(crate) const SWITCH: u32 = 3;
+    pub(crate) const UNREACHABLE: u32 = 7;
+    pub(crate) const ALLOCA: u32 = 26;
+    pub(crate) const LOAD: u32 = 27;
+    pub(crate) const STORE: u32 = 28;
+    pub(crate) const GEP: u32 = 29;
+    pub(crate) const PTR_TO_INT: u32 = 39;
+    pub(crate) const INT_TO_PTR: u32 = 40;
+    pub(crate) const BITCAST: u32 = 41;
+    pub(crate) const ICMP: u32 = 42;
+    pub(crate) const PHI: u32 = 44;
+    pub(crate) const CALL: u32 = 45;
+    pub(crate) const EXTRACT_ELEMENT: u32 = 50;
+    pub(crate) const INSERT_ELEMENT: u32 = 51;
+    pub(crate) const SHUFFLE: u32 = 52;
+    pub(crate) const EXTRACT_VALUE: u32 = 53;
+    pub(crate) const INSERT_VALUE: u32 = 54;
+    pub(crate) const FREEZE: u32 = 68;
     /// From LLVM 22 on.
-    pub const PTR_TO_ADDR: u32 = 69;
+    pub(crate) const PTR_TO_ADDR: u32 = 69;
     /// These two replace `BR` from LLVM 23 on.
-    pub const UNCOND_BR: u32 = 70;
-    pub const COND_BR: u32 = 71;
+    pub(crate) const UNCOND_BR: u32 = 70;
+    pub(crate) const COND_BR: u32 = 71;
 
     /// LLVM's spelling of an opcode that we do not model.
     pub fn name(opcode: u32) -> &'static str {
@@ -374,23 +374,23 @@ pub mod opcode {
 }
 
 /// `LLVMTypeKind`.
-pub mod type_kind {
-    pub const VOID: u32 = 0;
-    pub const HALF: u32 = 1;
-    pub const DOUBLE: u32 = 3;
-    pub const PPC_FP128: u32 = 6;
-    pub const INTEGER: u32 = 8;
-    pub const STRUCT: u32 = 10;
-    pub const ARRAY: u32 = 11;
-    pub const POINTER: u32 = 12;
-    pub const VECTOR: u32 = 13;
-    pub const BFLOAT: u32 = 18;
+pub(crate) mod type_kind {
+    pub(crate) const VOID: u32 = 0;
+    pub(crate) const HALF: u32 = 1;
+    pub(crate) const DOUBLE: u32 = 3;
+    pub(crate) const PPC_FP128: u32 = 6;
+    pub(crate) const INTEGER: u32 = 8;
+    pub(crate) const STRUCT: u32 = 10;
+    pub(crate) const ARRAY: u32 = 11;
+    pub(crate) const POINTER: u32 = 12;
+    pub(crate) const VECTOR: u32 = 13;
+    pub(crate) const BFLOAT: u32 = 18;
 }
 
 /// `LLVMLinkage`.
-pub mod linkage {
-    pub const EXTERNAL: u32 = 0;
-    pub const WEAK: u32 = 5;
-    pub const WEAK_ODR: u32 = 6;
-    pub const INTERNAL: u32 = 8;
+pub(crate) mod linkage {
+    pub(crate) const EXTERNAL: u32 = 0;
+    pub(crate) const WEAK: u32 = 5;
+    pub(crate) const WEAK_ODR: u32 = 6;
+    pub(crate) const INTERNAL: u32 = 8;
 }

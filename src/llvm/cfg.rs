@@ -16,14 +16,14 @@ const TRIP_COUNT: f32 = 8.0;
 pub struct Cfg {
     /// The reachable blocks, each after its dominators.
     pub order: Vec<usize>,
-    pub predecessors: Vec<Vec<usize>>,
-    pub dominator: Vec<usize>,
+    pub(crate) predecessors: Vec<Vec<usize>>,
+    pub(crate) dominator: Vec<usize>,
     /// The header of the innermost loop around a block; a header is in its own loop.
     pub header: Vec<Option<usize>>,
     /// How many loops are around a block.
     pub depth: Vec<u32>,
     /// Executions for each call of the function, guessed from the shape alone.
-    pub frequency: Vec<f32>,
+    pub(crate) frequency: Vec<f32>,
     position: Vec<Option<usize>>,
     /// Numbers for the blocks that a block dominates, its own first.
     dominated: Vec<Range<usize>>,
@@ -86,7 +86,7 @@ impl Cfg {
         self.position[block]
     }
 
-    pub fn dominates(&self, above: usize, block: usize) -> bool {
+    pub(crate) fn dominates(&self, above: usize, block: usize) -> bool {
         self.dominated[above].contains(&self.dominated[block].start)
     }
 

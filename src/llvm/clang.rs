@@ -31,7 +31,7 @@ const FLAGS: [&str; 11] = [
 /// LLVM links no modules that differ in these, though integer code does not depend on them.
 const IRRELEVANT_MODULE_FLAGS: [&str; 2] = ["target-abi", "SmallDataLimit"];
 
-pub struct Clang {
+pub(crate) struct Clang {
     program: PathBuf,
     target: &'static [&'static str],
     /// Holds the headers.

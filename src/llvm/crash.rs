@@ -22,7 +22,7 @@ static TURN: Mutex<()> = Mutex::new(());
 static PREPARED: AtomicPtr<LastWords> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Has the error of a crash printed on stdout too, as `describe` puts it.
-pub fn print_on_crash(describe: fn(&Error) -> String) {
+pub(crate) fn print_on_crash(describe: fn(&Error) -> String) {
     ON_STDOUT.get_or_init(|| describe);
 }
 
@@ -98,7 +98,7 @@ extern "C" fn crashed(_: c_int) {
 }
 
 /// LLVM's handler of fatal errors.
-pub extern "C" fn give_up(reason: *const c_char) {
+pub(crate) extern "C" fn give_up(reason: *const c_char) {
     // SAFETY: LLVM passes a C string.
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
     LastWords::of(&Error::new(format!("LLVM cannot read the input: {reason}"))).say()

@@ -7,10 +7,10 @@ use super::operators::{INTRINSICS, OPCODES, PREDICATES, Table};
 use crate::dfg::Op::{self, *};
 use crate::dfg::{Graph, Node, Width, c::INPUTS, mask};
 
-pub const UNNAMED: *const c_char = c"".as_ptr();
+pub(crate) const UNNAMED: *const c_char = c"".as_ptr();
 
 /// Builds instructions on scalars, or on vectors of `lanes`.
-pub struct Emitter<'a> {
+pub(crate) struct Emitter<'a> {
     pub api: &'a Api,
     pub context: ContextRef,
     pub module: ModuleRef,

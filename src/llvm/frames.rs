@@ -15,7 +15,7 @@ const PARENT: u32 = 1;
 /// The operand of a subprogram that holds its name.
 const NAME: u32 = 2;
 
-pub struct Frames {
+pub(crate) struct Frames {
     names: IndexSet<Vec<Frame>>,
     /// By scope and place of inlining.
     known: FxHashMap<(MetadataRef, MetadataRef), usize>,

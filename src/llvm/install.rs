@@ -14,7 +14,7 @@ use super::crash;
 use crate::host::{Error, Result, run_checked};
 
 /// A later version is not taken on trust: 22 and 23 each changed what existing functions return.
-pub const SUPPORTED_VERSIONS: RangeInclusive<u32> = 16..=23;
+pub(crate) const SUPPORTED_VERSIONS: RangeInclusive<u32> = 16..=23;
 const LIBRARY_VARIABLE: &str = "MISOFORGE_LIBLLVM";
 const CLANG_VARIABLE: &str = "MISOFORGE_CLANG";
 const HELP: &str = "install both of one version (Debian: apt-get install clang-16 libllvm16), \

@@ -3,13 +3,13 @@
 use super::ir::{Function, Module, Op};
 
 /// How the inline assembly of the header's intrinsics starts.
-pub const INTRINSIC_PREFIX: &str = "misoforge ";
+pub(crate) const INTRINSIC_PREFIX: &str = "misoforge ";
 /// Makes the header's intrinsics that assembly; without it they are portable C.
-pub const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
+pub(crate) const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
 
 /// The name of an intrinsic of a generated header that the program calls, if it was compiled with
 /// [`INTRINSICS_FLAG`].
-pub fn called_intrinsic(module: &Module) -> Option<&str> {
+pub(crate) fn called_intrinsic(module: &Module) -> Option<&str> {
     let mut insts = module.functions.iter().flat_map(Function::body);
     insts.find_map(|(_, inst)| match &inst.op {
         Op::Intrinsic(name) => name.strip_prefix(INTRINSIC_PREFIX),

@@ -9,27 +9,27 @@ use smallvec::SmallVec;
 use crate::dfg;
 
 /// An index into [`Function::insts`].
-pub type InstId = usize;
+pub(crate) type InstId = usize;
 /// An index into [`Function::blocks`]; the entry is 0.
-pub type BlockId = usize;
+pub(crate) type BlockId = usize;
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    pub pointer_bits: u32,
+    pub(crate) pointer_bits: u32,
     /// Whether `va_arg` was expanded for another convention than RISC-V's usual one.
-    pub foreign_varargs: bool,
+    pub(crate) foreign_varargs: bool,
     /// Definitions and declarations, without LLVM's intrinsics.
     pub functions: Vec<Function>,
-    pub globals: Vec<Global>,
+    pub(crate) globals: Vec<Global>,
     /// The members of each [`Type::Aggregate`], with nested structs and arrays flattened.
-    pub aggregates: Vec<Vec<Field>>,
+    pub(crate) aggregates: Vec<Vec<Field>>,
     /// From debug information: a source function, then those it was inlined into. The first is empty.
-    pub frames: Vec<Vec<Frame>>,
+    pub(crate) frames: Vec<Vec<Frame>>,
 }
 
 /// A function of the source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Frame {
+pub(crate) struct Frame {
     pub function: String,
     pub file: std::path::PathBuf,
     /// The line of the call that was inlined here; 0 in the innermost function.
@@ -54,7 +54,7 @@ pub enum Type {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Field {
+pub(crate) struct Field {
     /// In bytes.
     pub offset: u64,
     pub ty: Type,
@@ -89,7 +89,7 @@ pub enum Value {
 
 /// A vector's lanes, an aggregate's flattened members or a wide integer's words.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Constant {
+pub(crate) struct Constant {
     pub ty: Type,
     pub elements: Vec<Value>,
 }
@@ -183,7 +183,7 @@ pub struct Inst {
     /// The source line, or 0.
     pub line: u32,
     /// An index into [`Module::frames`], or 0.
-    pub frame: usize,
+    pub(crate) frame: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -192,26 +192,26 @@ pub struct Block {
     /// In order; the last is the terminator.
     pub insts: Vec<InstId>,
     /// From profile data in the IR: a weight for each successor, or empty.
-    pub branch_weights: Vec<u64>,
+    pub(crate) branch_weights: Vec<u64>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
-    pub params: Vec<Type>,
+    pub(crate) params: Vec<Type>,
     pub result: Type,
-    pub variadic: bool,
+    pub(crate) variadic: bool,
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
     /// Only those listed in a block are part of the function.
     pub insts: Vec<Inst>,
-    pub constants: Vec<Constant>,
+    pub(crate) constants: Vec<Constant>,
     /// From profile data in the IR.
-    pub entry_count: Option<u64>,
+    pub(crate) entry_count: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Global {
+pub(crate) struct Global {
     pub name: String,
     pub size: u64,
     pub align: u32,
@@ -220,7 +220,7 @@ pub struct Global {
 }
 
 #[derive(Clone, Debug)]
-pub enum Init {
+pub(crate) enum Init {
     /// Declared, and defined nowhere.
     External,
     /// Little-endian. Whatever lies between the end of `bytes` and the global's size is zero.
@@ -233,7 +233,7 @@ pub enum Init {
 
 /// The pointer at byte `at` of a global holds `symbol + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relocation {
+pub(crate) struct Relocation {
     pub at: u64,
     pub symbol: Symbol,
     pub offset: i64,
@@ -246,7 +246,7 @@ impl Module {
         self.functions.iter().position(is_main)
     }
 
-    pub fn type_of(&self, function: &Function, value: Value) -> Type {
+    pub(crate) fn type_of(&self, function: &Function, value: Value) -> Type {
         match value {
             Value::Inst(id) => function.insts[id].ty,
             Value::Arg(index) => function.params[index],
@@ -278,12 +278,12 @@ impl Op {
         self.operator().is_some_and(dfg::Op::is_comparison)
     }
 
-    pub fn is_signed(&self) -> bool {
+    pub(crate) fn is_signed(&self) -> bool {
         self.operator().is_some_and(dfg::Op::is_signed)
     }
 
     /// The same comparison, of unsigned numbers.
-    pub fn unsigned(&self) -> Op {
+    pub(crate) fn unsigned(&self) -> Op {
         use dfg::Op::*;
         match self {
             Op::Arith(SLt) => Op::Arith(ULt),
@@ -295,7 +295,7 @@ impl Op {
     }
 
     /// For a minimum or maximum, the comparison under which it gives its first operand.
-    pub fn order_of(op: dfg::Op) -> Option<Op> {
+    pub(crate) fn order_of(op: dfg::Op) -> Option<Op> {
         use dfg::Op::*;
         let less = if op.is_signed() { SLt } else { ULt };
         match op {
@@ -332,14 +332,14 @@ impl Type {
 
 impl Value {
     /// The low `bits` of `value`, as a constant.
-    pub fn int(bits: u32, value: u64) -> Value {
+    pub(crate) fn int(bits: u32, value: u64) -> Value {
         Value::Int {
             bits,
             value: value & dfg::mask(bits as dfg::Width),
         }
     }
 
-    pub fn inst(self) -> Option<InstId> {
+    pub(crate) fn inst(self) -> Option<InstId> {
         match self {
             Value::Inst(id) => Some(id),
             _ => None,
@@ -347,7 +347,7 @@ impl Value {
     }
 
     /// The function or global that a constant address points into.
-    pub fn symbol(self) -> Option<Symbol> {
+    pub(crate) fn symbol(self) -> Option<Symbol> {
         match self {
             Value::Address { symbol, .. } => Some(symbol),
             _ => None,
@@ -377,7 +377,7 @@ impl Inst {
 }
 
 impl Function {
-    pub fn is_declaration(&self) -> bool {
+    pub(crate) fn is_declaration(&self) -> bool {
         self.blocks.is_empty()
     }
 
@@ -386,7 +386,7 @@ impl Function {
         (0..self.blocks.len()).flat_map(|block| self.block_insts(block))
     }
 
-    pub fn block_insts(&self, block: BlockId) -> impl Iterator<Item = (InstId, &Inst)> {
+    pub(crate) fn block_insts(&self, block: BlockId) -> impl Iterator<Item = (InstId, &Inst)> {
         self.blocks[block]
             .insts
             .iter()
@@ -408,13 +408,13 @@ impl Function {
     }
 
     /// Whether `inst` divides by a variable or by zero. That takes a loop; other divisors take a multiply.
-    pub fn is_long_division(&self, inst: &Inst) -> bool {
+    pub(crate) fn is_long_division(&self, inst: &Inst) -> bool {
         matches!(inst.op, Op::Arith(op) if op.is_division())
             && matches!(self.uniform_constant(inst.operands[1]), None | Some(0))
     }
 
     /// In the order of [`Block::branch_weights`]; a block may appear more than once.
-    pub fn successors(&self, block: BlockId) -> Vec<BlockId> {
+    pub(crate) fn successors(&self, block: BlockId) -> Vec<BlockId> {
         let terminator = self.blocks[block].insts.last();
         match terminator.map(|&id| &self.insts[id].op) {
             Some(Op::Jump(target)) => vec![*target],
@@ -427,13 +427,13 @@ impl Function {
         }
     }
 
-    pub fn add_constant(&mut self, ty: Type, elements: Vec<Value>) -> Value {
+    pub(crate) fn add_constant(&mut self, ty: Type, elements: Vec<Value>) -> Value {
         self.constants.push(Constant { ty, elements });
         Value::Constant(self.constants.len() - 1)
     }
 
     /// The integer that a constant holds, in every lane if it is a vector.
-    pub fn uniform_constant(&self, value: Value) -> Option<u64> {
+    pub(crate) fn uniform_constant(&self, value: Value) -> Option<u64> {
         match value {
             Value::Int { value, .. } => Some(value),
             Value::Constant(index) => {

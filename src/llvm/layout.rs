@@ -16,7 +16,7 @@ const WIDEST_INTEGER: u32 = 4096;
 /// No core has room for a larger global, so its bytes are not spelled out.
 const MAX_DATA: u64 = 64 << 20;
 
-pub struct Layout<'a> {
+pub(crate) struct Layout<'a> {
     pub api: &'a Api,
     pub context: ContextRef,
     data: LayoutRef,
@@ -28,7 +28,7 @@ pub struct Layout<'a> {
 }
 
 /// What a `getelementptr` adds to its base.
-pub struct Displacement {
+pub(crate) struct Displacement {
     /// Each variable index, with the size of what it counts.
     pub terms: Vec<(ValueRef, u64)>,
     pub offset: i64,

@@ -11,7 +11,7 @@ mod crash;
 mod define;
 mod frames;
 mod install;
-pub mod intrinsics;
+pub(crate) mod intrinsics;
 pub mod ir;
 mod layout;
 mod operators;
@@ -19,7 +19,7 @@ mod program;
 mod read;
 mod rewrite;
 
-pub use crash::print_on_crash;
-pub use install::{Installation, SUPPORTED_VERSIONS};
+pub(crate) use crash::print_on_crash;
+pub use install::Installation;
 pub use program::{Input, Options, Program, Purpose};
 pub use rewrite::Replacement;

@@ -5,7 +5,7 @@ use crate::dfg::{self, Op::*};
 
 /// `LLVMOpcode`.
 #[rustfmt::skip]
-pub const OPCODES: [(u32, dfg::Op); 17] = [
+pub(crate) const OPCODES: [(u32, dfg::Op); 17] = [
     (8, Add), (10, Sub), (12, Mul), (14, UDiv), (15, SDiv), (17, URem), (18, SRem),
     (20, Shl), (21, LShr), (22, AShr), (23, And), (24, Or), (25, Xor),
     (30, Trunc), (31, ZExt), (32, SExt), (46, Select),

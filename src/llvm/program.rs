@@ -30,7 +30,7 @@ impl Input {
         stem.unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub fn has_c(&self) -> bool {
+    pub(crate) fn has_c(&self) -> bool {
         self.files.iter().any(|file| has_extension(file, "c"))
     }
 }
@@ -51,11 +51,11 @@ pub struct Options {
     /// The flags that tell clang the machine.
     pub target: &'static [&'static str],
     /// Flags for clang after its `-O2`.
-    pub optimisation: Vec<String>,
+    pub(crate) optimisation: Vec<String>,
     /// A pipeline in the syntax of `opt -passes`, run after linking.
-    pub passes: Option<&'static str>,
+    pub(crate) passes: Option<&'static str>,
     /// C that is linked in last, for what the program leaves undefined. `passes` do not see it.
-    pub runtime: Option<&'static str>,
+    pub(crate) runtime: Option<&'static str>,
 }
 
 pub struct Program {
@@ -121,7 +121,7 @@ impl Program {
     }
 
     /// Drops the names of the processor that stood in for the core, which other back ends reject.
-    pub fn forget_processor(&mut self) {
+    pub(crate) fn forget_processor(&mut self) {
         const FUNCTION: u32 = u32::MAX;
         let api = self.api;
         // SAFETY: the module is live.

@@ -8,7 +8,7 @@ use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Table};
 
 #[derive(Default)]
-pub struct Arrays {
+pub(crate) struct Arrays {
     /// For each net, the one of its copies that is built first.
     pub leader: Vec<NetId>,
     /// For each leader, its copies in the order of the loop.

@@ -22,14 +22,14 @@ use crate::extension::BuiltFor;
 const RESULT: Instructions = 0;
 
 /// A value that leaves the module.
-pub struct Output {
+pub(crate) struct Output {
     pub users: Instructions,
     pub bits: Bits,
     pub stage: u32,
 }
 
 /// The parts of a lane or of the top module that come from the netlist.
-pub struct Body<'a> {
+pub(crate) struct Body<'a> {
     pub circuit: &'a Circuit<'a>,
     scope: Scope,
     pub wires: Wires,

@@ -11,7 +11,7 @@ use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Instructions, Label, Net, Scope, Table};
 use crate::extension::{Instruction, Unit};
 
-pub struct Circuit<'a> {
+pub(crate) struct Circuit<'a> {
     pub core_names: &'a BTreeSet<String>,
     pub stem: &'a str,
     pub unit: &'a Unit,

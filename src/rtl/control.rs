@@ -5,7 +5,7 @@ use crate::datapath::netlist::Cell;
 use crate::rtl::op_label;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Control {
+pub(crate) enum Control {
     Clock,
     /// Whether a stage holds an instruction, and which.
     Valid(u32),

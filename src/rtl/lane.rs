@@ -15,7 +15,7 @@ use crate::dfg::c::INPUTS;
 
 #[derive(Template)]
 #[template(path = "common/datapath/lane.sv", escape = "none")]
-pub struct Lane<'a> {
+pub(crate) struct Lane<'a> {
     body: Body<'a>,
     inputs: Vec<Port>,
     /// Each with its value and its stage.

@@ -75,7 +75,7 @@ struct ShiftRow<'a> {
 
 /// A user's text on one line, fit to stand in a comment of SystemVerilog, C or TableGen. It must
 /// not come first in the comment, where tools look for pragmas.
-pub fn comment(text: &str) -> String {
+pub(crate) fn comment(text: &str) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty());
@@ -91,16 +91,16 @@ pub fn comment(text: &str) -> String {
 }
 
 /// The width of the port by which a unit tells its datapath which instruction to compute.
-pub fn op_bits(unit: &Unit) -> usize {
+pub(crate) fn op_bits(unit: &Unit) -> usize {
     crate::datapath::bits::index_width(unit.instructions.len()).max(1)
 }
 
 /// An instruction's label in its unit's `op_e`. The names of instructions differ in more than case.
-pub fn op_label(instruction: &crate::extension::Instruction) -> String {
+pub(crate) fn op_label(instruction: &crate::extension::Instruction) -> String {
     format!("OP_{}", instruction.name.to_uppercase())
 }
 
-pub fn aligned_op_labels(unit: &Unit) -> Vec<String> {
+pub(crate) fn aligned_op_labels(unit: &Unit) -> Vec<String> {
     let labels = unit.instructions.iter().map(op_label);
     let width = labels.clone().map(|label| label.len()).max().unwrap_or(0);
     labels.map(|label| format!("{label:width$}")).collect()

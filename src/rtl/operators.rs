@@ -63,7 +63,7 @@ pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
 }
 
 /// Whether an adder subtracts: it has a carry of one, or adds a small negative constant.
-pub fn is_difference(y: &Bits, carry: Bit) -> bool {
+pub(crate) fn is_difference(y: &Bits, carry: Bit) -> bool {
     let is_small_negative =
         y.value().is_some() && y.sign() == Bit::ONE && y.signed_width() < y.len().min(18);
     carry == Bit::ONE || carry == Bit::ZERO && is_small_negative

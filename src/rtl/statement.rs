@@ -12,7 +12,7 @@ const LINE: usize = 112;
 #[derive(Default)]
 pub struct Block {
     /// The stage that begins here.
-    pub stage: Option<u32>,
+    pub(crate) stage: Option<u32>,
     pub heading: Vec<String>,
     /// The range and the name.
     pub declarations: Vec<(String, String)>,
@@ -20,13 +20,13 @@ pub struct Block {
 }
 
 /// Statements in a generate loop over `i`, or, without `passes`, outside any.
-pub struct Loop {
+pub(crate) struct Loop {
     pub passes: Option<usize>,
     pub label: String,
     pub statements: Vec<Statement>,
 }
 
-pub enum Statement {
+pub(crate) enum Statement {
     Comment(Vec<String>),
     Assign {
         target: String,
@@ -87,7 +87,7 @@ impl Loop {
 }
 
 /// Pads the left column to one width.
-pub fn aligned(mut rows: Vec<(String, String)>) -> Vec<(String, String)> {
+pub(crate) fn aligned(mut rows: Vec<(String, String)>) -> Vec<(String, String)> {
     let lengths = rows.iter().map(|(left, _)| left.len());
     let width = lengths.filter(|&it| it < LINE / 2).max().unwrap_or(0);
     rows.iter_mut()

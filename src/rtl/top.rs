@@ -14,7 +14,7 @@ use crate::dfg::c::INPUTS;
 
 #[derive(Template)]
 #[template(path = "common/datapath/top.sv", escape = "none")]
-pub struct Top<'a> {
+pub(crate) struct Top<'a> {
     pub body: Body<'a>,
     pub inputs: [WireId; 4],
     pub lane: Option<Lane<'a>>,

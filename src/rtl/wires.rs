@@ -25,9 +25,9 @@ const PLAIN_PIECES: usize = 3;
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"0[xX]([0-9a-fA-F]+)|-?[0-9]+").expect("the pattern is fixed"));
 
-pub type WireId = usize;
+pub(crate) type WireId = usize;
 
-pub struct Wire {
+pub(crate) struct Wire {
     pub name: String,
     range: Range<usize>,
     /// Its length, if it is an array.
@@ -40,7 +40,7 @@ pub struct Wire {
     read: Vec<Vec<bool>>,
 }
 
-pub struct Wires {
+pub(crate) struct Wires {
     wires: Vec<Wire>,
     taken: FxHashSet<String>,
     /// The numbers in the instructions' text, and whether each is in decimal there.
@@ -55,7 +55,7 @@ pub struct Wires {
 
 /// A bit of a wire.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Spot {
+pub(crate) struct Spot {
     pub wire: WireId,
     pub element: usize,
     pub index: usize,
@@ -65,7 +65,7 @@ pub struct Spot {
 
 /// A bit of an expression: of a wire, or else 0, and either may be inverted.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Tap {
+pub(crate) struct Tap {
     pub spot: Option<Spot>,
     pub inverted: bool,
 }
@@ -364,7 +364,7 @@ fn pattern(taps: &[Tap], test: impl Fn(Tap) -> bool) -> Bits {
 }
 
 /// A sized literal for constant bits: decimal, unless it is large or a mask.
-pub fn literal(bits: &Bits) -> String {
+pub(crate) fn literal(bits: &Bits) -> String {
     match (bits.len(), bits.value().unwrap_or(0)) {
         (1, value) => format!("1'b{value}"),
         (width, value @ 0..10_000) if value < 100 || !(value + 1).is_power_of_two() => {

@@ -17,7 +17,7 @@ const SAFE_FOR: Duration = Duration::from_secs(6 * 60 * 60);
 const KEPT_ENTRIES: usize = 200;
 const UNFINISHED: &str = "unfinished-";
 
-pub struct Cache {
+pub(crate) struct Cache {
     folder: PathBuf,
 }
 

@@ -8,20 +8,20 @@ use crate::extension::hex;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Failure {
-    pub reason: String,
+    pub(crate) reason: String,
     /// The instruction at fault, as assembly or as its name and form.
     pub instruction: Option<String>,
     pub pc: Option<u32>,
     pub thread: Option<usize>,
     pub cycle: Option<u32>,
     #[serde(flatten)]
-    pub wrong_value: Option<WrongValue>,
+    pub(crate) wrong_value: Option<WrongValue>,
     /// The likely cause.
-    pub hint: Option<String>,
+    pub(crate) hint: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct WrongValue {
+pub(crate) struct WrongValue {
     pub lane: usize,
     /// `a` to `d` in that lane.
     pub operands: Vec<u32>,
@@ -60,7 +60,7 @@ impl Failure {
     }
 
     /// The whole description, with the command that gives the failure again.
-    pub fn with_replay(&self, command: &str) -> String {
+    pub(crate) fn with_replay(&self, command: &str) -> String {
         format!("{self}\n  replay       {command}")
     }
 }

@@ -22,7 +22,7 @@ pub enum Ending {
 }
 
 #[derive(Default)]
-pub struct Job(Vec<u32>);
+pub(crate) struct Job(Vec<u32>);
 
 impl Job {
     pub fn words(mut self, words: impl IntoIterator<Item = u32>) -> Self {
@@ -83,7 +83,7 @@ impl Job {
 }
 
 /// What a bench wrote. After a run that broke off it is empty, and reads as zeros and empty lists.
-pub struct Answer {
+pub(crate) struct Answer {
     bytes: Vec<u8>,
     position: usize,
     said: String,

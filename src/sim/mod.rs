@@ -5,17 +5,19 @@
 
 mod cache;
 mod failure;
-pub mod job;
+pub(crate) mod job;
 mod program;
 mod report;
 pub mod values;
 pub mod verilator;
 
-pub use failure::{Failure, WrongValue};
+pub use failure::Failure;
+pub(crate) use failure::WrongValue;
 pub use job::Ending;
-pub use program::{Build, DEFAULT_STEP_LIMIT, Figures, Usage};
-pub use report::{
-    CaseResult, Coverage, DEFAULT_PROGRAMS, DEFAULT_SEED, HazardCount, MOST_PROGRAMS, Options,
-    Report, Shell,
+pub(crate) use program::{Build, DEFAULT_STEP_LIMIT};
+pub use program::{Figures, Usage};
+pub(crate) use report::{
+    CaseResult, Coverage, DEFAULT_PROGRAMS, DEFAULT_SEED, HazardCount, MOST_PROGRAMS, Shell,
 };
-pub use verilator::require_tools;
+pub use report::{Options, Report};
+pub(crate) use verilator::require_tools;

@@ -3,17 +3,17 @@
 use serde::Serialize;
 
 /// After this many instructions a program is taken never to end.
-pub const DEFAULT_STEP_LIMIT: u64 = 500_000_000;
+pub(crate) const DEFAULT_STEP_LIMIT: u64 = 500_000_000;
 
 /// A program that was compiled and simulated.
 pub struct Build {
     pub figures: Figures,
-    pub custom: Vec<Usage>,
+    pub(crate) custom: Vec<Usage>,
     /// The listing and the memory image as text, each with the ending of its file.
     pub files: [(&'static str, String); 2],
-    pub image: Vec<u8>,
+    pub(crate) image: Vec<u8>,
     /// Where the program leaves what `main` returns.
-    pub result_address: u32,
+    pub(crate) result_address: u32,
 }
 
 /// One build's figures: the RTL's if it ran, and otherwise the simulator's.
@@ -22,7 +22,7 @@ pub struct Figures {
     pub result: i32,
     pub cycles: Option<u64>,
     pub instructions: u64,
-    pub code_bytes: usize,
+    pub(crate) code_bytes: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]

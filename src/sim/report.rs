@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Failure;
 use crate::host::{FileSet, Result};
 
-pub const DEFAULT_SEED: u64 = 1;
-pub const DEFAULT_PROGRAMS: usize = 200;
-pub const MOST_PROGRAMS: usize = 1_000_000;
+pub(crate) const DEFAULT_SEED: u64 = 1;
+pub(crate) const DEFAULT_PROGRAMS: usize = 200;
+pub(crate) const MOST_PROGRAMS: usize = 1_000_000;
 
 #[derive(Clone)]
 pub struct Options {
@@ -38,7 +38,7 @@ impl Default for Options {
 pub struct CaseResult {
     /// Such as `unit/hash/sigma0` or `random/17`.
     pub name: String,
-    pub failure: Option<Failure>,
+    pub(crate) failure: Option<Failure>,
     pub time: Duration,
     /// The cycles that the whole core was clocked.
     pub cycles: u64,
@@ -54,11 +54,11 @@ impl CaseResult {
 pub struct Report {
     pub cases: Vec<CaseResult>,
     pub coverage: Coverage,
-    pub shells: Vec<Shell>,
+    pub(crate) shells: Vec<Shell>,
     /// Verilator's warnings about the hand-written datapaths.
-    pub warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     /// Any waveforms, with their programs. The rest of the report holds even if this is an error.
-    pub waves: Result<FileSet>,
+    pub(crate) waves: Result<FileSet>,
 }
 
 impl Report {
@@ -78,7 +78,7 @@ pub struct Coverage {
 
 impl Coverage {
     /// Each instruction and form that never ran, as `name (form)`.
-    pub fn never_run(&self) -> Vec<String> {
+    pub(crate) fn never_run(&self) -> Vec<String> {
         let mut missed = vec![];
         for (name, forms) in &self.instructions {
             let unused = forms.iter().filter(|&(_, &times)| times == 0);
@@ -91,13 +91,13 @@ impl Coverage {
 pub struct HazardCount {
     /// Its name in JSON.
     pub key: &'static str,
-    pub description: &'static str,
+    pub(crate) description: &'static str,
     pub times: u64,
 }
 
 /// A module that is simulated with nothing in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Shell {
+pub(crate) struct Shell {
     pub module: String,
     /// The module that holds it.
     pub inside: String,

@@ -31,7 +31,7 @@ const CORNERS: [u32; 22] = [
 ];
 const CORNER_BYTES: [u8; 6] = [0, 1, 0x7f, 0x80, 0xfe, 0xff];
 
-pub struct Values {
+pub(crate) struct Values {
     /// The constants of the expressions, and the values next to them, at which a comparison flips.
     constants: Vec<u32>,
 }

@@ -61,7 +61,7 @@ const PROGRAM: &str = "bench";
 const SOURCES: &str = "work";
 
 /// A design to turn into object files.
-pub struct Model {
+pub(crate) struct Model {
     /// What progress calls it.
     pub title: String,
     /// Its name in C++, and the name under which the harness finds it.
@@ -74,7 +74,7 @@ pub struct Model {
 }
 
 /// The C++ that drives the models of one family of cores.
-pub struct Harness {
+pub(crate) struct Harness {
     pub folder: Dir<'static>,
     /// The files in it that need no model.
     pub benches: &'static [&'static str],
@@ -92,7 +92,7 @@ impl Harness {
 }
 
 /// Fails, naming what is missing, unless the tools that a simulation needs are installed.
-pub fn require_tools() -> Result<()> {
+pub(crate) fn require_tools() -> Result<()> {
     find_tools().map(drop)
 }
 
@@ -105,7 +105,7 @@ fn find_tools() -> Result<[PathBuf; 2]> {
     problems.into_result().map(|()| found)
 }
 
-pub struct Verilator {
+pub(crate) struct Verilator {
     harness: &'static Harness,
     pub cache: Cache,
     verilator: PathBuf,
@@ -359,7 +359,7 @@ impl Verilator {
 }
 
 /// The error for a model that Verilator does not accept, with its errors and without its warnings.
-pub fn rejected(model: &Model, said: &str) -> Error {
+pub(crate) fn rejected(model: &Model, said: &str) -> Error {
     let mut in_error = false;
     let lines = said.lines().filter(|line| {
         if line.starts_with('%') {

@@ -13,25 +13,25 @@ pub struct Figures {
     /// LUTs used as logic.
     pub luts: u64,
     /// LUTs used as memory or as shift registers.
-    pub memory_luts: u64,
-    pub ffs: u64,
+    pub(crate) memory_luts: u64,
+    pub(crate) ffs: u64,
     pub dsps: u64,
     /// Block RAMs, in halves of 18 Kib.
-    pub brams: u64,
+    pub(crate) brams: u64,
     /// The cells on the longest path between registers or ports.
     pub depth: u32,
     /// The longest delay, before routing, if Yosys knows the timing of its cells.
-    pub delay_ns: Option<f64>,
+    pub(crate) delay_ns: Option<f64>,
 }
 
 impl Figures {
     /// LUTs as logic and as memory. An FPGA has one pool for both.
-    pub fn all_luts(&self) -> u64 {
+    pub(crate) fn all_luts(&self) -> u64 {
         self.luts + self.memory_luts
     }
 
     /// Two circuits side by side.
-    pub fn beside(self, other: Self) -> Self {
+    pub(crate) fn beside(self, other: Self) -> Self {
         Self {
             luts: self.luts + other.luts,
             memory_luts: self.memory_luts + other.memory_luts,

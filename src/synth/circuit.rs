@@ -25,7 +25,7 @@ enum Driver<'a> {
     Other(&'a str),
 }
 
-pub struct Circuit<'a> {
+pub(crate) struct Circuit<'a> {
     top: &'a str,
     drivers: Vec<Driver<'a>>,
     outputs: FxHashMap<(&'a str, usize), Net>,
@@ -33,7 +33,7 @@ pub struct Circuit<'a> {
 
 /// A value that a circuit does not define.
 #[derive(Clone, Copy)]
-pub enum Outside<'a> {
+pub(crate) enum Outside<'a> {
     Input {
         port: &'a str,
         bit: usize,
@@ -49,7 +49,7 @@ pub enum Outside<'a> {
 }
 
 /// The value of each net in each cycle, as far as it has been built.
-pub type Known = FxHashMap<(Net, u32), Literal>;
+pub(crate) type Known = FxHashMap<(Net, u32), Literal>;
 
 impl<'a> Circuit<'a> {
     pub fn new(netlist: &'a Netlist, top: &'a str) -> Result<Self> {

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::variable::{Trials, Variable};
 
 /// Twice a node's number, plus one if inverted. Node 0 is false.
-pub type Literal = u32;
+pub(crate) type Literal = u32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
@@ -18,14 +18,14 @@ enum Node {
 
 /// A variable that holds state. It starts as `first`, and then takes the value that `next` had in
 /// the step before.
-pub struct Latch {
+pub(crate) struct Latch {
     pub variable: Variable,
     pub first: bool,
     pub next: Literal,
 }
 
 /// Boolean functions of variables. Two functions of the same structure get the same literal.
-pub struct Formula {
+pub(crate) struct Formula {
     nodes: IndexSet<Node, FxBuildHasher>,
 }
 

@@ -16,8 +16,10 @@ mod yosys;
 
 pub use cells::Figures;
 pub use measure::{Mapping, Subject, measure};
-pub use prove::{Counterexample, Proof, Verdict, prove};
-pub use sequence::Earlier;
-pub use share::{Part, Share, UnitFigures};
-pub use verdicts::prove_design;
+pub(crate) use prove::Counterexample;
+pub use prove::{Proof, Verdict, prove};
+pub(crate) use sequence::Earlier;
+pub use share::Part;
+pub(crate) use share::UnitFigures;
+pub(crate) use verdicts::prove_design;
 pub use yosys::Sources;

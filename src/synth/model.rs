@@ -8,7 +8,7 @@ use crate::dfg::{Graph, Node, NodeId, Op};
 
 #[derive(Template)]
 #[template(path = "common/synth/model.sv", escape = "none")]
-pub struct Model {
+pub(crate) struct Model {
     instructions: Vec<Instruction>,
 }
 
@@ -25,11 +25,11 @@ struct Wire {
 }
 
 /// The name of the model's input port for the node `id`: an operand, or the lane's number.
-pub fn port_name(instruction: usize, id: NodeId) -> String {
+pub(crate) fn port_name(instruction: usize, id: NodeId) -> String {
     format!("in{instruction}_{}", id.index())
 }
 
-pub fn is_port(node: &Node) -> bool {
+pub(crate) fn is_port(node: &Node) -> bool {
     matches!(node.op, Op::Input(_) | Op::Gather(_) | Op::Lane)
 }
 

@@ -11,12 +11,12 @@ use serde::Deserialize;
 use crate::host::{Error, Result};
 
 /// A wire of one bit. An undefined value is a net without a driver.
-pub type Net = u32;
-pub const FALSE: Net = 0;
-pub const TRUE: Net = 1;
+pub(crate) type Net = u32;
+pub(crate) const FALSE: Net = 0;
+pub(crate) const TRUE: Net = 1;
 
 #[derive(Deserialize)]
-pub struct Netlist {
+pub(crate) struct Netlist {
     modules: BTreeMap<String, Module>,
 }
 
@@ -35,7 +35,7 @@ struct Port {
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Direction {
+pub(crate) enum Direction {
     Input,
     Output,
     Inout,
@@ -45,7 +45,7 @@ pub enum Direction {
 pub struct Cell {
     #[serde(rename = "type")]
     pub kind: String,
-    pub parameters: BTreeMap<String, serde_json::Value>,
+    pub(crate) parameters: BTreeMap<String, serde_json::Value>,
     #[serde(default)]
     port_directions: BTreeMap<String, Direction>,
     connections: BTreeMap<String, Vec<Bit>>,
@@ -61,7 +61,7 @@ enum Bit {
 
 /// One bit of a port, of a cell or of the top module.
 #[derive(Clone, Copy)]
-pub struct Pin<'a> {
+pub(crate) struct Pin<'a> {
     pub port: &'a str,
     pub bit: usize,
     pub is_output: bool,
@@ -69,7 +69,7 @@ pub struct Pin<'a> {
 }
 
 /// A module with everything below it.
-pub struct Flat<'a> {
+pub(crate) struct Flat<'a> {
     pub nets: usize,
     pub ports: Vec<Pin<'a>>,
     pub cells: Vec<(&'a Cell, Vec<Pin<'a>>)>,

@@ -76,7 +76,7 @@ pub struct Counterexample {
     /// Whether the result also depends on other cycles' inputs or on undefined values.
     pub depends_on_more: bool,
     /// What comes between the reset and the instruction. `None` is a cycle without an instruction.
-    pub earlier: Vec<Option<Earlier>>,
+    pub(crate) earlier: Vec<Option<Earlier>>,
 }
 
 #[derive(Template)]

@@ -14,20 +14,20 @@ use super::variable::{Phase, Trials, Variable};
 use crate::datapath::bits::index_width;
 use crate::host::Result;
 
-pub const PORTS: [&str; 7] = ["a", "b", "c", "d", "mask", "op", "start"];
-pub const MASK: usize = 4;
+pub(crate) const PORTS: [&str; 7] = ["a", "b", "c", "d", "mask", "op", "start"];
+pub(crate) const MASK: usize = 4;
 const OP: usize = 5;
 const START: usize = 6;
 
 /// An instruction that must run first for a fault to show.
 #[derive(Debug, Serialize)]
-pub struct Earlier {
+pub(crate) struct Earlier {
     pub op: usize,
     /// Each input, in the lane of the fault.
     pub inputs: Vec<u32>,
 }
 
-pub struct Protocol {
+pub(crate) struct Protocol {
     pub operations: usize,
     pub latency: u32,
     pub stalls: bool,

@@ -12,13 +12,13 @@ pub struct Part {
     pub name: &'static str,
     /// Vivado's name for it, with the package and the speed grade.
     #[serde(skip)]
-    pub package: &'static str,
+    pub(crate) package: &'static str,
     pub luts: u64,
     pub dsps: u64,
 }
 
 impl Part {
-    pub fn share(&self, figures: &Figures) -> Share {
+    pub(crate) fn share(&self, figures: &Figures) -> Share {
         Share {
             luts: figures.all_luts() as f64 / self.luts as f64,
             dsps: figures.dsps as f64 / self.dsps as f64,
@@ -28,7 +28,7 @@ impl Part {
 
 /// The fractions of a part that a circuit takes.
 #[derive(Serialize)]
-pub struct Share {
+pub(crate) struct Share {
     /// As logic and as memory.
     pub luts: f64,
     pub dsps: f64,
@@ -42,10 +42,10 @@ pub struct UnitFigures {
     #[serde(flatten)]
     pub datapath: Figures,
     /// The cost model's LUTs for a generated datapath without DSP blocks.
-    pub predicted_luts: Option<u64>,
+    pub(crate) predicted_luts: Option<u64>,
     /// The other parts of the unit, by name.
     pub around: BTreeMap<&'static str, Figures>,
     /// The datapath and all that is around it.
     pub total: Figures,
-    pub share: Share,
+    pub(crate) share: Share,
 }

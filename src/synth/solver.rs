@@ -16,7 +16,7 @@ const STEPS_OF_TRIALS: usize = 80;
 /// prove.
 const MERGE: &str = "&get; &fraig -x -C 20000; &put";
 
-pub enum Answer {
+pub(crate) enum Answer {
     Impossible,
     /// The inputs of each step, in the first trial. The goal is true in the last step.
     Possible(Vec<Trials>),
@@ -24,7 +24,7 @@ pub enum Answer {
 }
 
 /// Whether `goal` is true for any inputs, in any step.
-pub struct Question<'a> {
+pub(crate) struct Question<'a> {
     pub formula: &'a Formula,
     pub goal: Literal,
     pub latches: &'a [Latch],

@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use super::netlist::Net;
 
 /// The value of each variable in 64 trials, one in each bit. A variable that is missing is 0.
-pub type Trials = FxHashMap<Variable, u64>;
+pub(crate) type Trials = FxHashMap<Variable, u64>;
 
 /// What the unit is doing in a cycle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Phase {
+pub(crate) enum Phase {
     Reset,
     Idle,
     /// An instruction before the one under proof.
@@ -19,7 +19,7 @@ pub enum Phase {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Variable {
+pub(crate) enum Variable {
     /// A bit of an operand of the instruction under proof. `lane` is relative to the lane under
     /// proof, so that identical lanes give one formula, which is solved once.
     Operand {

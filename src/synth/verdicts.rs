@@ -10,7 +10,7 @@ use crate::verilog::handwritten::Checked;
 
 /// A verdict for each instruction of each unit, generated or written by hand, within `time_limit`.
 /// `emitted` has the top module and the sources of each datapath.
-pub fn prove_design(
+pub(crate) fn prove_design(
     design: &Design,
     emitted: Vec<(String, Sources)>,
     time_limit: Duration,

@@ -18,7 +18,7 @@ pub struct Sources {
     pub modules: Vec<(String, Vec<u8>)>,
 }
 
-pub struct Workspace {
+pub(crate) struct Workspace {
     folder: TempDir,
     yosys: PathBuf,
     /// The files to read, in order.

@@ -2,7 +2,7 @@
 
 /// The open conditionals, outermost first.
 #[derive(Default)]
-pub struct Branches(Vec<Branch>);
+pub(crate) struct Branches(Vec<Branch>);
 
 struct Branch {
     active: bool,

@@ -25,7 +25,7 @@ pub struct Module<'a> {
     is_package: bool,
 }
 
-pub struct Hierarchy<'a> {
+pub(crate) struct Hierarchy<'a> {
     files: &'a FileSet,
     /// Each Verilog file with its comments and strings turned into spaces.
     code: BTreeMap<&'a str, Vec<u8>>,
@@ -37,15 +37,15 @@ pub struct Hierarchy<'a> {
 pub struct Selection {
     pub files: FileSet,
     /// The files named on the command line, in order; the others are included.
-    pub compiled: Vec<String>,
+    pub(crate) compiled: Vec<String>,
     /// Each ends in `/`, or is empty for the root.
-    pub include_folders: BTreeSet<String>,
+    pub(crate) include_folders: BTreeSet<String>,
 }
 
 /// The names that a module's instances use, from which it can be declared. A connection by
 /// position gets a made-up name.
 #[derive(Default)]
-pub struct Connections {
+pub(crate) struct Connections {
     pub parameters: IndexSet<String>,
     pub ports: IndexSet<String>,
 }

@@ -2,19 +2,20 @@
 
 mod branches;
 pub mod handwritten;
-pub mod hierarchy;
+pub(crate) mod hierarchy;
 mod outline;
 mod paths;
 mod preprocess;
-pub mod spot;
+pub(crate) mod spot;
 mod syntax;
 mod walk;
 
-pub use outline::{
-    Declaration, bare_code, declarations, declared_modules, included_names, pattern,
-};
+pub(crate) use outline::{bare_code, declared_modules, included_names};
+pub use outline::{declarations, pattern};
 use paths::distance;
-pub use paths::{SYSTEMVERILOG, file_name, has_extension, is_systemverilog};
-pub use preprocess::{Macro, Preprocessor, blank_comments};
-pub use spot::{Spot, Word};
-pub use syntax::{Assignment, Instance, Parsed, Syntax, identifiers};
+pub use paths::file_name;
+pub(crate) use paths::{SYSTEMVERILOG, has_extension, is_systemverilog};
+pub use preprocess::blank_comments;
+pub(crate) use preprocess::{Macro, Preprocessor};
+pub(crate) use spot::{Spot, Word};
+pub(crate) use syntax::{Assignment, Instance, Parsed, Syntax, identifiers};

@@ -13,7 +13,7 @@ pub struct Declaration {
     pub name: String,
     /// From its keyword to the keyword that ends it.
     pub span: Range<usize>,
-    pub is_package: bool,
+    pub(crate) is_package: bool,
 }
 
 /// Compiles a pattern for ASCII code that has a name of ours or an identifier put into it.
@@ -22,13 +22,13 @@ pub fn pattern(text: &str) -> Regex {
 }
 
 /// The file name of each `include, in any `ifdef branch.
-pub fn included_names(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn included_names(code: &[u8]) -> impl Iterator<Item = &[u8]> {
     let includes = regex!(r#"(?-u)`include\s*"([^"]+)""#).captures_iter(code);
     includes.filter_map(|found| Some(found.get(1)?.as_bytes()))
 }
 
 /// The source with its comments and strings turned into spaces. The names of includes stay.
-pub fn bare_code(source: &[u8]) -> String {
+pub(crate) fn bare_code(source: &[u8]) -> String {
     let strings = regex!(r#"(?s-u)(`include\s*)?"(?:[^"\\\r\n]|\\.)*""#);
     let blank = |string: &Captures| match string.get(1) {
         Some(_) => string[0].to_vec(),
@@ -62,7 +62,7 @@ pub fn declarations(code: &str) -> Vec<Declaration> {
 }
 
 /// The names of the modules in `code`, which comes from [`bare_code`].
-pub fn declared_modules(code: &str) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn declared_modules(code: &str) -> impl Iterator<Item = String> + use<> {
     let modules = declarations(code).into_iter();
     modules.filter_map(|each| (!each.is_package).then_some(each.name))
 }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-pub const SYSTEMVERILOG: [&str; 7] = ["sv", "svh", "v", "vh", "svi", "inc", "h"];
+pub(crate) const SYSTEMVERILOG: [&str; 7] = ["sv", "svh", "v", "vh", "svi", "inc", "h"];
 
-pub fn is_systemverilog(path: &str) -> bool {
+pub(crate) fn is_systemverilog(path: &str) -> bool {
     has_extension(Path::new(path), &SYSTEMVERILOG)
 }
 
@@ -23,7 +23,7 @@ pub(super) fn distance(from: &str, to: &str) -> (Reverse<usize>, usize) {
     )
 }
 
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| {
         extensions
             .iter()

@@ -18,7 +18,7 @@ const MAX_EXPANSIONS: usize = 16;
 const LONGEST_CONSTANT: usize = 4096;
 
 #[derive(Clone, Debug)]
-pub struct Macro {
+pub(crate) struct Macro {
     pub file: String,
     /// Where the body stands in that file.
     pub span: Range<usize>,
@@ -40,7 +40,7 @@ impl Macro {
 
 /// Follows `define, `ifdef and `include. It expands no macro, so offsets stay as they are.
 #[derive(Clone)]
-pub struct Preprocessor<'a> {
+pub(crate) struct Preprocessor<'a> {
     files: &'a FileSet,
     pub macros: BTreeMap<String, Macro>,
     /// The files read so far, each once, in order.
@@ -51,7 +51,7 @@ pub struct Preprocessor<'a> {
 
 /// From an `ifdef or `ifndef to its `endif.
 #[derive(Clone)]
-pub struct Conditional {
+pub(crate) struct Conditional {
     pub file: String,
     /// The text of each branch.
     pub branches: Vec<Range<usize>>,
@@ -227,7 +227,11 @@ impl<'a> Preprocessor<'a> {
 }
 
 /// The file that `include "name"` in the file `from` means: the nearest one of that name.
-pub fn resolve_include<'a>(files: &'a FileSet, name: &str, from: &str) -> Option<&'a String> {
+pub(crate) fn resolve_include<'a>(
+    files: &'a FileSet,
+    name: &str,
+    from: &str,
+) -> Option<&'a String> {
     let name = name.trim_start_matches(['.', '/']);
     let is_named = |path: &&String| {
         path.strip_suffix(name)

@@ -7,9 +7,9 @@ use bstr::{ByteSlice, ByteVec};
 #[derive(Clone, Debug)]
 pub struct Spot {
     pub file: String,
-    pub offset: usize,
+    pub(crate) offset: usize,
     /// The indentation of whole new lines; `None` in the middle of a line.
-    pub indent: Option<String>,
+    pub(crate) indent: Option<String>,
 }
 
 impl Spot {
@@ -45,7 +45,7 @@ impl Spot {
     }
 
     /// At `offset`, in the middle of a line.
-    pub fn inline(file: &str, offset: usize) -> Self {
+    pub(crate) fn inline(file: &str, offset: usize) -> Self {
         Self {
             file: file.to_owned(),
             offset,
@@ -62,19 +62,19 @@ pub struct Word {
 }
 
 /// The text with a space for each byte outside ASCII, so that offsets hold in any encoding.
-pub fn ascii(text: &[u8]) -> String {
+pub(crate) fn ascii(text: &[u8]) -> String {
     let plain = |&byte: &u8| if byte.is_ascii() { byte } else { b' ' };
     Vec::from_iter(text.iter().map(plain)).into_string_lossy()
 }
 
-pub fn line_start(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_start(text: &[u8], offset: usize) -> usize {
     text[..offset]
         .rfind_byteset(b"\r\n")
         .map_or(0, |previous| previous + 1)
 }
 
 /// Just past the line end that follows `offset`.
-pub fn line_end(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_end(text: &[u8], offset: usize) -> usize {
     let end = text[offset..]
         .find_byteset(b"\r\n")
         .map(|length| offset + length);
@@ -84,7 +84,7 @@ pub fn line_end(text: &[u8], offset: usize) -> usize {
 }
 
 /// The line end in use around `offset`; a file can mix them.
-pub fn line_ending(text: &[u8], offset: usize) -> &'static str {
+pub(crate) fn line_ending(text: &[u8], offset: usize) -> &'static str {
     let ending = |end: usize| {
         ["\r\n", "\n", "\r"]
             .into_iter()
@@ -95,7 +95,7 @@ pub fn line_ending(text: &[u8], offset: usize) -> &'static str {
         .unwrap_or("\n")
 }
 
-pub fn indent_at(text: &[u8], offset: usize) -> String {
+pub(crate) fn indent_at(text: &[u8], offset: usize) -> String {
     let line = &text[line_start(text, offset)..];
     line.iter()
         .take_while(|byte| b" \t".contains(byte))

@@ -12,7 +12,7 @@ use crate::host::{Error, FileSet, Result, Source};
 pub struct Parsed<'a> {
     pub path: String,
     /// The macros in force at the end of the file.
-    pub preprocessor: Preprocessor<'a>,
+    pub(crate) preprocessor: Preprocessor<'a>,
     stock: &'a [u8],
     code: Source,
     tree: Tree,
@@ -38,7 +38,7 @@ impl<'a> Parsed<'a> {
         }
     }
 
-    pub fn root(&self) -> Syntax<'_> {
+    pub(crate) fn root(&self) -> Syntax<'_> {
         Syntax {
             file: self,
             node: self.tree.root_node(),
@@ -56,7 +56,7 @@ impl<'a> Parsed<'a> {
     }
 
     /// The `typedef` of a name.
-    pub fn typedef(&self, name: &str) -> Result<Syntax<'_>> {
+    pub(crate) fn typedef(&self, name: &str) -> Result<Syntax<'_>> {
         let typedefs = self.root().all("type_declaration");
         let named = typedefs.filter(|typedef| identifiers(typedef.text()).last() == Some(name));
         self.root().one(named, &format!("the typedef `{name}`"))
@@ -68,7 +68,7 @@ impl<'a> Parsed<'a> {
 }
 
 /// The identifiers, keywords and macro names in a piece of code.
-pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     let is_word = |word: &&str| word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(is_word)
@@ -81,12 +81,12 @@ pub struct Syntax<'a> {
     node: Node<'a>,
 }
 
-pub struct Assignment<'a> {
+pub(crate) struct Assignment<'a> {
     pub target: Syntax<'a>,
     pub value: Syntax<'a>,
 }
 
-pub struct Instance<'a> {
+pub(crate) struct Instance<'a> {
     pub whole: Syntax<'a>,
     pub module: &'a str,
 }
@@ -116,7 +116,7 @@ impl<'a> Syntax<'a> {
     }
 
     /// The names of the fields of a struct.
-    pub fn fields(self) -> Vec<String> {
+    pub(crate) fn fields(self) -> Vec<String> {
         let name = |field: Self| identifiers(field.text()).next().map(String::from);
         self.all("variable_decl_assignment")
             .filter_map(name)
@@ -124,16 +124,16 @@ impl<'a> Syntax<'a> {
     }
 
     /// The text on one line.
-    pub fn compact(self) -> String {
+    pub(crate) fn compact(self) -> String {
         itertools::join(self.text().split_whitespace(), " ")
     }
 
-    pub fn mentions(self, name: &str) -> bool {
+    pub(crate) fn mentions(self, name: &str) -> bool {
         identifiers(self.text()).any(|word| word == name)
     }
 
     /// Whether every `ifdef branch around this node also holds `other`.
-    pub fn comes_with(self, other: Self) -> bool {
+    pub(crate) fn comes_with(self, other: Self) -> bool {
         let conditionals = self.file.preprocessor.conditionals.iter();
         conditionals
             .filter_map(|conditional| conditional.branch_at(&self.file.path, self.start()))
@@ -144,12 +144,12 @@ impl<'a> Syntax<'a> {
         Self { node, ..self }
     }
 
-    pub fn children(self) -> Vec<Self> {
+    pub(crate) fn children(self) -> Vec<Self> {
         let parts = self.node.parts().into_iter();
         parts.map(|node| self.at(node)).collect()
     }
 
-    pub fn child(self, kind: &str) -> Option<Self> {
+    pub(crate) fn child(self, kind: &str) -> Option<Self> {
         self.node.part(&[kind]).map(|node| self.at(node))
     }
 
@@ -166,7 +166,7 @@ impl<'a> Syntax<'a> {
     }
 
     /// Continuous and blocking assignments.
-    pub fn assignments(self) -> impl Iterator<Item = Assignment<'a>> {
+    pub(crate) fn assignments(self) -> impl Iterator<Item = Assignment<'a>> {
         let kinds = [
             "net_assignment",
             "variable_assignment",
@@ -184,12 +184,12 @@ impl<'a> Syntax<'a> {
     }
 
     /// The assignments to the variable `name`, or to a part of it.
-    pub fn assignments_to(self, name: &str) -> impl Iterator<Item = Assignment<'a>> {
+    pub(crate) fn assignments_to(self, name: &str) -> impl Iterator<Item = Assignment<'a>> {
         self.assignments()
             .filter(move |it| identifiers(it.target.text()).next() == Some(name))
     }
 
-    pub fn instances(self) -> impl Iterator<Item = Instance<'a>> {
+    pub(crate) fn instances(self) -> impl Iterator<Item = Instance<'a>> {
         let instance = |whole: Self| {
             Some(Instance {
                 whole,
@@ -200,7 +200,7 @@ impl<'a> Syntax<'a> {
     }
 
     /// The one candidate, or an error that names this node's file and what was sought.
-    pub fn one<T: Located>(
+    pub(crate) fn one<T: Located>(
         self,
         candidates: impl IntoIterator<Item = T>,
         sought: &str,
@@ -218,7 +218,7 @@ impl<'a> Syntax<'a> {
             .help("misoforge edits only a place that it can tell from all others"))
     }
 
-    pub fn missing(self, sought: &str) -> Error {
+    pub(crate) fn missing(self, sought: &str) -> Error {
         let help = match self.node.syntax_error() {
             Some(fault) => format!(
                 "the syntax at line {} was not understood",
@@ -235,11 +235,11 @@ impl<'a> Syntax<'a> {
     }
 
     /// Before this node, indented like `like`.
-    pub fn before(self, like: Self) -> Spot {
+    pub(crate) fn before(self, like: Self) -> Spot {
         Spot::before(&self.file.path, self.file.stock, self.start(), like.start())
     }
 
-    pub fn after(self) -> Spot {
+    pub(crate) fn after(self) -> Spot {
         let Range { start, end } = self.span();
         Spot::after(&self.file.path, self.file.stock, end, start)
     }
@@ -250,7 +250,7 @@ impl<'a> Syntax<'a> {
     }
 
     /// After the last `item` of this node, just before its child `closer`.
-    pub fn tail(self, item: &'a str, closer: &str, sought: &str) -> Result<Spot> {
+    pub(crate) fn tail(self, item: &'a str, closer: &str, sought: &str) -> Result<Spot> {
         let closer = self
             .children()
             .into_iter()
@@ -263,7 +263,7 @@ impl<'a> Syntax<'a> {
     }
 
     /// After the last port of this module.
-    pub fn ports_tail(self) -> Result<Spot> {
+    pub(crate) fn ports_tail(self) -> Result<Spot> {
         let sought = "the port declarations in the module's header";
         let ports = self.first("list_of_port_declarations");
         let ports = ports.ok_or_else(|| self.missing(sought))?;
@@ -320,7 +320,7 @@ impl<'a> Instance<'a> {
 }
 
 /// Something at an offset in a file, so that an error can point at it.
-pub trait Located {
+pub(crate) trait Located {
     fn start(&self) -> usize;
 
     fn first_byte(&self) -> Range<usize> {

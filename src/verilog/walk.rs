@@ -11,7 +11,7 @@ pub fn parse(text: &str) -> Tree {
     parser.parse(text, None).expect("the parser has a language")
 }
 
-pub trait Walk<'a>: Copy {
+pub(crate) trait Walk<'a>: Copy {
     fn node(self) -> Node<'a>;
 
     fn is(self, kinds: &[&str]) -> bool {

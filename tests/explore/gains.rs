@@ -262,8 +262,8 @@ fn any_function_gives_valid_and_distinct_names() {
     };
     sandbox.write("p.ll", names.iter().enumerate().map(define).join(""));
     let run = json(&sandbox, "explore p.ll --max-input 1 --out out");
-    let stems = ["custom", "mix", &long[..40]];
-    let expected = stems.map(|stem| ["", "_2"].map(|nth| format!("{stem}_shift_xor{nth}")));
+    let stems = ["custom", "mix", &long[..28]];
+    let expected = stems.map(|stem| ["", "_v2"].map(|nth| format!("{stem}_shift_xor{nth}")));
     assert_eq!(
         selected(&run, "name").into_iter().sorted().collect_vec(),
         expected.concat()

@@ -151,7 +151,7 @@ fn sources<'a>(
 }
 
 /// The top module and the sources of each unit's datapath.
-pub fn datapath_sources(design: &BoundDesign) -> Result<Vec<(String, Sources)>> {
+pub(crate) fn datapath_sources(design: &BoundDesign) -> Result<Vec<(String, Sources)>> {
     let units = design.each_unit();
     units
         .map(|unit| Ok((unit.1.names.datapath.clone(), sources(design, [unit])?)))
@@ -159,7 +159,7 @@ pub fn datapath_sources(design: &BoundDesign) -> Result<Vec<(String, Sources)>> 
 }
 
 /// The figures of each unit. Lanes that are all alike are mapped once.
-pub fn measure_design(design: &BoundDesign, dsps: bool) -> Result<Vec<UnitFigures>> {
+pub(crate) fn measure_design(design: &BoundDesign, dsps: bool) -> Result<Vec<UnitFigures>> {
     let _progress = Progress::step("Synthesising with Yosys");
     let datapath = |built: &BuiltUnit| {
         let alike = built.datapath.hardware.as_ref().is_some_and(|hardware| {

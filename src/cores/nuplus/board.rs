@@ -2,7 +2,7 @@
 
 use crate::synth::Part;
 
-pub const PART: Part = Part {
+pub(crate) const PART: Part = Part {
     name: "xc7a100t",
     package: "xc7a100tcsg324-1",
     luts: 63_400,
@@ -10,4 +10,4 @@ pub const PART: Part = Part {
 };
 
 /// The core runs on the memory controller's clock of 50 MHz.
-pub const CLOCK_PERIOD_NS: u32 = 20;
+pub(crate) const CLOCK_PERIOD_NS: u32 = 20;

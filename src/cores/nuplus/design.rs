@@ -18,7 +18,7 @@ pub struct BoundDesign {
     pub core: Arc<Tree>,
     /// One for each of `extension.units`.
     pub units: Vec<BuiltUnit>,
-    pub staging: Option<Staging>,
+    pub(crate) staging: Option<Staging>,
     /// The label in `alu_op_t` of each instruction's opcode.
     labels: BTreeMap<u8, String>,
 }
@@ -33,14 +33,14 @@ pub struct BuiltUnit {
 /// Every SystemVerilog name of a unit. None is a keyword or is in use in the core.
 pub struct UnitNames {
     /// The `my` of `my_pipe` and `my_valid`: the unit's name, prefixed if the core uses it already.
-    pub stem: String,
+    pub(crate) stem: String,
     pub module: String,
     pub datapath: String,
     /// Its label in `pipeline_disp_t`.
-    pub pipe: String,
+    pub(crate) pipe: String,
 }
 
-pub struct Staging {
+pub(crate) struct Staging {
     pub opcode: u8,
     pub label: String,
     /// Staging is decoded for the first unit that needs it, and the others listen in.
@@ -86,12 +86,14 @@ impl BoundDesign {
         }
     }
 
-    pub fn each_unit(&self) -> impl Iterator<Item = (&Unit, &BuiltUnit)> + Clone {
+    pub(crate) fn each_unit(&self) -> impl Iterator<Item = (&Unit, &BuiltUnit)> + Clone {
         self.extension.units.iter().zip(&self.units)
     }
 
     /// Every instruction with its unit, in the order of the config.
-    pub fn each_instruction(&self) -> impl Iterator<Item = (&Instruction, &Unit, &BuiltUnit)> {
+    pub(crate) fn each_instruction(
+        &self,
+    ) -> impl Iterator<Item = (&Instruction, &Unit, &BuiltUnit)> {
         self.extension.instructions().filter_map(|instruction| {
             let holds = |(unit, _): &(&Unit, _)| {
                 unit.instructions
@@ -109,7 +111,7 @@ impl BoundDesign {
     }
 
     /// The labels that `alu_op_t` does not have yet.
-    pub fn new_labels(&self) -> Vec<(&str, u8)> {
+    pub(crate) fn new_labels(&self) -> Vec<(&str, u8)> {
         let instructions = self.extension.instructions();
         let own = instructions.map(|each| (self.label(each), each.opcode));
         let staging = self.staging.iter();
@@ -121,7 +123,7 @@ impl BoundDesign {
 
 impl BuiltUnit {
     /// The output ports, with their types.
-    pub fn outputs(&self, core: &Tree) -> Vec<(String, &'static str)> {
+    pub(crate) fn outputs(&self, core: &Tree) -> Vec<(String, &'static str)> {
         let stop = self
             .datapath
             .stalls
@@ -130,7 +132,7 @@ impl BuiltUnit {
     }
 
     /// The most results that can still reach writeback after issue has stopped.
-    pub fn results_in_flight(&self) -> u32 {
+    pub(crate) fn results_in_flight(&self) -> u32 {
         if self.datapath.stalls {
             STALLING_CAPACITY
         } else {

@@ -3,7 +3,7 @@
 pub(super) mod area;
 pub mod bench;
 pub(super) mod board;
-pub mod codegen;
+pub(crate) mod codegen;
 pub mod cost;
 mod design;
 pub mod emit;
@@ -16,6 +16,7 @@ pub mod tablegen;
 pub mod tree;
 mod trees;
 
-pub use design::BoundDesign;
+pub(crate) use design::BoundDesign;
 use design::{BuiltUnit, UnitNames};
-pub use trees::{Patched, Trees};
+pub use trees::Patched;
+pub(crate) use trees::Trees;

@@ -39,7 +39,7 @@ pub fn files(design: &BoundDesign, toolchain: Option<&Toolchain>) -> Result<File
 }
 
 /// The patched sources among the [`files`], by their paths in the core.
-pub fn patched_sources(files: &FileSet) -> FileSet {
+pub(crate) fn patched_sources(files: &FileSet) -> FileSet {
     let source = |(path, text): (&String, &Vec<u8>)| {
         Some((path.strip_prefix(SOURCES)?.to_owned(), text.clone()))
     };

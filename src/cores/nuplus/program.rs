@@ -44,7 +44,7 @@ pub fn build(module: &Module, target: &Target, step_limit: u64) -> Result<Build>
 }
 
 /// The RTL's figures, or why the program did not finish there.
-pub fn run_on(bench: &CoreBench, build: &Build) -> Result<Result<Figures, String>> {
+pub(crate) fn run_on(bench: &CoreBench, build: &Build) -> Result<Result<Figures, String>> {
     let cycle_limit = MOST_CYCLES_EACH * build.figures.instructions;
     let run = bench.run(&Program::new(&build.image, cycle_limit))?;
     let figures = Figures {

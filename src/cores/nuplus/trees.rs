@@ -61,7 +61,7 @@ impl Trees {
         Ok(room(&*self.core()?, self.toolchain()?))
     }
 
-    pub fn bind(&self, design: &Design) -> Result<BoundDesign> {
+    pub(crate) fn bind(&self, design: &Design) -> Result<BoundDesign> {
         Ok(BoundDesign::new(design, self.core()?))
     }
 
@@ -74,7 +74,7 @@ impl Trees {
     }
 
     /// Each folder of sources, with the name of its tree and the folder that the user named.
-    pub fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
+    pub(crate) fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
         let core = self.core()?;
         let of_core = (core.sources.iter().zip(core.root.iter().cycle()))
             .map(|(sources, root)| ("core", sources.clone(), root.clone()));

@@ -8,7 +8,7 @@ use crate::datapath::cost::Operator;
 use crate::datapath::netlist::{Cell, Net};
 
 /// A wider divisor is subtracted in two halves, side by side, to keep a step within a cycle.
-pub const WHOLE_DIVISOR_BITS: usize = 40;
+pub(crate) const WHOLE_DIVISOR_BITS: usize = 40;
 const FULL_ADDER_EXTRA: f32 = 0.5;
 
 impl Mapper<'_> {

@@ -9,7 +9,7 @@ use super::typed::Type;
 use crate::dfg::{Builder, NodeId, Op, SyntaxError, mask};
 
 /// A comparison, `min` or `max` in the text.
-pub struct Comparison {
+pub(crate) struct Comparison {
     pub node: NodeId,
     /// Where each operand of the node is written.
     pub operands: [Range<usize>; 2],

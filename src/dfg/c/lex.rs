@@ -8,7 +8,7 @@ use super::typed::Type;
 use crate::dfg::{SyntaxError, mask};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum TokenKind {
+pub(crate) enum TokenKind {
     Word,
     Number(u64, Type),
     Symbol,
@@ -16,7 +16,7 @@ pub enum TokenKind {
 }
 
 #[derive(Clone)]
-pub struct Token {
+pub(crate) struct Token {
     pub kind: TokenKind,
     pub span: Range<usize>,
 }
@@ -29,7 +29,7 @@ const SYMBOLS: [&str; 32] = [
 
 /// C first joins each line that ends in a backslash to the next, also inside a comment or a token.
 /// An error of `read` is moved to its place in `text`.
-pub fn with_lines_joined<T>(
+pub(crate) fn with_lines_joined<T>(
     text: &str,
     read: impl FnOnce(&str) -> Result<T, SyntaxError>,
 ) -> Result<T, SyntaxError> {
@@ -44,7 +44,7 @@ pub fn with_lines_joined<T>(
     })
 }
 
-pub fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
+pub(crate) fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
     let mut tokens = Vec::new();
     let mut start = 0;
     while let Some(first) = text[start..].chars().next() {

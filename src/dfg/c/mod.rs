@@ -13,9 +13,9 @@ use super::{Builder, Graph, Op, SyntaxError};
 use typed::Type;
 
 /// The names of the inputs, in order.
-pub const INPUTS: [&str; 4] = ["a", "b", "c", "d"];
+pub(crate) const INPUTS: [&str; 4] = ["a", "b", "c", "d"];
 /// The bits of `imm`, which is signed.
-pub const IMMEDIATE_BITS: u8 = 9;
+pub(crate) const IMMEDIATE_BITS: u8 = 9;
 
 /// The type of the elements that are packed into each 32-bit lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -26,7 +26,7 @@ fn besides_inputs<'a>() -> impl Iterator<Item = &'a str> {
     FUNCTIONS.map(|(name, _)| name).into_iter().chain(KEYWORDS)
 }
 
-pub fn is_built_in(name: &str) -> bool {
+pub(crate) fn is_built_in(name: &str) -> bool {
     INPUTS.contains(&name) || besides_inputs().contains(&name)
 }
 
@@ -35,7 +35,7 @@ pub fn function(name: &str) -> Option<Op> {
     Some(op)
 }
 
-pub fn undeclared<'a>(
+pub(crate) fn undeclared<'a>(
     name: &str,
     span: Range<usize>,
     variables: impl Iterator<Item = &'a str>,

@@ -14,7 +14,7 @@ const MAX_NESTING: usize = 256;
 
 type Parsed<T = Value> = Result<T, SyntaxError>;
 
-pub struct Body {
+pub(crate) struct Body {
     pub value: Value,
     pub immediate: bool,
     pub is_sum: bool,

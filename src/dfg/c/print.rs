@@ -78,7 +78,7 @@ fn noun(op: Op) -> &'static str {
 
 /// Whether to print rotations as `rotr`; LLVM keeps only left ones. The author likely wrote `rotr`
 /// if a rotated value is also shifted right, or if that makes the counts smaller.
-pub fn rotates_right(graph: &Graph) -> bool {
+pub(crate) fn rotates_right(graph: &Graph) -> bool {
     let by_constant = |op| {
         let nodes = graph.nodes().filter(move |(_, node)| node.op == op);
         nodes.filter_map(|(_, node)| Some((node.operands[0], graph[node.operands[1]].constant()?)))

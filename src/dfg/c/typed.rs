@@ -19,21 +19,21 @@ const TYPE_WORDS: [&str; 10] = [
 
 impl Type {
     pub const INT: Self = Self::new(32, true);
-    pub const UNSIGNED: Self = Self::new(32, false);
-    pub const INT64: Self = Self::new(64, true);
-    pub const UINT64: Self = Self::new(64, false);
+    pub(crate) const UNSIGNED: Self = Self::new(32, false);
+    pub(crate) const INT64: Self = Self::new(64, true);
+    pub(crate) const UINT64: Self = Self::new(64, false);
 
     pub const fn new(bits: Width, signed: bool) -> Self {
         Self { bits, signed }
     }
 
     /// Whether `word` can be part of a type's name.
-    pub fn is_word(word: &str) -> bool {
+    pub(crate) fn is_word(word: &str) -> bool {
         TYPE_WORDS.contains(&word) || Self::from_stdint(word).is_some()
     }
 
     /// The type that these words name, if its width and sign are the same on every machine.
-    pub fn from_words(mut words: Vec<&str>) -> Option<Self> {
+    pub(crate) fn from_words(mut words: Vec<&str>) -> Option<Self> {
         let signed = !words.contains(&"unsigned");
         words.retain(|&word| word != "const");
         words.sort_by_key(|&word| TYPE_WORDS.iter().position(|&known| known == word));
@@ -56,7 +56,7 @@ impl Type {
         Some(Self::new(bits.parse().ok()?, sign.is_empty()))
     }
 
-    pub fn promoted(self) -> Self {
+    pub(crate) fn promoted(self) -> Self {
         if self.bits < 32 { Self::INT } else { self }
     }
 
@@ -77,12 +77,12 @@ impl fmt::Display for Type {
 
 #[derive(Clone, Copy)]
 pub struct Value {
-    pub node: NodeId,
+    pub(crate) node: NodeId,
     pub c_type: Type,
 }
 
 impl Value {
-    pub fn convert(self, builder: &mut Builder, c_type: Type) -> Self {
+    pub(crate) fn convert(self, builder: &mut Builder, c_type: Type) -> Self {
         Self {
             node: builder.resize(self.node, c_type.bits, self.c_type.signed),
             c_type,
@@ -130,7 +130,7 @@ impl Value {
         }
     }
 
-    pub fn logical_not(self, builder: &mut Builder) -> Self {
+    pub(crate) fn logical_not(self, builder: &mut Builder) -> Self {
         let zero = builder.with_constant(Op::Eq, self.node, 0);
         Self::from_truth(builder, zero)
     }
@@ -186,7 +186,7 @@ impl Value {
 
 /// How a binary operator converts its operands, and the graph operator for each signedness.
 #[derive(Clone, Copy)]
-pub enum Binary {
+pub(crate) enum Binary {
     Usual { signed: Op, unsigned: Op },
     Mirrored { signed: Op, unsigned: Op },
     Shift { signed: Op, unsigned: Op },

@@ -13,7 +13,7 @@ use crate::extension::{Config, Extension, History, Room};
 use crate::flow::generate;
 use crate::host::{self, FileSet, OutputFolder, Source};
 
-pub const SELECTED: &str = "selected.toml";
+pub(crate) const SELECTED: &str = "selected.toml";
 /// Lists the files that `explore` made, apart from those of `gen` in the same folder.
 const RECORD: &str = "explore.json";
 const REGISTER_WIDTH: u8 = 32;
@@ -41,7 +41,7 @@ fn id(instruction: &Selected) -> String {
 }
 
 /// A selection as a config, and as `gen` will read that.
-pub struct Written {
+pub(crate) struct Written {
     pub config: Config,
     pub extension: Extension,
     /// That of each instruction's unit.
@@ -49,7 +49,7 @@ pub struct Written {
 }
 
 /// The core that a selection is for, and the folder that it goes to.
-pub struct Destination {
+pub(crate) struct Destination {
     pub core: Core,
     room: Room,
     pub folder: OutputFolder,

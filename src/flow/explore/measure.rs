@@ -17,7 +17,7 @@ fn options(request: &Request, out: &Path) -> generate::Options {
 }
 
 /// Refuses, before anything is written, a folder that [`measure`] would refuse.
-pub fn check_folder(config: &Config, out: &Path, request: &Request) -> Result<()> {
+pub(crate) fn check_folder(config: &Config, out: &Path, request: &Request) -> Result<()> {
     generate::generate(config, &options(request, out))?.check_folder()
 }
 

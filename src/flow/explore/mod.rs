@@ -22,12 +22,12 @@ use crate::host::{FileSet, Progress, Result};
 use crate::llvm::{Input, Purpose};
 use crate::sim::require_tools;
 pub use apply::apply;
-pub use config::SELECTED;
-pub use outcome::{Exploration, Measured, Share};
-pub use request::{Candidates, Request};
+pub(crate) use config::SELECTED;
+pub(crate) use outcome::{Exploration, Measured, Share};
+pub(crate) use request::{Candidates, Request};
 
-pub const FRONT: &str = "front.json";
-pub const REPORT: &str = "report.html";
+pub(crate) const FRONT: &str = "front.json";
+pub(crate) const REPORT: &str = "report.html";
 const DEFAULT_INSTRUCTIONS: usize = 16;
 /// The share of the core's area that a selection may add by default, in percent.
 const DEFAULT_AREA: u64 = 5;

@@ -15,35 +15,35 @@ const MOST_SHARES: usize = 10;
 pub struct Exploration {
     pub name: String,
     pub out: String,
-    pub area_unit: String,
+    pub(crate) area_unit: String,
     pub weights: WeightSource,
     /// Whether nothing says how often each block runs, so that every share, cost and gain is a guess.
-    pub guessed: bool,
-    pub hot_functions: Vec<Share>,
+    pub(crate) guessed: bool,
+    pub(crate) hot_functions: Vec<Share>,
     /// What the stock core's time goes on: loads and stores, branches and so on.
-    pub work: Vec<Share>,
+    pub(crate) work: Vec<Share>,
     pub candidates: usize,
     pub evaluations: usize,
     pub base_cost: u64,
     pub front: Vec<FrontPoint>,
     pub selected: Selection,
-    pub selected_by: &'static str,
+    pub(crate) selected_by: &'static str,
     /// The most area that the selection was allowed.
-    pub area_limit: Option<u64>,
+    pub(crate) area_limit: Option<u64>,
     /// The instructions retired without the selection, over those with it: the simulator's count
     /// where the whole program was run, and otherwise `model_gain`.
-    pub estimated_gain: f64,
-    pub estimated_by: &'static str,
+    pub(crate) estimated_gain: f64,
+    pub(crate) estimated_by: &'static str,
     /// The same by the cost model alone.
-    pub model_gain: f64,
+    pub(crate) model_gain: f64,
     /// Why there is no `selected.toml`.
-    pub not_built: Option<String>,
-    pub measured: Option<Measured>,
-    pub notes: Vec<String>,
+    pub(crate) not_built: Option<String>,
+    pub(crate) measured: Option<Measured>,
+    pub(crate) notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Share {
+pub(crate) struct Share {
     pub name: String,
     /// Of the weighted instructions.
     pub share: f64,
@@ -67,7 +67,7 @@ impl FrontPoint {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Measured {
+pub(crate) struct Measured {
     /// The cases of the regression.
     pub passed: usize,
     pub failed: usize,

@@ -21,9 +21,9 @@ pub struct Request {
     pub candidates: Candidates,
     pub weights: Option<PathBuf>,
     /// Leaves a program with a `main` unrun.
-    pub no_profile: bool,
+    pub(crate) no_profile: bool,
     /// A program that has not ended after this many instructions is stopped.
-    pub step_limit: u64,
+    pub(crate) step_limit: u64,
     /// With any limit, the fastest point is selected, and otherwise the smallest that is nearly as fast.
     pub budget: Budget,
     pub seed: u64,
@@ -32,7 +32,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn has_limit(&self) -> bool {
+    pub(crate) fn has_limit(&self) -> bool {
         self.budget.instructions.is_some() || self.budget.area.is_some()
     }
 }

@@ -27,9 +27,9 @@ struct Earlier {
 
 #[derive(Default)]
 pub struct Written {
-    pub changes: Changes,
+    pub(crate) changes: Changes,
     /// The instructions whose programs must be compiled again.
-    pub outdated: Vec<String>,
+    pub(crate) outdated: Vec<String>,
 }
 
 impl Generated {
@@ -60,7 +60,7 @@ impl Generated {
     }
 
     /// What `write` would change, even if it would refuse because a tree is not named.
-    pub fn drift(&self, force: bool) -> Result<Changes> {
+    pub(crate) fn drift(&self, force: bool) -> Result<Changes> {
         if !force && self.is_there_with_toolchain()? {
             return Ok(Changes::default());
         }
@@ -69,7 +69,7 @@ impl Generated {
     }
 
     /// Fails where `write` would without `force`, for a tree that is not named or for an opcode.
-    pub fn check_folder(&self) -> Result<()> {
+    pub(crate) fn check_folder(&self) -> Result<()> {
         if self.is_there_with_toolchain()? {
             return Ok(());
         }
@@ -144,7 +144,7 @@ impl Earlier {
 }
 
 /// The histories that `gen` would hold an extension for `core` to, in the folder `out`.
-pub fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
+pub(crate) fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
     let folder = OutputFolder::new(out, MANIFEST);
     let earlier: Earlier = folder.parse(folder.recorded_facts()?)?;
     earlier.histories(core, &folder)
@@ -152,7 +152,7 @@ pub fn histories(core: &Core, out: &Path) -> Result<Vec<History>> {
 
 /// Refuses an output folder among a tree's sources: the output would be compiled with them, and
 /// sources under its `core/` would be overwritten.
-pub fn keep_out_of_sources(core: &Core, out: &Path) -> Result<()> {
+pub(crate) fn keep_out_of_sources(core: &Core, out: &Path) -> Result<()> {
     let resolved = host::resolve(out)?;
     for (tree, sources, root) in core.source_folders()? {
         let sources = host::resolve(&sources)?;

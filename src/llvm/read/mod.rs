@@ -12,7 +12,7 @@ use super::layout::Layout;
 
 /// How one function's copy relates to LLVM's own objects.
 #[derive(Default)]
-pub struct Origins {
+pub(crate) struct Origins {
     /// For each instruction, the LLVM instruction that it is, or is a part of.
     pub insts: Vec<ValueRef>,
     /// An LLVM value for each value that has one; the inner parts of a `getelementptr` have none.

@@ -17,7 +17,7 @@ use crate::rtl::wires::WireId;
 const DELAY_LINE: u32 = 3;
 
 #[derive(Default)]
-pub struct Registers {
+pub(crate) struct Registers {
     /// For the stage after the one that computes them, the bits that are read later, and when.
     planned: BTreeMap<u32, Vec<(Bit, u32)>>,
     /// For each wire and the stage that computes it, the bits that each later stage reads.

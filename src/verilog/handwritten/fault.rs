@@ -21,7 +21,7 @@ impl Fault {
         }
     }
 
-    pub fn into_error(self, source: &Source, expanded: &Expanded) -> Error {
+    pub(crate) fn into_error(self, source: &Source, expanded: &Expanded) -> Error {
         Error::new(self.cause)
             .at(source, expanded.line_at(self.at, source))
             .help(self.help)

@@ -25,7 +25,7 @@ const ACTS_AFAR: &[&str] = &[
     "package_import_declaration",
     "specify_block",
 ];
-pub const TIMING: &[&str] = &[
+pub(crate) const TIMING: &[&str] = &[
     "delay_control",
     "delay2",
     "delay3",
@@ -40,7 +40,7 @@ const WRITING_TASKS: &[&str] = &[
 ];
 
 /// Whether `node` only watches, as an assertion does: it changes no name for which `matters` holds.
-pub fn only_watches(code: &Code, node: Node, matters: &impl Fn(Node) -> bool) -> bool {
+pub(crate) fn only_watches(code: &Code, node: Node, matters: &impl Fn(Node) -> bool) -> bool {
     let writes = |access: &Access| {
         let member = |step: &Step| matches!(step, Step::Member(name) if matters(*name));
         access.is_write()
@@ -84,7 +84,7 @@ fn is_checker(code: &Code, instance: Node) -> bool {
 }
 
 /// The code without the items and statements that only watch.
-pub fn acting<'a>(code: &Code<'a>, matters: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
+pub(crate) fn acting<'a>(code: &Code<'a>, matters: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
     let mut nodes = vec![];
     let mut pending = vec![(code.root, false)];
     while let Some((node, is_item)) = pending.pop() {

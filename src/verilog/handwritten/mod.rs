@@ -39,7 +39,7 @@ const SYNTHESIS: &[&str] = &["SYNTHESIS"];
 const VERILATOR: &[&str] = TOOLS[2];
 
 /// A file in which no difference was found.
-pub struct Checked {
+pub(crate) struct Checked {
     source: Source,
     /// Why the check could not read all of the file.
     incomplete: Option<Error>,

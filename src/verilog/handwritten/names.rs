@@ -8,8 +8,8 @@ use tree_sitter::{Node, Tree};
 
 use crate::verilog::walk::Walk;
 
-pub const NAMES: &[&str] = &["simple_identifier", "escaped_identifier"];
-pub const ROUTINES: &[&str] = &["function_declaration", "task_declaration"];
+pub(crate) const NAMES: &[&str] = &["simple_identifier", "escaped_identifier"];
+pub(crate) const ROUTINES: &[&str] = &["function_declaration", "task_declaration"];
 const SCOPES: &[&str] = &[
     "seq_block",
     "loop_statement",
@@ -34,7 +34,7 @@ const ASSIGNMENTS: &[&str] = &[
 
 /// What a name stands for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Meaning {
+pub(crate) enum Meaning {
     Signal,
     /// A parameter, a genvar or a name of an enum.
     Constant,
@@ -44,7 +44,7 @@ pub enum Meaning {
     Module,
 }
 
-pub struct Declaration<'a> {
+pub(crate) struct Declaration<'a> {
     /// Its index in `Code::declarations`.
     pub id: usize,
     pub name: Node<'a>,
@@ -60,7 +60,7 @@ impl Declaration<'_> {
 }
 
 /// A use of a name, with the selects and members that follow it.
-pub struct Access<'a> {
+pub(crate) struct Access<'a> {
     pub name: Node<'a>,
     pub span: Range<usize>,
     /// Its text without spaces.
@@ -73,7 +73,7 @@ pub struct Access<'a> {
     pub reads: bool,
 }
 
-pub enum Step<'a> {
+pub(crate) enum Step<'a> {
     Member(Node<'a>),
     /// What stands between the brackets.
     Select(Node<'a>),
@@ -115,7 +115,7 @@ impl Access<'_> {
     }
 }
 
-pub struct Code<'a> {
+pub(crate) struct Code<'a> {
     pub root: Node<'a>,
     pub source: &'a str,
     pub declarations: Vec<Declaration<'a>>,

@@ -14,7 +14,7 @@ const DEEPEST: usize = 64;
 const MOST_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
-pub struct Expanded {
+pub(crate) struct Expanded {
     pub text: String,
     /// The error for the first `include, or the first macro that this file does not define.
     pub foreign: Option<Error>,

@@ -16,7 +16,7 @@ const CONTINUOUS: &[&str] = &[
     "gate_instantiation",
 ];
 
-pub struct Processes<'a> {
+pub(crate) struct Processes<'a> {
     code: &'a Code<'a>,
     /// The nodes outside assertions and messages.
     acting: FxHashSet<Node<'a>>,
@@ -35,7 +35,7 @@ fn is_clocked(block: Node) -> bool {
     control(block).is_some_and(|control| control.has(&["edge_identifier"]))
 }
 
-pub fn is_combinational(node: Node) -> bool {
+pub(crate) fn is_combinational(node: Node) -> bool {
     node.is(&["always_construct"]) && !is_clocked(node)
 }
 

@@ -21,7 +21,7 @@ const DEEPEST_TYPE: usize = 16;
 struct Wrap(Range<usize>, String, String);
 
 /// The text with each implied `'x` written out. Every line keeps its number.
-pub fn with_explicit_x(text: &str) -> String {
+pub(crate) fn with_explicit_x(text: &str) -> String {
     let tree = parse(text);
     let code = Code::new(&tree, text);
     let processes = Processes::new(&code);

@@ -31,14 +31,14 @@ static HARNESS: Harness = Harness {
 const MOST_THREADS: usize = 32;
 
 /// What to build.
-pub struct Parts {
+pub(crate) struct Parts {
     /// The units that need a bench of their own, by index.
     pub units: BTreeSet<usize>,
     pub core: bool,
     pub wave: bool,
 }
 
-pub struct Benches {
+pub(crate) struct Benches {
     pub units: BTreeMap<usize, UnitBench>,
     pub core: Option<CoreBench>,
 }
@@ -58,7 +58,7 @@ impl CoreBench {
 }
 
 /// Refuses lane and thread counts that the bench cannot drive, or with which the stock core fails.
-pub fn check_shape(core: &Tree) -> Result<()> {
+pub(crate) fn check_shape(core: &Tree) -> Result<()> {
     let &Tree { lanes, threads, .. } = core;
     if lanes != LANES {
         return Err(Error::new(format!(
@@ -83,7 +83,7 @@ pub fn check_shape(core: &Tree) -> Result<()> {
 
 /// Refuses a hand-written datapath that simulation and synthesis treat differently. Otherwise gives
 /// Verilator's warnings about it.
-pub fn check_handwritten(design: &BoundDesign, sources: &FileSet) -> Result<Vec<String>> {
+pub(crate) fn check_handwritten(design: &BoundDesign, sources: &FileSet) -> Result<Vec<String>> {
     let units = design.extension.units.iter().enumerate();
     let mut warnings = vec![];
     for (index, own) in units.filter_map(|(index, unit)| Some((index, unit.handwritten.as_ref()?)))
@@ -158,7 +158,7 @@ impl Benches {
     }
 }
 
-pub fn longest_latency(design: &BoundDesign) -> u32 {
+pub(crate) fn longest_latency(design: &BoundDesign) -> u32 {
     let latencies = design.units.iter().map(|unit| unit.latency);
     latencies.max().unwrap_or(0)
 }

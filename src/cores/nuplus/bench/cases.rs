@@ -19,7 +19,7 @@ const MEMORY_DELAYS: [u32; 4] = [4, 12, 30, 80];
 /// Long enough that all threads queue behind one miss.
 const DIRECTED_MEMORY_DELAY: RangeInclusive<u32> = 20..=90;
 
-pub struct Case {
+pub(crate) struct Case {
     pub name: String,
     /// Each case has its own stream of numbers, so that it can be replayed alone.
     seed: u64,

@@ -12,7 +12,7 @@ use crate::cores::nuplus::isa::{
 use crate::sim::{Ending, Failure, WrongValue};
 
 /// One instruction as the simulator ran it, with the cycles in which the core issued and wrote it.
-pub struct Step {
+pub(crate) struct Step {
     pub pc: u32,
     pub instruction: Instruction,
     pub destination: Option<Reg>,
@@ -22,7 +22,7 @@ pub struct Step {
     pub written: Option<u32>,
 }
 
-pub struct Expected<'a> {
+pub(crate) struct Expected<'a> {
     isa: &'a Isa,
     source: &'a Source,
     shape: Shape,

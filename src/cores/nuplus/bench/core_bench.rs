@@ -14,7 +14,7 @@ use crate::sim::job::{Answer, Ending, Job};
 /// In cycles. The bus of the real system loses an answer that comes sooner.
 const LEAST_MEMORY_DELAY: u32 = 4;
 /// A core that issues nothing for this many cycles is stuck.
-pub const PATIENCE: u32 = 20_000;
+pub(crate) const PATIENCE: u32 = 20_000;
 /// Sets the time limit. Any simulator is far faster, so only one that hangs runs out of time.
 const SLOWEST_CYCLES_A_SECOND: u64 = 200;
 
@@ -24,7 +24,7 @@ pub struct CoreBench {
     /// Cycles without a result or a memory access after which nothing is left in the pipeline.
     pub(super) settling: u32,
     /// The modules that were left empty.
-    pub shells: Vec<Shell>,
+    pub(crate) shells: Vec<Shell>,
 }
 
 /// A memory image, and how to run it. Threads start at [`BOOT_ADDRESS`], and each ends
@@ -72,8 +72,8 @@ pub struct Write {
     pub cycle: u32,
     pub thread: usize,
     pub pc: u32,
-    pub register: Reg,
-    pub lane_mask: u32,
+    pub(crate) register: Reg,
+    pub(crate) lane_mask: u32,
     /// The bits of each lane that are written.
     pub bits: u32,
     pub data: Lanes,
@@ -82,11 +82,11 @@ pub struct Write {
 pub struct Run<'a> {
     pub ending: Ending,
     /// How many times the design called `$error`.
-    pub errors: u32,
+    pub(crate) errors: u32,
     /// Cycles in which a unit held back instructions.
-    pub stopped_cycles: u32,
+    pub(crate) stopped_cycles: u32,
     /// Cycles in which a writeback FIFO held back all instructions.
-    pub fifo_full_cycles: u32,
+    pub(crate) fifo_full_cycles: u32,
     /// From enabling the threads to the last one's last instruction.
     pub cycles: u64,
     /// `cycles`, plus those that the pipeline then took to empty.
@@ -97,7 +97,7 @@ pub struct Run<'a> {
     /// The lines that reached memory, by address. A real core's cache keeps those not flushed.
     pub(super) written_lines: BTreeMap<u32, Lanes>,
     pub issues: Vec<Issue>,
-    pub writes: Vec<Write>,
+    pub(crate) writes: Vec<Write>,
 }
 
 impl Run<'_> {

@@ -87,7 +87,7 @@ const HAZARDS: [(Hazard, &str, &str); 10] = [
 ];
 
 #[derive(Default)]
-pub struct Counts {
+pub(crate) struct Counts {
     /// How often each opcode ran in each form.
     forms: BTreeMap<(u8, RegisterForm), u64>,
     hazards: BTreeMap<Hazard, u64>,

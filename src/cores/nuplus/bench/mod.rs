@@ -11,7 +11,7 @@ mod shells;
 mod stimulus;
 mod unit_bench;
 
-pub use build::check_handwritten;
+pub(crate) use build::check_handwritten;
 pub use core_bench::{CoreBench, Program};
 pub use regression::Regression;
 

@@ -103,7 +103,7 @@ impl<'a> Regression<'a> {
 
     /// Runs some cases again with tracing, and gives their waveforms and programs: the first that
     /// failed, or else the first of each bench.
-    pub fn waves(&self, report: &Report) -> Result<FileSet> {
+    pub(crate) fn waves(&self, report: &Report) -> Result<FileSet> {
         let failed = self
             .cases
             .iter()

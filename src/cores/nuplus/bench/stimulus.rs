@@ -18,7 +18,7 @@ const ALL_LANES: u32 = (1 << LANES) - 1;
 
 /// What is on the unit's inputs in one cycle.
 #[derive(Clone)]
-pub struct Offer<'a> {
+pub(crate) struct Offer<'a> {
     pub purpose: Purpose<'a>,
     pub thread: usize,
     pub mask: u32,
@@ -40,14 +40,14 @@ pub enum Purpose<'a> {
 
 /// An instruction that the unit must run, and the result that it must give.
 #[derive(Clone)]
-pub struct Execution<'a> {
+pub(crate) struct Execution<'a> {
     pub instruction: &'a Instruction,
     pub form: RegisterForm,
     pub staged: [Lanes; 2],
     pub expected: Vec<u32>,
 }
 
-pub struct Stimulus<'a> {
+pub(crate) struct Stimulus<'a> {
     pub offers: Vec<Offer<'a>>,
     values: Values,
     /// Each thread's staged operands, once it has any.

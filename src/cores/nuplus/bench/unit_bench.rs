@@ -16,19 +16,19 @@ const INSTRUCTION_WORDS: usize = 8;
 
 /// The `fields` word of templates/nuplus/bench/unit.sv.
 mod field {
-    pub const THREAD: u32 = 8;
-    pub const DESTINATION: u32 = 16;
-    pub const VECTOR_DESTINATION: u32 = 1 << 22;
-    pub const VECTOR_A: u32 = 1 << 23;
-    pub const VECTOR_B: u32 = 1 << 24;
-    pub const IMMEDIATE: u32 = 1 << 25;
-    pub const HAS_DESTINATION: u32 = 1 << 26;
-    pub const OTHER_PIPE: u32 = 1 << 27;
-    pub const STAGING: u32 = 1 << 28;
-    pub const GIVEN: u32 = 1 << 31;
+    pub(crate) const THREAD: u32 = 8;
+    pub(crate) const DESTINATION: u32 = 16;
+    pub(crate) const VECTOR_DESTINATION: u32 = 1 << 22;
+    pub(crate) const VECTOR_A: u32 = 1 << 23;
+    pub(crate) const VECTOR_B: u32 = 1 << 24;
+    pub(crate) const IMMEDIATE: u32 = 1 << 25;
+    pub(crate) const HAS_DESTINATION: u32 = 1 << 26;
+    pub(crate) const OTHER_PIPE: u32 = 1 << 27;
+    pub(crate) const STAGING: u32 = 1 << 28;
+    pub(crate) const GIVEN: u32 = 1 << 31;
 }
 
-pub struct UnitBench {
+pub(crate) struct UnitBench {
     pub program: PathBuf,
     pub model: String,
     pub latency: u32,

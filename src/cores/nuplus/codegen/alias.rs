@@ -8,7 +8,7 @@ use crate::llvm::ir::{Inst, InstId, Module, Op, Symbol, Value};
 
 /// The variables that a pointer may point into, one bit each. In a large program several share a bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Objects(u128);
+pub(crate) struct Objects(u128);
 
 impl Objects {
     const VARIABLE_BITS: usize = 126;
@@ -21,7 +21,7 @@ impl Objects {
 
 /// The bytes of one access, at a constant distance from a value of the IR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub(crate) struct Place {
     pub objects: Objects,
     pub base: Value,
     pub offset: i64,
@@ -54,7 +54,7 @@ impl Place {
 }
 
 /// For each load and store, by function and instruction, the variables that it may access.
-pub fn accessed_objects(module: &Module) -> Vec<Vec<Objects>> {
+pub(crate) fn accessed_objects(module: &Module) -> Vec<Vec<Objects>> {
     let mut flow = PointerFlow {
         module,
         pointers: FxHashMap::default(),

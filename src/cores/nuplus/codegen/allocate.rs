@@ -18,7 +18,7 @@ use crate::llvm::cfg::Cfg;
 /// and each costs a save and a restore.
 const OFFERS: [usize; 7] = [0, 2, 4, 6, 9, 13, CALLEE_SAVED.len()];
 
-pub enum Step<'a> {
+pub(crate) enum Step<'a> {
     /// With the registers of its results, and then of its uses.
     Inst(&'a mir::Inst, SmallVec<[Reg; 5]>),
     Move {
@@ -29,7 +29,7 @@ pub enum Step<'a> {
     Reload(Reg, SpillSlot),
 }
 
-pub struct Allocation<'a> {
+pub(crate) struct Allocation<'a> {
     /// By block of the function.
     pub steps: Vec<Vec<Step<'a>>>,
     /// The callee-saved registers that it writes.
@@ -41,7 +41,10 @@ pub struct Allocation<'a> {
 }
 
 /// The error means a fault in the code generator.
-pub fn allocate<'a>(function: &'a mir::Function, cfg: &Cfg) -> Result<Allocation<'a>, String> {
+pub(crate) fn allocate<'a>(
+    function: &'a mir::Function,
+    cfg: &Cfg,
+) -> Result<Allocation<'a>, String> {
     let view = View::new(function, cfg);
     let attempt = |offered: usize| {
         let machine = machine(offered);

@@ -22,7 +22,7 @@ struct Timing {
 type Timings = FxHashMap<Value, Timing>;
 
 /// `latencies` are those of the custom instructions in `function`. No instruction is added.
-pub fn balance(function: &mut Function, latencies: &[u32]) {
+pub(crate) fn balance(function: &mut Function, latencies: &[u32]) {
     let inner = inner_links(function);
     let Function { blocks, insts, .. } = function;
     for block in blocks {

@@ -12,13 +12,13 @@ use crate::cores::nuplus::isa::{Image, Isa, TRAP_ADDRESS, assemble};
 use crate::host::{Error, Result};
 use crate::llvm::ir::{Init, Module, Symbol};
 
-pub const MEMORY_BYTES: u32 = 16 << 20;
+pub(crate) const MEMORY_BYTES: u32 = 16 << 20;
 /// Holds the arguments that do not fit into registers.
-pub const EXTRA_ARGUMENTS: Range<u32> = 0x80..TRAP_ADDRESS;
+pub(crate) const EXTRA_ARGUMENTS: Range<u32> = 0x80..TRAP_ADDRESS;
 /// The one function that the start-up code defines.
-pub const EXIT: &str = "exit";
+pub(crate) const EXIT: &str = "exit";
 
-pub struct Data {
+pub(crate) struct Data {
     pub image: Image,
     addresses: FxHashMap<Symbol, u32>,
     literals: FxHashMap<Vec<u32>, u32>,

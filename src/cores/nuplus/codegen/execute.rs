@@ -9,7 +9,7 @@ use crate::host::{Error, Result};
 use crate::llvm::ir::Module;
 
 /// A finished run.
-pub struct Execution<'a> {
+pub(crate) struct Execution<'a> {
     /// What `main` returned.
     pub result: i32,
     pub instructions: u64,

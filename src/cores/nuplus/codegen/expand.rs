@@ -246,14 +246,14 @@ impl Writer<'_> {
     }
 }
 
-pub fn load_address(dst: Reg, link: Link) -> [Line; 2] {
+pub(crate) fn load_address(dst: Reg, link: Link) -> [Line; 2] {
     let value = 0;
     [Half::High, Half::Low]
         .map(|half| Line::linked(Instruction::MoveImm { half, dst, value }, link))
 }
 
 /// A call through a register. The core's own instruction for it saves a wrong return address.
-pub fn call_through(target: Reg) -> [Line; 2] {
+pub(crate) fn call_through(target: Reg) -> [Line; 2] {
     [
         Instruction::Alu {
             op: AluOp::Add,

@@ -17,19 +17,19 @@ use rustc_hash::FxHashMap;
 
 use crate::cores::nuplus::isa::Reg;
 
-pub const ARGUMENT_REGISTERS: usize = 24;
-pub const CALLER_SAVED: Range<u8> = 0..40;
-pub const CALLEE_SAVED: [u8; 18] = [
+pub(crate) const ARGUMENT_REGISTERS: usize = 24;
+pub(crate) const CALLER_SAVED: Range<u8> = 0..40;
+pub(crate) const CALLEE_SAVED: [u8; 18] = [
     40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 60,
 ];
-pub const SCRATCH: Reg = Reg::s(57);
-pub const ZERO_REGISTER: Reg = Reg::s(58);
-pub const ALIGNMENT: u32 = 64;
+pub(crate) const SCRATCH: Reg = Reg::s(57);
+pub(crate) const ZERO_REGISTER: Reg = Reg::s(58);
+pub(crate) const ALIGNMENT: u32 = 64;
 /// The frame base points this far into the local variables, as offsets reach both ways.
-pub const FRAME_BIAS: u32 = 192;
+pub(crate) const FRAME_BIAS: u32 = 192;
 
 /// Offsets are from the stack pointer within the function.
-pub struct Frame {
+pub(crate) struct Frame {
     /// How far the function lowers the stack pointer.
     pub lowered: i32,
     pub locals: i32,

@@ -7,7 +7,7 @@ use crate::cores::nuplus::isa::Instruction;
 use crate::llvm::cfg::Cfg;
 
 /// The blocks that are left, in order, each with its number.
-pub fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)> {
+pub(crate) fn lay_out(mut blocks: Vec<Vec<Line>>, cfg: &Cfg) -> Vec<(usize, Vec<Line>)> {
     let forwarded = (0..blocks.len())
         .map(|block| forward(&blocks, block))
         .collect_vec();

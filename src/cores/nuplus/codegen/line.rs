@@ -4,7 +4,7 @@ use super::alias::Place;
 use crate::cores::nuplus::isa::Instruction;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Line {
+pub(crate) struct Line {
     pub instruction: Instruction,
     pub place: Option<Place>,
     pub link: Option<Link>,
@@ -13,7 +13,7 @@ pub struct Line {
 /// What the linker has to do with a line. A jump gets the distance to a block or function, a
 /// move-immediate its half of the address, and a `Nop` becomes a word that holds the address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
+pub(crate) enum Link {
     Block(usize),
     Function(usize),
     /// Note the line's address as that of this block of the IR.

@@ -13,17 +13,17 @@ use crate::host::{Error, Result};
 use crate::llvm::ir::{Init, Module, Symbol};
 
 /// A function's index in the module, and its blocks in order.
-pub type Code = (usize, Vec<(usize, Vec<Line>)>);
+pub(crate) type Code = (usize, Vec<(usize, Vec<Line>)>);
 
 /// A program for thread 0, to be loaded at address 0.
-pub struct Executable {
+pub(crate) struct Executable {
     pub image: Image,
     pub functions: Vec<Placed>,
     /// The function, the block of the IR and the address of each count.
     pub(super) counters: Vec<(usize, usize, u32)>,
 }
 
-pub struct Placed {
+pub(crate) struct Placed {
     pub name: String,
     pub addresses: Range<u32>,
 }

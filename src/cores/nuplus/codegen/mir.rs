@@ -8,10 +8,10 @@ use crate::cores::nuplus::isa::{Access, AluOp};
 use crate::llvm::cfg::Cfg;
 
 /// Always holds zero: nu+ has no such register, so one is set aside.
-pub const ZERO: VReg = VReg::new(0, RegClass::Int);
+pub(crate) const ZERO: VReg = VReg::new(0, RegClass::Int);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum MachineOp {
+pub(crate) enum MachineOp {
     /// Uses `[a]` or `[a, b]`.
     Alu {
         op: AluOp,
@@ -54,7 +54,7 @@ pub enum MachineOp {
 
 /// What a load or store accesses, at `offset` from its base register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Memory {
+pub(crate) struct Memory {
     pub access: Access,
     pub offset: i16,
     pub place: Place,
@@ -63,23 +63,23 @@ pub struct Memory {
 #[derive(Clone, Debug)]
 pub struct Inst {
     pub kind: MachineOp,
-    pub defs: SmallVec<[VReg; 1]>,
+    pub(crate) defs: SmallVec<[VReg; 1]>,
     pub uses: SmallVec<[VReg; 4]>,
 }
 
 /// Only a `Jump` leads to a block that has several predecessors.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
-    pub params: Vec<VReg>,
+    pub(crate) params: Vec<VReg>,
     pub insts: Vec<Inst>,
-    pub successors: Vec<usize>,
+    pub(crate) successors: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub blocks: Vec<Block>,
-    pub registers: usize,
-    pub local_bytes: u32,
+    pub(crate) registers: usize,
+    pub(crate) local_bytes: u32,
 }
 
 impl MachineOp {
@@ -108,7 +108,7 @@ impl MachineOp {
 }
 
 impl Function {
-    pub fn cfg(&self) -> Cfg {
+    pub(crate) fn cfg(&self) -> Cfg {
         let successors = self.blocks.iter().map(|block| block.successors.clone());
         Cfg::new(&Vec::from_iter(successors))
     }
@@ -117,7 +117,7 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
-    pub fn makes_calls(&self) -> bool {
+    pub(crate) fn makes_calls(&self) -> bool {
         self.insts()
             .any(|inst| matches!(inst.kind, MachineOp::Call(_)))
     }

@@ -33,7 +33,7 @@ use crate::llvm::intrinsics::INTRINSIC_PREFIX;
 use crate::llvm::ir::{Function, Module, Symbol};
 use crate::llvm::{Options, Purpose};
 pub use execute::profile;
-pub use link::{Executable, Placed};
+pub(crate) use link::Executable;
 use runtime::Runtime;
 
 const INTEGER_CODE_ONLY: &str =
@@ -56,7 +56,7 @@ const BACK_END_PASSES: &str = "function(loop(loop-reduce),early-cse,simplifycfg)
 
 /// The core to compile for.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub(crate) struct Target {
     pub isa: Isa,
     /// The latency of each custom instruction's unit.
     pub latencies: Vec<u32>,

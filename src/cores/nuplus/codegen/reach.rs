@@ -10,7 +10,7 @@ use crate::llvm::ir::{Init, Module, Op, Symbol, Type};
 
 /// The functions and globals that `main` reaches, starting with itself. `visit` may rewrite each
 /// function before it is searched.
-pub fn reach(
+pub(crate) fn reach(
     module: &mut Module,
     runtime: &Runtime,
     mut visit: impl FnMut(&mut Module, usize) -> Result<()>,
@@ -47,7 +47,7 @@ pub fn reach(
 }
 
 /// Each symbol that `symbol` refers to, and whether by a direct call.
-pub fn references(module: &Module, symbol: Symbol) -> Vec<(Symbol, bool)> {
+pub(crate) fn references(module: &Module, symbol: Symbol) -> Vec<(Symbol, bool)> {
     let function = match symbol {
         Symbol::Function(index) => &module.functions[index],
         Symbol::Global(index) => {

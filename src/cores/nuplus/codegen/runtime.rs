@@ -6,17 +6,17 @@ use crate::dfg::Op;
 use crate::host::{Error, Result};
 use crate::llvm::ir::{Module, Symbol};
 
-pub const SOURCE: &str = include_str!("runtime.c");
+pub(crate) const SOURCE: &str = include_str!("runtime.c");
 
 /// The dividers for 32 and for 64 bits.
-pub const DIVIDERS: [[&str; 4]; 2] = [
+pub(crate) const DIVIDERS: [[&str; 4]; 2] = [
     ["__udivsi3", "__divsi3", "__umodsi3", "__modsi3"],
     ["__udivdi3", "__divdi3", "__umoddi3", "__moddi3"],
 ];
 
 /// The functions that the code generator calls of its own accord.
 #[derive(Clone)]
-pub struct Runtime {
+pub(crate) struct Runtime {
     indices: FxHashMap<&'static str, usize>,
 }
 

@@ -19,10 +19,10 @@ use crate::cores::nuplus::isa::{Instruction, Reg};
 use crate::llvm::cfg::Cfg;
 
 /// Cycles from issue to the issue of a reader, or of another write to the same register.
-pub const ALU_DELAY: u32 = 7;
-pub const LOAD_DELAY: u32 = 9;
+pub(crate) const ALU_DELAY: u32 = 7;
+pub(crate) const LOAD_DELAY: u32 = 9;
 /// A custom instruction takes its unit's latency more.
-pub const CUSTOM_DELAY: u32 = 6;
+pub(crate) const CUSTOM_DELAY: u32 = 6;
 /// Dependences among memory accesses are found pair by pair, so a longer run is cut.
 const LONGEST_REGION: usize = 1024;
 /// With this many values alive, instructions keep their source order. The limit is lower outside
@@ -69,7 +69,7 @@ impl Pressure {
     }
 }
 
-pub fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
+pub(crate) fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
     let live_in = live_in(function, cfg);
     for &index in &cfg.order {
         let replaced: FxHashMap<VReg, VReg> = carried_values(function, index).into_iter().collect();
@@ -98,7 +98,7 @@ pub fn schedule_virtual(function: &mut Function, cfg: &Cfg, target: &Target) {
     }
 }
 
-pub fn schedule_final(lines: &mut Vec<Line>, target: &Target) {
+pub(crate) fn schedule_final(lines: &mut Vec<Line>, target: &Target) {
     let nodes = lines
         .iter()
         .map(|line| final_node(line, target))

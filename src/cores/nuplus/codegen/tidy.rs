@@ -31,7 +31,7 @@ pub fn tidy(function: &mut Function, cfg: &Cfg) {
 }
 
 /// Of `count` values, marks the `roots` and all that they read, directly or not.
-pub fn needed<Reads: Iterator<Item = usize>>(
+pub(crate) fn needed<Reads: Iterator<Item = usize>>(
     count: usize,
     roots: impl Iterator<Item = usize>,
     reads: impl Fn(usize) -> Reads,
@@ -135,7 +135,7 @@ fn is_one_move(kind: &MachineOp) -> bool {
 }
 
 /// The values that `block` passes on to phis, each with its phi, looking through empty edge blocks.
-pub fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
+pub(crate) fn carried_values(function: &Function, block: usize) -> Vec<(VReg, VReg)> {
     let own = &function.blocks[block];
     let edges = own.successors.iter().filter(|_| own.successors.len() > 1);
     let mut carried = Vec::new();

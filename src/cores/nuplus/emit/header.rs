@@ -59,7 +59,7 @@ pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String
     format!("{tier}_{}_{}", instruction.name, signature.letters())
 }
 
-pub fn prototype(instruction: &Instruction, signature: &Signature) -> String {
+pub(crate) fn prototype(instruction: &Instruction, signature: &Signature) -> String {
     let name = specific_name(instruction, signature);
     let parameters = parameters(instruction, signature);
     format!("{} {name}({parameters})", signature.result.c_type())

@@ -14,9 +14,9 @@ use crate::host::{Error, Result};
 use crate::verilog::{bare_code, declared_modules};
 
 /// Helper modules, with flat ports, which all units share.
-pub const DELAY: &str = "misoforge_delay";
-pub const QUEUE: &str = "misoforge_queue";
-pub const STAGING: &str = "misoforge_staging";
+pub(crate) const DELAY: &str = "misoforge_delay";
+pub(crate) const QUEUE: &str = "misoforge_queue";
+pub(crate) const STAGING: &str = "misoforge_staging";
 #[rustfmt::skip]
 const HELPERS: [(&str, &str); 3] = [
     (STAGING, include_str!("../../../../templates/nuplus/unit/staging.sv")),
@@ -25,7 +25,7 @@ const HELPERS: [(&str, &str); 3] = [
 ];
 
 /// The files of all units by their paths in the core, each after those that it instantiates.
-pub fn all_files(design: &BoundDesign) -> Result<Vec<(String, Vec<u8>)>> {
+pub(crate) fn all_files(design: &BoundDesign) -> Result<Vec<(String, Vec<u8>)>> {
     let files: Vec<_> = design
         .each_unit()
         .map(|(unit, built)| files(design, unit, built))
@@ -125,7 +125,7 @@ struct Pipe<'a> {
 }
 
 /// How many lanes of an input a unit has to store: none, lane 0, or all.
-pub fn stored_lanes(unit: &Unit, input: usize, lanes: usize) -> usize {
+pub(crate) fn stored_lanes(unit: &Unit, input: usize, lanes: usize) -> usize {
     let readers = unit
         .instructions
         .iter()

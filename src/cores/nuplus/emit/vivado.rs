@@ -25,7 +25,7 @@ struct Script<'a> {
 }
 
 /// The script for `patched`, the sources of `core` with the extension in them.
-pub fn script(patched: &FileSet, core: &Tree, system: &System) -> Result<String> {
+pub(crate) fn script(patched: &FileSet, core: &Tree, system: &System) -> Result<String> {
     let System { top, selection } = system;
     let is_vhdl = |path: &&String| {
         [".vhd", ".vhdl"]

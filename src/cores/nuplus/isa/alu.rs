@@ -14,11 +14,11 @@ macro_rules! alu_ops {
                 match self { $(AluOp::$name => $mnemonic,)* }
             }
 
-            pub fn from_mnemonic(name: &str) -> Option<AluOp> {
+            pub(crate) fn from_mnemonic(name: &str) -> Option<AluOp> {
                 match name { $($mnemonic => Some(AluOp::$name),)* _ => None }
             }
 
-            pub fn from_opcode(opcode: u8) -> Option<AluOp> {
+            pub(crate) fn from_opcode(opcode: u8) -> Option<AluOp> {
                 match opcode { $($opcode => Some(AluOp::$name),)* _ => None }
             }
         }

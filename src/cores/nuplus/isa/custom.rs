@@ -33,22 +33,22 @@ pub struct RegisterForm {
 }
 
 impl RegisterForm {
-    pub const SSS: RegisterForm = RegisterForm {
+    pub(crate) const SSS: RegisterForm = RegisterForm {
         dst: false,
         a: false,
         b: false,
     };
-    pub const VVV: RegisterForm = RegisterForm {
+    pub(crate) const VVV: RegisterForm = RegisterForm {
         dst: true,
         a: true,
         b: true,
     };
-    pub const VVS: RegisterForm = RegisterForm {
+    pub(crate) const VVS: RegisterForm = RegisterForm {
         dst: true,
         a: true,
         b: false,
     };
-    pub const VSV: RegisterForm = RegisterForm {
+    pub(crate) const VSV: RegisterForm = RegisterForm {
         dst: true,
         a: false,
         b: true,
@@ -70,7 +70,7 @@ impl RegisterForm {
     }
 
     /// The name of this form of `instruction`.
-    pub fn name_in(self, instruction: &extension::Instruction) -> String {
+    pub(crate) fn name_in(self, instruction: &extension::Instruction) -> String {
         self.name(instruction.inputs(), instruction.immediate)
     }
 
@@ -110,16 +110,16 @@ impl Custom {
     }
 
     /// This instruction on the given operands.
-    pub fn on(&self, dst: Reg, a: Reg, b: Operand) -> Instruction {
+    pub(crate) fn on(&self, dst: Reg, a: Reg, b: Operand) -> Instruction {
         let opcode = self.opcode;
         Instruction::Custom { opcode, dst, a, b }
     }
 
-    pub fn form_name(&self, form: RegisterForm) -> String {
+    pub(crate) fn form_name(&self, form: RegisterForm) -> String {
         form.name(self.inputs(), self.immediate)
     }
 
-    pub fn has_form(&self, form: RegisterForm) -> bool {
+    pub(crate) fn has_form(&self, form: RegisterForm) -> bool {
         // Only an instruction of one input ignores `b`; the first test spares the common case a
         // walk of the graph.
         self.forms.contains(&form)
@@ -144,18 +144,18 @@ impl Isa {
     }
 
     /// The instruction that `opcode` means with this second source.
-    pub fn custom(&self, opcode: u8, b: Operand) -> Option<&Custom> {
+    pub(crate) fn custom(&self, opcode: u8, b: Operand) -> Option<&Custom> {
         self.position(opcode, b).map(|index| &self.customs[index])
     }
 
-    pub fn custom_of(&self, instruction: Instruction) -> Option<&Custom> {
+    pub(crate) fn custom_of(&self, instruction: Instruction) -> Option<&Custom> {
         match instruction {
             Instruction::Custom { opcode, b, .. } => self.custom(opcode, b),
             _ => None,
         }
     }
 
-    pub fn stages(&self, instruction: Instruction) -> bool {
+    pub(crate) fn stages(&self, instruction: Instruction) -> bool {
         matches!(instruction, Instruction::Custom { opcode, b, .. } if self.is_staging(opcode, b))
     }
 
@@ -167,12 +167,12 @@ impl Isa {
             .position(|custom| custom.opcode == opcode && custom.immediate == immediate)
     }
 
-    pub fn is_staging(&self, opcode: u8, b: Operand) -> bool {
+    pub(crate) fn is_staging(&self, opcode: u8, b: Operand) -> bool {
         self.staging_opcode == Some(opcode) && b.register().is_some()
     }
 
     /// The instruction that stages `c` and `d`, if the extension has one.
-    pub fn stage(&self, c: Reg, d: Reg) -> Option<Instruction> {
+    pub(crate) fn stage(&self, c: Reg, d: Reg) -> Option<Instruction> {
         let opcode = self.staging_opcode?;
         Some(Instruction::Custom {
             opcode,
@@ -183,7 +183,7 @@ impl Isa {
     }
 
     /// Text that the assembler reads back, with the extension's names.
-    pub fn disassemble(&self, instruction: Instruction) -> String {
+    pub(crate) fn disassemble(&self, instruction: Instruction) -> String {
         let Instruction::Custom { opcode, dst, a, b } = instruction else {
             return instruction.to_string();
         };

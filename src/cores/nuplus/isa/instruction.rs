@@ -12,14 +12,14 @@ pub struct Reg {
 }
 
 impl Reg {
-    pub const COUNT: u8 = 64;
-    pub const PLACES: usize = 2 * Reg::COUNT as usize;
-    pub const MASK: Reg = Reg::s(59);
-    pub const FP: Reg = Reg::s(60);
-    pub const SP: Reg = Reg::s(61);
-    pub const RA: Reg = Reg::s(62);
+    pub(crate) const COUNT: u8 = 64;
+    pub(crate) const PLACES: usize = 2 * Reg::COUNT as usize;
+    pub(crate) const MASK: Reg = Reg::s(59);
+    pub(crate) const FP: Reg = Reg::s(60);
+    pub(crate) const SP: Reg = Reg::s(61);
+    pub(crate) const RA: Reg = Reg::s(62);
     /// Reads as the address of the reading instruction, and is never busy.
-    pub const PC: Reg = Reg::s(63);
+    pub(crate) const PC: Reg = Reg::s(63);
 
     pub const fn new(vector: bool, index: u8) -> Reg {
         Reg { vector, index }
@@ -38,13 +38,13 @@ impl Reg {
         usize::from(self.index + u8::from(self.vector) * Reg::COUNT)
     }
 
-    pub fn at_place(place: u8) -> Reg {
+    pub(crate) fn at_place(place: u8) -> Reg {
         Reg::new(place >= Reg::COUNT, place % Reg::COUNT)
     }
 
     /// Whether a write has no side effect. One to s63 or v63 can jump, and one to v59 sets the
     /// mask.
-    pub fn is_writable(self) -> bool {
+    pub(crate) fn is_writable(self) -> bool {
         self.index != Reg::PC.index && self != Reg::v(Reg::MASK.index)
     }
 }
@@ -57,7 +57,7 @@ pub enum Operand {
 }
 
 impl Operand {
-    pub fn register(self) -> Option<Reg> {
+    pub(crate) fn register(self) -> Option<Reg> {
         match self {
             Operand::Reg(reg) => Some(reg),
             Operand::Imm(_) => None,
@@ -111,7 +111,7 @@ pub enum Access {
 }
 
 impl Access {
-    pub const LOADS: [Access; 6] = [
+    pub(crate) const LOADS: [Access; 6] = [
         Access::I8,
         Access::U8,
         Access::I16,
@@ -119,7 +119,7 @@ impl Access {
         Access::Word,
         Access::Vector,
     ];
-    pub const STORES: [Access; 4] = [Access::U8, Access::U16, Access::Word, Access::Vector];
+    pub(crate) const STORES: [Access; 4] = [Access::U8, Access::U16, Access::Word, Access::Vector];
 
     /// The size, which is also the alignment that the core demands.
     pub fn bytes(self, lanes: usize) -> usize {
@@ -218,12 +218,12 @@ pub enum Instruction {
 }
 
 /// Whether `value` fits the RI format, or a load's or store's offset.
-pub fn fits_immediate(value: i64) -> bool {
+pub(crate) fn fits_immediate(value: i64) -> bool {
     (-256..256).contains(&value)
 }
 
 /// Whether a branch, jump or call reaches `offset` bytes.
-pub fn fits_jump(offset: i64) -> bool {
+pub(crate) fn fits_jump(offset: i64) -> bool {
     (-(1 << 17)..1 << 17).contains(&offset)
 }
 
@@ -377,7 +377,7 @@ impl Instruction {
     }
 
     /// The register written. Only an [`Isa`](super::Isa) knows that staging writes none.
-    pub fn destination(self) -> Option<Reg> {
+    pub(crate) fn destination(self) -> Option<Reg> {
         match self {
             Self::Alu { dst, .. }
             | Self::Custom { dst, .. }

@@ -12,7 +12,7 @@ const TIME_SLICE: u64 = 4096;
 pub struct Shape {
     pub threads: usize,
     pub lanes: usize,
-    pub memory_bytes: usize,
+    pub(crate) memory_bytes: usize,
 }
 
 impl Default for Shape {
@@ -53,7 +53,7 @@ pub enum Cause {
 }
 
 /// Sees every instruction of a run.
-pub trait Observer {
+pub(crate) trait Observer {
     /// `thread.pc` is the address of `instruction`, and its sources are still unchanged.
     fn before(&mut self, _thread: &Thread, _instruction: Instruction) {}
     /// `pc` is the address of `instruction`, and `thread.pc` that of the next.
@@ -68,7 +68,7 @@ pub struct Thread {
     pub id: usize,
     pub pc: u32,
     pub retired: u64,
-    pub ended: bool,
+    pub(crate) ended: bool,
     lanes: usize,
     scalars: [u32; Reg::COUNT as usize],
     vectors: Vec<u32>,
@@ -108,7 +108,7 @@ impl Thread {
     }
 
     /// The staged input `c` (slot 0) or `d` (slot 1).
-    pub fn staged(&self, slot: usize, lane: usize) -> u32 {
+    pub(crate) fn staged(&self, slot: usize, lane: usize) -> u32 {
         self.staged[slot][lane]
     }
 
@@ -231,7 +231,7 @@ impl<'a> Machine<'a> {
         self.run_observed(threads, limit, &mut ())
     }
 
-    pub fn run_observed(
+    pub(crate) fn run_observed(
         &mut self,
         threads: usize,
         limit: u64,
@@ -368,7 +368,7 @@ impl<'a> Machine<'a> {
         &self.threads
     }
 
-    pub fn memory(&self) -> &[u8] {
+    pub(crate) fn memory(&self) -> &[u8] {
         &self.memory
     }
 

@@ -21,7 +21,10 @@ const UNPATCHED: &str = "`misoforge_did_not_patch_this_branch";
 const LATENCY_THAT_DEFECT_A_CORRUPTS: u32 = 6;
 
 /// Every source of the core with the extension in it. `modules` are the generated files.
-pub fn patched_core(design: &BoundDesign, modules: Vec<(String, Vec<u8>)>) -> Result<FileSet> {
+pub(crate) fn patched_core(
+    design: &BoundDesign,
+    modules: Vec<(String, Vec<u8>)>,
+) -> Result<FileSet> {
     let core = &design.core;
     let mut edits = Edits::new(&core.files);
     let text = Fragments {

@@ -10,7 +10,7 @@ const CONTEXT_LINES: usize = 3;
 
 /// There is no `diff --git` line: with one, git takes paths from the top of its repository and not
 /// from the folder that it runs in.
-pub fn unified_diff(old: &FileSet, new: &FileSet) -> Vec<u8> {
+pub(crate) fn unified_diff(old: &FileSet, new: &FileSet) -> Vec<u8> {
     let mut patch = Vec::new();
     for path in old
         .keys()

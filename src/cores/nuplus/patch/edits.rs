@@ -11,7 +11,7 @@ use crate::verilog::{Spot, Word};
 /// Templates indent by this, for each level.
 const TEMPLATE_INDENT: &str = "    ";
 
-pub struct Edits<'a> {
+pub(crate) struct Edits<'a> {
     stock: &'a FileSet,
     by_file: BTreeMap<String, Vec<Splice>>,
 }

@@ -5,6 +5,6 @@ mod diff;
 mod edits;
 pub mod toolchain;
 
-pub use self::core::patched_core;
-pub use diff::unified_diff;
-pub use edits::Edits;
+pub(crate) use self::core::patched_core;
+pub(crate) use diff::unified_diff;
+pub(crate) use edits::Edits;

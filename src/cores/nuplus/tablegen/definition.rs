@@ -10,7 +10,7 @@ use crate::dfg::c::INPUTS;
 use crate::extension::{Instruction, STAGE_MNEMONIC};
 
 /// A `def` of one of the toolchain's format classes.
-pub struct Definition {
+pub(crate) struct Definition {
     pub name: String,
     pub class: &'static str,
     pub outs: String,
@@ -28,7 +28,7 @@ pub struct Selection {
 }
 
 /// Equal trees under one name.
-pub struct Fragment {
+pub(crate) struct Fragment {
     pub name: String,
     pub operands: String,
     pub trees: Vec<String>,
@@ -121,7 +121,7 @@ fn staging_name(c: OperandKind, d: OperandKind) -> String {
     record_name(STAGE_MNEMONIC, &letters, false)
 }
 
-pub struct Records<'a> {
+pub(crate) struct Records<'a> {
     pub instruction: &'a Instruction,
     /// The toolchain's own record for the unmasked form on two vectors.
     pub reused: Option<&'a str>,

@@ -38,7 +38,7 @@ struct Value {
     high: Result<Term>,
 }
 
-pub fn legalize(graph: &Graph, immediate: bool) -> Result<Term> {
+pub(crate) fn legalize(graph: &Graph, immediate: bool) -> Result<Term> {
     let mut values: Vec<Value> = Vec::new();
     for (_, node) in graph.nodes() {
         let operands: Vec<&Value> = node.operands.iter().map(|id| &values[id.index()]).collect();

@@ -18,16 +18,16 @@ use crate::extension::{Extension, Instruction, STAGE_MNEMONIC};
 use crate::host::{Error, Problems, Result, digest};
 use crate::rtl::comment;
 use definition::{Definition, Records};
-pub use legalize::Obstacle;
+pub(crate) use legalize::Obstacle;
 use pattern::Pattern;
 pub use signature::{OperandKind, Signature};
 
 pub struct Fragments {
-    pub builtins: String,
+    pub(crate) builtins: String,
     pub cases: String,
-    pub intrinsics: String,
+    pub(crate) intrinsics: String,
     pub instructions: String,
-    pub register_repair: String,
+    pub(crate) register_repair: String,
 }
 
 /// How far plain C, without an intrinsic, reaches an instruction.

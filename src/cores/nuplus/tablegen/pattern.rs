@@ -37,22 +37,22 @@ impl Pattern {
     }
 
     /// Whether a scalar operand of a vector form gets its own pattern. If not, LLVM broadcasts it first.
-    pub fn takes_scalar_as(&self, input: usize) -> bool {
+    pub(crate) fn takes_scalar_as(&self, input: usize) -> bool {
         input < 2 && self.reads(input) && self.variants() <= FEW_VARIANTS
     }
 
     /// The toolchain turns a vector comparison into a branch on all lanes at once.
-    pub fn suits_vectors(&self) -> bool {
+    pub(crate) fn suits_vectors(&self) -> bool {
         !self.shapes[0]
             .any(&|term| matches!(term, Apply(op, _) | Term::Mirrored(op, _) if op.is_comparison()))
     }
 
-    pub fn reads(&self, input: usize) -> bool {
+    pub(crate) fn reads(&self, input: usize) -> bool {
         self.shapes[0].any(&|term| input_of(term) == Some(input))
     }
 
     /// Each shape, with the inputs as `node:$a` and so on.
-    pub fn dags(&self, vector: bool) -> Vec<String> {
+    pub(crate) fn dags(&self, vector: bool) -> Vec<String> {
         self.shapes.iter().map(|shape| dag(shape, vector)).collect()
     }
 }

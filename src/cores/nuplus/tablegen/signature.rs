@@ -18,7 +18,7 @@ impl OperandKind {
         if vector { Vector } else { Scalar }
     }
 
-    pub fn letter(self) -> char {
+    pub(crate) fn letter(self) -> char {
         match self {
             Scalar => 's',
             Vector => 'v',
@@ -47,7 +47,7 @@ pub struct Signature {
 
 impl Signature {
     /// What the instruction word holds in one register form.
-    pub fn encoded(instruction: &Instruction, form: RegisterForm) -> Self {
+    pub(crate) fn encoded(instruction: &Instruction, form: RegisterForm) -> Self {
         let second = if instruction.immediate {
             Immediate
         } else {
@@ -85,7 +85,7 @@ impl Signature {
     }
 
     /// Those without a broadcast, each of which is a builtin.
-    pub fn uniform(instruction: &Instruction) -> Vec<Self> {
+    pub(crate) fn uniform(instruction: &Instruction) -> Vec<Self> {
         let mut all = Self::all(instruction);
         all.retain(|signature| !signature.broadcasts());
         all
@@ -95,21 +95,21 @@ impl Signature {
         self.sources.contains(&Vector)
     }
 
-    pub fn broadcasts(&self) -> bool {
+    pub(crate) fn broadcasts(&self) -> bool {
         self.on_vectors() && self.sources.contains(&Scalar)
     }
 
     /// The result, then the sources: `vvs`.
-    pub fn letters(&self) -> String {
+    pub(crate) fn letters(&self) -> String {
         self.kinds().map(OperandKind::letter).collect()
     }
 
-    pub fn kinds(&self) -> impl Iterator<Item = OperandKind> {
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = OperandKind> {
         std::iter::once(self.result).chain(self.sources.iter().copied())
     }
 
     /// The builtin's name without the toolchain's prefix.
-    pub fn builtin(&self, instruction: &Instruction) -> String {
+    pub(crate) fn builtin(&self, instruction: &Instruction) -> String {
         let value_type = if self.on_vectors() { "v16i32" } else { "i32" };
         format!("{}_{value_type}", instruction.name)
     }

@@ -6,7 +6,7 @@ use crate::dfg::Op::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Term {
+pub(crate) enum Term {
     Input(u8),
     /// The operand in the instruction word.
     Immediate,
@@ -164,7 +164,7 @@ fn factor(op: Op, x: &Term, y: &Term) -> Option<Term> {
     Some(binary(inner, rest, x[i].clone()))
 }
 
-pub fn by_constant(op: Op, x: Term, y: u32) -> Term {
+pub(crate) fn by_constant(op: Op, x: Term, y: u32) -> Term {
     if let Const(x) = x {
         return Const(fold(op, x, y));
     }

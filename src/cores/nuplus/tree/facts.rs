@@ -22,28 +22,28 @@ pub struct Tree {
     /// The folder below `root` that holds the HDL, and each symbolic link in that folder.
     pub sources: Vec<PathBuf>,
     /// The files as they are in the folder.
-    pub files_as_found: FileSet,
+    pub(crate) files_as_found: FileSet,
     /// The files with any earlier patch by misoforge taken out.
     pub files: FileSet,
     pub lanes: usize,
     pub threads: usize,
-    pub defines: Defines,
-    pub decode: Decode,
-    pub writeback: Writeback,
+    pub(crate) defines: Defines,
+    pub(crate) decode: Decode,
+    pub(crate) writeback: Writeback,
     pub top: Top,
-    pub modelsim: Option<ModelsimList>,
+    pub(crate) modelsim: Option<ModelsimList>,
     /// An error here is reported only if a unit stalls, since no other needs this anchor.
-    pub instruction_buffer: Result<InstructionBuffer>,
+    pub(crate) instruction_buffer: Result<InstructionBuffer>,
     /// Defect A: a taken branch frees the destination of the instruction before it.
-    pub rollback_repair: Result<Repair>,
+    pub(crate) rollback_repair: Result<Repair>,
     /// Defect B: the instruction cache fills a line twice.
-    pub fetch_repair: Result<Repair>,
+    pub(crate) fetch_repair: Result<Repair>,
     /// The files that declare each module.
     pub modules: BTreeMap<String, Vec<String>>,
     /// The names in use in the headers and in the modules that get patched.
-    pub identifiers: BTreeSet<String>,
+    pub(crate) identifiers: BTreeSet<String>,
     /// Whether the cross product is declared and decoded, but has no unit.
-    pub crp_is_unbuilt: bool,
+    pub(crate) crp_is_unbuilt: bool,
 }
 
 impl Tree {
@@ -150,7 +150,7 @@ impl Tree {
     }
 
     /// The folder of the generated modules, relative to the tree, with a final `/`.
-    pub fn generated_folder(&self) -> String {
+    pub(crate) fn generated_folder(&self) -> String {
         let beside = &self.writeback.ports.file;
         format!(
             "{}{}/",

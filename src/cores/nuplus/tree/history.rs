@@ -30,7 +30,7 @@ pub fn read(core: &Tree) -> Result<History> {
 }
 
 /// The path and the content of the file that the patch adds to `core`.
-pub fn file_for(core: &Tree, extension: &Extension) -> Result<(String, Vec<u8>)> {
+pub(crate) fn file_for(core: &Tree, extension: &Extension) -> Result<(String, Vec<u8>)> {
     let mut record = json!(History::of(extension).after(&[read(core)?]));
     record["format"] = FORMAT.into();
     Ok((path_in(core), format!("{record:#}\n").into_bytes()))

@@ -1,6 +1,6 @@
 //! Reads a user's core or toolchain: what it holds, and its anchors, the places that a patch edits.
 
-pub mod anchors;
+pub(crate) mod anchors;
 mod facts;
 pub mod history;
 pub mod marks;
@@ -9,4 +9,4 @@ mod system;
 pub mod toolchain;
 
 pub use facts::Tree;
-pub use system::{System, system_top};
+pub(crate) use system::{System, system_top};

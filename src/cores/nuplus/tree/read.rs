@@ -15,7 +15,7 @@ use crate::verilog::{
     SYSTEMVERILOG, blank_comments, has_extension, identifiers, included_names, is_systemverilog,
 };
 
-pub const MODELSIM_SCRIPT: &str = "simulate.sh";
+pub(crate) const MODELSIM_SCRIPT: &str = "simulate.sh";
 
 const OTHER_SOURCES: [&str; 6] = ["vhd", "vhdl", "mem", "hex", "coe", "xci"];
 const SCRIPTS: [&str; 5] = ["sh", "bash", "do", "tcl", "f"];
@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 5;
 const MAX_BYTES: u64 = 256 << 20;
 
 /// Whether a file declares the enum of execution pipes, as a core's defines file does.
-pub fn is_defines(content: &[u8]) -> bool {
+pub(crate) fn is_defines(content: &[u8]) -> bool {
     let declares = |code: &str| {
         code.split('}').skip(1).any(|after| {
             identifiers(after).next() == Some("pipeline_disp_t")
@@ -36,7 +36,7 @@ pub fn is_defines(content: &[u8]) -> bool {
         && declares(&blank_comments(content))
 }
 
-pub struct Found {
+pub(crate) struct Found {
     pub files: FileSet,
     /// The folder that holds all of the HDL, and each symbolic link in it.
     pub sources: Vec<PathBuf>,

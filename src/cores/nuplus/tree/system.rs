@@ -9,7 +9,7 @@ use crate::verilog::hierarchy::{Hierarchy, Module, Selection};
 const TOP_PORTS: [&str; 2] = ["item_data_i", "nup2mem_request_read"];
 
 /// A tree's top module, and all that it needs.
-pub struct System {
+pub(crate) struct System {
     pub top: String,
     pub selection: Selection,
 }
@@ -28,7 +28,7 @@ impl System {
 }
 
 /// The system top, and the core in it.
-pub fn system_top<'s, 'a>(
+pub(crate) fn system_top<'s, 'a>(
     hierarchy: &'s Hierarchy<'a>,
 ) -> Result<(&'s Module<'a>, &'s Module<'a>)> {
     let has_ports = |top: &&Module| {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use crate::host::{Error, FileSet, Problems, Result};
 use crate::verilog::Spot;
 use file::{File, unknown_tree};
-pub use records::Record;
+pub(crate) use records::Record;
 
 /// The width of the toolchain's only integer vector type.
 pub const LANES: usize = 16;
@@ -51,11 +51,11 @@ pub struct Toolchain {
     pub stock: FileSet,
     pub instructions: Vec<Record>,
     /// The names of its builtins and intrinsics, without their prefixes.
-    pub builtins: BTreeSet<String>,
-    pub anchors: Anchors,
+    pub(crate) builtins: BTreeSet<String>,
+    pub(crate) anchors: Anchors,
 }
 
-pub struct Anchors {
+pub(crate) struct Anchors {
     pub builtins: Spot,
     pub cases: Spot,
     /// The variable that a case sets to its intrinsic.
@@ -163,7 +163,7 @@ impl Toolchain {
     }
 
     /// In lower case, as the assembler reads them.
-    pub fn mnemonics(&self) -> BTreeSet<String> {
+    pub(crate) fn mnemonics(&self) -> BTreeSet<String> {
         self.instructions
             .iter()
             .filter_map(|record| record.mnemonic.clone())

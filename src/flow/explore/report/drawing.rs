@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::dfg::c::print::rotates_right;
 use crate::dfg::{Graph, Node, Op, c::INPUTS, signed};
 
-pub const BOX_HEIGHT: usize = 22;
+pub(crate) const BOX_HEIGHT: usize = 22;
 const ROW: usize = 32;
 const GAP: usize = 26;
 const CHARACTER: usize = 7;
@@ -13,7 +13,7 @@ const MARGIN: usize = 4;
 /// Where the root stands at first, far enough down that no height is negative.
 const ORIGIN: f64 = 1e6;
 
-pub struct Drawing {
+pub(crate) struct Drawing {
     pub width: usize,
     pub height: usize,
     pub boxes: Vec<Labelled>,
@@ -21,7 +21,7 @@ pub struct Drawing {
     pub wires: Vec<String>,
 }
 
-pub struct Labelled {
+pub(crate) struct Labelled {
     pub x: usize,
     /// Of its middle.
     pub y: usize,

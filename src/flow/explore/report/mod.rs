@@ -16,7 +16,7 @@ use plot::Plot;
 /// More places than this are summed up.
 const MOST_USES: usize = 8;
 /// Follows a gain that rests on loop depth alone.
-pub const GUESS: &str = "The program was not run, so the real gain may be none.";
+pub(crate) const GUESS: &str = "The program was not run, so the real gain may be none.";
 
 #[derive(Template)]
 #[template(path = "common/report/report.html")]
@@ -27,12 +27,12 @@ struct Report<'a> {
 }
 
 impl Exploration {
-    pub fn share_of_time(&self, gain: &u64) -> String {
+    pub(crate) fn share_of_time(&self, gain: &u64) -> String {
         percent(&(*gain as f64 / self.base_cost.max(1) as f64))
     }
 
     /// The limit on area, as the end of a sentence about a set of instructions.
-    pub fn that_fits(&self) -> String {
+    pub(crate) fn that_fits(&self) -> String {
         let spelled = |area| format!(" that fits {area} {}", self.area_unit);
         self.area_limit.map(spelled).unwrap_or_default()
     }

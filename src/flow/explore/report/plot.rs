@@ -5,12 +5,12 @@ use itertools::Itertools;
 use crate::flow::explore::outcome::{Exploration, FrontPoint};
 
 /// The corners of the plotting area, inside a picture of 720 by 340.
-pub const LEFT: f64 = 56.0;
+pub(crate) const LEFT: f64 = 56.0;
 pub const RIGHT: f64 = 700.0;
 pub const TOP: f64 = 16.0;
-pub const BOTTOM: f64 = 292.0;
+pub(crate) const BOTTOM: f64 = 292.0;
 
-pub struct Plot {
+pub(crate) struct Plot {
     pub across: Vec<Tick>,
     pub up: Vec<Tick>,
     pub dots: Vec<Dot>,
@@ -20,12 +20,12 @@ pub struct Plot {
     pub steps: String,
 }
 
-pub struct Tick {
+pub(crate) struct Tick {
     pub at: f64,
     pub label: String,
 }
 
-pub struct Dot {
+pub(crate) struct Dot {
     pub x: f64,
     pub y: f64,
     pub area: u64,

@@ -11,12 +11,13 @@ use fastrand::Rng;
 
 use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm};
 use patterns::FLOOD_REGISTERS;
+pub(crate) use writer::BYTES_BEHIND_IMAGE;
+pub use writer::Source;
 use writer::Writer;
-pub use writer::{BYTES_BEHIND_IMAGE, Source};
 
 const PATTERNS_IN_A_RANDOM_PROGRAM: usize = 30;
 
-pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> Source {
+pub(crate) fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> Source {
     let mut writer = Writer::new(isa, threads, rng);
     for &form in &custom.forms {
         for pattern in Writer::PATTERNS {
@@ -35,7 +36,7 @@ pub fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> So
 }
 
 /// The standard forms that were not built for `custom`.
-pub fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
+pub(crate) fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
     let forms = [
         RegisterForm::SSS,
         RegisterForm::VVV,
@@ -49,7 +50,7 @@ pub fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
 }
 
 /// Runs each form that was not built once, and uses its result.
-pub fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
+pub(crate) fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
     let mut writer = Writer::new(isa, 1, rng);
     for form in unbuilt_forms(custom) {
         let [dst, a] = [form.dst, form.a].map(|vector| writer.register(vector));

@@ -10,11 +10,11 @@ use crate::cores::nuplus::isa::{AluOp, Instruction, Operand, Reg};
 use crate::sim::values::{Values, pick};
 
 /// Enough registers to keep the longest pipeline full from two threads.
-pub const FLOOD_REGISTERS: u8 = 34;
+pub(crate) const FLOOD_REGISTERS: u8 = 34;
 const FIRST_FLOOD_REGISTER: u8 = 8;
 
 impl Writer<'_> {
-    pub const PATTERNS: [fn(&mut Self, Subject); 9] = [
+    pub(crate) const PATTERNS: [fn(&mut Self, Subject); 9] = [
         Self::chain,
         Self::back_to_back,
         Self::slow_then_fast_write,
@@ -105,7 +105,7 @@ impl Writer<'_> {
 
     /// Fills the unit's writeback FIFO. It issues `count` custom instructions in a row, along with
     /// those that writeback serves first: integer moves, and a load that misses in all threads.
-    pub fn flood(&mut self, subject: Subject, count: u8) {
+    pub(crate) fn flood(&mut self, subject: Subject, count: u8) {
         self.emit(format_args!("load32 {SHARED_VALUE}, 0({SHARED_DATA})"));
         self.emit(format_args!(
             "addi {SHARED_DATA}, {SHARED_DATA}, {LINE_BYTES}"
@@ -120,7 +120,7 @@ impl Writer<'_> {
     }
 
     /// The instruction and its staging, at each position near the end of a cache line.
-    pub fn across_code_lines(&mut self, subject: Subject) {
+    pub(crate) fn across_code_lines(&mut self, subject: Subject) {
         for before_end in 1..=3 {
             let label = self.label();
             self.emit(format_args!("jmp {label}"));
@@ -133,7 +133,7 @@ impl Writer<'_> {
     }
 
     /// A random pattern, and then some random instructions.
-    pub fn anything(&mut self) {
+    pub(crate) fn anything(&mut self) {
         let isa = self.isa;
         if !isa.customs.is_empty() {
             let subject = |rng: &mut Rng| {

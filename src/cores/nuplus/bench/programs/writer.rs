@@ -19,23 +19,23 @@ const STORED_LINES: usize = 2;
 
 /// Few registers, so that neighbouring instructions often depend on each other.
 const WORKING_REGISTERS: u8 = 6;
-pub const OWN_DATA: Reg = Reg::s(50);
+pub(crate) const OWN_DATA: Reg = Reg::s(50);
 const FAR_DATA: Reg = Reg::s(51);
-pub const COUNTER: Reg = Reg::s(52);
-pub const CONDITION: Reg = Reg::s(53);
-pub const ZERO: Reg = Reg::s(54);
+pub(crate) const COUNTER: Reg = Reg::s(52);
+pub(crate) const CONDITION: Reg = Reg::s(53);
+pub(crate) const ZERO: Reg = Reg::s(54);
 const SCRATCH: Reg = Reg::s(55);
 /// An address in the zeros after the image, the same in all threads. Each use advances it a line.
-pub const SHARED_DATA: Reg = Reg::s(56);
-pub const SHARED_VALUE: Reg = Reg::s(57);
+pub(crate) const SHARED_DATA: Reg = Reg::s(56);
+pub(crate) const SHARED_VALUE: Reg = Reg::s(57);
 /// How far [`SHARED_DATA`] can get.
-pub const BYTES_BEHIND_IMAGE: usize = 1 << 15;
+pub(crate) const BYTES_BEHIND_IMAGE: usize = 1 << 15;
 
 pub struct Source {
-    pub assembly: String,
-    pub image: Vec<u8>,
+    pub(crate) assembly: String,
+    pub(crate) image: Vec<u8>,
     /// What all threads together would run if no branch skipped anything.
-    pub most_instructions: u64,
+    pub(crate) most_instructions: u64,
     /// The memory that the program stores to and flushes.
     pub stored: Vec<std::ops::Range<u32>>,
 }
@@ -157,14 +157,24 @@ impl<'a> Writer<'a> {
 
     /// Writes the instruction after its staging, and gives its destination. It reads `source` if
     /// its form allows.
-    pub fn custom(&mut self, subject: Subject, dst: Option<Reg>, source: Option<Reg>) -> Reg {
+    pub(crate) fn custom(
+        &mut self,
+        subject: Subject,
+        dst: Option<Reg>,
+        source: Option<Reg>,
+    ) -> Reg {
         if subject.0.inputs() > 2 {
             self.stage();
         }
         self.unstaged(subject, dst, source)
     }
 
-    pub fn unstaged(&mut self, subject: Subject, dst: Option<Reg>, source: Option<Reg>) -> Reg {
+    pub(crate) fn unstaged(
+        &mut self,
+        subject: Subject,
+        dst: Option<Reg>,
+        source: Option<Reg>,
+    ) -> Reg {
         let (custom, form) = subject;
         let dst = dst.unwrap_or_else(|| self.register(form.dst));
         let (mut a, mut b) = (self.register(form.a), self.second_source(subject));
@@ -181,7 +191,7 @@ impl<'a> Writer<'a> {
         dst
     }
 
-    pub fn second_source(&mut self, (custom, form): Subject) -> Operand {
+    pub(crate) fn second_source(&mut self, (custom, form): Subject) -> Operand {
         if custom.immediate {
             Operand::Imm(self.immediate())
         } else {
@@ -189,7 +199,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn stage(&mut self) {
+    pub(crate) fn stage(&mut self) {
         let [c, d] = [self.rng.bool(), self.rng.bool()].map(|vector| self.register(vector));
         if let Some(stage) = self.isa.stage(c, d) {
             self.emit(self.isa.disassemble(stage));
@@ -197,7 +207,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Reads `source` at once, and mixes it into another register.
-    pub fn consume(&mut self, source: Reg) {
+    pub(crate) fn consume(&mut self, source: Reg) {
         let dst = self.register(source.vector);
         self.emit(Instruction::Alu {
             op: AluOp::Add,
@@ -207,13 +217,13 @@ impl<'a> Writer<'a> {
         });
     }
 
-    pub fn move_immediate(&mut self, dst: Reg) {
+    pub(crate) fn move_immediate(&mut self, dst: Reg) {
         let (half, value) = (pick(self.rng, &Half::ALL), self.rng.u16(..));
         self.emit(Instruction::MoveImm { half, dst, value });
     }
 
     /// A base register that points at data which has probably not been read yet.
-    pub fn far_base(&mut self) -> Reg {
+    pub(crate) fn far_base(&mut self) -> Reg {
         let offset = self.rng.usize(..=self.own_lines() - LINES_IN_REACH) * LINE_BYTES;
         self.emit(format_args!("movei {FAR_DATA}, {offset}"));
         self.emit(format_args!("add {FAR_DATA}, {FAR_DATA}, {OWN_DATA}"));
@@ -231,7 +241,7 @@ impl<'a> Writer<'a> {
         });
     }
 
-    pub fn store(&mut self, src: Reg) {
+    pub(crate) fn store(&mut self, src: Reg) {
         let (access, offset) = self.access(src, &[Access::U8, Access::U16], STORED_LINES);
         self.emit(Instruction::Store {
             access,
@@ -258,7 +268,7 @@ impl<'a> Writer<'a> {
         pick(self.rng, &[any, any, any & 31, any & 31, -256, -1, 0, 255])
     }
 
-    pub fn register(&mut self, vector: bool) -> Reg {
+    pub(crate) fn register(&mut self, vector: bool) -> Reg {
         Reg::new(vector, self.rng.u8(1..=WORKING_REGISTERS))
     }
 

@@ -27,7 +27,7 @@ const WORD: Type = Type::Int(32);
 type Parts = SmallVec<[Value; 2]>;
 
 /// What the functions of a module share.
-pub struct Context {
+pub(crate) struct Context {
     pub lanes: u32,
     pub runtime: Runtime,
     pub aggregates: Vec<Vec<Field>>,
@@ -49,7 +49,7 @@ struct Legalizer<'a> {
     origin: &'a Inst,
 }
 
-pub fn legalize(
+pub(crate) fn legalize(
     module: &Module,
     context: &mut Context,
     old: &Function,

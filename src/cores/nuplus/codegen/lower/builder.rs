@@ -11,7 +11,7 @@ use crate::cores::nuplus::isa::{Access, AluOp, fits_immediate};
 /// A word, or a vector. A vector whose lanes are all equal may be a constant or in a scalar
 /// register, because the core broadcasts those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Src {
+pub(crate) enum Src {
     Const(u32),
     Reg(VReg),
 }
@@ -42,7 +42,7 @@ impl From<u32> for Src {
 }
 
 /// A base register, and what is accessed through it.
-pub type Address = (VReg, Memory);
+pub(crate) type Address = (VReg, Memory);
 
 pub struct Builder {
     pub function: Function,
@@ -59,7 +59,7 @@ impl Builder {
         Builder { function, block: 0 }
     }
 
-    pub fn fresh(&mut self, vector: bool) -> VReg {
+    pub(crate) fn fresh(&mut self, vector: bool) -> VReg {
         let class = if vector {
             RegClass::Vector
         } else {
@@ -69,7 +69,7 @@ impl Builder {
         VReg::new(self.function.registers - 1, class)
     }
 
-    pub fn new_block(&mut self) -> usize {
+    pub(crate) fn new_block(&mut self) -> usize {
         self.function.blocks.push(Block::default());
         self.function.blocks.len() - 1
     }
@@ -82,14 +82,14 @@ impl Builder {
         });
     }
 
-    pub fn define(&mut self, kind: MachineOp, vector: bool, uses: &[VReg]) -> VReg {
+    pub(crate) fn define(&mut self, kind: MachineOp, vector: bool, uses: &[VReg]) -> VReg {
         let dst = self.fresh(vector);
         self.push(kind, &[dst], uses);
         dst
     }
 
     /// Ends the block with a choice among new blocks, and returns those.
-    pub fn fork(&mut self, kind: MachineOp, on: Src, ways: usize) -> Vec<usize> {
+    pub(crate) fn fork(&mut self, kind: MachineOp, on: Src, ways: usize) -> Vec<usize> {
         let on = self.register(on);
         self.push(kind, &[], &[on]);
         let successors: Vec<usize> = (0..ways).map(|_| self.new_block()).collect();
@@ -99,7 +99,7 @@ impl Builder {
         successors
     }
 
-    pub fn register(&mut self, value: Src) -> VReg {
+    pub(crate) fn register(&mut self, value: Src) -> VReg {
         match value {
             Src::Const(0) => ZERO,
             Src::Const(value) => self.define(MachineOp::Constant(value), false, &[]),
@@ -107,7 +107,7 @@ impl Builder {
         }
     }
 
-    pub fn vector_register(&mut self, value: Src) -> VReg {
+    pub(crate) fn vector_register(&mut self, value: Src) -> VReg {
         match self.register(value) {
             reg if is_vector(reg) => reg,
             reg => self.alu(AluOp::Move, None, true, &[reg]),
@@ -115,7 +115,7 @@ impl Builder {
     }
 
     /// A register that the allocator may place freely, to pass to a block or a function.
-    pub fn passed(&mut self, value: Src, vector: bool) -> VReg {
+    pub(crate) fn passed(&mut self, value: Src, vector: bool) -> VReg {
         match value {
             _ if vector => self.vector_register(value),
             Src::Const(value) => self.define(MachineOp::PinnedConstant(value), false, &[]),
@@ -166,7 +166,7 @@ impl Builder {
     }
 
     /// `then` in the lanes that `bitmap` names, and `otherwise` in the rest.
-    pub fn blend(&mut self, bitmap: Src, then: Src, otherwise: Src) -> Src {
+    pub(crate) fn blend(&mut self, bitmap: Src, then: Src, otherwise: Src) -> Src {
         let uses = [
             self.register(bitmap),
             self.register(then),
@@ -180,7 +180,7 @@ impl Builder {
         self.define(MachineOp::Load(memory), vector, &[base])
     }
 
-    pub fn store(&mut self, value: VReg, (base, memory): Address) {
+    pub(crate) fn store(&mut self, value: VReg, (base, memory): Address) {
         self.push(MachineOp::Store(memory), &[], &[value, base]);
     }
 
@@ -203,7 +203,7 @@ impl Builder {
 }
 
 /// The operation that gives the same result with its operands exchanged.
-pub fn mirror(op: AluOp) -> Option<AluOp> {
+pub(crate) fn mirror(op: AluOp) -> Option<AluOp> {
     use AluOp::*;
     Some(match op {
         Or | And | Xor | Add | MulLow | MulHighSigned | MulHighUnsigned | Eq | Ne => op,

@@ -5,7 +5,7 @@ use crate::cores::nuplus::isa::AluOp::{self, *};
 use crate::dfg::{Expand, Op, Width};
 
 /// The core's instruction for an operator on words, if it has one.
-pub fn instruction_for(op: Op) -> Option<AluOp> {
+pub(crate) fn instruction_for(op: Op) -> Option<AluOp> {
     Some(match op {
         Op::Add => Add,
         Op::Sub => Sub,
@@ -50,11 +50,11 @@ impl Expand for Builder {
 }
 
 impl Builder {
-    pub fn zero_extend(&mut self, x: Src, bits: u32) -> Src {
+    pub(crate) fn zero_extend(&mut self, x: Src, bits: u32) -> Src {
         self.binary(And, x, u32::MAX >> (32 - bits))
     }
 
-    pub fn sign_extend(&mut self, x: Src, bits: u32) -> Src {
+    pub(crate) fn sign_extend(&mut self, x: Src, bits: u32) -> Src {
         match bits {
             8 => self.unary(Sext8, x),
             16 => self.unary(Sext16, x),
@@ -73,7 +73,7 @@ impl Builder {
     }
 
     /// `x` where it compares to `y` as `order` says, and otherwise `y`.
-    pub fn extreme(&mut self, order: AluOp, x: Src, y: Src) -> Src {
+    pub(crate) fn extreme(&mut self, order: AluOp, x: Src, y: Src) -> Src {
         let first = self.binary(order, x, y);
         if x.is_vector() || y.is_vector() {
             self.blend(first, x, y)
@@ -83,7 +83,7 @@ impl Builder {
     }
 
     /// Reverses the order of the groups of `group` bits within the low `bits`.
-    pub fn reverse(&mut self, mut x: Src, group: u32, bits: u32) -> Src {
+    pub(crate) fn reverse(&mut self, mut x: Src, group: u32, bits: u32) -> Src {
         let span = bits.next_power_of_two();
         for step in (group.ilog2()..span.ilog2()).map(|power| 1 << power) {
             let lower_groups = (u32::MAX / ((1 << step) + 1)) & (u32::MAX >> (32 - span));
@@ -96,7 +96,7 @@ impl Builder {
     }
 
     /// The quotient of an extended value and a constant other than zero, by a multiply.
-    pub fn divide(&mut self, x: Src, divisor: u32, signed: bool, bits: u32) -> Src {
+    pub(crate) fn divide(&mut self, x: Src, divisor: u32, signed: bool, bits: u32) -> Src {
         if signed {
             let quotient = self.divide_signed(x, (divisor as i32).unsigned_abs());
             return if (divisor as i32) < 0 {

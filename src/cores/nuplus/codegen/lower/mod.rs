@@ -40,7 +40,7 @@ impl Fill {
     }
 }
 
-pub struct Job<'a> {
+pub(crate) struct Job<'a> {
     pub module: &'a Module,
     pub target: &'a Target,
     pub runtime: &'a Runtime,
@@ -73,7 +73,7 @@ struct Facts {
     frame_offset: i64,
 }
 
-pub fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
+pub(crate) fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal> {
     let function = job.function;
     let cfg = Cfg::of(function);
     let mut lowering = Lowering {

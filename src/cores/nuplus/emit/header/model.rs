@@ -7,10 +7,10 @@ use crate::dfg::{Graph, Node, NodeId, Op, Width, mask};
 use crate::extension::Instruction;
 
 /// An operator that C lacks or leaves undefined, and the width of its function's type.
-pub type Helper = (Op, Width);
+pub(crate) type Helper = (Op, Width);
 
 /// One lane's result, or its term of a sum.
-pub struct Model {
+pub(crate) struct Model {
     pub statements: Vec<String>,
     pub result: String,
 }
@@ -21,7 +21,7 @@ fn holder(width: Width) -> Width {
 }
 
 /// The unsigned C type of a holder. The `<stdint.h>` of nu+ may have none of 64 bits.
-pub fn unsigned_type(bits: Width) -> &'static str {
+pub(crate) fn unsigned_type(bits: Width) -> &'static str {
     if bits == 64 {
         "misoforge_uint64"
     } else {
@@ -29,7 +29,7 @@ pub fn unsigned_type(bits: Width) -> &'static str {
     }
 }
 
-pub fn signed_type(bits: Width) -> &'static str {
+pub(crate) fn signed_type(bits: Width) -> &'static str {
     if bits == 64 {
         "misoforge_int64"
     } else {

@@ -3,7 +3,7 @@
 use crate::host::Result;
 use crate::verilog::{Parsed, Spot, Syntax, identifiers};
 
-pub struct Decode {
+pub(crate) struct Decode {
     /// The variable that the arms fill in.
     pub decoded: String,
     /// The end of each arm, where an assignment overrides the stock choice of pipe.

@@ -15,7 +15,7 @@ const FIXED_SIZES: [(&str, u64); 4] = [
     ("INSTRUCTION_LENGTH", 32),
 ];
 
-pub struct Defines {
+pub(crate) struct Defines {
     pub lanes: usize,
     pub threads: usize,
     /// The type of a vector register, whose name differs between versions of the core.

@@ -4,7 +4,7 @@ use crate::host::Result;
 use crate::verilog::{Parsed, Spot};
 
 #[derive(Clone)]
-pub struct InstructionBuffer {
+pub(crate) struct InstructionBuffer {
     pub ports: Spot,
     /// Before the value of `ib_instructions_valid[thread]`.
     pub valid: Spot,

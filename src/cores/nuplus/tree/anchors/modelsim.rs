@@ -11,7 +11,7 @@ use crate::verilog::file_name;
 use crate::verilog::spot::line_start;
 
 /// Where the script names the file of the writeback module. The new files go before it.
-pub struct ModelsimList {
+pub(crate) struct ModelsimList {
     pub file: String,
     pub offset: usize,
     /// What surrounds the file's name there: its folders, and any quotes.

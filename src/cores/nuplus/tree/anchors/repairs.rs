@@ -5,14 +5,14 @@ use crate::host::{Error, Result};
 use crate::verilog::{Parsed, Spot, Syntax, Word, identifiers};
 
 /// A core without this module has no instruction cache.
-pub const FETCH_MODULE: &str = "instruction_fetch_stage";
+pub(crate) const FETCH_MODULE: &str = "instruction_fetch_stage";
 
 /// The scoreboard bits of the two instructions that follow a branch.
 const BEHIND_THE_BRANCH: [&str; 2] = ["scoreboard_set_issue", "scoreboard_set_issue_t0"];
 const LINE_ADDRESS: &str = "stage1_icache_address";
 
 #[derive(Clone)]
-pub enum Repair {
+pub(crate) enum Repair {
     NotNeeded,
     /// `value` is where the right-hand side of `rollback_clear_bitmap[thread]` starts.
     Rollback {
@@ -26,7 +26,7 @@ pub enum Repair {
     },
 }
 
-pub fn rollback(file: &Parsed) -> Result<Repair> {
+pub(crate) fn rollback(file: &Parsed) -> Result<Repair> {
     let module = file.module("rollback_handler")?;
     let clears = module.assignments_to("rollback_clear_bitmap");
     let sought = "the assignment to `rollback_clear_bitmap`";
@@ -59,7 +59,7 @@ pub fn rollback(file: &Parsed) -> Result<Repair> {
     }
 }
 
-pub fn fetch(file: &Parsed) -> Result<Repair> {
+pub(crate) fn fetch(file: &Parsed) -> Result<Repair> {
     let module = file.module(FETCH_MODULE)?;
     let compares = module.assignments().filter(|assignment| {
         assignment.value.mentions("tc_addr_update") && assignment.value.text().contains("==")

@@ -6,16 +6,16 @@ use crate::verilog::{Instance, Parsed, Spot, Syntax};
 pub struct Top {
     pub module: String,
     /// Its `timescale line: simulators want one in every module or in none.
-    pub timescale: Option<String>,
+    pub(crate) timescale: Option<String>,
     /// A unit's input ports, spelt as the integer pipe's are, each with the signal that drives it:
     /// clock, reset, valid, instruction, the two operands and the mask.
-    pub unit_inputs: [(String, String); 7],
+    pub(crate) unit_inputs: [(String, String); 7],
     /// After the signal declarations.
-    pub wires: Spot,
-    pub instances: Spot,
-    pub writeback_ports: Spot,
+    pub(crate) wires: Spot,
+    pub(crate) instances: Spot,
+    pub(crate) writeback_ports: Spot,
     /// An error here is reported only if a unit stalls, since no other needs this anchor.
-    pub buffer_ports: Result<Spot>,
+    pub(crate) buffer_ports: Result<Spot>,
 }
 
 impl Top {

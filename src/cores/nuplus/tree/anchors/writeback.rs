@@ -8,7 +8,7 @@ use crate::verilog::{Assignment, Instance, Parsed, Spot, Syntax, identifiers};
 
 const REQUESTS: &str = "input_wb_request";
 
-pub struct Writeback {
+pub(crate) struct Writeback {
     pub ports: Spot,
     /// Before the loop that makes the FIFOs.
     pub requests: Spot,
@@ -26,7 +26,7 @@ pub struct Writeback {
 }
 
 /// Where a unit's request takes a field from.
-pub enum FieldSource {
+pub(crate) enum FieldSource {
     Valid,
     Result,
     Mask,

@@ -23,7 +23,7 @@ pub struct File {
     source: Source,
 }
 
-pub fn unknown_tree(message: String) -> Error {
+pub(crate) fn unknown_tree(message: String) -> Error {
     Error::new(message).help("misoforge patches toolchains that are built like NaplesPU-toolchain")
 }
 
@@ -41,7 +41,7 @@ impl File {
         })
     }
 
-    pub fn tokens(&self) -> Vec<Token<'_>> {
+    pub(crate) fn tokens(&self) -> Vec<Token<'_>> {
         let language = if self.path.ends_with(".td") {
             Language::TableGen
         } else {
@@ -51,7 +51,7 @@ impl File {
     }
 
     /// The rest of each word that starts with `prefix`.
-    pub fn names_after(&self, prefix: &str) -> BTreeSet<String> {
+    pub(crate) fn names_after(&self, prefix: &str) -> BTreeSet<String> {
         let rest = |token: Token| token.text.strip_prefix(prefix).map(String::from);
         self.tokens().into_iter().filter_map(rest).collect()
     }
@@ -83,7 +83,7 @@ impl File {
         Ok(open..closing(tokens, open).ok_or_else(unclosed)?)
     }
 
-    pub fn end_of_builtins(&self) -> Result<Spot> {
+    pub(crate) fn end_of_builtins(&self) -> Result<Spot> {
         let tokens = self.tokens();
         let places = find_all(&tokens, &["#", "undef", "BUILTIN"]);
         let at = self.only(&tokens, places, "`#undef BUILTIN`")?;
@@ -92,7 +92,7 @@ impl File {
 
     /// The top of the switch that maps builtins to intrinsics, where no stock case can fall through
     /// into a new one. Also gives the variable that the cases assign.
-    pub fn builtin_switch(&self, target: &str) -> Result<(Spot, String)> {
+    pub(crate) fn builtin_switch(&self, target: &str) -> Result<(Spot, String)> {
         let tokens = self.tokens();
         let body_after = |parenthesis: usize| {
             closing(&tokens, parenthesis)
@@ -129,7 +129,7 @@ impl File {
 
     /// The end of `let TargetPrefix = "..." in { ... }`, and that prefix. Of several blocks with
     /// one prefix, any will do.
-    pub fn intrinsic_block(&self) -> Result<(Spot, String)> {
+    pub(crate) fn intrinsic_block(&self) -> Result<(Spot, String)> {
         let tokens = self.tokens();
         let prefix_at = |at: usize| match tokens.get(at + 3..at + 6)? {
             [prefix, word, brace] if word.text == "in" && brace.text == "{" => prefix.string(),
@@ -146,7 +146,7 @@ impl File {
         Ok((spot, prefix_at(at).unwrap_or_default().to_owned()))
     }
 
-    pub fn unguarded_vectors(&self) -> Option<Spot> {
+    pub(crate) fn unguarded_vectors(&self) -> Option<Spot> {
         let tokens = self.tokens();
         let record = &tokens[*find_all(&tokens, &["def", "VR512W", ":"]).first()?..];
         let record = &record[..=find_outside(record, &[";", "{"])?];

@@ -5,14 +5,14 @@ use std::ops::Range;
 use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub(crate) enum Language {
     TableGen,
     Cpp,
 }
 
 /// A word, a literal or one punctuation mark. Comments are dropped.
 #[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub text: &'a str,
     pub start: usize,
 }
@@ -32,7 +32,7 @@ fn is_word_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-pub fn lex(text: &str, language: Language) -> Vec<Token<'_>> {
+pub(crate) fn lex(text: &str, language: Language) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     let mut start = 0;
     while let Some(first) = text[start..].chars().next() {
@@ -90,13 +90,13 @@ fn quoted(text: &str, quote: char) -> usize {
 }
 
 /// The index of every place where these texts follow one another.
-pub fn find_all(tokens: &[Token], texts: &[&str]) -> Vec<usize> {
+pub(crate) fn find_all(tokens: &[Token], texts: &[&str]) -> Vec<usize> {
     let matches = |run: &[Token]| run.iter().map(|token| &token.text).eq(texts);
     tokens.windows(texts.len()).positions(matches).collect()
 }
 
 /// The index of the bracket that closes the one at `open`.
-pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
+pub(crate) fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     let opener = tokens.get(open)?.text;
     let closer = match opener {
         "(" => ")",
@@ -113,7 +113,7 @@ pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
 }
 
 /// The index of the first of `texts` that stands outside all brackets.
-pub fn find_outside(tokens: &[Token], texts: &[&str]) -> Option<usize> {
+pub(crate) fn find_outside(tokens: &[Token], texts: &[&str]) -> Option<usize> {
     let mut at = 0;
     while !texts.contains(&tokens.get(at)?.text) {
         at = closing(tokens, at).unwrap_or(at) + 1;

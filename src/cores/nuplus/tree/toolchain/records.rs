@@ -25,7 +25,7 @@ pub struct Record {
     /// The first intrinsic that the definition names.
     pub intrinsic: Option<String>,
     /// Whether it has one of those formats, but an opcode that this reader cannot compute.
-    pub opaque: bool,
+    pub(crate) opaque: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -222,7 +222,7 @@ impl<'a> Reader<'a> {
 }
 
 /// What the files declare.
-pub struct Records {
+pub(crate) struct Records {
     pub instructions: Vec<Record>,
     /// The names of classes and of records outside multiclasses.
     pub names: Vec<String>,
