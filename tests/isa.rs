@@ -36,6 +36,7 @@ fn extended() -> Isa {
             custom("dot", 47, "sum(a * b)", false, true),
         ],
         staging_opcode: Some(51),
+        signature: 0x5167_0001,
     }
 }
 

@@ -122,6 +122,27 @@ impl Extension {
     pub fn staging_opcode(&self) -> Option<u8> {
         self.staging.map(|opcode| opcode.value)
     }
+
+    /// A digest of what each opcode means. It is never 0, which a stock core reports.
+    ///
+    /// Built cores and programs hold it, so it must not change between releases.
+    pub fn signature(&self) -> u32 {
+        let meaning = |each: &Instruction| {
+            let form = match each.form {
+                BuiltFor::Both => "both",
+                BuiltFor::Vector => "vector",
+                BuiltFor::Scalar => "scalar",
+            };
+            let source = if each.immediate { "imm" } else { "reg" };
+            format!("{} {form} {source} {}\n", each.opcode, each.digest())
+        };
+        let staging = self
+            .staging_opcode()
+            .map(|opcode| format!("{opcode} stage\n"));
+        let mut lines: Vec<_> = self.instructions().map(meaning).chain(staging).collect();
+        lines.sort();
+        (xxhash_rust::xxh3::xxh3_64(lines.concat().as_bytes()) as u32).max(1)
+    }
 }
 
 impl Instruction {

@@ -9,6 +9,8 @@ use crate::extension::{self, Extension, STAGE_MNEMONIC};
 pub struct Isa {
     pub customs: Vec<Custom>,
     pub staging_opcode: Option<u8>,
+    /// What the control register `SIGNATURE` reads.
+    pub signature: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +142,7 @@ impl Isa {
         Self {
             customs: extension.instructions().map(custom).collect(),
             staging_opcode: extension.staging_opcode(),
+            signature: extension.signature(),
         }
     }
 

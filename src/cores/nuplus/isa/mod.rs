@@ -20,12 +20,15 @@ pub(crate) const BOOT_ADDRESS: u32 = 0x400;
 pub(crate) const TRAP_ADDRESS: u32 = 0x380;
 
 /// Indices of the control registers that the simulator knows.
-pub(crate) mod control {
+pub mod control {
     pub(crate) const TILE_ID: u32 = 0;
     pub(crate) const CORE_ID: u32 = 1;
     pub(crate) const THREAD_ID: u32 = 2;
     pub(crate) const THREAD_STATUS: u32 = 11;
     pub(crate) const THREAD_COUNT: u32 = 14;
+    /// A stock core only writes this register, and reads it as 0. An index that it does not know
+    /// would read as X in simulation.
+    pub const SIGNATURE: u32 = 19;
     /// The value of [`THREAD_STATUS`] that ends a thread.
     pub(crate) const STATUS_ENDED: u32 = 2;
 }
