@@ -52,9 +52,13 @@ fn every_form() -> Extension {
     checked(Config::read(&repository("tests/fixtures/toolchain/every_form.toml")).unwrap())
 }
 
+fn header_of(extension: &Extension, lanes: usize) -> String {
+    header::render(extension, lanes, Some(extension.signature())).unwrap()
+}
+
 fn compile(extension: &Extension, program: &str, command: &str) -> (Sandbox, Run) {
     let sandbox = Sandbox::new();
-    sandbox.write("misoforge.h", header::render(extension, LANES).unwrap());
+    sandbox.write("misoforge.h", header_of(extension, LANES));
     sandbox.write("main.c", format!("#include \"misoforge.h\"\n{program}\n"));
     let mut words = command.split_whitespace();
     let run = Run::of(
@@ -389,7 +393,7 @@ fn a_compiler_without_gnu_extensions_gets_the_scalar_forms() {
 fn a_mask_reaches_every_lane_of_a_wide_core() {
     let sandbox = Sandbox::new();
     let extension = extension_of(&config_of([("total", "sum(a)"), ("next", "a + 1")]));
-    sandbox.write("misoforge.h", header::render(&extension, 64).unwrap());
+    sandbox.write("misoforge.h", header_of(&extension, 64));
     sandbox.write(
         "main.c",
         "#include \"misoforge.h\"
@@ -428,7 +432,7 @@ fn a_stdint_h_of_two_types_is_enough_in_any_order_of_includes() {
     sandbox.write("last.c", [own, header].concat());
     let narrow = examples.chain([every_form()]).map(|each| (each, LANES));
     for (extension, lanes) in narrow.chain([(wide, 64)]) {
-        sandbox.write("misoforge.h", header::render(&extension, lanes).unwrap());
+        sandbox.write("misoforge.h", header_of(&extension, lanes));
         for language in ["-x c -std=c11", "-x c++ -std=c++11"] {
             let flags =
                 format!("--target=riscv32 -nostdinc -I libc -fsyntax-only {language} {STRICT}");
@@ -481,6 +485,29 @@ fn the_patched_compiler_gets_builtins_and_a_stale_one_an_error() {
                 run.stderr
             );
         }
+    }
+}
+
+#[test]
+fn the_core_is_checked_only_where_the_instructions_are_used() {
+    let extension = extension_of(&config_of([("mix", "a + b * 3")]));
+    let own = "-D__NAPLESPU__ -DMISOFORGE_EXTERN=2 -w -D__has_builtin(name)=has##name -Dhas__builtin_npu_write_mask_reg";
+    // A core whose register 19 reads REPORTED.
+    let program =
+        "#define __builtin_npu_read_control_reg(index) ((index) == 19 ? (int)(REPORTED) : -1)
+        int main(void) { return misoforge_core_matches() ? 0 : 1; }";
+    for (flags, reported, status) in [
+        (own, extension.signature(), 0),
+        (own, extension.signature() ^ 1, 1),
+        (own, 0, 1),
+        ("-D__NAPLESPU__ -DMISOFORGE_PORTABLE", 0, 0),
+        (STRICT, 0, 0),
+    ] {
+        let command = format!("gcc {flags} -DREPORTED={reported}u");
+        let (sandbox, run) = compile(&extension, program, &command);
+        run.succeeds();
+        let run = Run::of(&mut sandbox.command(sandbox.path("main").to_str().unwrap()));
+        assert_eq!(run.status, status, "{command}");
     }
 }
 

@@ -10,7 +10,11 @@ use misoforge_fuzz::{ROOM, accepted};
 
 fn build(config: &Config) -> Option<()> {
     let extension = accepted(config.check(&ROOM))?;
-    accepted(emit::header::render(&extension, 16));
+    accepted(emit::header::render(
+        &extension,
+        16,
+        Some(extension.signature()),
+    ));
     for instruction in extension.instructions() {
         tablegen::Reach::of(instruction);
     }

@@ -148,6 +148,9 @@ fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Ou
     if let Some(opcode) = generated.manifest.staging_opcode {
         text += &format!("Opcode {opcode} stages the inputs c and d.\n");
     }
+    if generated.manifest.signature.is_none() {
+        text += "This core reports no signature, so programs cannot check that it has these instructions. See docs/patching.md.\n";
+    }
     for instruction in instructions {
         if let Some(reach) = &instruction.needs_intrinsic {
             text += &format!("{} is {reach}.\n", instruction.name);

@@ -15,6 +15,8 @@ pub struct Manifest {
     pub config: String,
     pub instructions: Vec<ManifestEntry>,
     pub staging_opcode: Option<u8>,
+    /// What the patched core reports; `None` if it has no register for that.
+    pub signature: Option<u32>,
     pub lanes: usize,
     pub threads: usize,
     pub(crate) reference_core: bool,

@@ -86,6 +86,12 @@ impl BoundDesign {
         }
     }
 
+    /// What the patched core reports as its signature, if it can report one.
+    pub fn signature(&self) -> Option<u32> {
+        let reports = self.core.reports_signature();
+        reports.then(|| self.extension.signature())
+    }
+
     pub(crate) fn each_unit(&self) -> impl Iterator<Item = (&Unit, &BuiltUnit)> + Clone {
         self.extension.units.iter().zip(&self.units)
     }

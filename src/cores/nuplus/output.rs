@@ -27,7 +27,10 @@ pub fn files(design: &BoundDesign, toolchain: Option<&Toolchain>) -> Result<File
         ("files.f", emit::file_list::render(&system)),
         ("vivado.tcl", emit::vivado::script(&core, tree, &system)),
         ("isa.md", emit::isa_doc::render(design)),
-        (HEADER, emit::header::render(extension, tree.lanes)),
+        (
+            HEADER,
+            emit::header::render(extension, tree.lanes, design.signature()),
+        ),
     ] {
         files.insert(name.to_owned(), text?.into_bytes());
     }
@@ -72,6 +75,7 @@ pub fn manifest(design: &BoundDesign, toolchain: bool) -> Manifest {
         config: design.extension.name.clone(),
         instructions: design.each_instruction().map(entry).collect(),
         staging_opcode: design.extension.staging_opcode(),
+        signature: design.signature(),
         lanes: design.core.lanes,
         threads: design.core.threads,
         reference_core: design.core.root.is_none(),

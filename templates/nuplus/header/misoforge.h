@@ -19,7 +19,8 @@ typedef unsigned long long misoforge_uint64;
 #define MISOFORGE_LANES {{ lanes }}
 
 // MISOFORGE_NATIVE is defined where the intrinsics are the compiler's builtins.
-#if defined(__has_builtin) && !defined(MISOFORGE_PORTABLE)
+// misoforge's own compiler defines MISOFORGE_EXTERN, and needs none.
+#if defined(__has_builtin) && !defined(MISOFORGE_PORTABLE) && !defined(MISOFORGE_EXTERN)
 {%- for prefix in ["npu", "nuplus"] %}
 #{% if !loop.first %}el{% endif %}if __has_builtin(__builtin_{{ prefix }}_misoforge_{{ fingerprint }})
 #define MISOFORGE_NATIVE 1
@@ -35,6 +36,23 @@ typedef unsigned long long misoforge_uint64;
 #ifndef MISOFORGE_NATIVE
 #define MISOFORGE_OP(name) misoforge_op_##name
 #endif
+
+// misoforge_core_matches() tells whether the core was built for these instructions.
+{%- if let Some(signature) = core_signature %}
+#define MISOFORGE_SIGNATURE {{ self::hex(**signature) }}u
+#if defined(MISOFORGE_NATIVE)
+#define misoforge_core_matches() ((uint32_t)MISOFORGE_OP(read_control_reg)({{ Self::SIGNATURE_REGISTER }}) == MISOFORGE_SIGNATURE)
+#elif defined(MISOFORGE_EXTERN) && defined(__NAPLESPU__)
+#define misoforge_core_matches() ((uint32_t)__builtin_npu_read_control_reg({{ Self::SIGNATURE_REGISTER }}) == MISOFORGE_SIGNATURE)
+#else
+// Portable C runs on any core.
+#define misoforge_core_matches() 1
+#endif
+{%- else %}
+// This core reports no signature, so the check always passes.
+#define MISOFORGE_SIGNATURE 0u
+#define misoforge_core_matches() 1
+{%- endif %}
 
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(__clang__)
 // With the usual calling convention, gcc prints a note on wide vectors that no pragma turns off.

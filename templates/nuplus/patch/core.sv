@@ -130,3 +130,7 @@ always @(posedge clk, posedge reset)
 {% block rollback %}
 bc_rollback_enable && bc_rollback_thread_id == {{ thread }} ? scoreboard_set_issue | scoreboard_set_issue_t0 :
 {% endblock %}
+
+{% block signature %}
+32'h{{ "{:08x}"|format(design.extension.signature()) }} |
+{% endblock %}

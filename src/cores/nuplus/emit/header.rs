@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use askama::Template;
 use itertools::Itertools;
 
+use crate::cores::nuplus::isa::control;
 use crate::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use crate::dfg::{Op, mask};
-use crate::extension::{Extension, Instruction, STAGE_MNEMONIC};
+use crate::extension::{Extension, Instruction, STAGE_MNEMONIC, hex};
 use crate::host::Result;
 use crate::rtl::comment;
 use model::{Helper, Model, signed_type, unsigned_type};
@@ -20,11 +21,14 @@ struct Header<'a> {
     extension: &'a Extension,
     lanes: usize,
     fingerprint: String,
+    core_signature: Option<u32>,
     helpers: BTreeSet<Helper>,
     entries: Vec<Entry<'a>>,
 }
 
 impl Header<'_> {
+    const SIGNATURE_REGISTER: u32 = control::SIGNATURE;
+
     fn mask_type(&self) -> &'static str {
         unsigned_type(if self.lanes > 32 { 64 } else { 32 })
     }
@@ -34,7 +38,8 @@ impl Header<'_> {
     }
 }
 
-pub fn render(extension: &Extension, lanes: usize) -> Result<String> {
+/// `core_signature` is what the patched core reports, if anything.
+pub fn render(extension: &Extension, lanes: usize, core_signature: Option<u32>) -> Result<String> {
     let mut helpers = BTreeSet::new();
     let entry = |instruction| Entry {
         instruction,
@@ -46,6 +51,7 @@ pub fn render(extension: &Extension, lanes: usize) -> Result<String> {
         extension,
         lanes,
         fingerprint: fingerprint(extension),
+        core_signature,
         helpers,
         entries,
     }

@@ -70,6 +70,9 @@ pub(crate) fn patched_core(
             &text.as_buffer_connections().render()?,
         );
     }
+    for zero in core.signature_reads.iter().flat_map(|reads| &reads.zeros) {
+        edits.insert(zero, &text.as_signature().render()?);
+    }
     for repair in repairs(design)? {
         match repair {
             Repair::NotNeeded => {}
@@ -180,6 +183,7 @@ fn list_for_modelsim(design: &BoundDesign, modules: &[(String, Vec<u8>)], edits:
 #[template(path = "nuplus/patch/core.sv", escape = "none", blocks = [
     "pipes", "opcodes", "decode", "writeback_ports", "writeback_requests", "fifo_size", "result_labels", "wires",
     "instances", "writeback_connections", "buffer_ports", "buffer_connections", "buffer_gate", "rollback",
+    "signature",
 ])]
 struct Fragments<'a> {
     design: &'a BoundDesign,

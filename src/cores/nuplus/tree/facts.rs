@@ -8,7 +8,8 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
 use super::anchors::{
-    Decode, Defines, InstructionBuffer, ModelsimList, Repair, Top, Writeback, repairs,
+    Decode, Defines, InstructionBuffer, ModelsimList, Repair, SignatureReads, Top, Writeback,
+    repairs,
 };
 use super::{marks, read};
 use crate::host::{Error, FileSet, Problems, Result};
@@ -34,6 +35,8 @@ pub struct Tree {
     pub(crate) modelsim: Option<ModelsimList>,
     /// An error here is reported only if a unit stalls, since no other needs this anchor.
     pub(crate) instruction_buffer: Result<InstructionBuffer>,
+    /// Without this anchor the core is patched all the same, but reports no signature.
+    pub(crate) signature_reads: Option<SignatureReads>,
     /// Defect A: a taken branch frees the destination of the instruction before it.
     pub(crate) rollback_repair: Result<Repair>,
     /// Defect B: the instruction cache fills a line twice.
@@ -125,6 +128,10 @@ impl Tree {
             instruction_buffer: reader
                 .module_file("instruction_buffer")
                 .and_then(|file| InstructionBuffer::find(&file)),
+            signature_reads: reader
+                .module_file("control_register")
+                .ok()
+                .and_then(|file| SignatureReads::find(&file, &defines_file)),
             rollback_repair: reader
                 .module_file("rollback_handler")
                 .and_then(|file| repairs::rollback(&file)),
@@ -147,6 +154,11 @@ impl Tree {
             files: files.clone(),
             files_as_found,
         })
+    }
+
+    /// Whether the patch can make this core report the signature of its extension.
+    pub fn reports_signature(&self) -> bool {
+        self.signature_reads.is_some()
     }
 
     /// The folder of the generated modules, relative to the tree, with a final `/`.

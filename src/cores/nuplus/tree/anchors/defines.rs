@@ -125,21 +125,27 @@ impl Enumeration {
                 .constant(range.text().trim_start_matches('[').split(':').next()?)
                 .filter(|&top| top < 32)
         });
-        let mut labels: Vec<(String, u64)> = Vec::new();
-        for label in body.all("enum_name_declaration") {
-            let name = identifiers(label.text()).next().unwrap_or_default();
-            let value = match label.text().split_once('=') {
-                Some((_, value)) => macros
-                    .constant(value)
-                    .ok_or_else(|| label.error(format!("cannot work out the value of `{name}`")))?,
-                None => labels.last().map_or(0, |previous| previous.1 + 1),
-            };
-            labels.push((name.to_owned(), value));
-        }
+        let labels = enum_labels(body, macros)?;
         Ok(Self {
             bits: top_bit.ok_or_else(|| typedef.missing("the width of this enum"))? as u32 + 1,
             labels,
             tail: body.tail("enum_name_declaration", "}", "the labels of this enum")?,
         })
     }
+}
+
+/// The labels of an enum, with their values.
+pub(super) fn enum_labels(body: Syntax, macros: &Preprocessor) -> Result<Vec<(String, u64)>> {
+    let mut labels: Vec<(String, u64)> = Vec::new();
+    for label in body.all("enum_name_declaration") {
+        let name = identifiers(label.text()).next().unwrap_or_default();
+        let value = match label.text().split_once('=') {
+            Some((_, value)) => macros
+                .constant(value)
+                .ok_or_else(|| label.error(format!("cannot work out the value of `{name}`")))?,
+            None => labels.last().map_or(0, |previous| previous.1 + 1),
+        };
+        labels.push((name.to_owned(), value));
+    }
+    Ok(labels)
 }

@@ -5,6 +5,7 @@ mod defines;
 mod instruction_buffer;
 mod modelsim;
 pub(crate) mod repairs;
+mod signature;
 mod top;
 mod writeback;
 
@@ -13,5 +14,6 @@ pub(crate) use defines::Defines;
 pub(crate) use instruction_buffer::InstructionBuffer;
 pub(crate) use modelsim::ModelsimList;
 pub(crate) use repairs::Repair;
+pub(crate) use signature::SignatureReads;
 pub(crate) use top::Top;
 pub(crate) use writeback::{FieldSource, Writeback};
