@@ -178,7 +178,7 @@ fn stops_with_a_reason() {
                 bytes: 4,
             },
         ),
-        ("store32 s1, -4(s0)", Cause::OutsideMemory(0xffff_fffc)),
+        ("load32 s1, -4(s0)", Cause::OutsideMemory(0xffff_fffc)),
         ("custom46 s1, s1, s1", Cause::Undefined(0x2e04_1040)),
         ("nop", Cause::NoInstruction),
     ] {

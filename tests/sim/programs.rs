@@ -90,7 +90,7 @@ fn every_stock_instruction_agrees_with_the_simulator() {
         7,
     ];
     let data = table("values", first.into_iter().chain(second));
-    for op in AluOp::ALL {
+    for op in AluOp::ALL.iter().filter(|op| !op.is_float()) {
         let sources = match op {
             AluOp::Shuffle | AluOp::GetLane => "v1, v3",
             _ if op.is_unary() => "v1",

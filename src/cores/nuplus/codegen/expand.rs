@@ -118,6 +118,7 @@ impl Writer<'_> {
                     dst: SCRATCH,
                     base: SCRATCH,
                     offset: 12,
+                    scratchpad: false,
                 });
                 self.push(Instruction::JumpTo { target: SCRATCH });
                 entries
@@ -221,6 +222,7 @@ impl Writer<'_> {
                 src: reg,
                 base,
                 offset,
+                scratchpad: false,
             }
         } else {
             Instruction::Load {
@@ -228,6 +230,7 @@ impl Writer<'_> {
                 dst: reg,
                 base,
                 offset,
+                scratchpad: false,
             }
         };
         self.lines.push(Line {

@@ -1,8 +1,10 @@
-//! The operations of the integer pipe.
+//! The operations of the integer and floating-point pipes.
+
+use super::float;
 
 macro_rules! alu_ops {
     ($($name:ident = $opcode:literal, $mnemonic:literal;)*) => {
-        /// An operation of the integer pipe; its discriminant is its opcode.
+        /// An operation on registers; its discriminant is its opcode.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum AluOp { $($name = $opcode,)* }
 
@@ -53,9 +55,21 @@ alu_ops! {
     Shuffle = 24, "shuffle";
     GetLane = 25, "getlane";
     Move = 32, "move";
+    FAdd = 33, "fadd";
+    FSub = 34, "fsub";
+    FMul = 35, "fmul";
+    FDiv = 36, "fdiv";
+    FEq = 37, "cmpfeq";
+    FNe = 38, "cmpfne";
+    FGt = 39, "cmpfgt";
+    FGe = 40, "cmpfge";
+    FLt = 41, "cmpflt";
+    FLe = 42, "cmpfle";
     Sext8 = 43, "sext8";
     Sext16 = 44, "sext16";
     Sext32 = 45, "sext32";
+    IntToFloat = 48, "itof";
+    FloatToInt = 49, "ftoi";
     CreateMask = 50, "crtmask";
 }
 
@@ -69,12 +83,34 @@ impl AluOp {
         use AluOp::*;
         matches!(
             self,
-            Not | Clz | Ctz | Move | Sext8 | Sext16 | Sext32 | CreateMask
+            Not | Clz | Ctz | Move | Sext8 | Sext16 | Sext32 | CreateMask | IntToFloat | FloatToInt
         )
     }
 
+    /// A vector compare gives one bit for each lane. A scalar one gives 1 for true, but on floats
+    /// one bit for each lane (0xFFFF).
     pub fn is_compare(self) -> bool {
-        (AluOp::Eq..=AluOp::ULe).contains(&self)
+        (AluOp::Eq..=AluOp::ULe).contains(&self) || (AluOp::FEq..=AluOp::FLe).contains(&self)
+    }
+
+    /// Whether it needs the floating-point unit.
+    pub fn is_float(self) -> bool {
+        use AluOp::*;
+        (FAdd..=FLe).contains(&self) || matches!(self, IntToFloat | FloatToInt)
+    }
+
+    /// Cycles from its issue to that of an instruction that needs its result.
+    pub fn delay(self) -> u32 {
+        use AluOp::*;
+        7 + match self {
+            FEq | FNe | FGt | FGe | FLt | FLe => 1,
+            FMul => 2,
+            FloatToInt => 4,
+            FAdd | FSub => 5,
+            IntToFloat => 6,
+            FDiv => 17,
+            _ => 0,
+        }
     }
 
     /// Whether the core drives lane 0 of the result only, so that the destination must be scalar.
@@ -108,8 +144,8 @@ impl AluOp {
             Shl => a.unbounded_shl(b),
             Clz => a.leading_zeros(),
             Ctz => a.trailing_zeros(),
-            Eq => u32::from(a == b),
-            Ne => u32::from(a != b),
+            Eq | FEq => u32::from(a == b),
+            Ne | FNe => u32::from(a != b),
             Gt => u32::from(signed_a > signed_b),
             Ge => u32::from(signed_a >= signed_b),
             Lt => u32::from(signed_a < signed_b),
@@ -118,6 +154,16 @@ impl AluOp {
             UGe => u32::from(a >= b),
             ULt => u32::from(a < b),
             ULe => u32::from(a <= b),
+            FAdd => float::arithmetic(a, b, |a, b| a + b),
+            FSub => float::arithmetic(a, b, |a, b| a - b),
+            FMul => float::arithmetic(a, b, |a, b| a * b),
+            FDiv => float::arithmetic(a, b, |a, b| a / b),
+            FGt => u32::from(float::compare(a, b).is_gt()),
+            FGe => u32::from(float::compare(a, b).is_ge()),
+            FLt => u32::from(float::compare(a, b).is_lt()),
+            FLe => u32::from(float::compare(a, b).is_le()),
+            IntToFloat => float::from_int(signed_a),
+            FloatToInt => float::to_int(a),
             Sext8 => a as i8 as u32,
             Sext16 => a as i16 as u32,
             CreateMask => a & 1,

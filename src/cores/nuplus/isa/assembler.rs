@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use regex::regex;
 
+use super::text::{GATHER, SCATTER, SCRATCHPAD_SUFFIX};
 use super::{
     Access, AluOp, BOOT_ADDRESS, Custom, Half, Instruction, Isa, Operand, Reg, RegisterForm,
     fits_immediate, fits_jump,
@@ -15,8 +16,8 @@ use super::{
 use crate::extension::STAGE_MNEMONIC;
 
 const OTHER_MNEMONICS: &str = "li nop movei moveil moveih jmp jmpsr jsys jret jeret beqz bnez flush \
-    read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv fadd fsub fmul fdiv \
-    cmpfeq cmpfne cmpfgt cmpfge cmpflt cmpfle itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
+    read_cr write_cr read_mr write_mr barrier_core barrier_thread dcache_inv \
+    itof_i32 ftoi_i32 move_i32 getlane_i32 shuffle_i32 \
     crt_mask_i32 barrier lea leah leal";
 
 const MAX_IMAGE_BYTES: i64 = 1 << 28;
@@ -76,7 +77,6 @@ pub fn assemble(text: &str, isa: &Isa) -> Result<Image, AssemblyError> {
 /// Whether this assembler or the stock toolchain's has an instruction `name`, in any letter case.
 pub fn is_mnemonic(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let is_alu = |name: &str| AluOp::from_mnemonic(name).is_some();
     let numbered = |prefix| {
         name.strip_prefix(prefix)
             .is_some_and(|rest: &str| rest.parse::<u8>().is_ok())
@@ -87,8 +87,12 @@ pub fn is_mnemonic(name: &str) -> bool {
         )
         .is_match(&name)
     };
-    is_alu(&name)
-        || name.strip_suffix('i').is_some_and(is_alu)
+    // The toolchain spells the conversions with a suffix, and extensions may use the bare names.
+    AluOp::from_mnemonic(&name).is_some_and(|op| !(op.is_float() && op.is_unary()))
+        || name
+            .strip_suffix('i')
+            .and_then(AluOp::from_mnemonic)
+            .is_some_and(|op| !op.is_float())
         || numbered("custom")
         || name == STAGE_MNEMONIC
         || OTHER_MNEMONICS
@@ -210,10 +214,10 @@ impl Assembler<'_> {
     fn instruction(&self, mnemonic: &str, operands: &[&str]) -> Parsed<Instruction> {
         let alu = AluOp::from_mnemonic;
         let half = Half::ALL.into_iter().find(|it| it.mnemonic() == mnemonic);
-        let load = Access::LOADS.into_iter().find(|it| it.load().1 == mnemonic);
-        let store = Access::STORES
-            .into_iter()
-            .find(|it| it.store().1 == mnemonic);
+        let plain = mnemonic.strip_suffix(SCRATCHPAD_SUFFIX).unwrap_or(mnemonic);
+        let scratchpad = plain != mnemonic;
+        let load = Access::LOADS.into_iter().find(|it| it.load().1 == plain);
+        let store = Access::STORES.into_iter().find(|it| it.store().1 == plain);
         let alu_immediate = mnemonic
             .strip_suffix('i')
             .and_then(alu)
@@ -230,8 +234,23 @@ impl Assembler<'_> {
                     offset: self.offset(target)?,
                 },
             },
-            ("jmpsr", [target]) => Instruction::Call {
-                offset: self.offset(target)?,
+            ("jmpsr", [target]) => match scalar(target) {
+                Ok(target) => Instruction::CallTo { target },
+                Err(_) => Instruction::Call {
+                    offset: self.offset(target)?,
+                },
+            },
+            ("barrier_core", [id, count]) => Instruction::Barrier {
+                id: scalar(id)?,
+                count: scalar(count)?,
+            },
+            (GATHER, [dst, addresses]) => Instruction::Gather {
+                dst: vector(dst).and(destination(dst))?,
+                addresses: lane_addresses(addresses)?,
+            },
+            (SCATTER, [src, addresses]) => Instruction::Scatter {
+                src: vector(src)?,
+                addresses: lane_addresses(addresses)?,
             },
             ("beqz" | "bnez", [test, target]) => Instruction::Branch {
                 if_zero: mnemonic == "beqz",
@@ -268,6 +287,7 @@ impl Assembler<'_> {
                     dst: destination(dst)?,
                     base,
                     offset,
+                    scratchpad,
                 }
             }
             (_, [src, address]) if let Some(access) = store => {
@@ -277,6 +297,7 @@ impl Assembler<'_> {
                     src: register(src)?,
                     base,
                     offset,
+                    scratchpad,
                 }
             }
             (_, [dst, a]) if let Some(op) = alu(mnemonic).filter(|op| op.is_unary()) => {
@@ -389,7 +410,7 @@ fn arithmetic(op: AluOp, dst: &str, a: &str, b: Operand) -> Parsed<Instruction> 
 }
 
 fn memory_operand(access: Access, data: &str, text: &str) -> Parsed<(Reg, i16)> {
-    if register(data)?.vector != (access == Access::Vector) {
+    if register(data)?.vector != access.is_vector() {
         return Err(format!(
             "`{data}` is in the wrong register file for this access"
         ));
@@ -434,6 +455,24 @@ fn scalar(text: &str) -> Parsed<Reg> {
         .ok()
         .filter(|reg| !reg.vector)
         .ok_or_else(|| format!("`{text}` is not a scalar register"))
+}
+
+fn vector(text: &str) -> Parsed<Reg> {
+    register(text)
+        .ok()
+        .filter(|reg| reg.vector)
+        .ok_or_else(|| format!("`{text}` is not a vector register"))
+}
+
+fn lane_addresses(text: &str) -> Parsed<Reg> {
+    let inner = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'));
+    vector(
+        inner
+            .ok_or_else(|| format!("`{text}` is not `(register)`"))?
+            .trim(),
+    )
 }
 
 fn destination(text: &str) -> Parsed<Reg> {

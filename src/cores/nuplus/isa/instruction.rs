@@ -1,8 +1,6 @@
-//! A typed instruction, its 32-bit word and its text.
+//! A typed instruction and its 32-bit word.
 
-use std::fmt;
-
-use super::AluOp;
+use super::{Access, AluOp};
 
 /// One of a thread's 64 scalar or 64 vector registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -98,60 +96,6 @@ impl Half {
     }
 }
 
-/// The size of a load or store. A store of a signed size is that of the unsigned one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    I8,
-    U8,
-    I16,
-    U16,
-    Word,
-    /// One word for each lane.
-    Vector,
-}
-
-impl Access {
-    pub(crate) const LOADS: [Access; 6] = [
-        Access::I8,
-        Access::U8,
-        Access::I16,
-        Access::U16,
-        Access::Word,
-        Access::Vector,
-    ];
-    pub(crate) const STORES: [Access; 4] = [Access::U8, Access::U16, Access::Word, Access::Vector];
-
-    /// The size, which is also the alignment that the core demands.
-    pub fn bytes(self, lanes: usize) -> usize {
-        match self {
-            Access::I8 | Access::U8 => 1,
-            Access::I16 | Access::U16 => 2,
-            Access::Word => 4,
-            Access::Vector => 4 * lanes,
-        }
-    }
-
-    pub(super) fn load(self) -> (u32, &'static str) {
-        match self {
-            Access::I8 => (0, "load32_s8"),
-            Access::I16 => (1, "load32_s16"),
-            Access::Word => (2, "load32"),
-            Access::U8 => (4, "load32_u8"),
-            Access::U16 => (5, "load32_u16"),
-            Access::Vector => (9, "load_v16i32"),
-        }
-    }
-
-    pub(super) fn store(self) -> (u32, &'static str) {
-        match self {
-            Access::I8 | Access::U8 => (32, "store32_8"),
-            Access::I16 | Access::U16 => (33, "store32_16"),
-            Access::Word => (34, "store32"),
-            Access::Vector => (38, "store_v16i32"),
-        }
-    }
-}
-
 /// An instruction. The mask bit of the word is left out, because the core ignores it.
 /// Jump offsets are in bytes from the instruction itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -180,12 +124,24 @@ pub enum Instruction {
         dst: Reg,
         base: Reg,
         offset: i16,
+        scratchpad: bool,
     },
     Store {
         access: Access,
         src: Reg,
         base: Reg,
         offset: i16,
+        scratchpad: bool,
+    },
+    /// A word for each lane from the scratchpad.
+    Gather {
+        dst: Reg,
+        addresses: Reg,
+    },
+    /// A word for each lane to the scratchpad.
+    Scatter {
+        src: Reg,
+        addresses: Reg,
     },
     Branch {
         if_zero: bool,
@@ -201,7 +157,16 @@ pub enum Instruction {
     JumpTo {
         target: Reg,
     },
+    /// The core links to `target + 4`, so the function that it calls cannot return.
+    CallTo {
+        target: Reg,
+    },
     Return,
+    /// Waits until `count` other threads have reached a barrier with this `id`.
+    Barrier {
+        id: Reg,
+        count: Reg,
+    },
     /// Writes the cache line that holds `address` back to memory.
     Flush {
         address: Reg,
@@ -271,13 +236,25 @@ impl Instruction {
                 dst,
                 base,
                 offset,
-            } => word(0x80 | access.load().0, dst, base) | immediate(offset),
+                scratchpad,
+            } => {
+                word(0x80 | access.load().0, dst, base)
+                    | immediate(offset)
+                    | u32::from(scratchpad) << 1
+            }
             Self::Store {
                 access,
                 src,
                 base,
                 offset,
-            } => word(0x80 | access.store().0, src, base) | immediate(offset),
+                scratchpad,
+            } => {
+                word(0x80 | access.store().0, src, base)
+                    | immediate(offset)
+                    | u32::from(scratchpad) << 1
+            }
+            Self::Gather { dst, addresses } => word(0x90, dst, addresses) | 1 << 1,
+            Self::Scatter { src, addresses } => word(0xaa, src, addresses) | 1 << 1,
             Self::Branch {
                 if_zero,
                 test,
@@ -286,6 +263,8 @@ impl Instruction {
             Self::Jump { offset } => jump(0x78, none, offset),
             Self::Call { offset } => jump(0x79, none, offset),
             Self::JumpTo { target } => jump(0x70, target, 0),
+            Self::CallTo { target } => jump(0x71, target, 0),
+            Self::Barrier { id, count } => word(0x68, id, count),
             Self::Return => jump(0x73, none, 0),
             Self::Flush { address } => word(0x6a, address, none),
             Self::ReadControl { dst, index } => word(0x6b, dst, index),
@@ -294,8 +273,8 @@ impl Instruction {
         }
     }
 
-    /// The instruction in `word`. `None` for what the core has but is left out here: scratchpad,
-    /// narrow vector and 64-bit accesses, barriers, and the jumps that it gets wrong.
+    /// The instruction in `word`. `None` for what the core has but is left out here: 64-bit
+    /// accesses, narrow gathers and scatters, and what the toolchain never emits.
     pub fn decode(word: u32) -> Option<Instruction> {
         let top = (word >> 24) as u8;
         let bit = |position: u32| word >> position & 1 == 1;
@@ -325,6 +304,10 @@ impl Instruction {
                 dst: reg(18, bit(1)),
                 value: (word >> 2) as u16,
             },
+            0x68 => Self::Barrier {
+                id: first,
+                count: second,
+            },
             0x6a => Self::Flush { address: first },
             0x6b => Self::ReadControl {
                 dst: first,
@@ -335,6 +318,7 @@ impl Instruction {
                 index: second,
             },
             0x70 => Self::JumpTo { target: first },
+            0x71 => Self::CallTo { target: first },
             0x73 => Self::Return,
             0x75 | 0x76 => Self::Branch {
                 if_zero: top == 0x75,
@@ -343,24 +327,34 @@ impl Instruction {
             },
             0x78 => Self::Jump { offset },
             0x79 => Self::Call { offset },
-            0x80..=0x9f if !bit(1) => {
+            0x90 if bit(1) && immediate == 0 => Self::Gather {
+                dst: reg(18, true),
+                addresses: reg(12, true),
+            },
+            0xaa if bit(1) && immediate == 0 => Self::Scatter {
+                src: reg(18, true),
+                addresses: reg(12, true),
+            },
+            0x80..=0x9f => {
                 let access = Access::LOADS
                     .into_iter()
                     .find(|access| access.load().0 == u32::from(top & 63))?;
                 Self::Load {
                     access,
-                    dst: reg(18, access == Access::Vector),
+                    dst: reg(18, access.is_vector()),
+                    scratchpad: bit(1),
                     base: second,
                     offset: immediate,
                 }
             }
-            0xa0..=0xbf if !bit(1) => {
+            0xa0..=0xbf => {
                 let access = Access::STORES
                     .into_iter()
                     .find(|access| access.store().0 == u32::from(top & 63))?;
                 Self::Store {
                     access,
-                    src: reg(18, access == Access::Vector),
+                    src: reg(18, access.is_vector()),
+                    scratchpad: bit(1),
                     base: second,
                     offset: immediate,
                 }
@@ -383,8 +377,9 @@ impl Instruction {
             | Self::Custom { dst, .. }
             | Self::MoveImm { dst, .. }
             | Self::Load { dst, .. }
+            | Self::Gather { dst, .. }
             | Self::ReadControl { dst, .. } => Some(dst),
-            Self::Call { .. } => Some(Reg::RA),
+            Self::Call { .. } | Self::CallTo { .. } => Some(Reg::RA),
             _ => None,
         }
     }
@@ -395,7 +390,11 @@ impl Instruction {
             Self::Alu { a, b, .. } | Self::Custom { a, b, .. } => [Some(a), b.register()],
             Self::Load { base, .. } => [Some(base), None],
             Self::Store { src, base, .. } => [Some(src), Some(base)],
+            Self::Scatter { src, addresses } => [Some(src), Some(addresses)],
+            Self::Barrier { id, count } => [Some(id), Some(count)],
             Self::Branch { test: reg, .. }
+            | Self::Gather { addresses: reg, .. }
+            | Self::CallTo { target: reg }
             | Self::JumpTo { target: reg }
             | Self::Flush { address: reg }
             | Self::ReadControl { index: reg, .. } => [Some(reg), None],
@@ -412,67 +411,5 @@ impl Instruction {
             .into_iter()
             .flatten()
             .chain(masked.then_some(Reg::MASK))
-    }
-}
-
-impl fmt::Display for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.vector { 'v' } else { 's' }, self.index)
-    }
-}
-
-impl fmt::Display for Operand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Operand::Reg(reg) => reg.fmt(f),
-            Operand::Imm(value) => value.fmt(f),
-        }
-    }
-}
-
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Alu { op, dst, a, .. } if op.is_unary() => {
-                write!(f, "{} {dst}, {a}", op.mnemonic())
-            }
-            Self::Alu { op, dst, a, b } => {
-                let suffix = if b.register().is_some() { "" } else { "i" };
-                write!(f, "{}{suffix} {dst}, {a}, {b}", op.mnemonic())
-            }
-            Self::Custom { opcode, dst, a, b } => write!(f, "custom{opcode} {dst}, {a}, {b}"),
-            Self::MoveImm { half, dst, value } => {
-                write!(f, "{} {dst}, {value:#x}", half.mnemonic())
-            }
-            Self::Load {
-                access,
-                dst,
-                base,
-                offset,
-            } => write!(f, "{} {dst}, {offset}({base})", access.load().1),
-            Self::Store {
-                access,
-                src,
-                base,
-                offset,
-            } => write!(f, "{} {src}, {offset}({base})", access.store().1),
-            Self::Branch {
-                if_zero,
-                test,
-                offset,
-            } => write!(
-                f,
-                "{} {test}, {offset}",
-                if if_zero { "beqz" } else { "bnez" }
-            ),
-            Self::Jump { offset } => write!(f, "jmp {offset}"),
-            Self::Call { offset } => write!(f, "jmpsr {offset}"),
-            Self::JumpTo { target } => write!(f, "jmp {target}"),
-            Self::Return => f.write_str("jret"),
-            Self::Flush { address } => write!(f, "flush {address}"),
-            Self::ReadControl { dst, index } => write!(f, "read_cr {dst}, {index}"),
-            Self::WriteControl { value, index } => write!(f, "write_cr {value}, {index}"),
-            Self::Nop => f.write_str("nop"),
-        }
     }
 }

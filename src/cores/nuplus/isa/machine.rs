@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Access, AluOp, BOOT_ADDRESS, Instruction, Isa, Operand, Reg, RegisterForm, control};
+use super::barriers::Barriers;
+use super::{Access, IO_ADDRESS, Instruction, Isa, Reg, Thread, control};
 
 /// How many instructions a thread runs before the next has its turn.
 const TIME_SLICE: u64 = 4096;
@@ -50,6 +51,11 @@ pub enum Cause {
     OutsideMemory(u32),
     #[error("control register {0} is not simulated")]
     ControlRegister(u32),
+    #[error("it uses the scratchpad, which the single-core system does not have")]
+    Scratchpad,
+    /// Every thread that has not ended is at a barrier.
+    #[error("barrier {id} waits for {missing} more of the threads, and none is left to reach it")]
+    Deadlock { id: u32, missing: u32 },
 }
 
 /// Sees every instruction of a run.
@@ -62,135 +68,6 @@ pub(crate) trait Observer {
 
 impl Observer for () {}
 
-/// A hardware thread. Registers start at zero.
-#[derive(Clone, Debug)]
-pub struct Thread {
-    pub id: usize,
-    pub pc: u32,
-    pub retired: u64,
-    pub(crate) ended: bool,
-    lanes: usize,
-    scalars: [u32; Reg::COUNT as usize],
-    vectors: Vec<u32>,
-    staged: [Vec<u32>; 2],
-}
-
-impl Thread {
-    fn new(id: usize, lanes: usize) -> Thread {
-        Thread {
-            id,
-            pc: BOOT_ADDRESS,
-            retired: 0,
-            ended: false,
-            lanes,
-            scalars: [0; Reg::COUNT as usize],
-            vectors: vec![0; lanes * usize::from(Reg::COUNT)],
-            staged: [vec![0; lanes], vec![0; lanes]],
-        }
-    }
-
-    /// A register as `lane` sees it: a scalar is the same in all lanes.
-    #[inline]
-    pub fn read(&self, reg: Reg, lane: usize) -> u32 {
-        if reg.vector {
-            self.vectors[usize::from(reg.index) * self.lanes + lane]
-        } else {
-            self.scalars[usize::from(reg.index % Reg::COUNT)]
-        }
-    }
-
-    #[inline]
-    pub fn operand(&self, operand: Operand, lane: usize) -> u32 {
-        match operand {
-            Operand::Reg(reg) => self.read(reg, lane),
-            Operand::Imm(value) => value as u32,
-        }
-    }
-
-    /// The staged input `c` (slot 0) or `d` (slot 1).
-    pub(crate) fn staged(&self, slot: usize, lane: usize) -> u32 {
-        self.staged[slot][lane]
-    }
-
-    /// One bit for each lane.
-    pub fn mask(&self) -> u32 {
-        self.read(Reg::MASK, 0) & !u32::MAX.unbounded_shl(self.lanes as u32)
-    }
-
-    /// Writes `value(lane)` to a scalar, or to the enabled lanes of a vector.
-    #[inline]
-    fn write(&mut self, dst: Reg, value: impl Fn(&Thread, usize) -> u32) {
-        if !dst.vector {
-            self.scalars[usize::from(dst.index % Reg::COUNT)] = value(self, 0);
-            return;
-        }
-        let mask = self.mask();
-        for lane in (0..self.lanes).filter(|lane| mask >> lane & 1 == 1) {
-            self.vectors[usize::from(dst.index) * self.lanes + lane] = value(self, lane);
-        }
-    }
-
-    fn all_lanes(&self, operand: Operand) -> Vec<u32> {
-        (0..self.lanes)
-            .map(|lane| self.operand(operand, lane))
-            .collect()
-    }
-
-    #[inline]
-    fn arithmetic(&mut self, op: AluOp, dst: Reg, a: Reg, b: Operand) {
-        let lanes = self.lanes;
-        let in_lane =
-            |thread: &Thread, lane| op.apply(thread.read(a, lane), thread.operand(b, lane));
-        if matches!(op, AluOp::Shuffle | AluOp::GetLane) {
-            // A copy, because the destination may be the source.
-            let source = self.all_lanes(Operand::Reg(a));
-            self.write(dst, |thread, lane| {
-                source[thread.operand(b, lane) as usize % lanes]
-            });
-        } else if op == AluOp::CreateMask || (a.vector || b.is_vector()) && op.is_compare() {
-            self.write(dst, |thread, _| {
-                (0..lanes).map(|lane| in_lane(thread, lane) << lane).sum()
-            });
-        } else {
-            self.write(dst, in_lane);
-        }
-    }
-
-    /// `None` if the extension has no such instruction.
-    fn custom(&mut self, isa: &Isa, opcode: u8, dst: Reg, a: Reg, b: Operand) -> Option<()> {
-        if isa.is_staging(opcode, b) {
-            for (slot, source) in [Operand::Reg(a), b].into_iter().enumerate() {
-                for lane in 0..self.lanes {
-                    self.staged[slot][lane] = self.operand(source, lane);
-                }
-            }
-            return Some(());
-        }
-        let custom = isa.custom(opcode, b)?;
-        let form = RegisterForm::of(dst, a, b);
-        if !custom.has_form(form) {
-            self.write(dst, |_, _| 0);
-        } else if form == RegisterForm::SSS {
-            let inputs = [
-                self.read(a, 0),
-                self.operand(b, 0),
-                self.staged(0, 0),
-                self.staged(1, 0),
-            ];
-            let result = custom.graph.eval(&inputs.map(u64::from)) as u32;
-            self.write(dst, |_, _| result);
-        } else {
-            let (a, b) = (self.all_lanes(Operand::Reg(a)), self.all_lanes(b));
-            let inputs = [&a, &b, &self.staged[0], &self.staged[1]];
-            let result = custom
-                .graph
-                .eval_lanes(&inputs, self.lanes, self.mask().into());
-            self.write(dst, |_, lane| result[lane]);
-        }
-        Some(())
-    }
-}
-
 /// A core and its memory. Stores do not change the instructions, as with an instruction cache.
 pub struct Machine<'a> {
     isa: &'a Isa,
@@ -198,6 +75,13 @@ pub struct Machine<'a> {
     memory: Vec<u8>,
     code: Vec<Option<Instruction>>,
     counts: Vec<u64>,
+    /// Instructions run, the quiet ones too.
+    steps: u64,
+    started: usize,
+    quiet: Vec<u32>,
+    barriers: Barriers,
+    /// The control registers that hold what was written, by index.
+    stored: [u32; *control::DEBUG.end() as usize + 1],
 }
 
 impl<'a> Machine<'a> {
@@ -223,7 +107,19 @@ impl<'a> Machine<'a> {
             memory,
             counts: vec![0; code.len()],
             code,
+            steps: 0,
+            started: 0,
+            quiet: vec![],
+            barriers: Barriers::default(),
+            stored: [0; _],
         }
+    }
+
+    /// Leaves the functions at `entries`, and all that they call, out of [`retired`](Self::retired)
+    /// and [`count`](Self::count). A thread that jumps to one is quiet until it reaches the
+    /// instruction after that jump.
+    pub fn set_quiet(&mut self, entries: &[u32]) {
+        self.quiet = entries.to_vec();
     }
 
     /// Runs the first `threads` threads until each has ended, or `limit` instructions in all.
@@ -237,10 +133,11 @@ impl<'a> Machine<'a> {
         limit: u64,
         observer: &mut impl Observer,
     ) -> Result<(), Fault> {
-        while self.threads[..threads].iter().any(|thread| !thread.ended) {
+        self.started = threads;
+        while self.threads[..threads].iter().any(Thread::can_run) {
             for id in 0..threads {
-                let slice = TIME_SLICE.min(limit.saturating_sub(self.retired()));
-                let outcome = if slice == 0 && !self.threads[id].ended {
+                let slice = TIME_SLICE.min(limit.saturating_sub(self.steps));
+                let outcome = if slice == 0 && self.threads[id].can_run() {
                     Err(Cause::StepLimit(limit))
                 } else {
                     self.run_slice(id, slice, observer)
@@ -252,7 +149,20 @@ impl<'a> Machine<'a> {
                 })?;
             }
         }
-        Ok(())
+        self.deadlock().map_or(Ok(()), Err)
+    }
+
+    fn deadlock(&self) -> Option<Fault> {
+        self.threads.iter().find_map(|thread| {
+            let id = thread.parked?;
+            // A barrier that shares its entry may have emptied it.
+            let missing = self.barriers.missing(id).max(1);
+            Some(Fault {
+                thread: thread.id,
+                pc: thread.pc - 4,
+                cause: Cause::Deadlock { id, missing },
+            })
+        })
     }
 
     fn run_slice(
@@ -263,11 +173,11 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Cause> {
         for _ in 0..steps {
             let thread = &mut self.threads[id];
-            if thread.ended {
+            if !thread.can_run() {
                 break;
             }
             let pc = thread.pc;
-            thread.scalars[usize::from(Reg::PC.index)] = pc;
+            thread.write(Reg::PC, |_, _| pc);
             let slot = self
                 .code
                 .get(pc as usize / 4)
@@ -277,10 +187,18 @@ impl<'a> Machine<'a> {
             };
             observer.before(thread, instruction);
             let next = self.execute(id, instruction)?;
-            self.counts[pc as usize / 4] += 1;
             let thread = &mut self.threads[id];
             thread.pc = next;
-            thread.retired += 1;
+            self.steps += 1;
+            if thread.quiet_until.is_some() {
+                thread.quiet_until.take_if(|end| *end == next);
+            } else {
+                self.counts[pc as usize / 4] += 1;
+                thread.retired += 1;
+                if next != pc + 4 && self.quiet.contains(&next) {
+                    thread.quiet_until = Some(pc + 4);
+                }
+            }
             observer.after(thread, pc, instruction);
         }
         Ok(())
@@ -289,7 +207,6 @@ impl<'a> Machine<'a> {
     /// Returns the address of the next instruction.
     #[inline]
     fn execute(&mut self, id: usize, instruction: Instruction) -> Result<u32, Cause> {
-        let thread_count = self.threads.len();
         let thread = &mut self.threads[id];
         let pc = thread.pc;
         match instruction {
@@ -303,29 +220,46 @@ impl<'a> Machine<'a> {
                 half.merge(thread.read(dst, lane), value)
             }),
             Instruction::Load {
+                scratchpad: true, ..
+            }
+            | Instruction::Store {
+                scratchpad: true, ..
+            }
+            | Instruction::Gather { .. }
+            | Instruction::Scatter { .. } => return Err(Cause::Scratchpad),
+            Instruction::Load {
                 access,
                 dst,
                 base,
                 offset,
+                ..
             } => {
-                let bytes = &self.memory[span(thread, access, base, offset, self.memory.len())?];
-                thread.write(dst, |_, lane| match access {
-                    Access::I8 => bytes[0] as i8 as u32,
-                    Access::U8 => bytes[0].into(),
-                    Access::I16 => i16::from_le_bytes([bytes[0], bytes[1]]) as u32,
-                    Access::U16 => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
-                    Access::Word | Access::Vector => u32::from_le_bytes(bytes.as_chunks().0[lane]),
-                });
+                let mut address = aligned(thread, access, base, offset)?;
+                let mut size = access.lane_bytes();
+                if access.is_vector() {
+                    // A narrow one too reads a whole line, a word for each lane.
+                    size = Access::Vector.bytes(thread.lanes);
+                    address &= !(size as u32 - 1);
+                }
+                let bytes = &self.memory[span(address, size, &self.memory)?];
+                thread.write(dst, |_, lane| access.widen(&bytes[4 * lane..]));
             }
             Instruction::Store {
                 access,
                 src,
                 base,
                 offset,
+                ..
             } => {
-                let span = span(thread, access, base, offset, self.memory.len())?;
-                for (lane, bytes) in self.memory[span].chunks_mut(4).enumerate() {
-                    bytes.copy_from_slice(&thread.read(src, lane).to_le_bytes()[..bytes.len()]);
+                let address = aligned(thread, access, base, offset)?;
+                if address < IO_ADDRESS {
+                    let span = span(address, access.bytes(thread.lanes), &self.memory)?;
+                    for (lane, bytes) in self.memory[span]
+                        .chunks_mut(access.lane_bytes())
+                        .enumerate()
+                    {
+                        bytes.copy_from_slice(&thread.read(src, lane).to_le_bytes()[..bytes.len()]);
+                    }
                 }
             }
             Instruction::Branch {
@@ -344,24 +278,58 @@ impl<'a> Machine<'a> {
             }
             Instruction::JumpTo { target } => return Ok(thread.read(target, 0)),
             Instruction::Return => return Ok(thread.read(Reg::RA, 0)),
-            Instruction::ReadControl { dst, index } => {
-                let value = match thread.read(index, 0) {
-                    control::TILE_ID | control::CORE_ID => 0,
-                    control::THREAD_ID => id,
-                    control::THREAD_COUNT => thread_count,
-                    other => return Err(Cause::ControlRegister(other)),
-                };
-                thread.write(dst, |_, _| value as u32);
+            Instruction::CallTo { target } => {
+                let target = thread.read(target, 0);
+                thread.write(Reg::RA, |_, _| target.wrapping_add(4));
+                return Ok(target);
             }
-            Instruction::WriteControl { value, index } => match thread.read(index, 0) {
-                control::THREAD_STATUS => {
-                    thread.ended = thread.read(value, 0) == control::STATUS_ENDED
+            Instruction::Barrier { id, count } => {
+                let id = Barriers::id(thread.read(id, 0));
+                thread.parked = Some(id);
+                if self.barriers.arrive(id, thread.read(count, 0)) {
+                    for thread in &mut self.threads {
+                        thread.parked.take_if(|parked| *parked == id);
+                    }
                 }
-                other => return Err(Cause::ControlRegister(other)),
-            },
+            }
+            Instruction::ReadControl { dst, index } => {
+                let index = thread.read(index, 0);
+                let value = self
+                    .control(id, index)
+                    .ok_or(Cause::ControlRegister(index))?;
+                self.threads[id].write(dst, |_, _| value);
+            }
+            Instruction::WriteControl { value, index } => {
+                let value = thread.read(value, 0);
+                match thread.read(index, 0) {
+                    control::THREAD_STATUS => thread.status = value & control::STATUS_BITS,
+                    control::SIGNATURE => {}
+                    index if is_stored(index) => self.stored[index as usize] = value,
+                    other => return Err(Cause::ControlRegister(other)),
+                }
+            }
             Instruction::Flush { .. } | Instruction::Nop => {}
         }
         Ok(pc + 4)
+    }
+
+    /// Control register `index` as `thread` reads it. The counters count instructions.
+    pub fn control(&self, thread: usize, index: u32) -> Option<u32> {
+        use control::*;
+        Some(match index {
+            TILE_ID | CORE_ID => 0,
+            SIGNATURE => self.isa.signature,
+            THREAD_ID | GLOBAL_ID => thread as u32,
+            CYCLES_LOW | DATA_MISSES | INSTRUCTION_MISSES | BLOCKED_CYCLES | KERNEL_CYCLES => {
+                self.steps as u32
+            }
+            CYCLES_HIGH => (self.steps >> 32) as u32,
+            ENABLED_THREADS => !u32::MAX.unbounded_shl(self.started as u32),
+            THREAD_STATUS => self.threads[thread].status,
+            THREAD_COUNT => self.threads.len() as u32,
+            _ if is_stored(index) => self.stored[index as usize],
+            _ => return None,
+        })
     }
 
     pub fn threads(&self) -> &[Thread] {
@@ -394,22 +362,28 @@ fn is_defined(instruction: Instruction) -> bool {
     drives_all_lanes && instruction.destination().is_none_or(Reg::is_writable)
 }
 
-/// The bytes of memory that a load or store touches.
+fn is_stored(index: u32) -> bool {
+    matches!(index, control::ARGC | control::ARGV) || control::DEBUG.contains(&index)
+}
+
+/// The address of a load or store.
 #[inline]
-fn span(
-    thread: &Thread,
-    access: Access,
-    base: Reg,
-    offset: i16,
-    memory_bytes: usize,
-) -> Result<Range<usize>, Cause> {
+fn aligned(thread: &Thread, access: Access, base: Reg, offset: i16) -> Result<u32, Cause> {
     let address = thread.read(base, 0).wrapping_add_signed(offset.into());
-    let (start, bytes) = (address as usize, access.bytes(thread.lanes));
-    if start & (bytes - 1) != 0 {
-        Err(Cause::Misaligned { address, bytes })
-    } else if start + bytes > memory_bytes {
-        Err(Cause::OutsideMemory(address))
+    let bytes = access.bytes(thread.lanes);
+    if address as usize & (bytes - 1) == 0 {
+        Ok(address)
     } else {
-        Ok(start..start + bytes)
+        Err(Cause::Misaligned { address, bytes })
+    }
+}
+
+#[inline]
+fn span(address: u32, bytes: usize, memory: &[u8]) -> Result<Range<usize>, Cause> {
+    let span = address as usize..address as usize + bytes;
+    if span.end <= memory.len() {
+        Ok(span)
+    } else {
+        Err(Cause::OutsideMemory(address))
     }
 }

@@ -169,7 +169,13 @@ impl Writer<'_> {
     }
 
     fn arithmetic(&mut self, vector: bool) {
-        let op = pick(self.rng, AluOp::ALL);
+        // A tree need not have a floating-point unit.
+        let integer: Vec<_> = AluOp::ALL
+            .iter()
+            .copied()
+            .filter(|op| !op.is_float())
+            .collect();
+        let op = pick(self.rng, &integer);
         let across_lanes = matches!(op, AluOp::Shuffle | AluOp::GetLane | AluOp::CreateMask);
         let vector = vector || across_lanes;
         let (dst, a) = (

@@ -238,6 +238,7 @@ impl<'a> Writer<'a> {
             dst,
             base,
             offset,
+            scratchpad: false,
         });
     }
 
@@ -248,6 +249,7 @@ impl<'a> Writer<'a> {
             src,
             base: OWN_DATA,
             offset,
+            scratchpad: false,
         });
     }
 

@@ -1,0 +1,160 @@
+//! A thread of the simulator: its registers, and the instructions that need nothing else.
+
+use super::{AluOp, BOOT_ADDRESS, Isa, Operand, Reg, RegisterForm, control};
+
+/// A hardware thread. Registers start at zero.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    pub id: usize,
+    pub pc: u32,
+    /// Without those of quiet functions.
+    pub retired: u64,
+    pub(super) status: u32,
+    /// The barrier at which it waits. `pc` is already past it.
+    pub(super) parked: Option<u32>,
+    /// Where the quiet function that it is in returns to.
+    pub(super) quiet_until: Option<u32>,
+    pub(super) lanes: usize,
+    scalars: [u32; Reg::COUNT as usize],
+    vectors: Vec<u32>,
+    staged: [Vec<u32>; 2],
+}
+
+impl Thread {
+    pub(super) fn new(id: usize, lanes: usize) -> Thread {
+        Thread {
+            id,
+            pc: BOOT_ADDRESS,
+            retired: 0,
+            status: 0,
+            parked: None,
+            quiet_until: None,
+            lanes,
+            scalars: [0; Reg::COUNT as usize],
+            vectors: vec![0; lanes * usize::from(Reg::COUNT)],
+            staged: [vec![0; lanes], vec![0; lanes]],
+        }
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.status == control::STATUS_ENDED
+    }
+
+    pub(super) fn can_run(&self) -> bool {
+        !self.has_ended() && self.parked.is_none()
+    }
+
+    /// A register as `lane` sees it: a scalar is the same in all lanes.
+    #[inline]
+    pub fn read(&self, reg: Reg, lane: usize) -> u32 {
+        if reg.vector {
+            self.vectors[usize::from(reg.index) * self.lanes + lane]
+        } else {
+            self.scalars[usize::from(reg.index % Reg::COUNT)]
+        }
+    }
+
+    #[inline]
+    pub fn operand(&self, operand: Operand, lane: usize) -> u32 {
+        match operand {
+            Operand::Reg(reg) => self.read(reg, lane),
+            Operand::Imm(value) => value as u32,
+        }
+    }
+
+    /// The staged input `c` (slot 0) or `d` (slot 1).
+    pub(crate) fn staged(&self, slot: usize, lane: usize) -> u32 {
+        self.staged[slot][lane]
+    }
+
+    /// One bit for each lane.
+    pub fn mask(&self) -> u32 {
+        self.read(Reg::MASK, 0) & self.full_mask()
+    }
+
+    fn full_mask(&self) -> u32 {
+        !u32::MAX.unbounded_shl(self.lanes as u32)
+    }
+
+    /// Writes `value(lane)` to a scalar, or to the enabled lanes of a vector.
+    #[inline]
+    pub(super) fn write(&mut self, dst: Reg, value: impl Fn(&Thread, usize) -> u32) {
+        if !dst.vector {
+            self.scalars[usize::from(dst.index % Reg::COUNT)] = value(self, 0);
+            return;
+        }
+        let mask = self.mask();
+        for lane in (0..self.lanes).filter(|lane| mask >> lane & 1 == 1) {
+            self.vectors[usize::from(dst.index) * self.lanes + lane] = value(self, lane);
+        }
+    }
+
+    fn all_lanes(&self, operand: Operand) -> Vec<u32> {
+        (0..self.lanes)
+            .map(|lane| self.operand(operand, lane))
+            .collect()
+    }
+
+    #[inline]
+    pub(super) fn arithmetic(&mut self, op: AluOp, dst: Reg, a: Reg, b: Operand) {
+        let lanes = self.lanes;
+        let in_lane =
+            |thread: &Thread, lane| op.apply(thread.read(a, lane), thread.operand(b, lane));
+        if matches!(op, AluOp::Shuffle | AluOp::GetLane) {
+            // A copy, because the destination may be the source.
+            let source = self.all_lanes(Operand::Reg(a));
+            self.write(dst, |thread, lane| {
+                source[thread.operand(b, lane) as usize % lanes]
+            });
+        } else if op.is_float() && op.is_compare() && !a.vector {
+            self.write(dst, |thread, _| in_lane(thread, 0) * thread.full_mask());
+        } else if op == AluOp::CreateMask || (a.vector || b.is_vector()) && op.is_compare() {
+            self.write(dst, |thread, _| {
+                (0..lanes).map(|lane| in_lane(thread, lane) << lane).sum()
+            });
+        } else {
+            self.write(dst, in_lane);
+        }
+    }
+
+    /// `None` if the extension has no such instruction.
+    pub(super) fn custom(
+        &mut self,
+        isa: &Isa,
+        opcode: u8,
+        dst: Reg,
+        a: Reg,
+        b: Operand,
+    ) -> Option<()> {
+        if isa.is_staging(opcode, b) {
+            for (slot, source) in [Operand::Reg(a), b].into_iter().enumerate() {
+                for lane in 0..self.lanes {
+                    self.staged[slot][lane] = self.operand(source, lane);
+                }
+            }
+            return Some(());
+        }
+        let custom = isa.custom(opcode, b)?;
+        let form = RegisterForm::of(dst, a, b);
+        if !custom.has_form(form) {
+            self.write(dst, |_, _| 0);
+        } else if form == RegisterForm::SSS {
+            let inputs = [
+                self.read(a, 0),
+                self.operand(b, 0),
+                self.staged(0, 0),
+                self.staged(1, 0),
+            ];
+            let result = custom.graph.eval(&inputs.map(u64::from)) as u32;
+            self.write(dst, |_, _| result);
+        } else {
+            let (a, b) = (self.all_lanes(Operand::Reg(a)), self.all_lanes(b));
+            let inputs = [&a, &b, &self.staged[0], &self.staged[1]];
+            let result = custom
+                .graph
+                .eval_lanes(&inputs, self.lanes, self.mask().into());
+            self.write(dst, |_, lane| result[lane]);
+        }
+        Some(())
+    }
+}
