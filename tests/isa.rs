@@ -1,7 +1,7 @@
 //! The assembler and the simulator, against words and values worked out elsewhere.
 
 use misoforge::cores::nuplus::isa::{
-    Cause, Custom, Instruction, Isa, Machine, Reg, RegisterForm, Shape, assemble,
+    AluOp, Cause, Custom, Instruction, Isa, Machine, Reg, RegisterForm, Shape, assemble,
 };
 use misoforge::{dfg, extension};
 
@@ -201,5 +201,64 @@ fn only_whole_mnemonics_are_taken() {
     }
     for name in ["addsat", "store32_swap", "load32x", "load_value"] {
         assert!(!misoforge::cores::nuplus::isa::is_mnemonic(name), "{name}");
+    }
+}
+
+#[test]
+fn floats_are_those_of_the_host_but_for_the_defects() {
+    let mut rng = fastrand::Rng::with_seed(14);
+    for _ in 0..10_000 {
+        let [a, b] = [(); 2].map(|()| (rng.f32() - 0.5) * 2f32.powi(rng.i32(-20..20)));
+        for (op, result) in [
+            (AluOp::FAdd, a + b),
+            (AluOp::FSub, a - b),
+            (AluOp::FMul, a * b),
+            (AluOp::FDiv, a / b),
+        ] {
+            assert_eq!(
+                op.apply(a.to_bits(), b.to_bits()),
+                result.to_bits(),
+                "{op:?} {a} {b}"
+            );
+        }
+    }
+    let to_int = |value: f32| AluOp::FloatToInt.apply(value.to_bits(), 0) as i32;
+    assert_eq!(
+        [-127.9, 128.0, -255.9, 256.0, -1e10].map(to_int),
+        [-127, 0, 0, 256, i32::MAX]
+    );
+    let from_int = |value: i32| f32::from_bits(AluOp::IntToFloat.apply(value as u32, 0)) as i64;
+    assert_eq!(
+        [0, -3, i32::MIN, 0x100_0003, i32::MAX, 0x3ff_fffb].map(from_int),
+        [0, -3, -1 << 31, 0x100_0004, 1 << 30, 0x7ff_fff8]
+    );
+    assert_eq!(AluOp::FGt.apply((-2f32).to_bits(), (-1f32).to_bits()), 1);
+}
+
+#[test]
+fn a_deadlock_names_its_barrier_and_a_spin_on_a_flag_ends() {
+    let isa = Isa::default();
+    let barrier = format!("movei s1, 42\n movei s2, 7\n barrier_core s1, s2\n {END}");
+    assert!(run(&isa, &barrier, 8).is_ok());
+    let deadlock = Cause::Deadlock { id: 42, missing: 3 };
+    assert_eq!(run(&isa, &barrier, 5).err(), Some(deadlock));
+    let spin = format!(
+        "movei s1, 2\n read_cr s1, s1\n beqz s1, wait\n store32 s1, 64(s0)
+         wait: load32 s2, 64(s0)\n beqz s2, wait\n {END}"
+    );
+    assert!(run(&isa, &spin, 2).is_ok());
+}
+
+#[test]
+fn the_scratchpad_is_known_but_stops_a_run() {
+    for (text, word) in [
+        ("load32_scratchpad s1, 4(s2)", 0x8204_2022),
+        ("store_v16i8_scratchpad v1, 0(s2)", 0xa404_2002),
+        ("loadg32_scratchpad v1, (v2)", 0x9004_2002),
+        ("stores32_scratchpad v1, (v2)", 0xaa04_2002),
+    ] {
+        assert_eq!(words(text), [word]);
+        assert_eq!(Instruction::decode(word).unwrap().to_string(), text);
+        assert_eq!(run(&Isa::default(), text, 1).err(), Some(Cause::Scratchpad));
     }
 }

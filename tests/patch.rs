@@ -270,7 +270,7 @@ fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
     try_gen(&tuned, &other)
         .1
         .refuses(&["slow_pipe.sv", "changed by hand"]);
-    let raised = edited(patched, DEFINES, "5 /* misoforge", "6 /* misoforge");
+    let raised = edited(patched, DEFINES, "6 /* misoforge", "7 /* misoforge");
     try_gen(&raised, &other)
         .1
         .refuses(&["nuplus_define.sv:", "changed by hand"]);
@@ -319,10 +319,10 @@ fn a_pipe_added_by_hand_keeps_its_opcode_and_its_fifo() {
             .contains("PIPE_MISO_MY_ID = `NUM_EX_PIPE - 1;")
     );
     lint(&sandbox, "-Wall");
-    let forgotten = edited(by_hand, DEFINES, "3 /* by_hand: 3 was 2 */", "2");
+    let forgotten = edited(by_hand, DEFINES, "4 /* by_hand: 4 was 3 */", "3");
     try_gen(&forgotten, EVERY_KIND)
         .1
-        .refuses(&["3 pipes", "`NUM_EX_PIPE` is 2"]);
+        .refuses(&["4 pipes", "`NUM_EX_PIPE` is 3"]);
 }
 
 #[test]
@@ -340,11 +340,11 @@ fn lanes_and_threads_come_from_the_active_branch() {
 
 #[test]
 fn every_definition_of_the_pipe_count_is_raised() {
-    let counts = "`ifdef ONE_MORE\n`define NUM_EX_PIPE 3\n`elsif ELSEWHERE\n`include \"more.svh\"\n`else\n`define NUM_EX_PIPE 2\n`endif\n//";
+    let counts = "`ifdef ONE_MORE\n`define NUM_EX_PIPE 4\n`elsif ELSEWHERE\n`include \"more.svh\"\n`else\n`define NUM_EX_PIPE 3\n`endif\n//";
     let mut files = edited(reference_files(), DEFINES, "`define NUM_EX_PIPE", counts);
     files.insert(
         "hdl/include/more.svh".into(),
-        b"`define MORE 2\n`define NUM_EX_PIPE 1 << `MORE\n".into(),
+        b"`define MORE 3\n`define NUM_EX_PIPE 1 << `MORE\n".into(),
     );
     check_patch(&files);
     let sandbox = generate(&files, EVERY_KIND);
@@ -354,7 +354,7 @@ fn every_definition_of_the_pipe_count_is_raised() {
         "out/core",
         &edited(sandbox.read_tree("out/core"), WRITEBACK, "endmodule", shown),
     );
-    for (flag, pipes) in [("-DNEITHER", 5), ("-DONE_MORE", 6), ("-DELSEWHERE", 7)] {
+    for (flag, pipes) in [("-DNEITHER", 6), ("-DONE_MORE", 7), ("-DELSEWHERE", 11)] {
         let mut verilator = sandbox.command("verilator");
         let flags = [
             "--xml-only",

@@ -22,17 +22,25 @@ pub enum Ending {
 }
 
 #[derive(Default)]
-pub(crate) struct Job(Vec<u32>);
+pub(crate) struct Job(Vec<u8>);
 
 impl Job {
     pub fn words(mut self, words: impl IntoIterator<Item = u32>) -> Self {
-        self.0.extend(words);
+        self.0.extend(words.into_iter().flat_map(u32::to_le_bytes));
         self
     }
 
     /// A count, and then that many words.
     pub fn list(self, words: Vec<u32>) -> Self {
         self.words([words.len() as u32]).words(words)
+    }
+
+    /// A list of the words that hold `bytes`, filled up with zeros.
+    pub fn bytes(self, bytes: &[u8]) -> Self {
+        let mut job = self.words([bytes.len().div_ceil(4) as u32]);
+        job.0.extend_from_slice(bytes);
+        job.0.resize(job.0.len().next_multiple_of(4), 0);
+        job
     }
 
     /// `limit` only guards against a simulator that never returns: hangs are counted in cycles.
@@ -45,8 +53,7 @@ impl Job {
     ) -> Result<Answer> {
         let folder = host::scratch_folder()?;
         let [job, result] = ["job", "result"].map(|name| folder.path().join(name));
-        let bytes: Vec<_> = self.0.into_iter().map(u32::to_le_bytes).collect();
-        std::fs::write(&job, bytes.as_flattened()).map_err(Error::io("write", &job))?;
+        std::fs::write(&job, self.0).map_err(Error::io("write", &job))?;
 
         let mut command = Command::new(program);
         // A tree may open log files where it runs.

@@ -6,30 +6,6 @@ use misoforge::sim::Ending;
 
 use crate::support::{Board, example, table};
 
-/// The cycles from the issue of the first instruction of `pair` to that of the one at `second`,
-/// once code and data have been fetched.
-fn distance(board: &Board, pair: &str) -> u32 {
-    let code = format!(
-        "movei s9, 2\n movei s8, 0\n again: subi s9, s9, 1\n move s7, s9\n move s7, s7\n first: {pair}\n bnez s9, again"
-    );
-    let image = board.assemble(&code, "");
-    let run = board
-        .bench
-        .run(&Program {
-            trace: true,
-            ..Program::new(&image.bytes, 10_000)
-        })
-        .unwrap();
-    let issued = |label: &str| {
-        run.issues
-            .iter()
-            .rfind(|issue| issue.pc == image.labels[label])
-            .unwrap()
-            .cycle
-    };
-    issued("second") - issued("first")
-}
-
 #[test]
 fn issue_timings_are_those_of_the_real_core() {
     let board = Board::new(&example("handwritten"));
@@ -46,7 +22,7 @@ fn issue_timings_are_those_of_the_real_core() {
         ),
     ];
     for (pair, cycles) in timings {
-        assert_eq!(distance(&board, pair), cycles, "{pair}");
+        assert_eq!(board.distance(pair), cycles, "{pair}");
     }
 }
 
@@ -108,6 +84,38 @@ fn every_stock_instruction_agrees_with_the_simulator() {
         );
         assert_ne!(board.run(&code, &data), [0; 16], "{op:?}");
     }
+}
+
+#[test]
+fn narrow_vector_stores_pack_their_lanes_but_the_loads_do_not_unpack() {
+    let board = Board::new(&example("example"));
+    let values: [u32; 16] = std::array::from_fn(|lane| 0x1234_f878 + 0x101 * lane as u32);
+    let data = table("values", values);
+    let code = "li s1, values\n load_v16i32 v1, 0(s1)\n store_v16i8 v1, 16(s50)\n store_v16i16 v1, 32(s50)";
+    let stored = board.run(code, &data);
+    assert_eq!(stored[3..5], [0, 0x7b7a_7978]);
+    assert_eq!(stored[7..9], [0x8786_8584, 0xf979_f878]);
+    for (load, expected) in [
+        (
+            "load_v16i8 v1, 16(s1)",
+            values.map(|value| value as i8 as u32),
+        ),
+        ("load_v16u8 v1, 0(s1)", values.map(|value| value & 0xff)),
+        (
+            "load_v16i16 v1, 0(s1)",
+            values.map(|value| value as i16 as u32),
+        ),
+        ("load_v16u16 v1, 32(s1)", values.map(|value| value & 0xffff)),
+    ] {
+        let code = format!("li s1, values\n {load}\n store_v16i32 v1, 0(s50)");
+        assert_eq!(board.run(&code, &data), expected, "{load}");
+    }
+}
+
+#[test]
+fn a_call_through_a_register_links_to_its_own_target() {
+    let code = "li s1, callee\n jmpsr s1\n jmp end\n callee: sub s2, ra, s1\n store32 s2, 0(s50)";
+    assert_eq!(Board::new(&example("example")).run(code, "")[0], 4);
 }
 
 #[test]

@@ -76,7 +76,11 @@ pub struct Board {
 
 impl Board {
     pub fn new(config: &Config) -> Self {
-        let generated = generate(config, chosen_core());
+        Self::on(config, chosen_core())
+    }
+
+    pub fn on(config: &Config, core: Option<PathBuf>) -> Self {
+        let generated = generate(config, core);
         Self {
             isa: Isa::of(&generated.design.extension),
             bench: CoreBench::build(&generated.design, &generated.sources).unwrap(),
@@ -95,27 +99,57 @@ impl Board {
 
     /// The line at `out` after a run on the core, which the simulator must agree with.
     pub fn run(&self, code: &str, data: &str) -> [u32; 16] {
+        let words = self.run_threads(1, code, data, 16);
+        words.try_into().unwrap()
+    }
+
+    /// As `run`, for a number of `words` from `out` on. The code must flush those past the first line.
+    pub fn run_threads(&self, threads: usize, code: &str, data: &str, words: u32) -> Vec<u32> {
         let image = self.assemble(code, data);
-        let run = self
-            .bench
-            .run(&Program {
-                memory_delay: 4..=40,
-                ..Program::new(&image.bytes, CYCLE_LIMIT)
-            })
-            .unwrap();
+        let program = Program {
+            threads,
+            memory_delay: 4..=40,
+            ..Program::new(&image.bytes, CYCLE_LIMIT)
+        };
+        let run = self.bench.run(&program).unwrap();
         assert_eq!(run.problem(), None);
         let mut machine = Machine::new(&self.isa, Shape::default(), &image.bytes);
-        machine.run(1, CYCLE_LIMIT).unwrap();
+        machine.run(threads, CYCLE_LIMIT).unwrap();
         assert_eq!(run.instructions, machine.retired());
-        std::array::from_fn(|index| {
-            let address = image.labels["out"] + 4 * index as u32;
+        let word = |index| {
+            let address = image.labels["out"] + 4 * index;
             assert_eq!(
                 run.word(address),
                 machine.word(address),
                 "word {index} on the core and in the simulator"
             );
             run.word(address)
-        })
+        };
+        (0..words).map(word).collect()
+    }
+
+    /// The cycles from the issue of the first instruction of `pair` to that of the one at `second`,
+    /// once code and data have been fetched.
+    pub fn distance(&self, pair: &str) -> u32 {
+        let code = format!(
+            "movei s9, 2\n movei s8, 0\n again: subi s9, s9, 1\n move s7, s9\n move s7, s7\n first: {pair}\n bnez s9, again"
+        );
+        let image = self.assemble(&code, "");
+        let run = self
+            .bench
+            .run(&Program {
+                trace: true,
+                ..Program::new(&image.bytes, 10_000)
+            })
+            .unwrap();
+        let issued = |label: &str| {
+            run.issues
+                .iter()
+                .rfind(|issue| issue.pc == image.labels[label])
+                .unwrap()
+                .cycle
+        };
+        issued("second") - issued("first")
     }
 }
 

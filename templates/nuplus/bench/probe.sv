@@ -12,7 +12,7 @@ module misoforge_issue_probe (
     input [31:0]                index,
     input                       unit_stopped
 );
-    import "DPI-C" function void misoforge_issued(input int thread, input int pc, input bit ends_thread);
+    import "DPI-C" function void misoforge_issued(input int thread, input int pc, input bit ends_thread, input bit is_barrier);
     import "DPI-C" function void misoforge_unit_stopped();
 
     wire ends_thread = instruction.pipe_sel == PIPE_CR && instruction.op_code == WRITE_CR
@@ -20,7 +20,7 @@ module misoforge_issue_probe (
 
     always @(posedge clk)
         if (!reset) begin
-            if (valid) misoforge_issued(32'(instruction.thread_id), instruction.pc, ends_thread);
+            if (valid) misoforge_issued(32'(instruction.thread_id), instruction.pc, ends_thread, instruction.pipe_sel == PIPE_SYNC);
             if (unit_stopped) misoforge_unit_stopped();
         end
 endmodule

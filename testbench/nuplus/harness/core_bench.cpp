@@ -41,12 +41,36 @@ private:
     Words image_;
 };
 
+// Which threads are in a function that the figures leave out.
+struct Quiet {
+    Words entries;
+    Word threads = 0;
+    // For each thread: the address after its last instruction, and where it stops being quiet.
+    std::array<Word, 32> next{}, until{};
+
+    // Follows a thread to `pc`, and tells whether that instruction is quiet.
+    bool reach(int thread, Word pc) {
+        const Word bit = 1u << thread;
+        if (threads & bit) {
+            if (pc == until[thread]) threads &= ~bit;
+        } else if (pc != next[thread] && std::count(entries.begin(), entries.end(), pc)) {
+            threads |= bit;
+            until[thread] = next[thread];
+        }
+        next[thread] = pc + sizeof(Word);
+        return threads & bit;
+    }
+};
+
 struct Probe {
     bool tracing = false;
     uint64_t cycle = 0;
     // Threads that have not yet written "ended" to their status register.
     Word running = 0;
-    uint64_t instructions = 0, last_issue = 0, last_activity = 0;
+    // Threads whose last instruction was a barrier.
+    Word parked = 0;
+    Quiet quiet;
+    uint64_t instructions = 0, quiet_cycles = 0, last_issue = 0, last_activity = 0;
     Word stopped_cycles = 0, full_cycles = 0;
     Words issues, writes;
 } probe;
@@ -77,7 +101,7 @@ void boot(System& system, Word threads, Word address) {
 
 }  // namespace
 
-// The job and the result are described by Program and Run in src/sim/core_bench.rs.
+// The job and the result are described by Program and Run in src/cores/nuplus/bench/core_bench.rs.
 Words run_core(Job& job) {
     probe = {};
     const Word boot_address = job.next(), threads = job.next();
@@ -87,6 +111,8 @@ Words run_core(Job& job) {
     const Word patience = job.next(), settling = job.next();
     const Word allowed_errors = job.next();
     probe.tracing = job.next();
+    probe.quiet.entries = job.list();
+    probe.quiet.next.fill(boot_address);
     Memory memory(job.list());
 
     const Word errors_before = errors();
@@ -123,7 +149,7 @@ Words run_core(Job& job) {
     }
 
     Words result{ending, errors() - errors_in_reset, probe.stopped_cycles, probe.full_cycles};
-    for (const uint64_t count : {probe.last_issue, probe.cycle, probe.instructions})
+    for (const uint64_t count : {probe.last_issue - probe.quiet_cycles, probe.cycle, probe.instructions})
         result.insert(result.end(), {Word(count), Word(count >> 32)});
     Words lines;
     for (const auto& [number, line] : memory.written) {
@@ -141,11 +167,18 @@ Words run_core(Job& job) {
 using bench::probe;
 using bench::Word;
 
-extern "C" void misoforge_issued(int thread, int pc, uint8_t ends_thread) {
+extern "C" void misoforge_issued(int thread, int pc, uint8_t ends_thread, uint8_t is_barrier) {
     if (!(probe.running >> thread & 1)) return;
-    probe.instructions++;
+    // No thread changes its state between two issues.
+    if (probe.quiet.threads && !(probe.running & ~probe.quiet.threads & ~probe.parked))
+        probe.quiet_cycles += probe.cycle - probe.last_issue;
+    probe.instructions += !probe.quiet.reach(thread, pc);
+    probe.parked = (probe.parked & ~(1u << thread)) | Word{is_barrier} << thread;
     probe.last_issue = probe.last_activity = probe.cycle;
-    if (ends_thread) probe.running &= ~(1u << thread);
+    if (ends_thread) {
+        probe.running &= ~(1u << thread);
+        probe.quiet.threads &= probe.running;
+    }
     if (probe.tracing) probe.issues.insert(probe.issues.end(), {Word(probe.cycle), Word(thread), Word(pc)});
 }
 

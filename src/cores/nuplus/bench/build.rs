@@ -13,6 +13,7 @@ use itertools::{Itertools, chain};
 
 use super::LANES;
 use super::core_bench::CoreBench;
+use super::floats::{self, Floats};
 use super::shells;
 use super::unit_bench::UnitBench;
 use crate::cores::nuplus::tree::{Tree, system_top};
@@ -35,6 +36,8 @@ pub(crate) struct Parts {
     /// The units that need a bench of their own, by index.
     pub units: BTreeSet<usize>,
     pub core: bool,
+    /// Whether to stand in for a floating-point unit's VHDL. Left empty, the unit costs no time.
+    pub floats: bool,
     pub wave: bool,
 }
 
@@ -46,9 +49,15 @@ pub(crate) struct Benches {
 impl CoreBench {
     /// Builds the core with its units, unless the cache has it. `sources` is the patched tree.
     pub fn build(design: &BoundDesign, sources: &FileSet) -> Result<Self> {
+        Self::build_for(design, sources, true)
+    }
+
+    /// As [`build`](Self::build), but faster on a real tree if the programs use no `floats`.
+    pub fn build_for(design: &BoundDesign, sources: &FileSet, floats: bool) -> Result<Self> {
         let parts = Parts {
             units: BTreeSet::new(),
             core: true,
+            floats,
             wave: false,
         };
         Ok(Benches::build(design, sources, &parts)?
@@ -127,13 +136,24 @@ enum Piece {
 impl Benches {
     pub fn build(design: &BoundDesign, sources: &FileSet, parts: &Parts) -> Result<Self> {
         check_shape(&design.core)?;
-        let builder = Builder::new(design, sources, parts.wave)?;
+        let mut builder = Builder::new(design, sources, parts.wave)?;
+        let has_fpu = parts.core && design.core.has_fpu();
+        if parts.floats && has_fpu {
+            builder.stand_ins = floats::stand_ins(sources, &builder.hierarchy)?;
+        }
         let is_needed = |index: &usize| parts.units.contains(index) || parts.core && !parts.wave;
         let units = (0..design.units.len()).filter(is_needed).map(Piece::Unit);
         let pieces = chain!(parts.core.then_some(Piece::Core), [Piece::Runtime], units);
         let built = at_once(pieces, |piece| builder.piece(piece))?;
         let (entries, shells): (Vec<_>, Vec<_>) = built.into_iter().unzip();
         let program = builder.verilator.link(&entries)?;
+        let shells = shells.concat();
+        let floats = match builder.stand_ins {
+            _ if !has_fpu => Floats::Absent,
+            _ if shells.iter().any(|shell| !shell.needs.is_empty()) => Floats::Shell,
+            Some(_) => Floats::StandIn,
+            None => Floats::Native,
+        };
 
         let unit_bench = |&index: &usize| {
             let unit = &design.units[index];
@@ -152,7 +172,8 @@ impl Benches {
             core: parts.core.then(|| CoreBench {
                 program: program.clone(),
                 settling: 64 + longest_latency(design),
-                shells: shells.concat(),
+                shells,
+                floats,
             }),
         })
     }
@@ -167,6 +188,7 @@ struct Builder<'a> {
     design: &'a BoundDesign,
     hierarchy: Hierarchy<'a>,
     verilator: Verilator,
+    stand_ins: Option<String>,
     wave: bool,
 }
 
@@ -176,6 +198,7 @@ impl<'a> Builder<'a> {
             design,
             hierarchy: Hierarchy::new(sources),
             verilator: Verilator::find(&HARNESS)?,
+            stand_ins: None,
             wave,
         })
     }
@@ -245,6 +268,9 @@ impl<'a> Builder<'a> {
         }
         let mut selection = self.hierarchy.select(top, &bodies);
         selection.compiled.insert(0, "ports.svh".into());
+        if let Some(stand_ins) = &self.stand_ins {
+            selection.add("misoforge_floats.sv", stand_ins.as_str());
+        }
         selection.add("misoforge_probe.sv", Probe { design }.render()?);
         Ok(Model {
             title: format!("the core ({})", top.name),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{LANES, LINE_BYTES, Lanes};
+use super::{Floats, LANES, LINE_BYTES, Lanes};
 use crate::cores::nuplus::isa::{BOOT_ADDRESS, Reg};
 use crate::host::Result;
 use crate::sim::Shell;
@@ -25,6 +25,7 @@ pub struct CoreBench {
     pub(super) settling: u32,
     /// The modules that were left empty.
     pub(crate) shells: Vec<Shell>,
+    pub floats: Floats,
 }
 
 /// A memory image, and how to run it. Threads start at [`BOOT_ADDRESS`], and each ends
@@ -33,6 +34,9 @@ pub struct CoreBench {
 pub struct Program<'a> {
     pub image: &'a [u8],
     pub threads: usize,
+    /// Functions to leave out of the figures, with all that they call. A thread that jumps to one
+    /// of these addresses is quiet until it reaches the instruction after that jump.
+    pub quiet: &'a [u32],
     /// The cycles that memory takes to answer a read, drawn with `seed`; at least 4.
     pub memory_delay: RangeInclusive<u32>,
     pub seed: u32,
@@ -49,6 +53,7 @@ impl<'a> Program<'a> {
         Self {
             image,
             threads: 1,
+            quiet: &[],
             memory_delay: LEAST_MEMORY_DELAY..=LEAST_MEMORY_DELAY,
             seed: 1,
             cycle_limit,
@@ -87,11 +92,13 @@ pub struct Run<'a> {
     pub(crate) stopped_cycles: u32,
     /// Cycles in which a writeback FIFO held back all instructions.
     pub(crate) fifo_full_cycles: u32,
-    /// From enabling the threads to the last one's last instruction.
+    /// From enabling the threads to the last one's last instruction. It leaves out the cycles in
+    /// which a thread is quiet, and every other is quiet, at a barrier or ended.
     pub cycles: u64,
-    /// `cycles`, plus those that the pipeline then took to empty.
+    /// `cycles`, plus the quiet ones and those that the pipeline then took to empty.
     pub simulated_cycles: u64,
-    /// Instructions that reached the execution pipes, up to and including each thread's last.
+    /// Instructions that reached the execution pipes, up to and including each thread's last,
+    /// but for the quiet ones.
     pub instructions: u64,
     image: &'a [u8],
     /// The lines that reached memory, by address. A real core's cache keeps those not flushed.
@@ -106,9 +113,15 @@ impl Run<'_> {
         let offset = address % LINE_BYTES as u32;
         match self.written_lines.get(&(address - offset)) {
             Some(line) => line[offset as usize / 4],
-            None => words(self.image.get(address as usize..).unwrap_or_default())
-                .next()
-                .unwrap_or(0),
+            None => {
+                let byte = |index| {
+                    self.image
+                        .get(address as usize + index)
+                        .copied()
+                        .unwrap_or(0)
+                };
+                u32::from_le_bytes(std::array::from_fn(byte))
+            }
         }
     }
 
@@ -119,7 +132,7 @@ impl Run<'_> {
             Ending::Finished => None,
             Ending::Stuck => Some(format!(
                 "time-out: no instruction was issued for {PATIENCE} cycles after cycle {}",
-                self.cycles
+                cycle - u64::from(PATIENCE) - 1
             )),
             Ending::OutOfCycles => Some(format!("time-out: still running after {cycle} cycles")),
             Ending::DesignError(said) => Some(format!(
@@ -127,13 +140,6 @@ impl Run<'_> {
             )),
         }
     }
-}
-
-fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
-    bytes.chunks(4).map(|word| {
-        word.iter()
-            .rfold(0, |high, &byte| high << 8 | u32::from(byte))
-    })
 }
 
 impl Program<'_> {
@@ -145,7 +151,8 @@ impl Program<'_> {
             .words([self.seed, least, most.max(least)])
             .words([limit as u32, (limit >> 32) as u32, PATIENCE, settling])
             .words([self.allowed_errors, self.trace.into()])
-            .list(words(self.image).collect())
+            .list(self.quiet.to_vec())
+            .bytes(self.image)
     }
 }
 

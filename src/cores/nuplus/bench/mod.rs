@@ -5,6 +5,7 @@ mod cases;
 mod compare;
 mod core_bench;
 mod coverage;
+mod floats;
 mod programs;
 mod regression;
 mod shells;
@@ -13,6 +14,7 @@ mod unit_bench;
 
 pub(crate) use build::check_handwritten;
 pub use core_bench::{CoreBench, Program};
+pub use floats::Floats;
 pub use regression::Regression;
 
 /// The lanes of a register: the system top's memory port fixes them.

@@ -140,6 +140,7 @@ impl<'a> Regression<'a> {
         let parts = Parts {
             core: units.contains(&None),
             units: units.into_iter().flatten().collect(),
+            floats: false,
             wave,
         };
         Benches::build(self.design, self.sources, &parts)

@@ -9,7 +9,7 @@ use askama::Template;
 use itertools::Itertools;
 use regex::regex;
 
-use crate::cores::nuplus::tree::system_top;
+use crate::cores::nuplus::tree::{float_pipes, system_top};
 use crate::host::{self, Error, Progress, Result};
 use crate::sim::Shell;
 use crate::sim::verilator::{Model, Verilator, rejected};
@@ -57,7 +57,7 @@ pub fn build<'a>(
 }
 
 /// Gives each missing module an empty shell. If one is in the floating-point pipe, that whole pipe
-/// is emptied instead: no program uses it, and it would take most of the time to build.
+/// is emptied instead: it could not work, and it would take most of the time to build.
 fn with_shells<'a>(
     hierarchy: &Hierarchy<'a>,
     errors: &str,
@@ -72,12 +72,9 @@ fn with_shells<'a>(
     });
     let mut missing = missing.unique().collect_vec();
     let (_, core) = system_top(hierarchy)?;
-    let is_float_pipe = |stage: &&Module| {
-        hierarchy.mentions(stage, "opf_valid") && hierarchy.mentions(stage, "ADD_FP")
-    };
 
     let (mut hollow, mut shells) = (vec![], vec![]);
-    for pipe in hierarchy.uses(core).filter(is_float_pipe).unique() {
+    for pipe in float_pipes(hierarchy, core) {
         let below = hierarchy.below(pipe, &[]);
         let needs = missing.extract_if(.., |(user, _)| below.contains(user));
         let needs = needs

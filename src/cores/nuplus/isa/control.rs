@@ -9,7 +9,8 @@ pub(crate) const THREAD_ID: u32 = 2;
 pub(crate) const GLOBAL_ID: u32 = 3;
 pub(crate) const CYCLES_LOW: u32 = 4;
 pub(crate) const CYCLES_HIGH: u32 = 5;
-/// One bit for each thread that the host started.
+/// One bit for each thread that the host started. The real core leaves out those that cannot fetch
+/// in that cycle.
 pub(crate) const ENABLED_THREADS: u32 = 6;
 pub(crate) const DATA_MISSES: u32 = 7;
 pub(crate) const INSTRUCTION_MISSES: u32 = 8;

@@ -95,8 +95,9 @@ impl<'a> Machine<'a> {
             .iter()
             .map(|&bytes| u32::from_le_bytes(bytes));
         // A zero word is `not s0, s0` to the core, but here it shows that a program ran astray.
-        let decode = |word| {
-            Instruction::decode(word).filter(|&instruction| word != 0 && is_defined(instruction))
+        let decode = |word| match word {
+            0 => None,
+            _ => Instruction::decode(word).filter(|&instruction| is_defined(instruction)),
         };
         let code: Vec<_> = words.map(decode).collect();
         Machine {

@@ -2,6 +2,7 @@
 
 pub(crate) mod anchors;
 mod facts;
+mod fpu;
 pub mod history;
 pub mod marks;
 mod read;
@@ -9,4 +10,5 @@ mod system;
 pub mod toolchain;
 
 pub use facts::Tree;
+pub(crate) use fpu::{FlopocoEntity, float_pipes, flopoco_entities};
 pub(crate) use system::{System, system_top};

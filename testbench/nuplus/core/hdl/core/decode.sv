@@ -128,6 +128,7 @@ module decode (
             end
 
             // Control: source 0 is the value, and source 1 the index of the control register.
+            // For a barrier they are its id and the number of other threads.
             // Stores go straight to memory, so a flush has nothing to do.
             8'b01101_???: begin
                 instruction_decoded_next.op_code         = 8'(op3);
@@ -136,7 +137,7 @@ module decode (
                 instruction_decoded_next.has_destination = 8'(op3) == READ_CR;
                 instruction_decoded_next.has_source0     = 1'b1;
                 instruction_decoded_next.has_source1     = 8'(op3) != FLUSH;
-                instruction_decoded_next.pipe_sel        = PIPE_CR;
+                instruction_decoded_next.pipe_sel        = 8'(op3) == BARRIER_CORE ? PIPE_SYNC : PIPE_CR;
                 instruction_decoded_next.is_control      = 8'(op3) == FLUSH;
             end
 

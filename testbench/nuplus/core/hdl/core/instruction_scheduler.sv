@@ -19,6 +19,8 @@ module instruction_scheduler (
     input  thread_mask_t                              rb_valid,
     input  scoreboard_t [`THREAD_NUMB - 1:0]          rb_destination_mask,
 
+    input  thread_mask_t                              barrier_released,
+
     output thread_mask_t                              is_thread_scheduled_mask,
     output logic                                      is_instruction_valid,
     output thread_id_t                                is_thread_id,
@@ -31,6 +33,10 @@ module instruction_scheduler (
     thread_id_t           chosen_thread;
     instruction_decoded_t chosen;
     scoreboard_t          claimed, released;
+    // From the issue of a barrier until its release, or until a jump before it discards it.
+    thread_mask_t         parked;
+    // Bit n is set if a float operation of latency n, issued now, would end together with another.
+    fp_slots_t            fp_taken;
 
     assign chosen   = ib_instructions[chosen_thread];
     assign claimed  = scoreboard_t'(chosen.has_destination) << {chosen.is_destination_vectorial, chosen.destination};
@@ -41,7 +47,8 @@ module instruction_scheduler (
         instruction_decoded_t next;
         /* verilator lint_on UNUSEDSIGNAL */
         scoreboard_t busy;
-        logic        hazard;
+        logic        hazard, fp_blocked;
+        fp_latency_t latency;
 
         assign next   = ib_instructions[thread_id];
         assign hazard = next.has_source0 && busy[{next.is_source0_vectorial, next.source0}]
@@ -49,9 +56,11 @@ module instruction_scheduler (
             || next.has_destination && busy[{next.is_destination_vectorial, next.destination}]
             || next.mask_enable && busy[`MASK_REG];
 
-        // There is no FPU to take an is_fp instruction.
-        assign can_issue[thread_id] = ib_instructions_valid[thread_id] && !hazard && !next.is_fp
-            && wb_fifo_full == '0 && !rb_valid[thread_id];
+        assign latency    = fp_latency(next.op_code.alu_opcode);
+        assign fp_blocked = next.is_fp && (latency == '0 || fp_taken[latency]);
+
+        assign can_issue[thread_id] = ib_instructions_valid[thread_id] && !hazard && !fp_blocked
+            && wb_fifo_full == '0 && !rb_valid[thread_id] && !parked[thread_id];
 
         always_ff @(posedge clk, posedge reset)
             if (reset) busy <= '0;
@@ -73,8 +82,15 @@ module instruction_scheduler (
     assign is_thread_scheduled_mask = thread_mask_t'(issuing) << chosen_thread;
 
     always_ff @(posedge clk, posedge reset)
-        if (reset) is_instruction_valid <= 1'b0;
-        else is_instruction_valid <= issuing;
+        if (reset) begin
+            is_instruction_valid <= 1'b0;
+            parked               <= '0;
+            fp_taken             <= '0;
+        end else begin
+            is_instruction_valid <= issuing;
+            parked   <= parked & ~rb_valid & ~barrier_released | (chosen.pipe_sel == PIPE_SYNC ? is_thread_scheduled_mask : '0);
+            fp_taken <= (fp_taken | fp_slots_t'(issuing && chosen.is_fp) << fp_latency(chosen.op_code.alu_opcode)) >> 1;
+        end
 
     always_ff @(posedge clk) begin
         is_thread_id        <= chosen_thread;

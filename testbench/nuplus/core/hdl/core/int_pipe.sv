@@ -82,7 +82,9 @@ module int_pipe (
         if (accepted) begin
             int_inst_scheduled <= opf_inst_scheduled;
             int_hw_lane_mask   <= opf_hw_lane_mask;
-            if (opf_inst_scheduled.pipe_sel == PIPE_BRANCH) int_result[0] <= opf_inst_scheduled.pc + 4;
+            // Defect of the real core: a call through a register links to its own target.
+            if (opf_inst_scheduled.pipe_sel == PIPE_BRANCH)
+                int_result[0] <= (opf_inst_scheduled.branch_type == JBA ? opf_fecthed_op0[0] : opf_inst_scheduled.pc) + 4;
             else if (opf_inst_scheduled.pipe_sel == PIPE_CR) int_result[0] <= cr_result;
             else if (opf_inst_scheduled.is_movei)
                 int_result <= {`HW_LANE{opf_inst_scheduled.op_code == MOVEI_H ? {half, 16'd0} : {16'd0, half}}};

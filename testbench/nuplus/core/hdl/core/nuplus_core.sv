@@ -1,7 +1,9 @@
 `include "nuplus_define.sv"
 
 // The pipeline: fetch, decode, buffer, issue, operand fetch, the execution pipes and writeback.
-module nuplus_core (
+module nuplus_core #(
+    parameter bit FPU = 1
+) (
     input                   clk,
     input                   reset,
 
@@ -48,6 +50,14 @@ module nuplus_core (
     instruction_decoded_t int_inst_scheduled;
     vec_reg_size_t        int_result;
     hw_lane_mask_t        int_hw_lane_mask;
+
+    logic                 fp_valid;
+    instruction_decoded_t fp_inst_scheduled;
+    vec_reg_size_t        fp_result;
+    hw_lane_mask_t        fp_hw_lane_mask;
+
+    thread_mask_t         at_barrier;
+    thread_mask_t         barrier_released;
 
     logic                 l1d_valid;
     instruction_decoded_t l1d_instruction;
@@ -130,6 +140,7 @@ module nuplus_core (
         .wb_fifo_full             (wb_fifo_full),
         .rb_valid                 (rollback_valid),
         .rb_destination_mask      (rollback_clear_bitmap),
+        .barrier_released         (barrier_released),
         .is_thread_scheduled_mask (is_thread_scheduled_mask),
         .is_instruction_valid     (is_instruction_valid),
         .is_thread_id             (is_thread_id),
@@ -168,6 +179,36 @@ module nuplus_core (
         .int_hw_lane_mask   (int_hw_lane_mask)
     );
 
+    if (FPU) begin : WITH_FPU
+        fp_pipe u_fp_pipe (
+            .clk                (clk),
+            .reset              (reset),
+            .opf_valid          (opf_valid),
+            .opf_inst_scheduled (opf_inst_scheduled),
+            .opf_fecthed_op0    (opf_fecthed_op0),
+            .opf_fecthed_op1    (opf_fecthed_op1),
+            .opf_hw_lane_mask   (opf_hw_lane_mask),
+            .fp_valid           (fp_valid),
+            .fp_inst_scheduled  (fp_inst_scheduled),
+            .fp_result          (fp_result),
+            .fp_hw_lane_mask    (fp_hw_lane_mask)
+        );
+    end else begin : WITHOUT_FPU
+        assign {fp_valid, fp_inst_scheduled, fp_result, fp_hw_lane_mask} = '0;
+    end
+
+    barrier_core u_barrier_core (
+        .clk                (clk),
+        .reset              (reset),
+        .opf_valid          (opf_valid),
+        .opf_inst_scheduled (opf_inst_scheduled),
+        .id                 (opf_fecthed_op0[0]),
+        .others             (opf_fecthed_op1[0]),
+        .accesses_pending   (l1d_almost_full),
+        .at_barrier         (at_barrier),
+        .barrier_released   (barrier_released)
+    );
+
     control_register u_control_register (
         .clk                (clk),
         .reset              (reset),
@@ -176,6 +217,8 @@ module nuplus_core (
         .value              (opf_fecthed_op0[0]),
         .index              (opf_fecthed_op1[0]),
         .hi_read_cr_request (hi_read_cr_request),
+        .thread_en          (thread_en),
+        .at_barrier         (at_barrier),
         .cr_result          (cr_result),
         .cr_response        (cr_response)
     );
@@ -250,6 +293,10 @@ module nuplus_core (
     writeback u_writeback (
         .clk                 (clk),
         .reset               (reset),
+        .fp_valid            (fp_valid),
+        .fp_inst_scheduled   (fp_inst_scheduled),
+        .fp_result           (fp_result),
+        .fp_hw_lane_mask     (fp_hw_lane_mask),
         .int_valid           (int_valid),
         .int_inst_scheduled  (int_inst_scheduled),
         .int_result          (int_result),

@@ -6,6 +6,11 @@ module writeback (
     input                        reset,
 
     /* verilator lint_off UNUSEDSIGNAL */
+    input                        fp_valid,
+    input  instruction_decoded_t fp_inst_scheduled,
+    input  vec_reg_size_t        fp_result,
+    input  hw_lane_mask_t        fp_hw_lane_mask,
+
     input                        int_valid,
     input  instruction_decoded_t int_inst_scheduled,
     input  vec_reg_size_t        int_result,
@@ -41,8 +46,9 @@ module writeback (
         vec_reg_size_t  writeback_result;
     } writeback_request_t;
 
-    localparam PIPE_INT_ID = 0;
-    localparam PIPE_MEM_ID = 1;
+    localparam PIPE_FP_ID  = 0;
+    localparam PIPE_INT_ID = 1;
+    localparam PIPE_MEM_ID = 2;
 
     localparam WB_FIFO_SIZE = 2 * `THREAD_NUMB;
 
@@ -52,6 +58,19 @@ module writeback (
     logic [`NUM_EX_PIPE - 1:0]         writeback_fifo_empty;
     logic [`NUM_EX_PIPE - 1:0]         selected_request_oh;
     logic [$clog2(`NUM_EX_PIPE) - 1:0] selected_pipe;
+
+    assign input_wb_request[PIPE_FP_ID].writeback_valid          = fp_valid;
+    assign input_wb_request[PIPE_FP_ID].pc                       = fp_inst_scheduled.pc;
+    assign input_wb_request[PIPE_FP_ID].thread_id                = fp_inst_scheduled.thread_id;
+    assign input_wb_request[PIPE_FP_ID].pipe_sel                 = fp_inst_scheduled.pipe_sel;
+    assign input_wb_request[PIPE_FP_ID].op_code                  = fp_inst_scheduled.op_code;
+    assign input_wb_request[PIPE_FP_ID].is_movei                 = fp_inst_scheduled.is_movei;
+    assign input_wb_request[PIPE_FP_ID].has_destination          = fp_inst_scheduled.has_destination;
+    assign input_wb_request[PIPE_FP_ID].is_destination_vectorial = fp_inst_scheduled.is_destination_vectorial;
+    assign input_wb_request[PIPE_FP_ID].destination              = fp_inst_scheduled.destination;
+    assign input_wb_request[PIPE_FP_ID].result_address           = '0;
+    assign input_wb_request[PIPE_FP_ID].writeback_hw_lane_mask   = fp_hw_lane_mask;
+    assign input_wb_request[PIPE_FP_ID].writeback_result         = fp_result;
 
     assign input_wb_request[PIPE_INT_ID].writeback_valid          = int_valid;
     assign input_wb_request[PIPE_INT_ID].pc                       = int_inst_scheduled.pc;
@@ -110,6 +129,7 @@ module writeback (
         case (output_wb_request[selected_pipe].pipe_sel)
             PIPE_MEM,
             PIPE_INT,
+            PIPE_FP,
             PIPE_CR,
             PIPE_BRANCH,
             PIPE_CRP: wb_next.wb_result_data = output_wb_request[selected_pipe].writeback_result;

@@ -7,7 +7,7 @@
 `define REGISTER_NUMBER 64
 `define REGISTER_SIZE   32
 `define OP_CODE_WIDTH   8
-`define NUM_EX_PIPE     2
+`define NUM_EX_PIPE     3
 
 `define MASK_REG 59
 `define RA_REG   62
@@ -30,7 +30,7 @@ typedef logic [511:0] line_t;
 typedef logic [63:0]  line_mask_t;
 typedef logic [25:0]  line_address_t;
 
-// The floating-point opcodes and CRP_V_32 are reserved: this core has no pipe for them.
+// CRP_V_32 is reserved: this core has no pipe for it.
 typedef enum logic [`OP_CODE_WIDTH - 1:0] {
     NOT      = 8'd0,
     OR       = 8'd1,
@@ -78,6 +78,23 @@ typedef enum logic [`OP_CODE_WIDTH - 1:0] {
     CRP_V_32 = 8'd63
 } alu_op_t;
 
+// A bit for each cycle in which a result can leave the floating-point pipe.
+typedef logic [31:0] fp_slots_t;
+typedef logic [4:0]  fp_latency_t;
+
+// The cycles that an operation takes beyond those of the integer pipe; 0 if it is no float operation.
+function automatic fp_latency_t fp_latency(alu_op_t operation);
+    case (operation)
+        CMPEQ_FP, CMPNE_FP, CMPGT_FP, CMPGE_FP, CMPLT_FP, CMPLE_FP: return 1;
+        MUL_FP:         return 2;
+        FTOI:           return 4;
+        ADD_FP, SUB_FP: return 5;
+        ITOF:           return 6;
+        DIV_FP:         return 17;
+        default:        return 0;
+    endcase
+endfunction
+
 typedef enum logic [`OP_CODE_WIDTH - 1:0] {
     LOAD_8      = 8'd0,
     LOAD_16     = 8'd1,
@@ -114,9 +131,10 @@ typedef enum logic [`OP_CODE_WIDTH - 1:0] {
 } j_op_t;
 
 typedef enum logic [`OP_CODE_WIDTH - 1:0] {
-    FLUSH    = 8'd2,
-    READ_CR  = 8'd3,
-    WRITE_CR = 8'd4
+    BARRIER_CORE = 8'd0,
+    FLUSH        = 8'd2,
+    READ_CR      = 8'd3,
+    WRITE_CR     = 8'd4
 } control_op_t;
 
 typedef union packed {
@@ -199,12 +217,18 @@ typedef struct packed {
 } memory_request_t;
 
 typedef enum logic [5:0] {
-    THREAD_ID        = 6'd2,
-    GLOBAL_ID        = 6'd3,
-    GCOUNTER_LOW_ID  = 6'd4,
-    GCOUNTER_HIGH_ID = 6'd5,
-    THREAD_STATUS_ID = 6'd11,
-    THREAD_NUMB_ID   = 6'd14
+    THREAD_ID          = 6'd2,
+    GLOBAL_ID          = 6'd3,
+    GCOUNTER_LOW_ID    = 6'd4,
+    GCOUNTER_HIGH_ID   = 6'd5,
+    THREAD_EN_ID       = 6'd6,
+    THREAD_STATUS_ID   = 6'd11,
+    ARGC_ID            = 6'd12,
+    ARGV_ID            = 6'd13,
+    THREAD_NUMB_ID     = 6'd14,
+    KERNEL_WORK        = 6'd16,
+    UNCOHERENCE_MAP_ID = 6'd19,
+    DEBUG_BASE_ADDR    = 6'd20
 } control_register_index_t;
 
 `endif
