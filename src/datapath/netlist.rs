@@ -46,8 +46,18 @@ impl Table {
         }
     }
 
+    /// How many entries are spelled out; the rest are 0. A remainder is below its divisor, so a
+    /// division never reads its last entries. Yosys maps 5 and 7 best with zeros there.
+    pub(crate) fn entries(self) -> u128 {
+        match self {
+            Self::DivideBy(divisor @ (5 | 7)) => u128::from(divisor) << Self::step_bits(divisor).1,
+            _ => 1 << Self::INPUTS,
+        }
+    }
+
     pub(crate) fn look_up(self, index: u128) -> u128 {
         match self {
+            _ if index >= self.entries() => 0,
             Self::CountOnes => index.count_ones().into(),
             Self::DivideBy(divisor) => {
                 let (kept, divisor) = (Self::step_bits(divisor).0, u128::from(divisor));

@@ -27,10 +27,13 @@
     function automatic logic [{{ table.width() - 1 }}:0] {{ name }}(input logic [5:0] value);
         logic [{{ table.width() - 1 }}:0] out;
         case (value)
-        {%- for index in 0..64 %}
+        {%- for index in 0..table.entries() %}
         {%- if index % 4 == 0 %}
            {% endif %} {{ "{:6}"|format(format!("6'd{index}:")) }} out = {{ table.entry(*index) }};
         {%- endfor %}
+        {%- if table.entries() < 64 %}
+            default: out = '0;  // cannot occur
+        {%- endif %}
         endcase
         {{ name }} = out;
     endfunction
