@@ -349,3 +349,36 @@ fn explore_leaves_the_opcodes_of_a_patched_core_alone() {
     assert!(sandbox.read("other/selected.toml").contains("opcode = 47"));
     sandbox.run("gen other/selected.toml").succeeds();
 }
+
+#[test]
+fn the_signature_follows_what_the_opcodes_mean_and_nothing_else() {
+    let signature = |config: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write("x.toml", config);
+        let run = sandbox.run("gen x.toml --out out --json").succeeds();
+        run.json()["signature"].as_u64().unwrap()
+    };
+    let first = "[[instruction]]\nname = 'x'\nexpr = 'a * 3 + b'\nopcode = 60\n";
+    let second = "[[instruction]]\nname = 'y'\nexpr = 'a ^ c'\nopcode = 61\n";
+    let config = format!("{first}{second}");
+    let original = signature(&config);
+    // Built cores and programs hold this number, so no release may change it.
+    assert_eq!(original, 0);
+    for same in [
+        format!("{second}{first}"),
+        config.replace("'x'", "'renamed'"),
+        config.replace("'a * 3 + b'", "'unsigned t = a*3; t + b'"),
+        format!("{config}unit = 'slow'\n[unit.slow]\nlatency = 9\n"),
+    ] {
+        assert_eq!(signature(&same), original, "{same}");
+    }
+    for other in [
+        first.to_owned(),
+        config.replace("* 3", "* 5"),
+        config.replace("60", "59"),
+        format!("{config}form = 'scalar'\n"),
+        format!("[core]\nstaging_opcode = 58\n{config}"),
+    ] {
+        assert_ne!(signature(&other), original, "{other}");
+    }
+}

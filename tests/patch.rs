@@ -14,6 +14,7 @@ const DEFINES: &str = "hdl/include/nuplus_define.sv";
 const TOP: &str = "hdl/core/nuplus_core.sv";
 const WRITEBACK: &str = "hdl/core/writeback.sv";
 const ROLLBACK: &str = "hdl/core/rollback_handler.sv";
+const CONTROL: &str = "hdl/core/control_register.sv";
 const FETCH: &str = "hdl/core/instruction_fetch_stage.sv";
 
 /// It reaches every anchor.
@@ -274,6 +275,47 @@ fn a_patched_tree_gives_the_same_core_as_the_stock_one() {
     try_gen(&raised, &other)
         .1
         .refuses(&["nuplus_define.sv:", "changed by hand"]);
+}
+
+#[test]
+fn a_core_reports_a_signature_only_where_the_stock_one_reads_zero() {
+    let (sandbox, run) = try_gen(&reference_files(), EVERY_KIND);
+    let signature = run.succeeds().json()["signature"].as_u64().unwrap();
+    for (file, prefix, times) in [
+        ("core/hdl/core/control_register.sv", "32'h", 2),
+        ("include/misoforge.h", "MISOFORGE_SIGNATURE 0x", 1),
+        ("isa.md", "`0x", 1),
+    ] {
+        let (text, value) = (
+            sandbox.read(&format!("out/{file}")),
+            format!("{prefix}{signature:08x}"),
+        );
+        assert_eq!(text.matches(&value).count(), times, "{file}");
+    }
+
+    let read = "UNCOHERENCE_MAP_ID: cr_result = 0;";
+    for (path, old, new) in [
+        (CONTROL, read, ""),
+        (CONTROL, read, "UNCOHERENCE_MAP_ID: cr_result = argc;"),
+        (CONTROL, read, "UNCOHERENCE_MAP_ID, 6'd18: cr_result = 0;"),
+        (DEFINES, "6'd19", "6'd63"),
+    ] {
+        let files = edited(reference_files(), path, old, new);
+        let sandbox = generate(&files, EVERY_KIND);
+        assert!(sandbox.read_tree("out/core")[CONTROL] == files[CONTROL]);
+        assert!(
+            sandbox
+                .read("out/manifest.json")
+                .contains(r#""signature": null"#)
+        );
+        assert!(
+            !sandbox
+                .read("out/include/misoforge.h")
+                .contains("read_control_reg")
+        );
+        let run = sandbox.run("gen x.toml --core tree --out out").succeeds();
+        assert!(run.stdout.contains("reports no signature"), "{new}");
+    }
 }
 
 #[test]

@@ -72,6 +72,17 @@ fn nothing_runs_in_a_branch_shadow() {
 }
 
 #[test]
+fn a_core_that_reports_another_signature_fails() {
+    let failures = failures_with(
+        "control_register.sv",
+        "cr_result = /* misoforge begin */",
+        "cr_result = ~",
+        "directed/core-signature",
+    );
+    assert_reports(&failures, "read_cr");
+}
+
+#[test]
 fn nothing_runs_twice_after_a_cache_miss() {
     // Every load and every line of code is new, and so misses.
     let round =

@@ -40,6 +40,7 @@ enum Recipe {
     UnbuiltForms {
         custom: usize,
     },
+    Signature,
     Random {
         threads: usize,
     },
@@ -83,6 +84,9 @@ pub fn list(
         if !programs::unbuilt_forms(described).is_empty() {
             add(name("unbuilt-forms"), Recipe::UnbuiltForms { custom });
         }
+    }
+    if design.signature().is_some() {
+        add("directed/core-signature".to_owned(), Recipe::Signature);
     }
     // A program is the same however many are run, so any one can be asked for by its number.
     let asked = only.and_then(|only| only.strip_prefix("random/")?.parse().ok());
@@ -144,6 +148,7 @@ impl Case {
                 let errors_due = programs::unbuilt_forms(custom).len() as u32;
                 (programs::unbuilt(isa, custom, rng), 1, errors_due)
             }
+            Recipe::Signature => (programs::signature(isa, rng), 1, 0),
             Recipe::Random { threads } => (programs::random(isa, threads, rng), threads, 0),
         };
         Some(TestProgram {

@@ -9,7 +9,7 @@ mod writer;
 
 use fastrand::Rng;
 
-use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm};
+use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm, control};
 use patterns::FLOOD_REGISTERS;
 pub(crate) use writer::BYTES_BEHIND_IMAGE;
 pub use writer::Source;
@@ -58,6 +58,15 @@ pub(crate) fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
         writer.emit(custom.on(dst, a, b));
         writer.consume(dst);
     }
+    writer.finish()
+}
+
+/// Reads the control register that holds the signature.
+pub(crate) fn signature(isa: &Isa, rng: &mut Rng) -> Source {
+    let mut writer = Writer::new(isa, 1, rng);
+    let register = writer.register(false);
+    writer.emit(format_args!("movei {register}, {}", control::SIGNATURE));
+    writer.emit(format_args!("read_cr {register}, {register}"));
     writer.finish()
 }
 
