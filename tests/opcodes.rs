@@ -363,7 +363,7 @@ fn the_signature_follows_what_the_opcodes_mean_and_nothing_else() {
     let config = format!("{first}{second}");
     let original = signature(&config);
     // Built cores and programs hold this number, so no release may change it.
-    assert_eq!(original, 0);
+    assert_eq!(original, 2_838_387_916);
     for same in [
         format!("{second}{first}"),
         config.replace("'x'", "'renamed'"),
