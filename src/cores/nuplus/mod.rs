@@ -8,6 +8,7 @@ pub mod cost;
 mod design;
 pub mod emit;
 pub mod isa;
+pub mod library;
 pub(super) mod output;
 pub mod patch;
 pub(super) mod program;

@@ -1,6 +1,7 @@
-/* Declarations only: enough to compile ordinary C for a bare 32-bit target. */
 #pragma once
+#include <sys/cdefs.h>
 
+__BEGIN_DECLS
 int isalnum(int);
 int isalpha(int);
 int isblank(int);
@@ -15,3 +16,8 @@ int isupper(int);
 int isxdigit(int);
 int tolower(int);
 int toupper(int);
+#ifdef __WITH_POSIX
+int isascii(int);
+int toascii(int);
+#endif
+__END_DECLS

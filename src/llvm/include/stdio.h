@@ -1,15 +1,21 @@
-/* Declarations only: enough to compile ordinary C for a bare 32-bit target. */
 #pragma once
-#include <stddef.h>
+#include <bits/types.h>
 
 #define EOF (-1)
 #define BUFSIZ 1024
 #define FILENAME_MAX 4096
+#define FOPEN_MAX 16
+#define _IOFBF 0
+#define _IOLBF 1
+#define _IONBF 2
 #define SEEK_SET 0
 #define SEEK_CUR 1
 #define SEEK_END 2
 
 typedef struct __file FILE;
+typedef long fpos_t;
+
+__BEGIN_DECLS
 extern FILE *stdin, *stdout, *stderr;
 
 int printf(const char *, ...);
@@ -46,3 +52,17 @@ int ferror(FILE *);
 void perror(const char *);
 int remove(const char *);
 int rename(const char *, const char *);
+int vscanf(const char *, __builtin_va_list);
+int vfscanf(FILE *, const char *, __builtin_va_list);
+int vsscanf(const char *, const char *, __builtin_va_list);
+FILE *freopen(const char *, const char *, FILE *);
+int fgetpos(FILE *, fpos_t *);
+int fsetpos(FILE *, const fpos_t *);
+void clearerr(FILE *);
+int setvbuf(FILE *, char *, int, size_t);
+void setbuf(FILE *, char *);
+#ifdef __WITH_POSIX
+int fileno(FILE *);
+FILE *fdopen(int, const char *);
+#endif
+__END_DECLS

@@ -1,7 +1,11 @@
-/* Declarations only: enough to compile ordinary C for a bare 32-bit target. */
 #pragma once
-#include <stddef.h>
+#include <bits/types.h>
 
+#ifdef __WITH_POSIX
+#include <strings.h>
+#endif
+
+__BEGIN_DECLS
 void *memcpy(void *, const void *, size_t);
 void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
@@ -25,3 +29,17 @@ char *strpbrk(const char *, const char *);
 char *strtok(char *, const char *);
 char *strdup(const char *);
 char *strerror(int);
+size_t strxfrm(char *, const char *, size_t);
+#ifdef __WITH_POSIX
+void *memccpy(void *, const void *, int, size_t);
+char *stpcpy(char *, const char *);
+char *stpncpy(char *, const char *, size_t);
+char *strndup(const char *, size_t);
+char *strtok_r(char *, const char *, char **);
+char *strsep(char **, const char *);
+#endif
+#ifdef _GNU_SOURCE
+void *mempcpy(void *, const void *, size_t);
+void *memrchr(const void *, int, size_t);
+#endif
+__END_DECLS
