@@ -58,27 +58,30 @@ struct Program {
 
 impl Program {
     fn build(source: &str, threads: u32, heap_bytes: u32) -> Program {
+        Program::build_with("-xc", source, threads, heap_bytes)
+    }
+
+    fn build_with(language: &str, source: &str, threads: u32, heap_bytes: u32) -> Program {
         let sandbox = Sandbox::new();
         sandbox.write("program.c", source);
-        let mut build = clang(&sandbox);
-        build.args(FLAGS.split(' ')).args([
-            "-w",
-            "-nostdlib",
-            "-static",
-            "-o",
-            "program",
-            "program.c",
-        ]);
-        build.args([
-            format!("-DTHREADS={threads}"),
-            format!("-DHEAP_BYTES={heap_bytes}"),
-        ]);
+        let compiler = || {
+            let mut command = clang(&sandbox);
+            command.args(FLAGS.split(' ')).arg("-w");
+            command.args([
+                format!("-DTHREADS={threads}"),
+                format!("-DHEAP_BYTES={heap_bytes}"),
+            ]);
+            command
+        };
         Run::of(
-            build
-                .arg(repository("tests/library/start.c"))
-                .arg(library()),
+            compiler()
+                .args(language.split(' '))
+                .args(["-c", "program.c"]),
         )
         .succeeds();
+        let mut link = compiler();
+        link.args(["-nostdlib", "-static", "-o", "program", "program.o"]);
+        Run::of(link.arg(repository("tests/library/start.c")).arg(library())).succeeds();
         let symbols = Run::of(sandbox.command("nm").arg("program"))
             .succeeds()
             .stdout;
@@ -166,6 +169,40 @@ fn agrees_with_glibc(path: &str) -> Vec<String> {
 #[test]
 fn random_formats_and_numbers_agree_with_glibc() {
     agrees_with_glibc("tests/library/formats.c");
+}
+
+#[test]
+fn random_texts_agree_with_glibc() {
+    agrees_with_glibc("tests/library/texts.c");
+}
+
+#[test]
+fn objects_are_made_and_destroyed() {
+    let source = including("tests/library/objects.cpp");
+    let flags =
+        "-xc++ -std=c++17 -fsized-deallocation -fno-exceptions -fno-rtti -fno-threadsafe-statics";
+    let outputs = Program::build_with(flags, &source, 1, 8192)
+        .run(None)
+        .unwrap();
+    let uses = |n| format!("+0 +0 -{n} +0 +0 -{n} -{n} +0 -{n} +0 -{n} ");
+    assert_eq!(text(&outputs.stdout), uses(8) + &uses(256) + "1 -256 -8 ");
+}
+
+#[test]
+fn a_block_that_another_thread_frees_is_used_again() {
+    let source = r#"#include <stdio.h>
+        #include <stdlib.h>
+        extern unsigned thread;
+        void __flush_files(void);
+        int main(void) {
+            void *block = malloc(6000);
+            printf("%d", !malloc(6000));
+            thread = 1, free(block), printf("%d", malloc(6000) == block), thread = 0;
+            printf("%d", malloc(6000) == block);
+            __flush_files(), thread = 1;
+        }"#;
+    let outputs = Program::build(source, 2, 8192).run(None).unwrap();
+    assert_eq!(text(&outputs.stdout), "110");
 }
 
 #[test]

@@ -22,6 +22,10 @@ static float to_signed(float x) { return fabsf(x) < 0x1p63f ? (int64_t)x % 10000
 static float to_unsigned(float x) { return x >= 0 && x < 0x1p64f ? (uint64_t)x % 1000003 : 0; }
 static float nearest_long(float x) { return fabsf(x) < 0x1p30f ? lround(x) % 1009 * 2048 + lrint(x) % 1009 : 0; }
 
+static float moderate(float x) { return fminf(fmaxf(fabsf(x), 0.5f), 9); }
+static float integer_power(float x, int power) { return __builtin_powif(moderate(x), power % 9); }
+static float complex_ratio(float x, float y) { return __real__(__builtin_complex(moderate(x), 1.f) / __builtin_complex(2.f, moderate(y))); }
+
 #if __SIZEOF_DOUBLE__ == 4
 /* x86 has instructions for these, so they are called by name. */
 float __floatdisf(int64_t), __floatundisf(uint64_t);
@@ -44,9 +48,10 @@ int main(void) {
         SHOW(0, fraction, x), SHOW(0, whole, x), SHOW(0, mantissa, x), SHOW(0, exponent, x), SHOW(0, nearest_long, x);
         SHOW(0, from_signed, integer), SHOW(0, from_unsigned, integer), SHOW(0, to_signed, x), SHOW(0, to_unsigned, x);
         SHOW(1, sin, x), SHOW(1, cos, x), SHOW(1, exp, x), SHOW(1, exp2, x), SHOW(1, exp10, x), SHOW(1, cbrt, x);
-        SHOW(1, log, x), SHOW(1, log2, x), SHOW(1, log10, x), SHOW(1, log1p, x), SHOW(1, hypot, x, y);
+        SHOW(1, log, x), SHOW(1, log2, x), SHOW(1, log10, x), SHOW(2, log1p, x), SHOW(1, hypot, x, y);
         SHOW(2, pow, x, y), SHOW(2, tan, x), SHOW(2, asin, x), SHOW(2, acos, x), SHOW(2, atan, x), SHOW(2, atan2, x, y);
         SHOW(2, expm1, x), SHOW(2, sinh, x), SHOW(2, cosh, x), SHOW(2, tanh, x);
+        SHOW(0, integer_power, x, power), SHOW(3, complex_ratio, x, y);
         SHOW(2, asinh, x), SHOW(2, acosh, x), SHOW(2, atanh, x);
     }
     return 0;

@@ -11,7 +11,7 @@ extern void *volatile __inputs;
 
 _Alignas(4) char input_table[1 << 20];
 static char arenas[THREADS][HEAP_BYTES];
-static unsigned thread;
+unsigned thread;
 
 static int system_call(int number, int first, const void *second, size_t third) {
     __asm__ volatile("int $0x80" : "+a"(number) : "b"(first), "c"(second), "d"(third) : "memory");

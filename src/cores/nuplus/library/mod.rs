@@ -1,8 +1,5 @@
 //! The C library that every program is linked with. Its public headers are in `llvm/include`.
 
-// Until `program` links it.
-#![allow(dead_code)]
-
 mod files;
 
 use std::sync::LazyLock;
