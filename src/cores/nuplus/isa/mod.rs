@@ -9,6 +9,7 @@ mod custom;
 mod float;
 mod instruction;
 mod machine;
+mod operands;
 mod text;
 mod thread;
 
