@@ -22,7 +22,7 @@ const LONGEST_EXPRESSION: usize = 72;
 
 #[derive(clap::Args)]
 pub(crate) struct ProgramOptions {
-    /// The program: .c, .ll or .bc files, which are linked together
+    /// The program: C, C++, .ll or .bc files, which are linked together
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A folder of headers for clang
@@ -43,6 +43,31 @@ impl From<ProgramOptions> for Input {
         Self {
             files: options.files,
             clang_args: includes.chain(defines).chain(options.clang_args).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct LaunchOptions {
+    /// How many threads run `main` [default: all if the program asks which it is, or else 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    threads: Option<u8>,
+    /// An argument for `main`; may be repeated
+    #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
+    arguments: Vec<String>,
+    /// The file that the program reads as its standard input [default: none]
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<PathBuf>,
+}
+
+impl LaunchOptions {
+    pub fn added_to(self, input: Input) -> Input {
+        Input {
+            threads: self.threads.map(usize::from),
+            arguments: self.arguments,
+            stdin: self.stdin,
+            ..input
         }
     }
 }
@@ -81,6 +106,8 @@ impl From<CandidateOptions> for Candidates {
 pub(crate) struct ExploreOptions {
     #[command(flatten)]
     program: ProgramOptions,
+    #[command(flatten)]
+    launch: LaunchOptions,
     #[command(flatten)]
     candidates: CandidateOptions,
     /// A `label = count` line for each basic block [default: the IR's profile, a run, or loop depth]
@@ -149,7 +176,7 @@ impl Command {
             }
             Self::Explore(options) => {
                 let run = explore::explore(&Request {
-                    input: options.program.into(),
+                    input: options.launch.added_to(options.program.into()),
                     candidates: options.candidates.into(),
                     weights: options.weights,
                     no_profile: options.no_profile,
@@ -264,8 +291,14 @@ fn summary(run: &Exploration) -> String {
     }
     let file = |name: &str| Path::new(&run.out).join(name).display().to_string();
     let [front, selected, report] = [FRONT, SELECTED, REPORT].map(file);
-    text + &match &run.not_built {
+    text += &match &run.not_built {
         Some(why) => format!("There is no {SELECTED}: {why}.\nWrote {front} and {report}."),
         None => format!("Wrote {selected} and {report}."),
-    }
+    };
+    text.extend(
+        run.cc
+            .iter()
+            .map(|line| format!("\nTo compile the program with these instructions:\n  {line}")),
+    );
+    text
 }

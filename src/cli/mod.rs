@@ -1,5 +1,6 @@
 //! Arguments and printing.
 
+mod cc;
 pub mod console;
 mod explore;
 mod generate;
@@ -41,6 +42,8 @@ enum Command {
     Prove(prove::Command),
     #[command(flatten)]
     Explore(explore::Command),
+    /// Compile C or C++ with the extension, to a memory image or to an object file
+    Cc(cc::Command),
     /// Compile a program without and with the extension, and compare both on the RTL
     Run(run::Command),
     #[command(flatten)]
@@ -55,6 +58,7 @@ impl Command {
             Self::Synth(command) => command.run(),
             Self::Prove(command) => command.run(),
             Self::Explore(command) => command.run(),
+            Self::Cc(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Setup(command) => command.run(),
         }
@@ -89,6 +93,7 @@ pub fn main() -> ExitCode {
         }
         Err(misuse) => misuse.exit(),
     };
+    let json = json || matches!(&command, Command::Cc(command) if command.wants_json());
     Progress::show();
     if json {
         print_on_crash(|error| format!("{:#}\n", console::failure(error)));

@@ -2,13 +2,18 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::console::{Outcome, table};
-use super::explore::ProgramOptions;
+use super::explore::{LaunchOptions, ProgramOptions};
 use super::generate::TreeOptions;
 use crate::extension::Config;
 use crate::flow::run::{self, Comparison, Job};
 use crate::host::Result;
-use crate::sim::{DEFAULT_STEP_LIMIT, Figures};
+use crate::sim::{DEFAULT_STEP_LIMIT, Figures, Observed};
+
+/// Of what the program printed, the terminal shows this much.
+const MOST_LINES: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -16,6 +21,8 @@ pub struct Command {
     config: PathBuf,
     #[command(flatten)]
     program: ProgramOptions,
+    #[command(flatten)]
+    launch: LaunchOptions,
     /// A file of the same program without intrinsics, to measure the gain against; may be repeated
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
@@ -32,7 +39,7 @@ pub struct Command {
 impl Command {
     pub fn run(self) -> Result<Outcome> {
         let job = Job {
-            input: self.program.into(),
+            input: self.launch.added_to(self.program.into()),
             baseline: self.baseline,
             step_limit: self.max_steps,
             on_rtl: !self.no_rtl,
@@ -41,7 +48,10 @@ impl Command {
         let (generated, comparison) = run::run(&config, &self.tree.into(), &job)?;
         let folder = generated.folder.path().join("run");
         let mut text = describe(&comparison);
-        text += &format!("Listings and memory images are in {}.", folder.display());
+        text += &format!(
+            "Listings, memory images and output are in {}.",
+            folder.display()
+        );
         Ok(Outcome::new(text, &comparison).passed(comparison.mismatches.is_empty()))
     }
 }
@@ -51,7 +61,7 @@ fn describe(comparison: &Comparison) -> String {
     let row = |name: &str, figures: &Figures| {
         [
             name.into(),
-            figures.result.to_string(),
+            figures.observed.result.to_string(),
             or_dash(figures.cycles.map(|cycles| cycles.to_string())),
             figures.instructions.to_string(),
             figures.code_bytes.to_string(),
@@ -72,8 +82,9 @@ fn describe(comparison: &Comparison) -> String {
             usage.executions.to_string(),
         ]
     });
+    let threads = (comparison.threads > 1).then(|| format!("{} threads ran.", comparison.threads));
     let has_base = comparison.base.is_some();
-    let verdict = match (&comparison.mismatches[..], comparison.extended.cycles) {
+    let verdict: String = match (&comparison.mismatches[..], comparison.extended.cycles) {
         ([], Some(_)) if has_base => "Both builds agree with each other and with the simulator.\n".into(),
         ([], None) if has_base => "Both builds agree on the simulator; the RTL was not run.\n".into(),
         ([], _) => "The result agrees with that of the header's portable C.\n\
@@ -83,7 +94,8 @@ fn describe(comparison: &Comparison) -> String {
             .map(|mismatch| format!("FAILED: {mismatch}\n"))
             .collect(),
     };
-    [
+    let parts = [
+        output(&comparison.extended.observed),
         table(["instruction", "uses", "executions"], usage),
         table(
             ["build", "result", "cycles", "instructions", "code bytes"],
@@ -91,7 +103,35 @@ fn describe(comparison: &Comparison) -> String {
                 .chain([row("extended", &comparison.extended)])
                 .chain(has_base.then_some(gain)),
         ),
-        verdict,
-    ]
-    .join("\n")
+        threads
+            .into_iter()
+            .chain(comparison.notes.iter().cloned())
+            .map(|note| note + "\n")
+            .collect::<String>()
+            + &verdict,
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).join("\n")
+}
+
+/// The start of what the program printed, and of a kernel's words.
+fn output(observed: &Observed) -> String {
+    let printed = [&observed.output[..], &observed.error_output].concat();
+    let Ok(printed) = str::from_utf8(&printed) else {
+        return format!(
+            "The program printed {} bytes that are not text.\n",
+            printed.len()
+        );
+    };
+    let words = observed.words.chunks(16).map(|row| row.iter().join(" "));
+    let safe = |line: &str| line.replace(|each: char| each.is_control() && each != '\t', "?");
+    let mut lines = printed.lines().map(safe).chain(words);
+    let shown: String = lines
+        .by_ref()
+        .take(MOST_LINES)
+        .map(|line| line + "\n")
+        .collect();
+    match lines.count() {
+        0 => shown,
+        rest => format!("{shown}... and {rest} more lines\n"),
+    }
 }

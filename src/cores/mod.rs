@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use self::nuplus::bench::{CoreBench, Regression, check_handwritten};
-use self::nuplus::codegen::{self, Target};
+use self::nuplus::codegen::Target;
+pub use self::nuplus::program::Prepared;
+use self::nuplus::program::Products;
 use self::nuplus::{Patched, area, cost, output, program};
 use crate::datapath::{CostModel, Design};
 use crate::explore::weights::Profile;
 use crate::extension::{Extension, History, Manifest, Room};
 use crate::host::{FileSet, Progress, Result};
 use crate::llvm::ir::Module;
-use crate::llvm::{Input, Program, Purpose};
-use crate::sim::{self, Build, Figures, Report};
+use crate::llvm::{self, Input, Program, Purpose};
+use crate::sim::{self, Build, Figures, Report, Usage};
 use crate::synth::{Part, Sources, UnitFigures};
 
 /// The core that an extension is for.
@@ -121,66 +123,91 @@ impl Core {
         area::datapath_sources(&trees.bind(design)?)
     }
 
-    /// The figures of each build on the RTL, or why it did not finish there.
+    /// The figures of each build on the RTL, or why it did not finish there, and notes on the run.
     pub(crate) fn run_on_rtl(
         &self,
         design: &Design,
         files: &FileSet,
         builds: &[&Build],
-    ) -> Result<Vec<Result<Figures, String>>> {
+    ) -> Result<(Vec<Result<Figures, String>>, Vec<String>)> {
         let Self::NuPlus(trees) = self;
         let Patched { design, sources } = trees.patched(design, files)?;
         // The patch leaves the timing of the stock instructions alone, so one core serves all builds.
-        let bench = CoreBench::build(&design, &sources)?;
-        let total: u64 = builds.iter().map(|build| build.figures.instructions).sum();
+        let uses_floats = builds.iter().any(|build| build.uses_floats);
+        let bench = CoreBench::build_for(&design, &sources, uses_floats)?;
+        let notes = if uses_floats {
+            program::note_on_floats(&bench)?
+        } else {
+            None
+        };
+        let total: u64 = builds.iter().map(|build| build.steps).sum();
         let _progress = Progress::step(format!("running {total} instructions on the RTL"));
-        builds
+        let runs = builds
             .par_iter()
-            .map(|build| program::run_on(&bench, build))
-            .collect()
+            .map(|build| program::run_on(&bench, build));
+        Ok((runs.collect::<Result<_>>()?, Vec::from_iter(notes)))
     }
 }
 
 /// A program on the core.
 impl Core {
     pub fn load(&self, input: &Input, purpose: Purpose) -> Result<Program> {
-        let Self::NuPlus(_) = self;
-        Program::load(input, &codegen::options(purpose))
+        let (input, options) = self.options(input, purpose)?;
+        Program::load(&input, &options)
     }
 
-    /// Makes a program that was loaded to run fit the core's registers.
-    pub fn prepare(&self, module: &mut Module) -> Result<()> {
-        codegen::prepare(module, self.target(None)?.lanes)
+    pub(crate) fn preprocess(&self, input: &Input) -> Result<Vec<u8>> {
+        let (input, options) = self.options(input, Purpose::Object)?;
+        llvm::preprocess(&input, &options)
     }
 
-    /// Runs a prepared program without an extension. The outer error is a refusal to compile it, and
-    /// the inner one a run that went wrong.
-    pub fn profile(&self, module: &Module, step_limit: u64) -> Result<Result<Profile>> {
-        let target = self.target(None)?;
-        match codegen::profile(module, target.lanes, step_limit) {
-            Err(stopped) => codegen::compile(module, &target).map(|_| Err(stopped)),
-            profile => Ok(profile),
-        }
+    /// Makes the program that [`Core::load`] gave for an image or an object fit the core.
+    pub fn prepare(&self, module: Module, input: &Input, purpose: Purpose) -> Result<Prepared> {
+        Prepared::new(module, input, purpose, &self.target(None)?)
     }
 
-    /// Compiles a prepared program, and runs it on the simulator.
-    pub fn build(&self, module: &Module, customs: Customs, step_limit: u64) -> Result<Build> {
-        program::build(module, &self.target(customs)?, step_limit)
+    /// An object file, or an image in each format with what is added to the stem of its name.
+    pub(crate) fn compile(
+        &self,
+        program: &Prepared,
+        customs: Customs,
+    ) -> Result<(Products, Vec<Usage>)> {
+        program.files(&self.target(customs)?)
+    }
+
+    /// Runs without an extension. The outer error is a refusal to compile the program, and the inner
+    /// one a run that went wrong.
+    pub fn profile(&self, program: &Prepared, step_limit: u64) -> Result<Result<Profile>> {
+        program.profile(&self.target(None)?, step_limit)
+    }
+
+    /// Compiles a program, and runs it on the simulator.
+    pub(crate) fn build(
+        &self,
+        program: &Prepared,
+        customs: Customs,
+        step_limit: u64,
+    ) -> Result<Build> {
+        program.build(&self.target(customs)?, step_limit)
     }
 
     /// The instructions that [`Core::build`] would count, without its listing.
-    pub fn retired(&self, module: &Module, customs: Customs, step_limit: u64) -> Result<u64> {
-        let target = self.target(customs)?;
-        let executable = codegen::compile(module, &target)?;
-        Ok(executable.execute(&target, step_limit)?.instructions)
+    pub(crate) fn retired(
+        &self,
+        program: &Prepared,
+        customs: Customs,
+        step_limit: u64,
+    ) -> Result<u64> {
+        program.retired(&self.target(customs)?, step_limit)
+    }
+
+    fn options(&self, input: &Input, purpose: Purpose) -> Result<(Input, llvm::Options)> {
+        let Self::NuPlus(trees) = self;
+        program::options(input, purpose, trees.core()?.threads)
     }
 
     fn target(&self, customs: Customs) -> Result<Target> {
         let Self::NuPlus(trees) = self;
-        let lanes = trees.core()?.lanes;
-        Ok(match customs {
-            Some((extension, latencies)) => Target::of(extension, latencies, lanes),
-            None => Target::stock(lanes),
-        })
+        Ok(Target::new(&*trees.core()?, customs))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::datapath::Operator;
 use crate::dfg::{Builder, Expand, NodeId, Op, Width, mask};
+use crate::llvm::intrinsics::CORE_PREFIX;
 use crate::llvm::ir::{self, Op::*};
 
 /// The row of the cost model that prices an instruction.
@@ -17,9 +18,10 @@ pub fn row(inst: &ir::Inst) -> Operator {
         Load { .. } | ExtractElement | Shuffle(_) => Operator::Load,
         Store { .. } | InsertElement => Operator::Store,
         Phi(_) => Operator::Phi,
+        Intrinsic(ref name) if name.starts_with(CORE_PREFIX) => Operator::Logic,
         Call | Intrinsic(_) | Custom(_) => Operator::Call,
         Jump(_) | Branch { .. } | Switch { .. } | Return | Unreachable => Operator::Branch,
-        Unsupported { .. } => Operator::Float,
+        Float(_) | Unsupported { .. } => Operator::Float,
     }
 }
 

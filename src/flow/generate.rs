@@ -4,10 +4,12 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-use crate::cores::Core;
+use crate::cores::{Core, Customs};
 use crate::datapath::{self, Design};
-use crate::extension::{Config, MANIFEST, Manifest};
+use crate::extension::{Config, HEADER, MANIFEST, Manifest};
 use crate::host::{FileSet, OutputFolder, Result};
+use crate::llvm::Input;
+use crate::llvm::intrinsics::{INTRINSICS_FLAG, PORTABLE_FLAG};
 pub(crate) use folder::{Written, histories};
 
 const DEFAULT_OUTPUT: &str = "rtl-out";
@@ -43,6 +45,30 @@ pub struct Generated {
     pub files: FileSet,
     pub manifest: Manifest,
     pub folder: OutputFolder,
+}
+
+impl Generated {
+    pub(crate) fn customs(&self) -> Customs<'_> {
+        Some((&self.design.extension, self.manifest.latencies()))
+    }
+
+    /// `input` with the extension's header. Without `intrinsics`, its functions are portable C.
+    pub(crate) fn with_header(&self, input: &Input, intrinsics: bool) -> Input {
+        let mut input = input.clone();
+        input
+            .headers
+            .insert("misoforge.h".into(), self.files[HEADER].clone());
+        input.clang_args.insert(
+            0,
+            if intrinsics {
+                INTRINSICS_FLAG
+            } else {
+                PORTABLE_FLAG
+            }
+            .into(),
+        );
+        input
+    }
 }
 
 /// The user's config, or the example.

@@ -1,5 +1,6 @@
 //! Each command as a short function over the other modules.
 
+pub(crate) mod cc;
 pub mod eval;
 pub mod explore;
 pub mod generate;

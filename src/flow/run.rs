@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::generate::{self, Generated, Options};
-use crate::extension::{Config, HEADER};
-use crate::host::{self, Error, FileSet, OutputFolder, Progress, Result};
-use crate::llvm::intrinsics::{INTRINSICS_FLAG, called_intrinsic};
-use crate::llvm::{Input, Purpose, ir::Module};
+use crate::cores::Prepared;
+use crate::extension::Config;
+use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
+use crate::llvm::intrinsics::called_intrinsic;
+use crate::llvm::{Input, Purpose};
 use crate::sim::{self, Build, Figures, Usage};
 
 /// The record of the files that `run` adds to an output folder.
@@ -28,15 +29,17 @@ pub struct Job {
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     /// Missing, as the ratios are, for a program that calls intrinsics and has no baseline.
-    pub base: Option<Figures>,
+    pub(crate) base: Option<Figures>,
     pub(crate) extended: Figures,
+    pub threads: usize,
     /// Base over extended.
     pub(crate) cycle_ratio: Option<f64>,
     pub(crate) instruction_ratio: Option<f64>,
     pub(crate) custom: Vec<Usage>,
     /// Each way in which the builds, or the RTL and the simulator, disagree.
     pub(crate) mismatches: Vec<String>,
-    /// Each build's listing and memory image.
+    pub notes: Vec<String>,
+    /// Each build's listing, memory image and output.
     #[serde(skip)]
     pub files: FileSet,
 }
@@ -87,10 +90,13 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
         sim::require_tools()?;
     }
     let _progress = Progress::step("compiling and simulating the program");
-    let (reference, [plain, with_intrinsics]) = load(generated, job)?;
-    let customs = Some((&generated.design.extension, generated.manifest.latencies()));
-    let build = |module, customs| generated.core.build(module, customs, job.step_limit);
-    let (base, extended) = rayon::join(|| build(&plain, None), || build(&with_intrinsics, customs));
+    let (reference, with_intrinsics, plain) = load(generated, job)?;
+    let plain = plain.as_ref().unwrap_or(&with_intrinsics);
+    let build = |program, customs| generated.core.build(program, customs, job.step_limit);
+    let (base, extended) = rayon::join(
+        || build(plain, None),
+        || build(&with_intrinsics, generated.customs()),
+    );
     Ok(Builds {
         reference,
         base: base?,
@@ -105,15 +111,14 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
         mut extended,
     } = builds;
     let mut mismatches = Vec::new();
-    if base.figures.result != extended.figures.result {
+    if let Some([before, after]) = base.figures.observed.difference(&extended.figures.observed) {
         let name = match reference {
             Reference::Itself => "base",
             Reference::Baseline => "baseline's",
             Reference::Portable => "portable",
         };
         mismatches.push(format!(
-            "on the simulator, the {name} build returns {} and the extended one {}",
-            base.figures.result, extended.figures.result
+            "on the simulator, the {name} build {before} and the extended one {after}"
         ));
     }
     // Builds that compute different things say nothing about a gain.
@@ -121,27 +126,29 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     let mut base = (reference != Reference::Portable).then_some(base);
     let named = base.iter_mut().map(|base| ("base", base));
     let mut named: Vec<_> = named.chain([("extended", &mut extended)]).collect();
+    let mut notes = Vec::new();
     if job.on_rtl {
         let builds: Vec<&Build> = named.iter().map(|(_, build)| &**build).collect();
-        let runs = (generated.core).run_on_rtl(&generated.design, &generated.files, &builds)?;
+        let runs;
+        (runs, notes) =
+            (generated.core).run_on_rtl(&generated.design, &generated.files, &builds)?;
         for ((name, build), run) in named.iter_mut().zip(runs) {
             mismatches.extend(take_figures(name, build, run));
         }
     }
-    let files = named.iter().flat_map(|(name, build)| {
-        let texts = build.files.iter();
-        texts.map(move |(ending, text)| (format!("run/{name}.{ending}"), text.clone().into_bytes()))
-    });
+    let files = named.iter().flat_map(|(name, build)| files_of(name, build));
     let files = files.collect();
 
-    let figures = base.as_ref().map(|base| base.figures);
-    let (before, after) = (figures.filter(|_| is_like), extended.figures);
+    let figures = base.map(|base| base.figures);
+    let (before, after) = (figures.as_ref().filter(|_| is_like), extended.figures);
     Ok(Comparison {
-        base: figures,
-        extended: after,
         cycle_ratio: before.and_then(|before| Some(ratio(before.cycles?, after.cycles?))),
         instruction_ratio: before.map(|before| ratio(before.instructions, after.instructions)),
+        base: figures,
+        extended: after,
+        threads: extended.threads,
         mismatches,
+        notes,
         files,
         custom: extended.custom,
     })
@@ -152,55 +159,79 @@ pub fn ratio(before: u64, after: u64) -> f64 {
     before.max(1) as f64 / after.max(1) as f64
 }
 
-/// The prepared programs of the base build and of the extended one.
-fn load(generated: &Generated, job: &Job) -> Result<(Reference, [Module; 2])> {
-    let include = host::scratch_folder()?;
-    let header = include.path().join("misoforge.h");
-    host::write_file(&header, &generated.files[HEADER])?;
-    let load = |files: &[PathBuf], flag: Option<&str>| {
-        let ours = ["-I", &include.path().to_string_lossy()].map(String::from);
-        let mut input = Input {
-            files: files.into(),
-            ..job.input.clone()
-        };
-        input
-            .clang_args
-            .splice(..0, ours.into_iter().chain(flag.map(String::from)));
-        let mut module = generated.core.load(&input, Purpose::ToRun)?.module();
-        generated.core.prepare(&mut module).map(|()| module)
+/// The program of the extended build, and that of the base build if it is another.
+fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option<Prepared>)> {
+    let load = |files: &[PathBuf], intrinsics: bool| {
+        let (core, mut input) = (
+            &generated.core,
+            generated.with_header(&job.input, intrinsics),
+        );
+        input.files = files.into();
+        let module = core.load(&input, Purpose::Image)?.module();
+        core.prepare(module, &input, Purpose::Image)
     };
-    let extended = load(&job.input.files, Some(INTRINSICS_FLAG))?;
+    let extended = load(&job.input.files, true)?;
     let (reference, base) = if !job.baseline.is_empty() {
-        let baseline = load(&job.baseline, Some(INTRINSICS_FLAG))?;
-        if let Some(name) = called_intrinsic(&baseline) {
+        let baseline = load(&job.baseline, true)?;
+        if let Some(name) = called_intrinsic(baseline.module()) {
             return Err(
                 Error::new(format!("the baseline calls the intrinsic of `{name}`"))
                     .help("give --baseline the program as you would write it for the stock core"),
             );
         }
-        (Reference::Baseline, baseline)
-    } else if called_intrinsic(&extended).is_some() {
-        (Reference::Portable, load(&job.input.files, None)?)
+        (Reference::Baseline, Some(baseline))
+    } else if called_intrinsic(extended.module()).is_some() {
+        (Reference::Portable, Some(load(&job.input.files, false)?))
     } else {
-        (Reference::Itself, extended.clone())
+        (Reference::Itself, None)
     };
-    Ok((reference, [base, extended]))
+    Ok((reference, extended, base))
 }
 
 /// Gives a build the RTL's figures, and says how they differ from the simulator's.
 fn take_figures(name: &str, build: &mut Build, run: Result<Figures, String>) -> Option<String> {
-    let (rtl, simulator) = match run {
-        Ok(figures) => (figures, std::mem::replace(&mut build.figures, figures)),
+    let simulator = match run {
+        Ok(figures) => std::mem::replace(&mut build.figures, figures),
         Err(problem) => {
             return Some(format!(
                 "the {name} build did not finish on the RTL: {problem}"
             ));
         }
     };
-    ((rtl.result, rtl.instructions) != (simulator.result, simulator.instructions)).then(|| {
-        format!(
-            "the {name} build returns {} after {} instructions on the RTL, but {} after {} on the simulator",
-            rtl.result, rtl.instructions, simulator.result, simulator.instructions
-        )
-    })
+    let counts = [&build.figures, &simulator].map(|each| each.instructions);
+    // Threads that wait for each other in a loop do so for a different time.
+    let by_count = (counts[0] != counts[1] && build.threads == 1)
+        .then(|| counts.map(|count| format!("runs {count} instructions")));
+    let [rtl, simulator] = build
+        .figures
+        .observed
+        .difference(&simulator.observed)
+        .or(by_count)?;
+    Some(format!(
+        "the {name} build {rtl} on the RTL, but {simulator} on the simulator"
+    ))
+}
+
+/// A build's listing and image, and what its program printed and wrote.
+fn files_of(name: &str, build: &Build) -> FileSet {
+    let observed = &build.figures.observed;
+    let printed = [("out", &observed.output), ("err", &observed.error_output)];
+    let own = build.files.iter().map(|(ending, text)| (*ending, text));
+    let own = own.chain(printed.into_iter().filter(|(_, text)| !text.is_empty()));
+    let written = observed.files.iter().map(|(path, content)| {
+        // As one name, so that it can neither leave the folder nor be taken for a folder.
+        let flat = path
+            .trim_start_matches("./")
+            .replace('%', "%25")
+            .replace('/', "%2F");
+        let flat = if flat.trim_matches('.').is_empty() {
+            format!("%{flat}")
+        } else {
+            flat
+        };
+        (format!("run/{name}/{flat}"), content.clone())
+    });
+    own.map(|(ending, text)| (format!("run/{name}.{ending}"), text.clone()))
+        .chain(written)
+        .collect()
 }

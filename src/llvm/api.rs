@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 use libloading::Library;
 
+use super::ir::Linkage;
+
 /// Each handle points to its own opaque type, so that one cannot be passed for another.
 macro_rules! handles {
     ($($name:ident)*) => {
@@ -63,11 +65,14 @@ api! {
     fn GetBufferSize(BufferRef) -> usize;
     fn DisposeMemoryBuffer(BufferRef);
     fn ParseIRInContext(ContextRef, BufferRef, *mut ModuleRef, *mut *mut c_char) -> Bool;
+    fn GetBitcodeModuleInContext2(ContextRef, BufferRef, *mut ModuleRef) -> Bool;
+    fn ModuleCreateWithNameInContext(Text, ContextRef) -> ModuleRef;
     fn VerifyModule(ModuleRef, c_uint, *mut *mut c_char) -> Bool;
     fn LinkModules2(ModuleRef, ModuleRef) -> Bool;
     fn PrintModuleToString(ModuleRef) -> *mut c_char;
     fn PrintValueToString(ValueRef) -> *mut c_char;
     fn GetTarget(ModuleRef) -> Text;
+    fn SetTarget(ModuleRef, Text);
     fn GetTargetFromTriple(Text, *mut TargetRef, *mut *mut c_char) -> Bool;
     fn CreateTargetMachine(TargetRef, Text, Text, Text, c_uint, c_uint, c_uint) -> MachineRef;
     fn DisposeTargetMachine(MachineRef);
@@ -79,6 +84,9 @@ api! {
     fn DisposeErrorMessage(*mut c_char);
 
     fn GetModuleDataLayout(ModuleRef) -> LayoutRef;
+    fn SetModuleDataLayout(ModuleRef, LayoutRef);
+    fn CreateTargetDataLayout(MachineRef) -> LayoutRef;
+    fn DisposeTargetData(LayoutRef);
     fn GetDataLayoutStr(ModuleRef) -> Text;
     fn ByteOrder(LayoutRef) -> c_uint;
     fn PointerSize(LayoutRef) -> c_uint;
@@ -96,6 +104,8 @@ api! {
     fn StructGetTypeAtIndex(TypeRef, c_uint) -> TypeRef;
     fn TypeIsSized(TypeRef) -> Bool;
     fn GetReturnType(TypeRef) -> TypeRef;
+    fn CountParamTypes(TypeRef) -> c_uint;
+    fn GetPointerAddressSpace(TypeRef) -> c_uint;
     fn IsFunctionVarArg(TypeRef) -> Bool;
 
     fn GetFirstFunction(ModuleRef) -> ValueRef;
@@ -103,6 +113,8 @@ api! {
     fn GetNamedFunction(ModuleRef, Text) -> ValueRef;
     fn GetFirstGlobal(ModuleRef) -> ValueRef;
     fn GetNextGlobal(ValueRef) -> ValueRef;
+    fn GetFirstGlobalAlias(ModuleRef) -> ValueRef;
+    fn GetNextGlobalAlias(ValueRef) -> ValueRef;
     fn GetFirstParam(ValueRef) -> ValueRef;
     fn GetNextParam(ValueRef) -> ValueRef;
     fn GetFirstBasicBlock(ValueRef) -> BlockRef;
@@ -131,12 +143,17 @@ api! {
     fn SetExternallyInitialized(ValueRef, Bool);
     fn AliasGetAliasee(ValueRef) -> ValueRef;
     fn GetAlignment(ValueRef) -> c_uint;
+    fn SetAlignment(ValueRef, c_uint);
+    fn GetSection(ValueRef) -> Text;
+    fn IsThreadLocal(ValueRef) -> Bool;
     fn GetVolatile(ValueRef) -> Bool;
 
     fn GetInstructionOpcode(ValueRef) -> c_uint;
     fn GetConstOpcode(ValueRef) -> c_uint;
     fn GetNumOperands(ValueRef) -> c_int;
     fn GetOperand(ValueRef, c_uint) -> ValueRef;
+    fn SetOperand(ValueRef, c_uint, ValueRef);
+    fn GetFCmpPredicate(ValueRef) -> c_uint;
     fn GetICmpPredicate(ValueRef) -> c_uint;
     fn GetGEPSourceElementType(ValueRef) -> TypeRef;
     fn GetAllocatedType(ValueRef) -> TypeRef;
@@ -145,10 +162,13 @@ api! {
     fn GetNumSuccessors(ValueRef) -> c_uint;
     fn GetSuccessor(ValueRef, c_uint) -> BlockRef;
     fn GetCalledValue(ValueRef) -> ValueRef;
+    fn GetCalledFunctionType(ValueRef) -> TypeRef;
     fn GetNumArgOperands(ValueRef) -> c_uint;
     fn GetEnumAttributeKindForName(Text, usize) -> c_uint;
     fn GetCallSiteEnumAttribute(ValueRef, c_uint, c_uint) -> AttributeRef;
     fn RemoveStringAttributeAtIndex(ValueRef, c_uint, Text, c_uint);
+    fn GetEnumAttributeAtIndex(ValueRef, c_uint, c_uint) -> AttributeRef;
+    fn GetTypeAttributeValue(AttributeRef) -> TypeRef;
     fn GetEnumAttributeValue(AttributeRef) -> u64;
     fn GetNumMaskElements(ValueRef) -> c_uint;
     fn GetMaskValue(ValueRef, c_uint) -> c_int;
@@ -197,6 +217,7 @@ api! {
     fn BuildRet(BuilderRef, ValueRef) -> ValueRef;
     fn BuildICmp(BuilderRef, c_uint, ValueRef, ValueRef, Text) -> ValueRef;
     fn BuildSelect(BuilderRef, ValueRef, ValueRef, ValueRef, Text) -> ValueRef;
+    fn BuildLoad2(BuilderRef, TypeRef, ValueRef, Text) -> ValueRef;
     fn BuildFreeze(BuilderRef, ValueRef, Text) -> ValueRef;
     fn BuildCall2(BuilderRef, TypeRef, ValueRef, *const ValueRef, c_uint, Text) -> ValueRef;
     fn AddFunction(ModuleRef, Text, TypeRef) -> ValueRef;
@@ -288,6 +309,22 @@ impl Api {
         text(start, length).unwrap_or_default()
     }
 
+    pub unsafe fn attribute_kind(&self, name: &str) -> u32 {
+        (self.GetEnumAttributeKindForName)(name.as_ptr().cast(), name.len())
+    }
+
+    pub unsafe fn address_space(&self, pointer: ValueRef) -> u32 {
+        (self.GetPointerAddressSpace)((self.TypeOf)(pointer))
+    }
+
+    pub unsafe fn linkage(&self, global: ValueRef) -> Linkage {
+        match (self.GetLinkage)(global) {
+            linkage::EXTERNAL => Linkage::Global,
+            linkage::INTERNAL | linkage::PRIVATE => Linkage::Local,
+            _ => Linkage::Weak,
+        }
+    }
+
     pub unsafe fn operands(&self, user: ValueRef) -> Vec<ValueRef> {
         (0..(self.GetNumOperands)(user) as c_uint)
             .map(|index| (self.GetOperand)(user, index))
@@ -329,8 +366,10 @@ pub mod opcode {
     pub(crate) const INT_TO_PTR: u32 = 40;
     pub(crate) const BITCAST: u32 = 41;
     pub(crate) const ICMP: u32 = 42;
+    pub(crate) const FCMP: u32 = 43;
     pub(crate) const PHI: u32 = 44;
     pub(crate) const CALL: u32 = 45;
+    pub(crate) const VA_ARG: u32 = 49;
     pub(crate) const EXTRACT_ELEMENT: u32 = 50;
     pub(crate) const INSERT_ELEMENT: u32 = 51;
     pub(crate) const SHUFFLE: u32 = 52;
@@ -348,25 +387,12 @@ pub mod opcode {
         match opcode {
             4 => "a computed `goto`",
             5 => "invoke",
-            9 => "fadd",
-            11 => "fsub",
-            13 => "fmul",
-            16 => "fdiv",
-            19 => "frem",
-            33 => "fptoui",
-            34 => "fptosi",
-            35 => "uitofp",
-            36 => "sitofp",
-            37 => "fptrunc",
-            38 => "fpext",
-            43 => "fcmp",
-            49 => "va_arg",
+            37 | 38 => "floating point of other than 32 bits",
             55 => "fence",
             56 => "cmpxchg",
             57 => "atomicrmw",
             58 | 59 | 61..=65 => "exception handling",
-            60 => "addrspacecast",
-            66 => "fneg",
+            60 => "a cast between a pointer into the scratchpad and an ordinary one",
             67 => "callbr",
             _ => "an unknown instruction",
         }
@@ -377,6 +403,7 @@ pub mod opcode {
 pub(crate) mod type_kind {
     pub(crate) const VOID: u32 = 0;
     pub(crate) const HALF: u32 = 1;
+    pub(crate) const FLOAT: u32 = 2;
     pub(crate) const DOUBLE: u32 = 3;
     pub(crate) const PPC_FP128: u32 = 6;
     pub(crate) const INTEGER: u32 = 8;
@@ -390,7 +417,9 @@ pub(crate) mod type_kind {
 /// `LLVMLinkage`.
 pub(crate) mod linkage {
     pub(crate) const EXTERNAL: u32 = 0;
+    pub(crate) const LINK_ONCE: u32 = 2;
     pub(crate) const WEAK: u32 = 5;
     pub(crate) const WEAK_ODR: u32 = 6;
     pub(crate) const INTERNAL: u32 = 8;
+    pub(crate) const PRIVATE: u32 = 9;
 }

@@ -1,134 +1,146 @@
-//! Compiling C to bitcode.
+//! Running clang: from C and C++ to bitcode, and from bitcode to optimised bitcode.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bstr::ByteSlice;
 use include_dir::{Dir, include_dir};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::Installation;
-use crate::host::{Error, Result, cache_dir, digest, run, scratch_folder, write_file};
+use super::input::Language;
+use crate::host::{Error, FileSet, Progress, Result, digest, run, scratch_folder, write_file};
 
 /// The host's own headers describe the host, not a 32-bit target.
-static HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
+static STANDARD_HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
 
-const FLAGS: [&str; 11] = [
+#[rustfmt::skip]
+const FLAGS: [&str; 10] = [
     // A distribution's own flags, such as a stack protector, are for its host.
     "--no-default-config",
-    "-nostdlibinc",
-    "-O2",
-    "-fno-vectorize",
-    "-fno-slp-vectorize",
-    "-fno-discard-value-names",
-    "-gline-tables-only",
-    "-fno-color-diagnostics",
-    "-w",
-    "-emit-llvm",
-    "-c",
+    "-nostdlibinc", "-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-discard-value-names",
+    "-gline-tables-only", "-fno-color-diagnostics", "-Qunused-arguments", "-Wno-unknown-warning-option",
 ];
 
-/// LLVM links no modules that differ in these, though integer code does not depend on them.
-const IRRELEVANT_MODULE_FLAGS: [&str; 2] = ["target-abi", "SmallDataLimit"];
+/// gcc 12 only warns of these, so old programs have them.
+#[rustfmt::skip]
+const C_FLAGS: [&str; 8] = [
+    "-std=gnu17", "-Wno-error=implicit-int", "-Wno-error=implicit-function-declaration",
+    "-Wno-error=int-conversion", "-Wno-error=incompatible-function-pointer-types",
+    "-Wno-error=incompatible-pointer-types", "-Wno-error=return-type", "-Wno-error=return-mismatch",
+];
+
+#[rustfmt::skip]
+const CPP_FLAGS: [&str; 7] = [
+    "-std=gnu++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-strict-return",
+    "-Wno-error=register", "-Wno-error=c++11-narrowing",
+];
+
+const TO_BITCODE: [&str; 2] = ["-emit-llvm", "-c"];
 
 pub(crate) struct Clang {
     program: PathBuf,
-    target: &'static [&'static str],
-    /// Holds the headers.
+    /// Holds the standard headers, and those that come before all others.
     folder: TempDir,
 }
 
 impl Clang {
-    pub fn new(installation: &Installation, target: &'static [&'static str]) -> Result<Clang> {
-        let program = installation.clang()?;
-        let folder = scratch_folder()?;
-        HEADERS
-            .extract(folder.path())
+    /// `headers` are found before the user's own.
+    pub fn new(installation: &Installation, headers: &FileSet) -> Result<Clang> {
+        let (program, folder) = (installation.clang()?, scratch_folder()?);
+        let standard = folder.path().join("last");
+        std::fs::create_dir(&standard)
+            .and_then(|()| STANDARD_HEADERS.extract(&standard))
             .map_err(Error::io("write to", folder.path()))?;
-        Ok(Clang {
-            program,
-            target,
-            folder,
-        })
+        for (name, text) in headers {
+            write_file(&folder.path().join("first").join(name), text)?;
+        }
+        Ok(Clang { program, folder })
     }
 
-    /// Compiles in two steps, so that `edit` can change the IR before the optimiser sees it.
-    pub fn compile(
+    /// Where the header `name` of [`Clang::new`] lies.
+    pub fn header(&self, name: &str) -> PathBuf {
+        self.folder.path().join("first").join(name)
+    }
+
+    /// Changes when the compiler, its flags or its standard headers do.
+    pub fn version(&self) -> String {
+        let installed = std::fs::metadata(&self.program).and_then(|clang| clang.modified());
+        let recipe = (&self.program, installed.ok(), FLAGS, C_FLAGS);
+        let headers = STANDARD_HEADERS.files().map(|file| digest(file.contents()));
+        format!("{recipe:?}{}", headers.collect::<String>())
+    }
+
+    /// The bitcode of a source file, before any optimisation.
+    pub fn translate(&self, file: &Path, language: Language, flags: &[String]) -> Result<Vec<u8>> {
+        std::fs::metadata(file).map_err(Error::io("read", file))?;
+        let step = [&TO_BITCODE[..], &["-Xclang", "-disable-llvm-passes"]].concat();
+        self.run(file, language, flags, &step)
+    }
+
+    pub fn optimise(&self, bitcode: &[u8], flags: &[String]) -> Result<Vec<u8>> {
+        let folder = self.folder.path();
+        let file = NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
+        std::fs::write(&file, bitcode).map_err(Error::io("write", file.path()))?;
+        self.run(file.path(), Language::Ir, flags, &TO_BITCODE)
+    }
+
+    /// What the preprocessor prints. In rules for make, the headers of this run are left out,
+    /// since they are gone afterwards.
+    pub fn preprocess(&self, file: &Path, language: Language, flags: &[String]) -> Result<Vec<u8>> {
+        let printed = self.run(file, language, flags, &["-E"])?;
+        if !flags.iter().any(|flag| flag == "-M" || flag == "-MM") {
+            return Ok(printed);
+        }
+        let folder = self.folder.path().to_string_lossy().replace(' ', "\\ ");
+        let own = format!(r"( \\\n)? *{}\S*", regex::escape(&folder));
+        let own = regex::bytes::Regex::new(&own).expect("the folder is escaped");
+        Ok(own.replace_all(&printed, b"").into_owned())
+    }
+
+    fn run(
         &self,
         file: &Path,
+        language: Language,
         flags: &[String],
-        edit: impl FnOnce(&[u8]) -> Result<Vec<u8>>,
+        step: &[&str],
     ) -> Result<Vec<u8>> {
-        let no_passes = ["-Xclang", "-disable-llvm-passes"].map(String::from);
-        let edited = edit(&self.translate("c", file, &[flags, &no_passes].concat())?)?;
-        let folder = self.folder.path();
-        let between = NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
-        std::fs::write(&between, edited).map_err(Error::io("write", between.path()))?;
-        self.translate("ir", between.path(), flags)
-    }
-
-    fn translate(&self, language: &str, file: &Path, flags: &[String]) -> Result<Vec<u8>> {
+        let (name, defaults) = match language {
+            Language::C => ("c", &C_FLAGS[..]),
+            Language::Cpp => ("c++", &CPP_FLAGS[..]),
+            _ => ("ir", &[][..]),
+        };
+        // One list of flags serves the files of both languages.
+        let suits = |flag: &&String| {
+            !flag.starts_with("-std=") || flag.contains("++") == (language == Language::Cpp)
+        };
+        let warns = language != Language::Ir && flags.iter().any(|flag| flag.starts_with("-W"));
         let mut command = Command::new(&self.program);
+        command.args(FLAGS).args(defaults).args(step);
+        command.args((!warns).then_some("-w"));
+        command.arg("-I").arg(self.header(""));
+        command.args(flags.iter().filter(suits));
         command
-            .args(FLAGS)
-            .args(self.target)
-            .args(flags)
             .arg("-idirafter")
-            .arg(self.folder.path());
+            .arg(self.folder.path().join("last"));
         // Clang would take a name that starts with `-` or `@` for options.
         let is_odd = file.to_string_lossy().starts_with(['-', '@']);
-        command.args(["-o", "-", "-x", language]).arg(if is_odd {
+        command.args(["-o", "-", "-x", name]).arg(if is_odd {
             Path::new(".").join(file)
         } else {
             file.into()
         });
         let output = run(&mut command)?;
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let messages = messages.trim_end();
         if !output.status.success() {
-            let messages = String::from_utf8_lossy(&output.stderr);
+            let file = file.display();
             return Err(Error::new(format!(
-                "clang cannot compile {}:\n{}",
-                file.display(),
-                messages.trim_end()
+                "clang cannot compile {file}:\n{messages}"
             )));
         }
+        if warns && !messages.is_empty() {
+            Progress::note(messages);
+        }
         Ok(output.stdout)
-    }
-
-    /// Compiles our own C, or takes what an earlier run made of it.
-    pub fn compile_runtime(&self, text: &str, flags: &[String]) -> Result<Vec<u8>> {
-        let installed = std::fs::metadata(&self.program)
-            .and_then(|clang| clang.modified())
-            .ok();
-        let recipe = format!(
-            "{:?}",
-            (
-                env!("CARGO_PKG_VERSION"),
-                &self.program,
-                installed,
-                FLAGS,
-                self.target,
-                IRRELEVANT_MODULE_FLAGS,
-                flags,
-                text
-            )
-        );
-        let cached = cache_dir()
-            .ok()
-            .map(|folder| folder.join(format!("runtime-{}.bc", digest(recipe.as_bytes()))));
-        if let Some(bitcode) = cached.as_ref().and_then(|file| std::fs::read(file).ok()) {
-            return Ok(bitcode);
-        }
-        let file = self.folder.path().join("runtime.c");
-        std::fs::write(&file, text).map_err(Error::io("write", &file))?;
-        let mut ir = self.translate("c", &file, &[flags, &["-S".into()]].concat())?;
-        // Neither clang nor the C API can drop a module flag. Once renamed, it conflicts with none.
-        for flag in IRRELEVANT_MODULE_FLAGS {
-            ir = ir.replace(format!("!\"{flag}\""), format!("!\"runtime {flag}\""));
-        }
-        std::fs::write(&file, ir).map_err(Error::io("write", &file))?;
-        let bitcode = self.translate("ir", &file, &["-O0".into()])?;
-        // Without a cache that can be written, the next run is only slower.
-        let _ = cached.map(|file| write_file(&file, &bitcode));
-        Ok(bitcode)
     }
 }

@@ -1,11 +1,19 @@
-//! How a call of an intrinsic of `misoforge.h` shows in the IR.
+//! How the intrinsics of `misoforge.h` and a core's builtins show in the IR.
 
 use super::ir::{Function, Module, Op};
 
 /// How the inline assembly of the header's intrinsics starts.
 pub(crate) const INTRINSIC_PREFIX: &str = "misoforge ";
-/// Makes the header's intrinsics that assembly; without it they are portable C.
+/// How that of a core's own builtins starts.
+pub(crate) const CORE_PREFIX: &str = "core ";
+/// Empty inline assembly that no memory access may move across.
+pub(crate) const FENCE: &str = "core fence";
+/// The variable that stands for a thread's lane mask, with one bit for each lane.
+pub(crate) const LANE_MASK: &str = "__lane_mask";
+/// Makes the header's intrinsics that assembly.
 pub(crate) const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
+/// Makes them portable C.
+pub(crate) const PORTABLE_FLAG: &str = "-DMISOFORGE_PORTABLE";
 
 /// The name of an intrinsic of a generated header that the program calls, if it was compiled with
 /// [`INTRINSICS_FLAG`].

@@ -1,9 +1,10 @@
-//! An owned, plain-data copy of an LLVM module, simplified for integer code.
+//! An owned, plain-data copy of an LLVM module, simplified.
 //!
 //! Pointers are integers of [`Module::pointer_bits`]. Casts that change no bit, and `freeze`, are
 //! replaced by their operand. A `getelementptr` becomes shifts, multiplies and [`Op::PtrAdd`]s,
 //! with its constant part added last. Markers such as `llvm.lifetime.*` are dropped.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::dfg;
@@ -16,15 +17,59 @@ pub(crate) type BlockId = usize;
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub(crate) pointer_bits: u32,
-    /// Whether `va_arg` was expanded for another convention than RISC-V's usual one.
-    pub(crate) foreign_varargs: bool,
+    pub(crate) varargs: Varargs,
     /// Definitions and declarations, without LLVM's intrinsics.
     pub functions: Vec<Function>,
     pub(crate) globals: Vec<Global>,
+    /// Other names for functions and globals, each with the address that it stands for.
+    pub(crate) aliases: Vec<(String, Linkage, Value)>,
     /// The members of each [`Type::Aggregate`], with nested structs and arrays flattened.
     pub(crate) aggregates: Vec<Vec<Field>>,
     /// From debug information: a source function, then those it was inlined into. The first is empty.
     pub(crate) frames: Vec<Vec<Frame>>,
+}
+
+/// How variadic functions read their unnamed arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Varargs {
+    /// By the `va_arg` instruction, so the code generator decides.
+    #[default]
+    Open,
+    /// As on RISC-V: from a row of words in which 64-bit values are aligned.
+    AlignedWords,
+    Foreign,
+}
+
+/// Which other files see a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    Local,
+    /// Another definition may replace it. If it is only declared, it may stay undefined.
+    Weak,
+    Global,
+}
+
+/// What the calling convention must know about a call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CallSite {
+    /// For a variadic function, its number of named parameters.
+    pub named: Option<usize>,
+    /// For each argument.
+    pub passings: Vec<Passing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Passing {
+    AsItIs,
+    /// A narrow integer that the receiver may take for a whole word.
+    Extended {
+        signed: bool,
+    },
+    /// A pointer to a struct, of which the callee gets its own copy.
+    Copied {
+        size: u64,
+        align: u32,
+    },
 }
 
 /// A function of the source.
@@ -39,7 +84,7 @@ pub(crate) struct Frame {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Void,
-    /// An integer or pointer of 1 to 64 bits.
+    /// An integer or pointer of 1 to 64 bits. For a code generator, also a 32-bit float.
     Int(u32),
     /// A wider integer, such as a long run of bit fields. It is held as [`Type::words`].
     Wide(u32),
@@ -49,7 +94,7 @@ pub enum Type {
     },
     /// A struct or array held in registers: an index into [`Module::aggregates`].
     Aggregate(usize),
-    /// What integer code has no use for, such as `"floating point"`.
+    /// Anything else, such as `"floating point"`.
     Unsupported(&'static str),
 }
 
@@ -105,6 +150,7 @@ pub enum Op {
     MulHigh {
         signed: bool,
     },
+    Float(FloatOp),
     /// `[pointer, byte offset]`: an `Add` whose result points into the same object.
     PtrAdd,
     /// The same bits as another type; at least one side is a vector.
@@ -126,7 +172,8 @@ pub enum Op {
     ExtractValue(usize),
     /// `[aggregate, member]`.
     InsertValue(usize),
-    /// `size` bytes of stack; one whose size is not constant is [`Op::Unsupported`].
+    /// `size` bytes of stack; one whose size is not constant is the intrinsic `alloca`, of
+    /// `[count, size, alignment]`.
     Alloca {
         size: u64,
         align: u32,
@@ -134,11 +181,14 @@ pub enum Op {
     /// `[address]`.
     Load {
         align: u32,
+        /// The address space; 0 for ordinary memory.
+        space: u32,
         volatile: bool,
     },
     /// `[value, address]`.
     Store {
         align: u32,
+        space: u32,
         volatile: bool,
     },
     /// One operand for each of these predecessors. Phis come first in their block.
@@ -148,7 +198,7 @@ pub enum Op {
     /// `[arguments...]` of any other intrinsic, named without prefix and types:
     /// `memcpy`, `uadd.with.overflow`, `vector.reduce.add`, `va_start`.
     /// `memcpy`, `memmove` and `memset` end with one more, the alignment of their pointers.
-    /// Inline assembly whose text starts with `misoforge ` is one too, named by that text.
+    /// Inline assembly whose text starts with `misoforge ` or `core ` is one too, named by that text.
     Intrinsic(String),
     /// `[arguments...]` of the custom instruction with this index; covering makes these.
     Custom(usize),
@@ -166,10 +216,28 @@ pub enum Op {
     /// `[]` or `[value]`.
     Return,
     Unreachable,
-    /// Anything else, by name: `fadd`, `inline assembly`. It keeps its operands and successors.
+    /// Anything else, by name: `cmpxchg`, `inline assembly`. It keeps its operands and successors.
     Unsupported {
         name: String,
         successors: Vec<BlockId>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Neg,
+    /// The outcomes for which it holds: 1 for equal, 2 for greater, 4 for less and 8 for unordered.
+    Compare(u8),
+    FromInt {
+        signed: bool,
+    },
+    ToInt {
+        signed: bool,
     },
 }
 
@@ -200,7 +268,12 @@ pub struct Function {
     pub name: String,
     pub(crate) params: Vec<Type>,
     pub result: Type,
+    pub(crate) result_passing: Passing,
     pub(crate) variadic: bool,
+    pub(crate) linkage: Linkage,
+    /// Whether it comes from the library, and not from the user's files.
+    pub(crate) is_library: bool,
+    pub(crate) calls: FxHashMap<InstId, CallSite>,
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
     /// Only those listed in a block are part of the function.
@@ -216,6 +289,10 @@ pub(crate) struct Global {
     pub size: u64,
     pub align: u32,
     pub constant: bool,
+    pub linkage: Linkage,
+    pub is_library: bool,
+    /// Empty unless the source names one.
+    pub section: String,
     pub init: Init,
 }
 
@@ -244,6 +321,57 @@ impl Module {
     pub fn main(&self) -> Option<usize> {
         let is_main = |function: &Function| function.name == "main" && !function.is_declaration();
         self.functions.iter().position(is_main)
+    }
+
+    pub(crate) fn name_of(&self, symbol: Symbol) -> &str {
+        match symbol {
+            Symbol::Function(index) => &self.functions[index].name,
+            Symbol::Global(index) => &self.globals[index].name,
+        }
+    }
+
+    pub(crate) fn linkage_of(&self, symbol: Symbol) -> Linkage {
+        match symbol {
+            Symbol::Function(index) => self.functions[index].linkage,
+            Symbol::Global(index) => self.globals[index].linkage,
+        }
+    }
+
+    pub(crate) fn defines(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Function(index) => !self.functions[index].is_declaration(),
+            Symbol::Global(index) => !matches!(self.globals[index].init, Init::External),
+        }
+    }
+
+    pub(crate) fn is_library(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Function(index) => self.functions[index].is_library,
+            Symbol::Global(index) => self.globals[index].is_library,
+        }
+    }
+
+    /// Turns a definition into a declaration.
+    pub(crate) fn leave_undefined(&mut self, symbol: Symbol) {
+        if !self.defines(symbol) {
+            return;
+        }
+        match symbol {
+            Symbol::Function(index) => {
+                let function = &mut self.functions[index];
+                (function.blocks, function.constants, function.linkage) =
+                    (Vec::new(), Vec::new(), Linkage::Global);
+            }
+            Symbol::Global(index) => {
+                let global = &mut self.globals[index];
+                (global.init, global.linkage) = (Init::External, Linkage::Global);
+            }
+        }
+    }
+
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
+        let functions = (0..self.functions.len()).map(Symbol::Function);
+        functions.chain((0..self.globals.len()).map(Symbol::Global))
     }
 
     pub(crate) fn type_of(&self, function: &Function, value: Value) -> Type {

@@ -1,5 +1,7 @@
 //! Types, constants and globals: all that a module's functions share.
 
+use std::ffi::CStr;
+
 use rustc_hash::FxHashMap;
 
 use super::api::{
@@ -21,6 +23,8 @@ pub(crate) struct Layout<'a> {
     pub context: ContextRef,
     data: LayoutRef,
     pub pointer_bits: u32,
+    /// Whether a 32-bit float is taken for the integer with its bits.
+    floats_as_words: bool,
     pub symbols: FxHashMap<ValueRef, Symbol>,
     pub aggregates: Vec<Vec<Field>>,
     pub frames: Frames,
@@ -35,13 +39,19 @@ pub(crate) struct Displacement {
 }
 
 impl<'a> Layout<'a> {
-    pub unsafe fn new(api: &'a Api, context: ContextRef, module: ModuleRef) -> Self {
+    pub unsafe fn new(
+        api: &'a Api,
+        context: ContextRef,
+        module: ModuleRef,
+        floats_as_words: bool,
+    ) -> Self {
         let data = (api.GetModuleDataLayout)(module);
         Layout {
             api,
             context,
             data,
             pointer_bits: 8 * (api.PointerSize)(data),
+            floats_as_words,
             symbols: FxHashMap::default(),
             aggregates: Vec::new(),
             frames: Frames::new(),
@@ -92,8 +102,9 @@ impl<'a> Layout<'a> {
                     Type::Aggregate(self.aggregates.len() - 1)
                 }
             }
+            type_kind::FLOAT if self.floats_as_words => Type::Int(32),
             type_kind::HALF..=type_kind::PPC_FP128 | type_kind::BFLOAT => {
-                Type::Unsupported("floating point")
+                Type::Unsupported("floating point of other than 32 bits")
             }
             _ => Type::Unsupported("a target-specific type"),
         };
@@ -230,6 +241,7 @@ impl<'a> Layout<'a> {
         };
         match api.kind(value) {
             ValueKind::Int => Some(Value::int(bits, (api.ConstIntGetZExtValue)(value))),
+            ValueKind::Float => self.scalar(self.bits_of(value)),
             ValueKind::Zero => Some(Value::int(bits, 0)),
             ValueKind::Undefined => Some(Value::Undef(ty)),
             ValueKind::Alias => self.scalar((api.AliasGetAliasee)(value)),
@@ -269,6 +281,12 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// The integer constant with the bits of a floating-point one.
+    unsafe fn bits_of(&self, float: ValueRef) -> ValueRef {
+        let bits = 8 * self.size((self.api.TypeOf)(float)) as u32;
+        (self.api.ConstBitCast)(float, (self.api.IntTypeInContext)(self.context, bits))
+    }
+
     pub unsafe fn global(&mut self, global: ValueRef) -> Global {
         let api = self.api;
         let ty = (api.GlobalGetValueType)(global);
@@ -280,7 +298,11 @@ impl<'a> Layout<'a> {
         };
         let initializer = (api.GetInitializer)(global);
         let (mut bytes, mut relocations) = (Vec::new(), Vec::new());
-        let init = if initializer.is_null() {
+        let section = (api.GetSection)(global);
+        let section = (!section.is_null()).then(|| CStr::from_ptr(section).to_string_lossy());
+        let init = if (api.IsThreadLocal)(global) != 0 {
+            Init::Unsupported("a value for each thread".into())
+        } else if initializer.is_null() {
             Init::External
         } else {
             match self.serialise(initializer, 0, &mut bytes, &mut relocations) {
@@ -293,6 +315,9 @@ impl<'a> Layout<'a> {
             size,
             align: (api.GetAlignment)(global).max(natural),
             constant: (api.IsGlobalConstant)(global) != 0,
+            linkage: api.linkage(global),
+            is_library: false,
+            section: section.unwrap_or_default().into(),
             init,
         }
     }
@@ -309,11 +334,8 @@ impl<'a> Layout<'a> {
         let kind = (api.GetTypeKind)(ty);
         match api.kind(constant) {
             ValueKind::Zero | ValueKind::Undefined => return Ok(()),
-            // Integer code may still copy a float around.
             ValueKind::Float if kind <= type_kind::DOUBLE => {
-                let integer = (api.IntTypeInContext)(self.context, 8 * self.size(ty) as u32);
-                let bits = (api.ConstBitCast)(constant, integer);
-                return self.serialise(bits, at, bytes, relocations);
+                return self.serialise(self.bits_of(constant), at, bytes, relocations);
             }
             _ => {}
         }

@@ -9,17 +9,35 @@ pub mod cfg;
 mod clang;
 mod crash;
 mod define;
+mod edit;
 mod frames;
+mod input;
 mod install;
 pub(crate) mod intrinsics;
 pub mod ir;
 mod layout;
+mod load;
 mod operators;
 mod program;
 mod read;
 mod rewrite;
 
 pub(crate) use crash::print_on_crash;
+pub(crate) use input::{BackEnd, Language, Options};
+pub use input::{Input, Purpose};
 pub use install::Installation;
-pub use program::{Input, Options, Program, Purpose};
+pub(crate) use load::preprocess;
+pub use program::Program;
 pub use rewrite::Replacement;
+
+/// The hint for IR that a code generator cannot take.
+pub(crate) const MAKE_IR: &str = "pass the C file, or make the IR with `clang --target=riscv32`";
+
+/// A C++ symbol as the source spells it. Any other name stays as it is.
+pub(crate) fn demangled(name: &str) -> String {
+    let symbol = cpp_demangle::Symbol::new(name)
+        .ok()
+        .filter(|_| name.starts_with("_Z"));
+    let text = symbol.and_then(|symbol| symbol.demangle().ok());
+    text.unwrap_or_else(|| name.into())
+}

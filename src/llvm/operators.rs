@@ -1,5 +1,6 @@
 //! LLVM's numbers and names for our operators. Reading and writing IR use the same tables.
 
+use super::ir::FloatOp;
 use super::ir::Op::{self, Arith, Mirrored};
 use crate::dfg::{self, Op::*};
 
@@ -9,6 +10,13 @@ pub(crate) const OPCODES: [(u32, dfg::Op); 17] = [
     (8, Add), (10, Sub), (12, Mul), (14, UDiv), (15, SDiv), (17, URem), (18, SRem),
     (20, Shl), (21, LShr), (22, AShr), (23, And), (24, Or), (25, Xor),
     (30, Trunc), (31, ZExt), (32, SExt), (46, Select),
+];
+
+#[rustfmt::skip]
+pub(crate) const FLOAT_OPCODES: [(u32, FloatOp); 10] = [
+    (9, FloatOp::Add), (11, FloatOp::Sub), (13, FloatOp::Mul), (16, FloatOp::Div), (19, FloatOp::Rem),
+    (33, FloatOp::ToInt { signed: false }), (34, FloatOp::ToInt { signed: true }),
+    (35, FloatOp::FromInt { signed: false }), (36, FloatOp::FromInt { signed: true }), (66, FloatOp::Neg),
 ];
 
 /// `LLVMIntPredicate`.

@@ -64,7 +64,7 @@ impl Program {
         let api = self.api;
         // SAFETY: `origins` comes from the live module, and nothing is erased until the very end.
         unsafe {
-            let (module, mut origins) = read::read(api, self.context, self.module);
+            let (module, mut origins) = read::read(self);
             replacements.retain(|each| {
                 let origins = &origins[each.function];
                 let is_instruction =

@@ -14,8 +14,7 @@ pub mod verilator;
 pub use failure::Failure;
 pub(crate) use failure::WrongValue;
 pub use job::Ending;
-pub(crate) use program::{Build, DEFAULT_STEP_LIMIT};
-pub use program::{Figures, Usage};
+pub(crate) use program::{Build, DEFAULT_STEP_LIMIT, Figures, Observed, Usage};
 pub(crate) use report::{
     CaseResult, Coverage, DEFAULT_PROGRAMS, DEFAULT_SEED, HazardCount, MOST_PROGRAMS, Shell,
 };

@@ -106,7 +106,7 @@ fn a_datapath_that_differs_from_its_expression_fails_the_run() {
     assert_eq!(run.status, 1, "{}{}", run.stdout, run.stderr);
     assert!(
         run.stdout
-            .contains("FAILED: the extended build returns 648"),
+            .contains("FAILED: the extended build returns 648 on the RTL"),
         "{}",
         run.stdout
     );
@@ -178,13 +178,14 @@ fn the_profile_counts_blocks_exactly() {
     );
     let input = llvm::Input {
         files: vec![sandbox.path("collatz.c")],
-        clang_args: Vec::new(),
+        ..Default::default()
     };
     let core = Core::new(None, None);
-    let mut module = core.load(&input, llvm::Purpose::ToRun).unwrap().module();
-    core.prepare(&mut module).unwrap();
-    let profile = core.profile(&module, 100_000).unwrap().unwrap();
-    let next = module
+    let module = core.load(&input, llvm::Purpose::Image).unwrap().module();
+    let program = core.prepare(module, &input, llvm::Purpose::Image).unwrap();
+    let profile = core.profile(&program, 100_000).unwrap().unwrap();
+    let next = program
+        .module()
         .functions
         .iter()
         .position(|function| function.name == "next")

@@ -75,7 +75,7 @@ fn the_library_links_whatever_the_relocation_model_and_float_abi() {
 }
 
 #[test]
-fn exit_gives_the_result_and_unused_code_may_hold_floats() {
-    let source = "#include <stdlib.h>\nfloat half(float x) { return x / 2; }\nvolatile int code = -3;\nint main(int argc, char **argv) { if (!argv[argc]) exit(code); return 0; }";
+fn exit_gives_the_result_and_unused_code_may_hold_anything() {
+    let source = "#include <stdlib.h>\nvoid halt(void) { __asm__(\"ta 0\"); }\nvolatile int code = -3;\nint main(int argc, char **argv) { if (!argv[argc]) exit(code); return 0; }";
     assert_eq!(simulate(source, "").succeeds().json()["base"]["result"], -3);
 }

@@ -3,10 +3,12 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod hosted;
 mod language;
 mod native;
 mod random_c;
 mod refusals;
+mod shipping;
 
 use std::path::Path;
 

@@ -1,32 +1,26 @@
 //! What cannot be compiled or run gets an error that names the place and the cause.
 
+use misoforge::llvm::Installation;
+
+use crate::common::Run;
 use crate::{sandbox, simulate};
 
 #[test]
 fn unsupported_constructs_are_named_with_their_function() {
     let in_work = |body: &str| {
         format!(
-            "volatile int n = 3; int puts(const char *); extern int elsewhere;\n__attribute__((noinline)) int work(void) {{ {body} }}\nint main(void) {{ return work(); }}"
+            "volatile int n = 3; extern int elsewhere;\n__attribute__((noinline)) int work(void) {{ {body} }}\nint main(void) {{ return work(); }}"
         )
     };
     let mut shown = String::new();
     for (body, construct) in [
-        ("return n * 1.5f;", "floating point"),
-        (
-            "volatile int table[n]; table[1] = 2; return table[1];",
-            "variable-length array",
-        ),
-        (
-            "while (n) { volatile int table[n]; table[1] = 2; } return 0;",
-            "variable-length array",
-        ),
         (
             "void *volatile next = n ? &&one : &&two; goto *next; one: return 1; two: return n;",
             "computed `goto`",
         ),
         ("__asm__ volatile(\"nop\"); return n;", "inline assembly"),
         ("return __sync_fetch_and_add(&n, 1);", "atomic"),
-        ("return puts(\"hello\");", "`puts`, which is not defined"),
+        ("return fork() + pipe(0);", "`pipe`, which is not defined"),
         (
             "volatile unsigned _BitInt(96) wide = n; return wide / wide;",
             "more than 64 bits",
@@ -47,16 +41,13 @@ fn unsupported_constructs_are_named_with_their_function() {
 #[test]
 fn a_program_needs_an_int_main_and_must_fit() {
     simulate("int f(void) { return 1; }", "").refuses(&["no `main`"]);
-    let constructor = "volatile int n; __attribute__((constructor)) void f(void) { n = 1; }";
-    simulate(&format!("{constructor} int main(void) {{ return n; }}"), "")
-        .refuses(&["constructor"]);
-    simulate("void main(void) {}", "").refuses(&["does not return `int`"]);
+    simulate("char main(void) { return 1; }", "").refuses(&["does not return `int`"]);
     simulate("char huge[1 << 30]; int main(void) { return huge[5]; }", "")
         .refuses(&["`huge` does not fit"]);
     let sparse =
         "struct { char gap[2000000000]; int x; } s = {.x = 1}; int main(void) { return s.x; }";
     simulate(sparse, "").refuses(&["`s`", "more data than the memory"]);
-    let full = "char data[(16 << 20) - 1300]; volatile int n; int main(void) { return data[n] / (n + 1ull); }";
+    let full = "char data[(16 << 20) - 1400]; volatile int n; int main(void) { return data[n] / (n + 1ull); }";
     simulate(full, "").refuses(&["code and data do not fit"]);
 }
 
@@ -76,13 +67,18 @@ fn a_program_that_goes_wrong_is_stopped_with_a_reason() {
             "misaligned",
         ),
         (
-            "int main(void) { p = (int *)-4; return *p; }",
+            "int main(void) { p = (int *)0x2000000; return *p; }",
             "outside memory",
         ),
         ("int main(void) { return *p; }", "null pointer"),
         (
             "int main(void) { volatile int pad[9999]; pad[n] = 1; return n ? main() + pad[1] : 0; }",
-            "stack ran into",
+            "stack overflowed",
+        ),
+        ("int main(void) { __builtin_npu_barrier(5, 1); }", "barrier"),
+        (
+            "#include <assert.h>\nint main(void) { assert(n == 2); }",
+            "n == 2",
         ),
     ] {
         shown += &simulate(&format!("{head}{source}"), "--max-steps 100000")
@@ -99,8 +95,25 @@ fn a_variadic_function_for_another_target_is_refused() {
             va_list rest; va_start(rest, first); va_arg(rest, int); return va_arg(rest, long long);\n\
         }\n\
         int main(void) { return second(0, 1, 2ll); }";
-    assert_eq!(simulate(source, "").succeeds().json()["base"]["result"], 2);
-    simulate(source, "-- --target=i686-linux-gnu").refuses(&["`second` is variadic", "riscv32"]);
+    let sandbox = sandbox();
+    sandbox.write("p.c", source);
+    let as_ir = |target: &str| {
+        let mut clang = sandbox.command(
+            Installation::get()
+                .unwrap()
+                .clang()
+                .unwrap()
+                .to_str()
+                .unwrap(),
+        );
+        Run::of(clang.args([target, "-O1", "-S", "-emit-llvm", "p.c"])).succeeds();
+        sandbox.run("run x.toml p.ll --no-rtl --json")
+    };
+    assert_eq!(
+        as_ir("--target=riscv32").succeeds().json()["base"]["result"],
+        2
+    );
+    as_ir("--target=i686-linux-gnu").refuses(&["`second` is variadic", "riscv32"]);
 }
 
 #[test]

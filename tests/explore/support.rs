@@ -20,7 +20,7 @@ pub fn load(suffix: &str, text: &str) -> Program {
     std::fs::write(&file, text).unwrap();
     let input = Input {
         files: vec![file.path().into()],
-        clang_args: Vec::new(),
+        ..Input::default()
     };
     Core::new(None, None)
         .load(&input, Purpose::AsWritten)

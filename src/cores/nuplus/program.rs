@@ -1,57 +1,312 @@
-//! Runs a compiled program: on the instruction-set simulator, and then on the RTL.
+//! A user's program on nu+: compiled to files, or run on the simulator and then on the RTL.
 
-use super::bench::{CoreBench, Program};
-use super::codegen::{self, Target};
+use std::sync::{Mutex, PoisonError};
+
+use itertools::Itertools;
+
+use super::bench::{CoreBench, Floats, Program};
+use super::codegen::runtime::{self, DIVIDERS};
+use super::codegen::{self, Encoded, Target, Unit};
+use super::dialect;
+use super::image::{self, Executable, Execution, Launch, MEMORY_BYTES, MEMORY_FORMAT};
 use super::isa::{Custom, Instruction};
-use crate::host::Result;
+use super::library::Inputs;
+use super::object::{Contents, Object};
+use crate::explore::weights::{Profile, Workload, zero_weights};
+use crate::host::{Error, Result, read_limited};
 use crate::llvm::ir::Module;
+use crate::llvm::{Input, Language, Options, Purpose};
 use crate::sim::{Build, Figures, Usage};
 
 /// No instruction takes this many cycles, with a miss or a divider.
 const MOST_CYCLES_EACH: u64 = 256;
 
-pub fn build(module: &Module, target: &Target, step_limit: u64) -> Result<Build> {
-    let executable = codegen::compile(module, target)?;
-    let execution = executable.execute(target, step_limit)?;
-    let count = |address| execution.machine.count(address);
+/// Files, each with what is added to the stem of its name.
+pub(crate) type Products = Vec<(&'static str, Vec<u8>)>;
+
+/// A program that is ready for covering with any extension.
+pub struct Prepared {
+    unit: Unit,
+    launch: Launch,
+    /// Grows by the files that the program turns out to read.
+    inputs: Mutex<Inputs>,
+}
+
+/// The input as clang gets it, and how to compile it for a core with `threads` threads.
+pub(crate) fn options(input: &Input, purpose: Purpose, threads: usize) -> Result<(Input, Options)> {
+    if let Some(wanted) = input.threads.filter(|&wanted| wanted > threads) {
+        let message = format!("--threads is {wanted}, and the core has {threads}");
+        return Err(Error::new(message));
+    }
+    let mut input = input.clone();
+    let mut wanted = Vec::new();
+    if matches!(purpose, Purpose::Image | Purpose::Object) {
+        input = dialect::without_foreign_flags(input);
+        wanted.extend(runtime::names().map(String::from));
+    }
+    if purpose == Purpose::Image {
+        wanted.extend([image::ENTRY, image::EXIT, image::FLUSH_FILES].map(String::from));
+        for object in objects(&input)? {
+            wanted.extend(object.shared(false).map(|symbol| symbol.name.clone()));
+        }
+    }
+    let options = dialect::options(&input, purpose, input.threads.unwrap_or(threads), wanted);
+    Ok((input, options))
+}
+
+fn objects(input: &Input) -> Result<Vec<Object>> {
+    input
+        .files_in(Language::Object)
+        .map(|file| Object::read_elf(file))
+        .collect()
+}
+
+impl Prepared {
+    pub(crate) fn new(
+        module: Module,
+        input: &Input,
+        purpose: Purpose,
+        stock: &Target,
+    ) -> Result<Self> {
+        let objects = objects(input)?;
+        if let Some(object) = objects.first().filter(|_| purpose == Purpose::Object) {
+            return Err(Error::new(format!(
+                "{} is an object file already",
+                object.name
+            )));
+        }
+        let tiles = dialect::defined(input, "CORE_NUMB").filter(|&tiles| tiles != "1");
+        if let Some(tiles) = tiles.filter(|_| purpose == Purpose::Image) {
+            return Err(Error::new(format!(
+                "CORE_NUMB is {tiles}, and an image is for one core"
+            ))
+            .help("compile with `cc -c`, and link with the nu+ toolchain"));
+        }
+        let unit = Unit::new(module, purpose, objects, stock)?;
+        let by_macro = dialect::defined(input, "THREAD_NUMB").and_then(|count| count.parse().ok());
+        let all = by_macro
+            .filter(|count| (1..=stock.threads).contains(count))
+            .unwrap_or(stock.threads);
+        let launch = Launch {
+            threads: input
+                .threads
+                .unwrap_or(if unit.is_threaded() { all } else { 1 }),
+            arguments: [&[input.name()], &input.arguments[..]].concat(),
+            calls_exit: unit.calls_exit,
+        };
+        let stdin = input
+            .stdin
+            .as_ref()
+            .map(|file| read_limited(file, MEMORY_BYTES.into()));
+        let inputs = Mutex::new(Inputs {
+            stdin: stdin.transpose()?.unwrap_or_default(),
+            ..Inputs::default()
+        });
+        Ok(Prepared {
+            unit,
+            launch,
+            inputs,
+        })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.unit.module
+    }
+
+    /// An object file, or an image in each format.
+    pub(crate) fn files(&self, target: &Target) -> Result<(Products, Vec<Usage>)> {
+        let Encoded { object, .. } = codegen::compile(&self.unit, target, false)?;
+        let code = object
+            .sections
+            .iter()
+            .filter(|section| section.contents == Contents::Code);
+        let words = code
+            .flat_map(|section| section.bytes.as_chunks().0)
+            .map(|&word| (u32::from_le_bytes(word), 0));
+        let usage = usage(target, words);
+        let files = match self.unit.purpose {
+            Purpose::Object => vec![("", object.to_elf()?)],
+            _ => image::hex_files(
+                &self
+                    .link(&object)?
+                    .0
+                    .launch(&self.launch, target.signature, None)?
+                    .bytes,
+            ),
+        };
+        Ok((files, usage))
+    }
+
+    /// Also gives the address of the code of `own`.
+    fn link(&self, own: &Object) -> Result<(Executable, u32)> {
+        let objects = std::iter::once(own).chain(&self.unit.objects).collect_vec();
+        let (executable, starts) = image::link(&objects)?;
+        Ok((executable, starts[0][own.sections.len() - 1]))
+    }
+
+    fn quiet(&self, executable: &Executable) -> Vec<u32> {
+        let names = self.unit.quiet_functions();
+        names
+            .filter_map(|name| executable.symbols().get(name).copied())
+            .collect()
+    }
+
+    fn execute<'a>(
+        &self,
+        executable: &Executable,
+        target: &'a Target,
+        step_limit: u64,
+    ) -> Result<Execution<'a>> {
+        let shared = || self.inputs.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inputs = shared().clone();
+        let execution = executable.execute(
+            target,
+            &self.launch,
+            (&mut inputs, &self.quiet(executable)),
+            step_limit,
+        );
+        *shared() = inputs;
+        execution
+    }
+
+    fn executable(&self, target: &Target) -> Result<Executable> {
+        Ok(self
+            .link(&codegen::compile(&self.unit, target, false)?.object)?
+            .0)
+    }
+
+    /// The instructions that [`Prepared::build`] would count.
+    pub(crate) fn retired(&self, target: &Target, step_limit: u64) -> Result<u64> {
+        Ok(self
+            .execute(&self.executable(target)?, target, step_limit)?
+            .machine
+            .retired())
+    }
+
+    pub(crate) fn build(&self, target: &Target, step_limit: u64) -> Result<Build> {
+        let executable = self.executable(target)?;
+        let Execution {
+            image,
+            machine,
+            observed,
+        } = self.execute(&executable, target, step_limit)?;
+        let addresses = executable.code.clone().step_by(4);
+        let words = addresses
+            .clone()
+            .map(|address| (executable.word(address), machine.count(address)));
+        let listing = executable.listing(&target.isa, |address| {
+            format!("x{}", machine.count(address))
+        });
+        let mut instructions = addresses.filter_map(|address| executable.instruction_at(address));
+        Ok(Build {
+            figures: Figures {
+                observed,
+                cycles: None,
+                instructions: machine.retired(),
+                code_bytes: executable.code.len(),
+            },
+            custom: usage(target, words),
+            files: [("s", listing.into()), ("hex", MEMORY_FORMAT.1(&image))],
+            threads: self.launch.threads,
+            uses_floats: instructions
+                .any(|each| matches!(each, Instruction::Alu { op, .. } if op.is_float())),
+            steps: machine.steps(),
+            quiet: self.quiet(&executable),
+            symbols: executable.symbols().clone(),
+            image,
+        })
+    }
+
+    /// Runs without an extension. The outer error is a refusal to compile, and the inner one a run
+    /// that went wrong.
+    pub(crate) fn profile(&self, stock: &Target, step_limit: u64) -> Result<Result<Profile>> {
+        // The counters get in the way of the layout, so the totals come from a build without them.
+        let executable = self.executable(stock)?;
+        let Encoded { object, counters } = codegen::compile(&self.unit, stock, true)?;
+        let (instrumented, code) = self.link(&object)?;
+        let plain = self.execute(&executable, stock, step_limit);
+        let runs = plain.and_then(|plain| {
+            Ok((
+                plain,
+                self.execute(&instrumented, stock, step_limit.saturating_mul(4))?,
+            ))
+        });
+        Ok(runs.map(|(plain, counted)| {
+            let is_divider = |name: &str| DIVIDERS[0].contains(&name);
+            let mut weights = zero_weights(self.module());
+            for (function, block, offset) in counters {
+                if self.unit.measured.contains(&function)
+                    && !is_divider(&self.module().functions[function].name)
+                {
+                    weights[function][block] = counted.machine.count(code + offset);
+                }
+            }
+            let dividers = executable
+                .functions
+                .iter()
+                .filter(|function| is_divider(&function.name));
+            let addresses = dividers.flat_map(|function| function.addresses.clone().step_by(4));
+            Profile {
+                instructions: plain.machine.retired(),
+                workload: Workload {
+                    weights,
+                    dividing: Some(addresses.map(|address| plain.machine.count(address)).sum()),
+                },
+            }
+        }))
+    }
+}
+
+/// `code` has each word, and how often it ran.
+fn usage(target: &Target, code: impl Iterator<Item = (u32, u64)>) -> Vec<Usage> {
     let unused = |custom: &Custom| Usage {
         name: custom.name.clone(),
         uses: 0,
         executions: 0,
     };
-    let mut custom: Vec<Usage> = target.isa.customs.iter().map(unused).collect();
-    for address in executable.code().step_by(4) {
-        if let Some(Instruction::Custom { opcode, b, .. }) = executable.instruction_at(address)
+    let mut usage = target.isa.customs.iter().map(unused).collect_vec();
+    for (word, executions) in code {
+        if let Some(Instruction::Custom { opcode, b, .. }) = Instruction::decode(word)
             && let Some(index) = target.isa.position(opcode, b)
         {
-            custom[index].uses += 1;
-            custom[index].executions += count(address);
+            usage[index].uses += 1;
+            usage[index].executions += executions;
         }
     }
-    let listing = executable.listing(&target.isa, |address| format!("x{}", count(address)));
-    Ok(Build {
-        figures: Figures {
-            result: execution.result,
-            cycles: None,
-            instructions: execution.instructions,
-            code_bytes: executable.code().len(),
-        },
-        custom,
-        files: [("s", listing), ("hex", executable.hex())],
-        result_address: executable.result_address(),
-        image: executable.image.bytes,
-    })
+    usage
+}
+
+/// What a user must know of a run with floats on `bench`.
+pub(crate) fn note_on_floats(bench: &CoreBench) -> Result<Option<String>> {
+    match bench.floats {
+        Floats::Native => Ok(None),
+        Floats::StandIn => Ok(Some(
+            "Floats ran on a behavioural stand-in for the FPU's arithmetic, with its real latencies.".into(),
+        )),
+        Floats::Absent | Floats::Shell => Err(Error::new(
+            "the program uses floats, and Verilator cannot simulate this core's FPU",
+        )
+        .help("use --no-rtl")),
+    }
 }
 
 /// The RTL's figures, or why the program did not finish there.
 pub(crate) fn run_on(bench: &CoreBench, build: &Build) -> Result<Result<Figures, String>> {
-    let cycle_limit = MOST_CYCLES_EACH * build.figures.instructions;
-    let run = bench.run(&Program::new(&build.image, cycle_limit))?;
-    let figures = Figures {
-        result: run.word(build.result_address) as i32,
-        cycles: Some(run.cycles),
-        instructions: run.instructions,
-        ..build.figures
-    };
-    Ok(run.problem().map_or(Ok(figures), Err))
+    let run = bench.run(&Program {
+        threads: build.threads,
+        quiet: &build.quiet,
+        ..Program::new(&build.image, MOST_CYCLES_EACH * build.steps)
+    })?;
+    if let Some(problem) = run.problem() {
+        return Ok(Err(problem));
+    }
+    let observed = image::observe(&build.symbols, |address| run.word(address));
+    Ok(observed
+        .map_err(|error| error.headline())
+        .map(|(observed, _)| Figures {
+            observed,
+            cycles: Some(run.cycles),
+            instructions: run.instructions,
+            code_bytes: build.figures.code_bytes,
+        }))
 }

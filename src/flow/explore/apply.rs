@@ -7,19 +7,14 @@ use itertools::Itertools;
 use super::program::wants_a_run;
 use crate::explore::{Pattern, find_uses};
 use crate::extension::Config;
+use crate::flow::cc::refuse_overwriting;
 use crate::flow::generate::generate;
-use crate::host::{self, Error, Result};
+use crate::host::Result;
 use crate::llvm::{Input, Purpose};
 
 /// Gives each instruction's name and the number of its uses.
 pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(String, usize)>> {
-    let sources = input.files.iter().map(AsRef::as_ref);
-    for file in sources.chain([Path::new(config.source.name())]) {
-        if host::resolve(file)? == host::resolve(output)? {
-            return Err(Error::new(format!("{} is an input too", output.display()))
-                .help("choose another name with -o"));
-        }
-    }
+    refuse_overwriting(config, &input.files, output)?;
     let generated = generate(config, &Default::default())?;
     let (core, latencies) = (&generated.core, generated.manifest.latencies());
     let instructions = generated.design.extension.instructions();
@@ -32,12 +27,12 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
 
     let mut program = core.load(input, Purpose::AsWritten)?;
     // The instructions that `explore` finds in a run are those of its unrolled loops.
-    if input.has_c() && wants_a_run(&program.module()) {
+    if input.has_source() && wants_a_run(&program.module()) {
         program = core.load(input, Purpose::Unrolled)?;
     }
     let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;
-    if input.has_c() {
+    if input.has_source() {
         program.forget_processor();
     }
     program.write(output)?;

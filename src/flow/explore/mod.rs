@@ -19,6 +19,7 @@ use crate::datapath::CostModel;
 use crate::dfg::postfix;
 use crate::explore::{self, Budget, Enumeration, Problem, Scope, Survey};
 use crate::host::{FileSet, Progress, Result};
+use crate::llvm::ir::Module;
 use crate::llvm::{Input, Purpose};
 use crate::sim::require_tools;
 pub use apply::apply;
@@ -73,7 +74,7 @@ fn select(
 ) -> Result<(Exploration, FileSet, Option<Written>)> {
     let model = destination.cost_model(request)?;
     let program = Weighted::load(request, &destination.core, &model)?;
-    let scope = Scope::new(&program.module, &request.candidates.functions)?;
+    let scope = Scope::new(program.module(), &request.candidates.functions)?;
 
     let step = Progress::step("enumerating");
     let survey = Survey::new(&scope, &program.workload, &model, request.candidates.limits)?;
@@ -110,6 +111,7 @@ fn select(
         .iter()
         .filter_map(|written| destination.note_on_reuse(written));
     let notes = program.notes.iter().cloned().chain(caps).chain(reuse);
+    let selected_nothing = selected.instructions.is_empty();
     let exploration = Exploration {
         name: request.input.name(),
         out: destination.folder.path().display().to_string(),
@@ -134,6 +136,8 @@ fn select(
         area_limit: budget.area,
         not_built: config.as_ref().err().cloned(),
         measured: None,
+        cc: (config.is_ok() && !selected_nothing)
+            .then(|| cc_line(request, destination, program.module())),
         notes: notes.collect(),
     };
 
@@ -144,6 +148,23 @@ fn select(
         files.insert(SELECTED.to_owned(), text.into_bytes());
     }
     Ok((exploration, files, config.ok()))
+}
+
+/// The command that compiles the program with the selection.
+fn cc_line(request: &Request, destination: &Destination, module: &Module) -> String {
+    let input = &request.input;
+    let config = destination.folder.path().join(SELECTED);
+    let paths = std::iter::once(&config).chain(&input.files);
+    let mut words = vec!["misoforge".into(), "cc".into()];
+    words.extend(paths.map(|path| path.to_string_lossy().into_owned()));
+    words.extend(input.clang_args.iter().cloned());
+    words.extend(input.threads.map(|count| format!("--threads={count}")));
+    words.extend(input.arguments.iter().map(|text| format!("--arg={text}")));
+    words.extend(match module.main() {
+        Some(_) => vec!["-o".into(), format!("{}.hex", input.name())],
+        None => vec!["-c".into()],
+    });
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 fn budget(request: &Request, model: &CostModel) -> Budget {

@@ -39,6 +39,8 @@ pub struct Exploration {
     /// Why there is no `selected.toml`.
     pub(crate) not_built: Option<String>,
     pub(crate) measured: Option<Measured>,
+    /// The command that compiles the program with the selection.
+    pub(crate) cc: Option<String>,
     pub(crate) notes: Vec<String>,
 }
 

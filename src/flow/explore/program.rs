@@ -3,7 +3,7 @@
 use super::config::{self, Destination, Written};
 use super::outcome::WeightSource;
 use super::request::Request;
-use crate::cores::Core;
+use crate::cores::{Core, Prepared};
 use crate::datapath::CostModel;
 use crate::explore::weights::{self, Workload};
 use crate::explore::{Point, Problem, Scope, Selection, prune};
@@ -14,8 +14,14 @@ use crate::llvm::ir::Module;
 
 const MAX_WEIGHTS_FILE: u64 = 64 << 20;
 
+/// The IR to search.
+enum Subject {
+    Read(Module),
+    Run(Box<Prepared>),
+}
+
 pub(super) struct Weighted {
-    pub module: Module,
+    subject: Subject,
     pub workload: Workload,
     pub source: WeightSource,
     /// The instructions that the whole program retires, if it was run.
@@ -24,6 +30,13 @@ pub(super) struct Weighted {
 }
 
 impl Weighted {
+    pub fn module(&self) -> &Module {
+        match &self.subject {
+            Subject::Read(module) => module,
+            Subject::Run(program) => program.module(),
+        }
+    }
+
     pub fn load(request: &Request, core: &Core, model: &CostModel) -> Result<Weighted> {
         let _step = Progress::step("reading the program");
         let mut input = request.input.clone();
@@ -35,10 +48,12 @@ impl Weighted {
                 .map(|program| program.module())
         };
         // IR files are read first: that is cheap, and shows without clang whether they can be run.
-        let ready = (!may_run || !input.has_c()).then(as_written).transpose()?;
+        let ready = (!may_run || !input.has_source())
+            .then(as_written)
+            .transpose()?;
         let mut notes = Vec::new();
         if may_run && ready.as_ref().is_none_or(wants_a_run) {
-            let module = core.load(&input, Purpose::ToRun)?.module();
+            let module = core.load(&input, Purpose::Image)?.module();
             refuse_intrinsics(&module)?;
             Scope::new(&module, &request.candidates.functions)?;
             if wants_a_run(&module) {
@@ -70,7 +85,7 @@ impl Weighted {
             ),
         };
         Ok(Weighted {
-            module,
+            subject: Subject::Read(module),
             workload: weights.into(),
             source,
             retired: None,
@@ -114,20 +129,27 @@ impl Weighted {
         request: &Request,
     ) -> Result<u64> {
         let customs = Some((&selected.extension, selected.latencies.clone()));
-        (destination.core).retired(&self.module, customs, request.step_limit)
+        match &self.subject {
+            Subject::Run(program) => destination
+                .core
+                .retired(program, customs, request.step_limit),
+            Subject::Read(_) => unreachable!("only a program that ran has a count to compare with"),
+        }
     }
 
     /// The IR that `run` will cover, with exact counts. The inner error is the code generator's
     /// refusal of the program, and the outer one a run that went wrong.
-    fn profiled(mut module: Module, request: &Request, core: &Core) -> Result<Result<Weighted>> {
-        let prepared = core.prepare(&mut module);
-        let profile = match prepared.and_then(|()| core.profile(&module, request.step_limit)) {
-            Ok(run) => run.map_err(|stopped| stopped.help("explore runs `main` to weight the blocks; --no-profile weights them by loop depth"))?,
+    fn profiled(module: Module, request: &Request, core: &Core) -> Result<Result<Weighted>> {
+        let prepared = core.prepare(module, &request.input, Purpose::Image);
+        let run =
+            prepared.and_then(|program| Ok((core.profile(&program, request.step_limit)?, program)));
+        let (profile, program) = match run {
+            Ok((run, program)) => (run.map_err(|stopped| stopped.help("explore runs `main` to weight the blocks; --no-profile weights them by loop depth"))?, program),
             Err(refusal) => return Ok(Err(refusal)),
         };
         Ok(Ok(Weighted {
             workload: profile.workload,
-            module,
+            subject: Subject::Run(Box::new(program)),
             source: WeightSource::Simulator,
             retired: Some(profile.instructions),
             notes: Vec::new(),

@@ -1,27 +1,11 @@
 //! Converts one LLVM instruction to our IR.
 
-use regex::regex;
-
 use super::Reader;
 use crate::dfg::Op::{Mul, SExt, Shl, Trunc, ZExt};
-use crate::llvm::api::{AttributeRef, ValueKind, ValueRef, opcode};
-use crate::llvm::intrinsics::INTRINSIC_PREFIX;
+use crate::llvm::api::{ValueKind, ValueRef, opcode};
 use crate::llvm::ir::Op::{self, Arith};
-use crate::llvm::ir::{Type, Value};
-use crate::llvm::operators::{INTRINSICS, OPCODES, PREDICATES, Table};
-
-/// Intrinsics that compute nothing.
-const MARKERS: [&str; 9] = [
-    "lifetime.",
-    "dbg.",
-    "assume",
-    "experimental.noalias.scope.decl",
-    "invariant.",
-    "donothing",
-    "sideeffect",
-    "prefetch",
-    "pseudoprobe",
-];
+use crate::llvm::ir::{FloatOp, Type, Value};
+use crate::llvm::operators::{FLOAT_OPCODES, OPCODES, PREDICATES, Table};
 
 impl Reader<'_, '_> {
     /// Takes an instruction or a constant expression.
@@ -39,6 +23,9 @@ impl Reader<'_, '_> {
         let op = match code {
             _ if let Some(op) = OPCODES.read(code) => Arith(op),
             opcode::ICMP if let Some(op) = PREDICATES.read((api.GetICmpPredicate)(inst)) => op,
+            _ if let Some(op) = FLOAT_OPCODES.read(code) => Op::Float(op),
+            opcode::FCMP => Op::Float(FloatOp::Compare((api.GetFCmpPredicate)(inst) as u8)),
+            opcode::VA_ARG => Op::Intrinsic("va_arg".into()),
             opcode::FREEZE => {
                 return match (operands[0], ty) {
                     (Value::Undef(_), Type::Int(bits)) => Value::int(bits, 0),
@@ -73,7 +60,10 @@ impl Reader<'_, '_> {
             }
             opcode::ALLOCA => {
                 let Value::Int { value: count, .. } = operands[0] else {
-                    return self.unsupported(inst, "a variable-length array", &operands);
+                    let each = Value::int(32, self.layout.size((api.GetAllocatedType)(inst)));
+                    let align = Value::int(32, (api.GetAlignment)(inst).into());
+                    let operands = [operands[0], each, align];
+                    return self.emit(inst, Op::Intrinsic("alloca".into()), ty, &operands);
                 };
                 operands.clear();
                 let each = self.layout.size((api.GetAllocatedType)(inst));
@@ -84,10 +74,12 @@ impl Reader<'_, '_> {
             }
             opcode::LOAD => Op::Load {
                 align: (api.GetAlignment)(inst),
+                space: api.address_space((api.GetOperand)(inst, 0)),
                 volatile: (api.GetVolatile)(inst) != 0,
             },
             opcode::STORE => Op::Store {
                 align: (api.GetAlignment)(inst),
+                space: api.address_space((api.GetOperand)(inst, 1)),
                 volatile: (api.GetVolatile)(inst) != 0,
             },
             opcode::RET => Op::Return,
@@ -149,81 +141,4 @@ impl Reader<'_, '_> {
             .for_each(|inst| inst.address = true);
         address
     }
-
-    /// The attribute `name` of an argument, or null if it has none. Arguments count from 1.
-    unsafe fn attribute(&self, call: ValueRef, argument: u32, name: &str) -> AttributeRef {
-        let kind = (self.api.GetEnumAttributeKindForName)(name.as_ptr().cast(), name.len());
-        (self.api.GetCallSiteEnumAttribute)(call, argument, kind)
-    }
-
-    unsafe fn alignment(&self, call: ValueRef, argument: u32) -> u64 {
-        let align = self.attribute(call, argument, "align");
-        if align.is_null() {
-            1
-        } else {
-            (self.api.GetEnumAttributeValue)(align)
-        }
-    }
-
-    unsafe fn call(&mut self, call: ValueRef, ty: Type) -> Value {
-        let api = self.api;
-        let callee = (api.GetCalledValue)(call);
-        let kind = api.kind(callee);
-        let name = if kind == ValueKind::Function {
-            api.name(callee)
-        } else {
-            String::new()
-        };
-        let intrinsic = name.strip_prefix("llvm.").map(untyped);
-        if intrinsic.is_some_and(|name| MARKERS.iter().any(|marker| name.starts_with(marker))) {
-            return Value::Undef(ty);
-        }
-        let count = (api.GetNumArgOperands)(call);
-        let mut arguments: Vec<Value> = (0..count)
-            .map(|index| self.value((api.GetOperand)(call, index)))
-            .collect();
-        let Some(intrinsic) = intrinsic else {
-            if kind == ValueKind::Assembly {
-                // Before LLVM 18 the C API gives the text only in print.
-                let printed = api.take_message((api.PrintValueToString)(callee));
-                return match printed.split('"').nth(1) {
-                    Some(text) if text.starts_with(INTRINSIC_PREFIX) => {
-                        self.emit(call, Op::Intrinsic(text.into()), ty, &arguments)
-                    }
-                    _ => self.unsupported(call, "inline assembly", &arguments),
-                };
-            }
-            arguments.insert(0, self.value(callee));
-            if (1..=count).any(|index| !self.attribute(call, index, "byval").is_null()) {
-                return self.unsupported(call, "a `byval` argument", &arguments);
-            }
-            return self.emit(call, Op::Call, ty, &arguments);
-        };
-        let (op, arity) = match intrinsic {
-            "expect" | "expect.with.probability" => return arguments[0],
-            _ if let Some(op) = INTRINSICS.read(intrinsic) => (Arith(op), op.arity()),
-            "uadd.sat" => (Op::UAddSat, 2),
-            "sadd.sat" => (Op::SAddSat, 2),
-            "usub.sat" => (Op::USubSat, 2),
-            "ssub.sat" => (Op::SSubSat, 2),
-            "fshl" => (Op::FunnelLeft, 3),
-            "fshr" => (Op::FunnelRight, 3),
-            copy @ ("memcpy" | "memmove" | "memset") => {
-                let pointers = if copy == "memset" { 1..2 } else { 1..3 };
-                let align = pointers
-                    .map(|argument| self.alignment(call, argument))
-                    .min();
-                arguments.push(Value::int(32, align.unwrap_or(1)));
-                (Op::Intrinsic(copy.into()), arguments.len())
-            }
-            other => (Op::Intrinsic(other.into()), arguments.len()),
-        };
-        self.emit(call, op, ty, &arguments[..arity])
-    }
-}
-
-/// An intrinsic's name without its type suffixes: `memcpy` for `memcpy.p0.p0.i32`.
-fn untyped(name: &str) -> &str {
-    let suffixes = regex!(r"(\.[ipvf][0-9][^.]*)+$").find(name);
-    suffixes.map_or(name, |suffixes| &name[..suffixes.start()])
 }

@@ -1,14 +1,15 @@
 //! Copies an LLVM module into [`ir`](super::ir).
 
+mod call;
 mod convert;
-
-use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, BlockRef, ContextRef, ModuleRef, ValueKind, ValueRef, list, opcode};
-use super::ir::{Block, BlockId, Function, Inst, InstId, Module, Op, Symbol, Type, Value};
+use super::Program;
+use super::api::{Api, BlockRef, ValueKind, ValueRef, list, opcode};
+use super::ir::{Block, BlockId, Function, Global, Inst, InstId, Module, Op, Symbol, Type, Value};
 use super::layout::Layout;
+pub(super) use call::untyped;
 
 /// How one function's copy relates to LLVM's own objects.
 #[derive(Default)]
@@ -21,9 +22,9 @@ pub(crate) struct Origins {
     pub frozen: FxHashMap<ValueRef, Value>,
 }
 
-pub unsafe fn read(api: &Api, context: ContextRef, module: ModuleRef) -> (Module, Vec<Origins>) {
-    let mut layout = Layout::new(api, context, module);
-    // The list of constructors stays, so that a code generator can see that there are some.
+pub unsafe fn read(program: &Program) -> (Module, Vec<Origins>) {
+    let (api, module, linked) = (program.api, program.module, program.linked.as_ref());
+    let mut layout = Layout::new(api, program.context, module, linked.is_some());
     let is_ours = |value: &ValueRef| {
         api.name(*value)
             .strip_prefix("llvm.")
@@ -35,30 +36,31 @@ pub unsafe fn read(api: &Api, context: ContextRef, module: ModuleRef) -> (Module
     symbols.extend(functions.iter().copied().zip((0..).map(Symbol::Function)));
     symbols.extend(globals.iter().copied().zip((0..).map(Symbol::Global)));
 
-    let globals = globals
-        .iter()
-        .map(|&global| layout.global(global))
-        .collect();
-    let (functions, origins) = functions
-        .iter()
-        .map(|&function| Reader::read(&mut layout, function))
-        .unzip();
+    let is_library = |symbol| linked.is_some_and(|linked| !linked.own.contains(&symbol));
+    let global = |&global: &ValueRef| Global {
+        is_library: is_library(global),
+        ..layout.global(global)
+    };
+    let globals = globals.iter().map(global).collect();
+    let read = |&function: &ValueRef| {
+        let (mut copy, origins) = Reader::read(&mut layout, function);
+        copy.is_library = is_library(function);
+        (copy, origins)
+    };
+    let (functions, origins) = functions.iter().map(read).unzip();
+    let alias = |alias| Some((api.name(alias), api.linkage(alias), layout.scalar(alias)?));
+    let aliases = list((api.GetFirstGlobalAlias)(module), api.GetNextGlobalAlias);
+    let aliases = aliases.into_iter().filter_map(alias).collect();
     let copy = Module {
         pointer_bits: layout.pointer_bits,
-        foreign_varargs: has_foreign_varargs(api, module),
+        varargs: linked.map(|linked| linked.varargs).unwrap_or_default(),
+        aliases,
         functions,
         globals,
         aggregates: layout.aggregates,
         frames: layout.frames.into_names(),
     };
     (copy, origins)
-}
-
-unsafe fn has_foreign_varargs(api: &Api, module: ModuleRef) -> bool {
-    let [triple, layout] =
-        [api.GetTarget, api.GetDataLayoutStr].map(|get| CStr::from_ptr(get(module)).to_bytes());
-    // A stack of words is the mark of `ilp32e`, which does not align 64-bit arguments.
-    !(triple.is_empty() || triple.starts_with(b"riscv32")) || layout.ends_with(b"-S32")
 }
 
 struct Reader<'a, 'b> {
@@ -87,6 +89,12 @@ impl<'a, 'b> Reader<'a, 'b> {
                 name: api.name(function),
                 params: params.iter().map(|&param| layout.type_of(param)).collect(),
                 result: layout.ty((api.GetReturnType)(signature)),
+                result_passing: call::extension(|name| {
+                    (api.GetEnumAttributeAtIndex)(function, 0, api.attribute_kind(name))
+                }),
+                linkage: api.linkage(function),
+                is_library: false,
+                calls: FxHashMap::default(),
                 variadic: (api.IsFunctionVarArg)(signature) != 0,
                 blocks: Vec::new(),
                 insts: Vec::new(),

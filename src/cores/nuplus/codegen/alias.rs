@@ -53,8 +53,9 @@ impl Place {
     }
 }
 
-/// For each load and store, by function and instruction, the variables that it may access.
-pub(crate) fn accessed_objects(module: &Module) -> Vec<Vec<Objects>> {
+/// For each load and store, by function and instruction, the variables that it may access. Code that
+/// the module does not hold may call the `roots`.
+pub(crate) fn accessed_objects(module: &Module, roots: &[Symbol]) -> Vec<Vec<Objects>> {
     let mut flow = PointerFlow {
         module,
         pointers: FxHashMap::default(),
@@ -62,9 +63,10 @@ pub(crate) fn accessed_objects(module: &Module) -> Vec<Vec<Objects>> {
         copies: FxHashMap::default(),
         grown: Vec::new(),
     };
-    let escaping = escaping_functions(module);
+    let mut escaping = escaping_functions(module);
+    escaping.extend(roots);
     for (index, function) in module.functions.iter().enumerate() {
-        if escaping.contains(&Symbol::Function(index)) || function.name == "main" {
+        if escaping.contains(&Symbol::Function(index)) {
             (0..function.params.len()).for_each(|position| {
                 flow.add((index, Value::Arg(position)), Objects::ANY_VARIABLE)
             });
@@ -142,6 +144,10 @@ impl PointerFlow<'_> {
                     // Nothing writes a constant, so its loads conflict with nothing.
                     return Objects::default();
                 }
+                // Two names that are not defined here may be those of one variable.
+                if !self.module.defines(symbol) {
+                    return Objects::ANY_VARIABLE;
+                }
                 (symbol, 0)
             }
             Value::Inst(id) if matches!(insts[id].op, Op::Alloca { .. }) => {
@@ -171,10 +177,9 @@ fn sources(inst: &Inst) -> Option<&[Value]> {
 
 /// The symbols whose address is used other than to call them directly.
 fn escaping_functions(module: &Module) -> FxHashSet<Symbol> {
-    let symbols = (0..module.functions.len())
-        .map(Symbol::Function)
-        .chain((0..module.globals.len()).map(Symbol::Global));
-    let references = symbols.flat_map(|symbol| references(module, symbol));
+    let references = module
+        .symbols()
+        .flat_map(|symbol| references(module, symbol));
     references
         .filter(|&(_, called)| !called)
         .map(|(symbol, _)| symbol)

@@ -9,14 +9,14 @@ use regalloc2::{
 };
 use smallvec::SmallVec;
 
-use super::frame::{CALLEE_SAVED, CALLER_SAVED, ZERO_REGISTER};
+use super::frame::{CALLEE_SAVED, CALLER_SAVED, VECTORS, ZERO_REGISTER};
 use super::mir::{self, MachineOp};
 use crate::cores::nuplus::isa::Reg;
 use crate::llvm::cfg::Cfg;
 
 /// How many callee-saved registers each attempt may use. The allocator uses all that it is given,
 /// and each costs a save and a restore.
-const OFFERS: [usize; 7] = [0, 2, 4, 6, 9, 13, CALLEE_SAVED.len()];
+const OFFERS: [usize; 5] = [0, 2, 4, 6, CALLEE_SAVED.len()];
 
 pub(crate) enum Step<'a> {
     /// With the registers of its results, and then of its uses.
@@ -47,7 +47,7 @@ pub(crate) fn allocate<'a>(
 ) -> Result<Allocation<'a>, String> {
     let view = View::new(function, cfg);
     let attempt = |offered: usize| {
-        let machine = machine(offered);
+        let machine = machine(function, offered);
         let options = RegallocOptions {
             validate_ssa: cfg!(debug_assertions),
             ..RegallocOptions::default()
@@ -86,15 +86,15 @@ fn scalars(indices: impl IntoIterator<Item = u8>) -> PRegSet {
 }
 
 fn vectors() -> PRegSet {
-    let writable = (0..Reg::COUNT).filter(|&index| Reg::v(index).is_writable());
-    writable
+    VECTORS
         .map(|index| PReg::new(index.into(), RegClass::Vector))
         .collect()
 }
 
-fn machine(callee_saved: usize) -> MachineEnv {
+fn machine(function: &mir::Function, callee_saved: usize) -> MachineEnv {
     let none = PRegSet::empty();
-    let offered = scalars(CALLEE_SAVED.into_iter().take(callee_saved));
+    let is_free = |&index: &u8| !function.reserved().any(|reg| reg.index == index);
+    let offered = scalars(CALLEE_SAVED.into_iter().filter(is_free).take(callee_saved));
     MachineEnv {
         preferred_regs_by_class: [scalars(CALLER_SAVED), none, vectors()],
         non_preferred_regs_by_class: [offered, none, none],
@@ -194,15 +194,23 @@ impl<'a> View<'a> {
     }
 }
 
+/// The register for the value at `position` among those `passed`: scalars and vectors count apart.
+fn passed_in(passed: &[VReg], position: usize) -> PReg {
+    let class = passed[position].class();
+    let earlier = passed[..position].iter().filter(|reg| reg.class() == class);
+    PReg::new(earlier.count(), class)
+}
+
 fn operands(inst: &mir::Inst) -> Vec<Operand> {
-    let by_position = |position: usize, reg: VReg| PReg::new(position, reg.class());
+    let fixed =
+        |reg: Reg| Operand::fixed_nonallocatable(PReg::new(reg.index.into(), RegClass::Int));
     let defs = inst
         .defs
         .iter()
         .enumerate()
         .map(|(position, &reg)| match inst.kind {
             MachineOp::Arguments | MachineOp::Call(_) => {
-                Operand::reg_fixed_def(reg, by_position(position, reg))
+                Operand::reg_fixed_def(reg, passed_in(&inst.defs, position))
             }
             MachineOp::Blend => Operand::reg_reuse_def(reg, 3),
             _ => Operand::reg_def(reg),
@@ -219,11 +227,10 @@ fn operands(inst: &mir::Inst) -> Vec<Operand> {
         .enumerate()
         .map(|(position, &reg)| match reg {
             _ if position < in_fixed_registers => {
-                Operand::reg_fixed_use(reg, by_position(position, reg))
+                Operand::reg_fixed_use(reg, passed_in(&inst.uses, position))
             }
-            mir::ZERO => {
-                Operand::fixed_nonallocatable(PReg::new(ZERO_REGISTER.index.into(), RegClass::Int))
-            }
+            mir::ZERO => fixed(ZERO_REGISTER),
+            mir::STACK => fixed(Reg::SP),
             _ => Operand::reg_use(reg),
         });
     defs.chain(uses).collect()
@@ -288,8 +295,8 @@ impl regalloc2::Function for View<'_> {
             return PRegSet::empty();
         }
         let mut lost = scalars(CALLER_SAVED) | vectors();
-        for (position, reg) in inst.defs.iter().enumerate() {
-            lost.remove(PReg::new(position, reg.class()));
+        for position in 0..inst.defs.len() {
+            lost.remove(passed_in(&inst.defs, position));
         }
         lost
     }

@@ -7,6 +7,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
+use super::lower::float_instruction;
 use super::schedule::{ALU_DELAY, CUSTOM_DELAY, LOAD_DELAY};
 use crate::dfg::Op::*;
 use crate::llvm::ir::{Function, Inst, InstId, Op, Value};
@@ -107,6 +108,7 @@ fn is_link(inst: &Inst) -> bool {
 fn delay(inst: &Inst, latencies: &[u32]) -> u32 {
     match inst.op {
         Op::Load { .. } => LOAD_DELAY,
+        Op::Float(op) => float_instruction(op).delay(),
         Op::Custom(index) => CUSTOM_DELAY + latencies[index],
         Op::Arith(Trunc | ZExt | SExt) | Op::Alloca { .. } => 0,
         Op::PtrAdd if inst.operands[1].signed().is_some() => 0,

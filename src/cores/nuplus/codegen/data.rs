@@ -1,83 +1,139 @@
-//! The memory map. The start-up code is followed by the globals, the literals and the code; the
-//! stack grows down from the top.
+//! Lays out the globals and the constant vectors in sections.
 //!
-//! Data comes first so that its addresses are known while compiling, and mostly fit 16 bits.
-
-use std::ops::Range;
+//! In an image they follow the boot code at address 0. So their addresses are known while
+//! compiling, and mostly fit 16 bits.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::cores::nuplus::isa::{Image, Isa, TRAP_ADDRESS, assemble};
+use crate::cores::nuplus::image::{BOOT, CONSTRUCTORS, MEMORY_BYTES};
+use crate::cores::nuplus::object::{Contents, Section};
 use crate::host::{Error, Result};
-use crate::llvm::ir::{Init, Module, Symbol};
-
-pub(crate) const MEMORY_BYTES: u32 = 16 << 20;
-/// Holds the arguments that do not fit into registers.
-pub(crate) const EXTRA_ARGUMENTS: Range<u32> = 0x80..TRAP_ADDRESS;
-/// The one function that the start-up code defines.
-pub(crate) const EXIT: &str = "exit";
+use crate::llvm::ir::{Global, Init, Module, Symbol, Value};
+use crate::llvm::{Purpose, demangled};
 
 pub(crate) struct Data {
-    pub image: Image,
-    addresses: FxHashMap<Symbol, u32>,
+    /// In an image, the first lies at address 0. The constant vectors go to its end.
+    pub sections: Vec<Section>,
+    /// The section and the offset of each global.
+    pub places: FxHashMap<Symbol, (usize, u32)>,
+    /// Stands for the start of the first section.
+    pub origin: Symbol,
+    is_image: bool,
     literals: FxHashMap<Vec<u32>, u32>,
 }
 
 impl Data {
     /// Places the globals among `symbols`. Pointers in them are left to the linker.
-    pub fn new(module: &Module, symbols: &[Symbol]) -> Result<Data> {
-        let image = assemble(include_str!("start.s"), &Isa::default())
-            .map_err(|error| Error::new(error.to_string()))?;
+    pub fn new(module: &Module, symbols: &[Symbol], purpose: Purpose) -> Result<Data> {
+        let (origin, is_image) = (
+            Symbol::Global(module.globals.len()),
+            purpose == Purpose::Image,
+        );
         let mut data = Data {
-            image,
-            addresses: FxHashMap::default(),
+            sections: vec![Section::new(".rodata", Contents::Constants)],
+            places: FxHashMap::from_iter([(origin, (0, 0))]),
+            origin,
+            is_image,
             literals: FxHashMap::default(),
         };
         let mut globals = Vec::new();
         for &symbol in symbols {
-            match symbol {
-                Symbol::Global(index) => globals.push((symbol, &module.globals[index])),
-                Symbol::Function(index) if module.functions[index].is_declaration() => {
-                    _ = data.addresses.insert(symbol, data.image.labels[EXIT])
+            match (symbol, boot_symbol(module.name_of(symbol))) {
+                (Symbol::Global(index), _) if module.defines(symbol) => {
+                    globals.push((symbol, &module.globals[index]))
                 }
-                Symbol::Function(_) => {}
+                (Symbol::Global(_), Some(address)) if is_image => {
+                    _ = data.places.insert(symbol, (0, address))
+                }
+                _ => {}
             }
         }
-        for (symbol, global) in globals.into_iter().sorted_by_key(|(_, global)| global.size) {
-            let address = data.end().next_multiple_of(global.align.max(4));
-            if u64::from(address) + global.size >= MEMORY_BYTES.into() {
+        if is_image {
+            data.sections[0].bytes.clone_from(&BOOT.bytes);
+        }
+        let order = |global: &Global| {
+            if global.section.is_empty() {
+                global.size
+            } else {
+                0
+            }
+        };
+        for (symbol, global) in globals
+            .into_iter()
+            .sorted_by_key(|&(symbol, global)| (order(global), symbol))
+        {
+            let position = data.section_for(global);
+            let section = &mut data.sections[position];
+            if section.bytes.len() as u64 + u64::from(global.align) + global.size
+                >= MEMORY_BYTES.into()
+            {
                 return Err(Error::new(format!(
                     "`{}` does not fit into the {} MiB of memory",
-                    global.name,
+                    demangled(&global.name),
                     MEMORY_BYTES >> 20
                 )));
             }
-            data.image.write(address + global.size.max(1) as u32, &[]);
+            let offset = section.reserve(global.size.max(1) as u32, global.align.max(4));
             if let Init::Data { bytes, .. } = &global.init {
-                data.image.write(address, bytes);
+                section.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             }
-            data.addresses.insert(symbol, address);
+            data.places.insert(symbol, (position, offset));
         }
         Ok(data)
     }
 
-    /// `None` for a function that the linker will place.
-    pub fn address(&self, symbol: Symbol) -> Option<u32> {
-        self.addresses.get(&symbol).copied()
-    }
-
-    /// The address of a constant vector.
-    pub fn literal(&mut self, lanes: Vec<u32>) -> u32 {
-        let address = self.end().next_multiple_of(4 * lanes.len() as u32);
-        *self.literals.entry(lanes).or_insert_with_key(|lanes| {
-            let bytes = lanes.iter().flat_map(|lane| lane.to_le_bytes());
-            self.image.write(address, &bytes.collect_vec());
-            address
+    fn section_for(&mut self, global: &Global) -> usize {
+        let is_zero = matches!(&global.init, Init::Data { bytes, relocations }
+            if relocations.is_empty() && bytes.iter().all(|&byte| byte == 0));
+        let (name, contents) = match &global.section[..] {
+            name if self.is_image && !name.starts_with(CONSTRUCTORS) => return 0,
+            "" if global.constant => return 0,
+            "" if is_zero => (".bss", Contents::Zeros),
+            "" => (".data", Contents::Data),
+            name => (name, Contents::Data),
+        };
+        let is_it = |section: &Section| section.name == name && section.contents == contents;
+        self.sections.iter().position(is_it).unwrap_or_else(|| {
+            self.sections.push(Section::new(name, contents));
+            self.sections.len() - 1
         })
     }
 
-    pub fn end(&self) -> u32 {
-        self.image.bytes.len() as u32
+    /// `None` for what the linker will place.
+    pub fn address(&self, symbol: Symbol) -> Option<u32> {
+        let &(section, offset) = self.places.get(&symbol)?;
+        (self.is_image && section == 0).then_some(offset)
     }
+
+    /// The address of a constant vector.
+    pub fn literal(&mut self, lanes: Vec<u32>) -> Value {
+        let offset = self.literals.entry(lanes).or_insert_with_key(|lanes| {
+            let bytes = lanes
+                .iter()
+                .flat_map(|lane| lane.to_le_bytes())
+                .collect_vec();
+            let section = &mut self.sections[0];
+            let offset = section.reserve(bytes.len() as u32, bytes.len() as u32);
+            section.bytes[offset as usize..].copy_from_slice(&bytes);
+            offset
+        });
+        Value::Address {
+            symbol: self.origin,
+            offset: (*offset).into(),
+        }
+    }
+}
+
+/// The symbols that the boot code defines.
+pub(super) fn boot_symbols() -> impl Iterator<Item = (&'static str, u32)> {
+    let labels = BOOT
+        .labels
+        .iter()
+        .map(|(name, &address)| (&name[..], address));
+    labels.filter(|(name, _)| name.starts_with("__"))
+}
+
+pub(super) fn boot_symbol(name: &str) -> Option<u32> {
+    boot_symbols().find_map(|(own, address)| (own == name).then_some(address))
 }

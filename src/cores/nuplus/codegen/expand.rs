@@ -3,26 +3,29 @@
 use super::Target;
 use super::alias::{Objects, Place};
 use super::allocate::{Allocation, Step};
-use super::frame::{FRAME_BIAS, Frame, SCRATCH, ZERO_REGISTER};
+use super::frame::{FRAME_BIAS, Frame, PROGRAM_MASK, SCRATCH, ZERO_REGISTER};
 use super::line::{Line, Link};
-use super::mir::{self, MachineOp, Memory};
+use super::mir::{self, CoreOp, MachineOp, Memory};
 use super::schedule::schedule_final;
 use crate::cores::nuplus::isa::{Access, AluOp, Half, Instruction, Operand, Reg, fits_immediate};
+use crate::llvm::ir::Symbol;
 
 /// The lines of each block. A block with successors ends in a jump, or a branch and a jump.
+/// If `sets_zero`, the function does not rely on its caller for the zero register.
 pub fn expand(
     function: &mir::Function,
     allocation: &Allocation,
     target: &Target,
+    sets_zero: bool,
 ) -> Vec<Vec<Line>> {
     let mut saved = Vec::from_iter(function.makes_calls().then_some(Reg::RA));
-    saved.extend(&allocation.saved);
-    let (spills, locals) = (&allocation.spills, function.local_bytes);
-    let frame = Frame::new(spills, locals, &saved, target.lanes);
+    saved.extend(allocation.saved.iter().copied().chain(function.reserved()));
+    let frame = Frame::new(function, &allocation.spills, &saved, target.lanes);
     let block = |(index, steps): (usize, &Vec<Step>)| {
         let mut writer = Writer {
             target,
             frame: &frame,
+            guards_mask: function.guards_mask,
             lines: Vec::new(),
         };
         if index == 0 {
@@ -32,14 +35,32 @@ pub fn expand(
             .iter()
             .for_each(|step| writer.step(step, &function.blocks[index].successors));
         schedule_final(&mut writer.lines, target);
+        writer.lines.retain(|line| line.link != Some(Link::Fence));
         writer.lines
     };
-    allocation.steps.iter().enumerate().map(block).collect()
+    let mut blocks: Vec<_> = allocation.steps.iter().enumerate().map(block).collect();
+    let mut sources = blocks
+        .iter()
+        .flatten()
+        .flat_map(|line| line.instruction.sources());
+    if sets_zero && sources.any(|reg| reg == ZERO_REGISTER) {
+        let (half, dst) = (Half::Whole, ZERO_REGISTER);
+        blocks[0].insert(
+            0,
+            Line::new(Instruction::MoveImm {
+                half,
+                dst,
+                value: 0,
+            }),
+        );
+    }
+    blocks
 }
 
 struct Writer<'a> {
     target: &'a Target,
     frame: &'a Frame,
+    guards_mask: bool,
     lines: Vec<Line>,
 }
 
@@ -52,8 +73,12 @@ impl Writer<'_> {
                 self.instruction(&inst.kind, dst, uses, successors);
             }
             Step::Move { to, from } => self.copy(to, from),
-            Step::Spill(reg, slot) => self.on_stack(reg, self.frame.spills[&slot], 0, true),
-            Step::Reload(reg, slot) => self.on_stack(reg, self.frame.spills[&slot], 0, false),
+            Step::Spill(reg, slot) => {
+                self.on_stack(reg, (self.frame.base, self.frame.spills[&slot]), 0, true)
+            }
+            Step::Reload(reg, slot) => {
+                self.on_stack(reg, (self.frame.base, self.frame.spills[&slot]), 0, false)
+            }
         }
     }
 
@@ -80,10 +105,16 @@ impl Writer<'_> {
             MachineOp::Constant(value) | MachineOp::PinnedConstant(value) => {
                 self.constant(dst, value)
             }
-            MachineOp::FunctionAddress(index) => {
-                self.lines.extend(load_address(dst, Link::Function(index)))
+            MachineOp::Address(symbol, offset) => self
+                .lines
+                .extend(load_address(dst, Link::Symbol(symbol, offset))),
+            MachineOp::CallersStack(offset) => {
+                self.add(dst, self.frame.base, self.frame.lowered + offset)
             }
-            MachineOp::FrameBase => self.add(dst, Reg::SP, self.frame.locals + FRAME_BIAS as i32),
+            MachineOp::Core(op) => self.core_op(op, dst, uses),
+            MachineOp::FrameBase => {
+                self.add(dst, self.frame.base, self.frame.locals + FRAME_BIAS as i32)
+            }
             MachineOp::Blend => {
                 self.copy(Reg::MASK, uses[0]);
                 self.copy(dst, uses[1]);
@@ -92,12 +123,20 @@ impl Writer<'_> {
             MachineOp::Load(memory) => self.access(dst, uses[0], memory, false),
             MachineOp::Store(memory) => self.access(uses[0], uses[1], memory, true),
             MachineOp::Arguments => {}
-            MachineOp::Call(Some(index)) => {
-                self.link(Instruction::Call { offset: 0 }, Link::Function(index))
+            MachineOp::Call(callee) => {
+                self.release_mask();
+                match callee.map(|index| Link::Symbol(Symbol::Function(index), 0)) {
+                    Some(link) => self.link(Instruction::Call { offset: 0 }, link),
+                    None => self.lines.extend(call_through(uses[uses.len() - 1])),
+                }
+                self.take_mask();
             }
-            MachineOp::Call(None) => self.lines.extend(call_through(uses[uses.len() - 1])),
             MachineOp::Count(block) => self.link(Instruction::Nop, Link::Count(block)),
-            MachineOp::Trap => self.link(Instruction::Nop, Link::Trap),
+            MachineOp::Trap => {
+                // The core runs over the trap, and then stays in this loop.
+                self.link(Instruction::Nop, Link::Trap);
+                self.push(Instruction::Jump { offset: 0 });
+            }
             MachineOp::Jump => {
                 self.link(Instruction::Jump { offset: 0 }, Link::Block(successors[0]))
             }
@@ -129,33 +168,84 @@ impl Writer<'_> {
         }
     }
 
+    fn core_op(&mut self, op: CoreOp, dst: Reg, uses: &[Reg]) {
+        let (first, last) = (*uses.first().unwrap_or(&dst), *uses.last().unwrap_or(&dst));
+        match op {
+            CoreOp::ReadIdentity | CoreOp::ReadControl => {
+                self.push(Instruction::ReadControl { dst, index: first })
+            }
+            CoreOp::WriteControl => self.push(Instruction::WriteControl {
+                value: first,
+                index: last,
+            }),
+            CoreOp::Barrier => self.push(Instruction::Barrier {
+                id: first,
+                count: last,
+            }),
+            CoreOp::Flush => self.push(Instruction::Flush { address: first }),
+            CoreOp::Fence => self.link(Instruction::Nop, Link::Fence),
+            CoreOp::Gather => self.push(Instruction::Gather {
+                dst,
+                addresses: first,
+            }),
+            CoreOp::Scatter => self.push(Instruction::Scatter {
+                src: first,
+                addresses: last,
+            }),
+            CoreOp::Allocate => {
+                self.alu(AluOp::Sub, Reg::SP, Reg::SP, Operand::Reg(first));
+                self.add(dst, Reg::SP, self.frame.outgoing);
+            }
+            CoreOp::Read(reg) => self.copy(dst, reg),
+            CoreOp::Write(reg) => self.copy(reg, first),
+        }
+    }
+
+    /// Sets the program's mask aside, and enables all lanes.
+    fn take_mask(&mut self) {
+        if self.guards_mask {
+            self.copy(PROGRAM_MASK, Reg::MASK);
+            self.constant(Reg::MASK, u32::MAX);
+        }
+    }
+
+    fn release_mask(&mut self) {
+        if self.guards_mask {
+            self.copy(Reg::MASK, PROGRAM_MASK);
+        }
+    }
+
     fn prologue(&mut self) {
         let frame = self.frame;
         for &(reg, offset) in &frame.saved {
-            self.on_stack(reg, offset, frame.lowered, true);
+            self.on_stack(reg, (Reg::SP, offset), frame.lowered, true);
         }
         self.add(Reg::SP, Reg::SP, -frame.lowered);
+        self.add(frame.base, Reg::SP, 0);
+        self.take_mask();
     }
 
     fn epilogue(&mut self) {
         let (lowered, saved) = (self.frame.lowered, &self.frame.saved);
+        self.release_mask();
+        self.add(Reg::SP, self.frame.base, 0);
         // If their offsets fit, the loads go first, so as not to wait for the stack pointer.
         if lowered <= 256 {
             for &(reg, offset) in saved {
-                self.on_stack(reg, lowered + offset, 0, false);
+                self.on_stack(reg, (Reg::SP, lowered + offset), 0, false);
             }
             self.add(Reg::SP, Reg::SP, lowered);
         } else {
             self.add(Reg::SP, Reg::SP, lowered);
             for &(reg, offset) in saved {
-                self.on_stack(reg, offset, lowered, false);
+                self.on_stack(reg, (Reg::SP, offset), lowered, false);
             }
         }
         self.push(Instruction::Return);
     }
 
-    /// Stores or loads at `offset` from the stack pointer, which is `raised` above its usual place.
-    fn on_stack(&mut self, reg: Reg, offset: i32, raised: i32, store: bool) {
+    /// Stores or loads at `offset` from a pointer that is `raised` above the base of the frame.
+    fn on_stack(&mut self, reg: Reg, (pointer, offset): (Reg, i32), raised: i32, store: bool) {
         let access = if reg.vector {
             Access::Vector
         } else {
@@ -164,14 +254,15 @@ impl Writer<'_> {
         let bytes = access.bytes(self.target.lanes) as u32;
         let place = Place::fixed(Objects::SPILLS, (offset + raised).into(), bytes);
         let near = offset.clamp(-256, 255);
-        let base = if near == offset { Reg::SP } else { SCRATCH };
+        let base = if near == offset { pointer } else { SCRATCH };
         if near != offset {
-            self.add(SCRATCH, Reg::SP, offset - near);
+            self.add(SCRATCH, pointer, offset - near);
         }
         let memory = Memory {
             access,
             offset: near as i16,
             place,
+            scratchpad: false,
         };
         self.access(reg, base, memory, store);
     }
@@ -215,14 +306,19 @@ impl Writer<'_> {
 
     /// Stores or loads `reg`.
     fn access(&mut self, reg: Reg, base: Reg, memory: Memory, store: bool) {
-        let Memory { access, offset, .. } = memory;
+        let Memory {
+            access,
+            offset,
+            scratchpad,
+            ..
+        } = memory;
         let instruction = if store {
             Instruction::Store {
                 access,
                 src: reg,
                 base,
                 offset,
-                scratchpad: false,
+                scratchpad,
             }
         } else {
             Instruction::Load {
@@ -230,7 +326,7 @@ impl Writer<'_> {
                 dst: reg,
                 base,
                 offset,
-                scratchpad: false,
+                scratchpad,
             }
         };
         self.lines.push(Line {

@@ -4,11 +4,15 @@ use regalloc2::{RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::alias::Place;
-use crate::cores::nuplus::isa::{Access, AluOp};
+use super::frame::PROGRAM_MASK;
+use crate::cores::nuplus::isa::{Access, AluOp, Reg};
 use crate::llvm::cfg::Cfg;
+use crate::llvm::ir::Symbol;
 
 /// Always holds zero: nu+ has no such register, so one is set aside.
 pub(crate) const ZERO: VReg = VReg::new(0, RegClass::Int);
+/// The stack pointer, in a function that does not move it.
+pub(crate) const STACK: VReg = VReg::new(1, RegClass::Int);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum MachineOp {
@@ -25,7 +29,11 @@ pub(crate) enum MachineOp {
     Constant(u32),
     /// A constant for a phi, a call or a return, where sharing it would cost a move.
     PinnedConstant(u32),
-    FunctionAddress(usize),
+    /// A symbol plus an offset, for the linker to fill in.
+    Address(Symbol, i32),
+    /// The stack pointer as the caller left it, plus an offset.
+    CallersStack(i32),
+    Core(CoreOp),
     /// A pointer [`FRAME_BIAS`](super::frame::FRAME_BIAS) bytes into the local variables.
     FrameBase,
     /// Uses `[bitmap, then, otherwise]`, and overwrites the last.
@@ -52,12 +60,35 @@ pub(crate) enum MachineOp {
     Return,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum CoreOp {
+    /// Reads a control register that never changes.
+    ReadIdentity,
+    ReadControl,
+    /// Uses `[value, index]`.
+    WriteControl,
+    /// Uses `[id, count]`.
+    Barrier,
+    Flush,
+    /// No memory access moves across it.
+    Fence,
+    Gather,
+    /// Uses `[value, addresses]`.
+    Scatter,
+    /// Uses `[bytes]`, takes them from the stack, and gives their address.
+    Allocate,
+    /// Copies from or to a register that is not allocated.
+    Read(Reg),
+    Write(Reg),
+}
+
 /// What a load or store accesses, at `offset` from its base register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Memory {
     pub access: Access,
     pub offset: i16,
     pub place: Place,
+    pub scratchpad: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +111,12 @@ pub struct Function {
     pub blocks: Vec<Block>,
     pub(crate) registers: usize,
     pub(crate) local_bytes: u32,
+    /// The most bytes of stack that a call takes for its arguments or results.
+    pub outgoing_bytes: u32,
+    /// Whether it allocates stack as it runs.
+    pub moves_stack: bool,
+    /// Whether it keeps the program's lane mask aside.
+    pub guards_mask: bool,
 }
 
 impl MachineOp {
@@ -89,7 +126,9 @@ impl MachineOp {
             MachineOp::Alu { .. }
             | MachineOp::Custom { .. }
             | MachineOp::Constant(_)
-            | MachineOp::FunctionAddress(_)
+            | MachineOp::Address(..)
+            | MachineOp::CallersStack(_)
+            | MachineOp::Core(CoreOp::ReadIdentity)
             | MachineOp::FrameBase
             | MachineOp::Blend => true,
             MachineOp::Load(memory) => memory.place.is_literal(),
@@ -121,8 +160,19 @@ impl Function {
         self.insts()
             .any(|inst| matches!(inst.kind, MachineOp::Call(_)))
     }
+
+    /// The callee-saved registers that it uses for a purpose of their own.
+    pub fn reserved(&self) -> impl Iterator<Item = Reg> + use<> {
+        let mask = self.guards_mask.then_some(PROGRAM_MASK);
+        mask.into_iter().chain(self.moves_stack.then_some(Reg::FP))
+    }
 }
 
 pub fn is_vector(reg: VReg) -> bool {
     reg.class() == RegClass::Vector
+}
+
+/// Whether it stands for a register that is not allocated.
+pub fn is_fixed(reg: VReg) -> bool {
+    reg == ZERO || reg == STACK
 }

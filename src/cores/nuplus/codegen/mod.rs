@@ -1,24 +1,23 @@
-//! A nu+ code generator for integer C, so that an extension's gain can be measured.
+//! A nu+ code generator.
 //!
-//! LLVM optimises the program with [`options`], [`prepare`] makes the IR fit the core, and [`compile`]
-//! covers it with the custom instructions and makes a memory image. The build without an extension
-//! differs in nothing but the covering.
+//! [`Unit::new`] makes LLVM's optimised IR fit the core, and [`compile`] covers it with the custom
+//! instructions and makes an object. The build without an extension differs in nothing but the covering.
 
 mod alias;
 mod allocate;
 mod balance;
 mod data;
-mod execute;
+mod encode;
 mod expand;
 mod frame;
 mod layout;
 mod legalize;
 mod line;
-mod link;
 mod lower;
 mod mir;
+mod prepare;
 mod reach;
-mod runtime;
+pub(super) mod runtime;
 mod schedule;
 mod tidy;
 
@@ -26,33 +25,16 @@ use rayon::prelude::*;
 
 use super::cost::COST_MODEL;
 use super::isa::Isa;
+use super::tree::Tree;
 use crate::explore::{self, Pattern};
 use crate::extension::Extension;
 use crate::host::{Error, Result};
-use crate::llvm::intrinsics::INTRINSIC_PREFIX;
-use crate::llvm::ir::{Function, Module, Symbol};
-use crate::llvm::{Options, Purpose};
-pub use execute::profile;
-pub(crate) use link::Executable;
+use crate::llvm::intrinsics::{INTRINSIC_PREFIX, LANE_MASK};
+use crate::llvm::ir::{Function, Inst, Module, Symbol};
+use crate::llvm::{Purpose, demangled};
+pub(crate) use encode::Encoded;
+pub(crate) use prepare::Unit;
 use runtime::Runtime;
-
-const INTEGER_CODE_ONLY: &str =
-    "the code generator takes integer C of up to 64 bits, and vectors of it";
-
-const MAKE_IR: &str = "pass the C file, or make the IR with `clang --target=riscv32`";
-
-/// RISC-V stands in for the core: little-endian, with 32-bit registers and nothing narrower.
-/// `char` is signed, as on the machines where most C is tried out.
-const STAND_IN: [&str; 2] = ["--target=riscv32-unknown-elf", "-fsigned-char"];
-const LLVM_FLAGS: [&str; 3] = [
-    // A taken branch costs 8 cycles, so loops of a known length are unrolled further than usual.
-    "-unroll-allow-partial",
-    "-unroll-partial-threshold=300",
-    // The closed form of a 64-bit sum over a loop takes slow products of 65 bits and more.
-    "-replexitval=never",
-];
-/// What LLVM's own back ends do before they select instructions.
-const BACK_END_PASSES: &str = "function(loop(loop-reduce),early-cse,simplifycfg)";
 
 /// The core to compile for.
 #[derive(Clone, Debug)]
@@ -61,15 +43,29 @@ pub(crate) struct Target {
     /// The latency of each custom instruction's unit.
     pub latencies: Vec<u32>,
     pub lanes: usize,
+    pub threads: usize,
+    pub has_fpu: bool,
+    /// What an image expects the core to report, or 0 if it checks nothing.
+    pub signature: u32,
 }
 
 impl Target {
-    /// `latencies` has that of each instruction's unit.
-    pub fn of(extension: &Extension, latencies: Vec<u32>, lanes: usize) -> Target {
+    /// An extension comes with the latency of each instruction's unit.
+    pub fn new(tree: &Tree, customs: Option<(&Extension, Vec<u32>)>) -> Target {
+        let (isa, latencies) = customs
+            .map(|(extension, latencies)| (Isa::of(extension), latencies))
+            .unwrap_or_default();
         Target {
-            isa: Isa::of(extension),
+            signature: if tree.reports_signature() {
+                isa.signature
+            } else {
+                0
+            },
+            isa,
             latencies,
-            lanes,
+            lanes: tree.lanes,
+            threads: tree.threads,
+            has_fpu: tree.has_fpu(),
         }
     }
 
@@ -79,122 +75,53 @@ impl Target {
             .map(|custom| Pattern::new(&custom.graph, custom.built_for, custom.immediate))
             .collect()
     }
-
-    pub fn stock(lanes: usize) -> Target {
-        Target {
-            isa: Isa::default(),
-            latencies: Vec::new(),
-            lanes,
-        }
-    }
 }
 
-/// A construct that cannot be compiled, and its source line or 0.
+/// A construct that cannot be compiled, and where the source has it.
 struct Refusal {
     construct: String,
+    /// 0 if it is not known.
     line: u32,
+    frame: usize,
 }
 
 impl Refusal {
-    fn within(self, function: &Function) -> Error {
-        let line = if self.line == 0 {
-            String::new()
-        } else {
-            format!(", line {}", self.line)
+    fn at(inst: &Inst, construct: String) -> Refusal {
+        Refusal {
+            construct,
+            line: inst.line,
+            frame: inst.frame,
+        }
+    }
+
+    fn within(self, module: &Module, function: &Function) -> Error {
+        let place = match module.frames[self.frame].first() {
+            Some(frame) if self.line > 0 => {
+                let file = frame.file.file_name().unwrap_or_default().display();
+                format!("`{}` at {file}:{}", frame.function, self.line)
+            }
+            _ => format!("`{}`", demangled(&function.name)),
         };
-        Error::new(format!(
-            "cannot compile `{}`{line}: {}",
-            function.name, self.construct
-        ))
-        .help(INTEGER_CODE_ONLY)
+        Error::new(format!("cannot compile {place}: {}", self.construct))
     }
 }
 
-/// How a program is compiled and optimised for `purpose`.
-pub fn options(purpose: Purpose) -> Options {
-    let unrolling = LLVM_FLAGS.iter().flat_map(|flag| ["-mllvm", flag]);
-    let unrolling = unrolling.filter(|_| purpose != Purpose::AsWritten);
-    Options {
-        target: &STAND_IN,
-        optimisation: unrolling.map(String::from).collect(),
-        passes: (purpose == Purpose::ToRun).then_some(BACK_END_PASSES),
-        runtime: (purpose == Purpose::ToRun).then_some(runtime::SOURCE),
-    }
-}
-
-/// Splits the values of a program until they fit the registers, and empties the functions that
-/// `main` does not need.
-pub fn prepare(module: &mut Module, lanes: usize) -> Result<()> {
-    if module.pointer_bits != 32 {
-        return Err(Error::new(format!(
-            "the IR has pointers of {} bits, and nu+ has 32",
-            module.pointer_bits
-        ))
-        .help(MAKE_IR));
-    }
-    let mut globals = module.globals.iter();
-    if globals.any(|global| global.name == "llvm.global_ctors") {
-        return Err(
-            Error::new("the program has a constructor, which would not run")
-                .help("call the function from `main`"),
-        );
-    }
-    let runtime = Runtime::find(module)?;
-    let mut context = legalize::Context {
-        lanes: lanes as u32,
-        runtime: runtime.clone(),
-        aggregates: std::mem::take(&mut module.aggregates),
-        named_parameters: module
-            .functions
-            .iter()
-            .map(|function| function.variadic.then_some(function.params.len()))
-            .collect(),
-    };
-    let needed = reach::reach(module, &runtime, |module, index| {
-        let function = &module.functions[index];
-        if function.variadic && module.foreign_varargs {
-            return Err(Error::new(format!(
-                "`{}` is variadic, and reads its arguments as another target passes them",
-                function.name
-            ))
-            .help(MAKE_IR));
-        }
-        module.functions[index] = legalize::legalize(module, &mut context, function)
-            .map_err(|refusal| refusal.within(function))?;
-        Ok(())
-    });
-    module.aggregates = context.aggregates;
-    let needed: rustc_hash::FxHashSet<Symbol> = needed?.into_iter().collect();
-    for (index, function) in module.functions.iter_mut().enumerate() {
-        if !needed.contains(&Symbol::Function(index)) {
-            function.blocks.clear();
-        }
-        balance::balance(function, &[]);
-    }
-    Ok(())
-}
-
-/// Compiles a prepared module, with the target's custom instructions wherever they gain.
-pub fn compile(module: &Module, target: &Target) -> Result<Executable> {
-    build(module, target, false)
-}
-
-fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> {
+/// Compiles a unit, with the target's custom instructions wherever they gain. If `counted`, each
+/// block gets an instruction that shows how often it runs.
+pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Encoded> {
+    let is_object = unit.purpose == Purpose::Object;
     // Covering may swallow the address arithmetic that shows what a load or store accesses.
-    let objects = alias::accessed_objects(module);
-    let mut module = module.clone();
-    let patterns = target.patterns();
-    explore::replace_uses(&mut module, &patterns, &target.latencies, &COST_MODEL);
-    for function in &mut module.functions {
-        balance::balance(function, &target.latencies);
-    }
-
-    let runtime = Runtime::find(&module)?;
-    let symbols = reach::reach(&mut module, &runtime, |_, _| Ok(()))?;
-    let mut data = data::Data::new(&module, &symbols)?;
+    let objects = alias::accessed_objects(&unit.module, &unit.roots);
+    let module = covered(unit, target);
+    let runtime = Runtime::new(&module);
+    let mut symbols = Vec::from_iter(reach::reach(&module, &runtime, &unit.roots, |_| false));
+    let mask = symbols
+        .extract_if(.., |symbol| module.name_of(*symbol) == LANE_MASK)
+        .next();
+    let mut data = data::Data::new(&module, &symbols, unit.purpose)?;
     let mut lowered = Vec::new();
-    for &symbol in &symbols {
-        if let (Symbol::Function(index), None) = (symbol, data.address(symbol)) {
+    for &symbol in symbols.iter().filter(|&&symbol| module.defines(symbol)) {
+        if let Symbol::Function(index) = symbol {
             let function = &module.functions[index];
             let job = lower::Job {
                 module: &module,
@@ -203,8 +130,11 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
                 function,
                 objects: &objects[index],
                 counted,
+                mask,
+                meets_masks: mask.is_some() || is_object || !unit.objects.is_empty(),
             };
-            let code = lower::lower(&job, &mut data).map_err(|refusal| refusal.within(function))?;
+            let code = lower::lower(&job, &mut data)
+                .map_err(|refusal| refusal.within(&module, function))?;
             lowered.push((index, code));
         }
     }
@@ -218,9 +148,33 @@ fn build(module: &Module, target: &Target, counted: bool) -> Result<Executable> 
                 "cannot allocate the registers of `{name}`: {cause}"
             ))
         })?;
-        let blocks = expand::expand(&function, &allocation, target);
+        let blocks = expand::expand(&function, &allocation, target, is_object);
         Ok((index, layout::lay_out(blocks, &cfg)))
     };
     let functions = lowered.into_par_iter().map(finish).collect::<Result<_>>()?;
-    link::link(&module, &symbols, data, functions)
+    Ok(encode::encode(unit, &module, &symbols, data, functions))
+}
+
+/// The start-up code stays without custom instructions, since it checks that the core has them.
+fn covered(unit: &Unit, target: &Target) -> Module {
+    let mut module = unit.module.clone();
+    let others = (0..module.functions.len()).filter(|index| !unit.measured.contains(index));
+    others
+        .clone()
+        .for_each(|index| module.functions[index].blocks.clear());
+    explore::replace_uses(
+        &mut module,
+        &target.patterns(),
+        &target.latencies,
+        &COST_MODEL,
+    );
+    others.for_each(|index| {
+        module.functions[index]
+            .blocks
+            .clone_from(&unit.module.functions[index].blocks)
+    });
+    for function in &mut module.functions {
+        balance::balance(function, &target.latencies);
+    }
+    module
 }

@@ -1,46 +1,44 @@
-//! The library that every program is linked with.
+//! The functions of the library that the code generator calls of its own accord.
 
 use rustc_hash::FxHashMap;
 
 use crate::dfg::Op;
-use crate::host::{Error, Result};
 use crate::llvm::ir::{Module, Symbol};
-
-pub(crate) const SOURCE: &str = include_str!("runtime.c");
 
 /// The dividers for 32 and for 64 bits.
 pub(crate) const DIVIDERS: [[&str; 4]; 2] = [
     ["__udivsi3", "__divsi3", "__umodsi3", "__modsi3"],
     ["__udivdi3", "__divdi3", "__umoddi3", "__moddi3"],
 ];
+#[rustfmt::skip]
+const OTHERS: [&str; 11] = [
+    "memcpy", "memmove", "memset", "fmodf", "fminf", "fmaxf", "__powisf2",
+    "__floatundisf", "__floatdisf", "__fixunssfdi", "__fixsfdi",
+];
 
-/// The functions that the code generator calls of its own accord.
-#[derive(Clone)]
-pub(crate) struct Runtime {
-    indices: FxHashMap<&'static str, usize>,
+/// The names that must be linked in any case. The function for a floating-point intrinsic is
+/// linked if the intrinsic is used.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    DIVIDERS.into_iter().flatten().chain(OTHERS)
 }
 
+/// Finds functions by name.
+#[derive(Clone)]
+pub(crate) struct Runtime(FxHashMap<String, usize>);
+
 impl Runtime {
-    pub fn find(module: &Module) -> Result<Runtime> {
-        let find = |name: &'static str| {
-            let index = module.functions.iter().position(|each| each.name == name);
-            index.map(|index| (name, index)).ok_or_else(|| {
-                Error::new(format!(
-                    "the program was loaded without the library's `{name}`"
-                ))
-            })
-        };
-        let names = DIVIDERS
-            .into_iter()
-            .flatten()
-            .chain(["memcpy", "memmove", "memset"]);
-        Ok(Runtime {
-            indices: names.map(find).collect::<Result<_>>()?,
-        })
+    pub fn new(module: &Module) -> Runtime {
+        let names = module.functions.iter().map(|each| each.name.clone());
+        Runtime(names.zip(0..).collect())
     }
 
+    pub fn find(&self, name: &str) -> Option<Symbol> {
+        self.0.get(name).copied().map(Symbol::Function)
+    }
+
+    /// One of [`names`].
     pub fn function(&self, name: &str) -> Symbol {
-        Symbol::Function(self.indices[name])
+        self.find(name).expect("it was linked")
     }
 
     pub fn divider(&self, op: Op, bits: u32) -> Symbol {

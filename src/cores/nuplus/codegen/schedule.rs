@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::Target;
 use super::alias::Place;
 use super::line::Line;
-use super::mir::{Function, Inst, MachineOp, ZERO};
+use super::mir::{Function, Inst, MachineOp, is_fixed};
 use super::tidy::carried_values;
 use crate::cores::nuplus::isa::{Instruction, Reg};
 use crate::llvm::cfg::Cfg;
@@ -122,17 +122,18 @@ fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) 
             CUSTOM_DELAY + target.latencies[index] + u32::from(inst.uses.len() > 2),
             None,
         ),
-        MachineOp::Blend
-        | MachineOp::FunctionAddress(_)
-        | MachineOp::Constant(0x1_0000..0xffff_ff00) => (2 * ALU_DELAY, None),
+        MachineOp::Blend | MachineOp::Address(..) | MachineOp::Constant(0x1_0000..0xffff_ff00) => {
+            (2 * ALU_DELAY, None)
+        }
         MachineOp::Arguments | MachineOp::Call(_) => (0, None),
+        MachineOp::Alu { op, .. } => (op.delay(), None),
         _ => (ALU_DELAY, None),
     };
     Node {
         reads: inst
             .uses
             .iter()
-            .filter(|&&reg| reg != ZERO)
+            .filter(|&&reg| !is_fixed(reg))
             .map(|reg| reg.vreg())
             .unique()
             .collect(),
@@ -174,7 +175,7 @@ fn final_node(line: &Line, target: &Target) -> Node {
                 .extend((target.isa.customs[index].inputs() > 2).then_some(staging));
         }
         Instruction::Load { .. } => node.delay = LOAD_DELAY,
-        Instruction::Alu { a, .. } => node.barrier = a == Reg::PC,
+        Instruction::Alu { op, a, .. } => (node.delay, node.barrier) = (op.delay(), a == Reg::PC),
         Instruction::MoveImm { .. } | Instruction::Store { .. } => {}
         _ => node.barrier = true,
     }
@@ -195,7 +196,7 @@ fn live_in(function: &Function, cfg: &Cfg) -> Vec<FxHashSet<usize>> {
         let insts = function.blocks[index].insts.iter();
         for reg in insts
             .flat_map(|inst| &inst.uses)
-            .filter(|&&reg| reg != ZERO)
+            .filter(|&&reg| !is_fixed(reg))
         {
             let mut pending = vec![index];
             while let Some(block) = pending.pop() {

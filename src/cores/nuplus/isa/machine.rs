@@ -333,6 +333,11 @@ impl<'a> Machine<'a> {
         })
     }
 
+    /// Instructions run by all threads, with those of quiet functions.
+    pub(crate) fn steps(&self) -> u64 {
+        self.steps
+    }
+
     pub fn threads(&self) -> &[Thread] {
         &self.threads
     }

@@ -4,34 +4,100 @@ use itertools::Itertools;
 use smallvec::smallvec;
 
 use super::memory::Pointer;
-use super::{Legalizer, Number, Parts, WORD};
+use super::{Legalizer, Number, Parts, WORD, frame};
 use crate::cores::nuplus::codegen::INTRINSIC_PREFIX;
 use crate::dfg::{self, Expand, Op::*};
-use crate::llvm::ir::{Field, Inst, Op, Symbol, Type, Value};
+use crate::llvm::intrinsics::CORE_PREFIX;
+use crate::llvm::ir::{Field, Inst, InstId, Op, Passing, Symbol, Type, Value, Varargs};
 
 impl Legalizer<'_> {
-    pub(super) fn call(&mut self, inst: &Inst) -> Result<Parts, String> {
-        let (callee, arguments) = (self.parts(inst.operands[0])[0], &inst.operands[1..]);
-        let named = match callee.symbol() {
-            Some(Symbol::Function(index)) => self.context.named_parameters[index],
-            _ => None,
-        };
-        let (in_registers, unnamed) =
-            arguments.split_at(named.unwrap_or(usize::MAX).min(arguments.len()));
-        let mut parts = self.all_parts(in_registers);
-        if named.is_some() {
-            // The layout that clang's `va_arg` reads: words, with 64-bit integers aligned.
-            let base = self.stack_buffer(8 * unnamed.len() as u64, 8);
-            let mut offset = 0u64;
-            for &value in unnamed {
-                let (ty, words) = (self.type_of(value), self.parts(value));
-                offset = offset.next_multiple_of(if ty == Type::Int(64) { 8 } else { 4 });
-                self.store(ty, &words, Pointer::new(base, 8).plus(offset))?;
-                offset += 4 * words.len() as u64;
+    pub(super) fn call(&mut self, id: InstId, inst: &Inst) -> Parts {
+        let (callee, site) = (self.parts(inst.operands[0])[0], &self.old.calls[&id]);
+        // Old C may call a variadic function that it has not declared.
+        let named = site.named.or(match callee.symbol() {
+            Some(Symbol::Function(index)) => {
+                let callee = &self.module.functions[index];
+                (callee.variadic && !callee.is_declaration()).then_some(callee.params.len())
             }
-            parts.push(base);
+            _ => None,
+        });
+        let mut parts = Parts::new();
+        for (position, (&value, &passing)) in
+            inst.operands[1..].iter().zip(&site.passings).enumerate()
+        {
+            let is_aligned = self.module.varargs == Varargs::AlignedWords
+                && self.type_of(value) == Type::Int(64);
+            if is_aligned && named.is_some_and(|named| position >= named) && parts.len() % 2 == 1 {
+                parts.push(Value::int(32, 0));
+            }
+            parts.extend(match passing {
+                Passing::AsItIs => self.parts(value),
+                Passing::Extended { signed } => self.as_word(value, signed),
+                Passing::Copied { size, align } => {
+                    let copy = self.stack_buffer(size, align.clamp(4, frame::ALIGNMENT));
+                    let original = self.number(value);
+                    self.block_operation(
+                        "memcpy",
+                        copy,
+                        original,
+                        Value::int(32, size),
+                        align.min(frame::ALIGNMENT),
+                    );
+                    smallvec![copy]
+                }
+            });
         }
-        Ok(self.call_parts(callee, &parts, inst.ty))
+        if named.is_some() {
+            self.new.calls.insert(self.new.insts.len(), site.clone());
+        }
+        self.call_parts(callee, &parts, inst.ty)
+    }
+
+    pub(super) fn as_word(&mut self, value: Value, signed: bool) -> Parts {
+        let number = self.number(value);
+        self.resize(number, number.bits().max(32), signed).parts()
+    }
+
+    /// Takes `bytes` from the stack, until the function returns or restores the stack pointer.
+    pub(super) fn allocate(&mut self, bytes: Number, align: u64) -> Result<Value, String> {
+        if align > frame::ALIGNMENT.into() {
+            return Err(format!(
+                "a variable-length array that is aligned to {align} bytes"
+            ));
+        }
+        let bytes = self.aligned(bytes, frame::ALIGNMENT);
+        Ok(self.push(core("allocate"), WORD, &[bytes.low]))
+    }
+
+    fn aligned(&mut self, x: Number, align: u32) -> Number {
+        let raised = self.with_constant(Add, x, (align - 1).into());
+        self.with_constant(And, raised, align.wrapping_neg().into())
+    }
+
+    /// Reads the next unnamed argument, which lies as `frame::stack_slots` says.
+    fn next_argument(&mut self, ty: Type, list: Pointer) -> Parts {
+        let mut cursor = Number::from_parts(WORD, &[self.load_register(WORD, list)]);
+        if self.module.varargs == Varargs::AlignedWords && ty == Type::Int(64) {
+            cursor = self.aligned(cursor, 8);
+        }
+        let mut parts = Parts::new();
+        for part in self.part_types(ty) {
+            let whole = part
+                .lanes()
+                .map_or(WORD, |lanes| Type::Vector { lanes, bits: 32 });
+            let size = 4 * part.lanes().unwrap_or(1);
+            if whole != WORD {
+                cursor = self.aligned(cursor, size);
+            }
+            let loaded = Number::from_parts(
+                whole,
+                &[self.load_register(whole, Pointer::new(cursor.low, size))],
+            );
+            parts.push(self.resize(loaded, part.bits().unwrap_or(32), false).low);
+            cursor = self.with_constant(Add, cursor, size.into());
+        }
+        self.store_register(cursor.low, list);
+        parts
     }
 
     pub(super) fn call_library(
@@ -67,9 +133,13 @@ impl Legalizer<'_> {
     pub(super) fn intrinsic(&mut self, name: &str, inst: &Inst) -> Result<Parts, String> {
         let list = |base| Pointer::new(base, 4);
         match (name, &inst.operands[..]) {
-            _ if name.starts_with(INTRINSIC_PREFIX) => {
+            ("core clz" | "core ctz", _) => {
+                let op = Op::Arith(if name == "core clz" { Clz } else { Ctz });
+                return Ok(self.elementwise(&Inst { op, ..inst.clone() }));
+            }
+            _ if name.starts_with(INTRINSIC_PREFIX) || name.starts_with(CORE_PREFIX) => {
                 let operands = self.all_parts(&inst.operands);
-                if operands.len() != inst.operands.len() || self.part_types(inst.ty).len() != 1 {
+                if operands.len() != inst.operands.len() || self.part_types(inst.ty).len() > 1 {
                     return Err(format!("`{name}` on values that do not fit a register"));
                 }
                 return Ok(smallvec![self.push(inst.op.clone(), inst.ty, &operands)]);
@@ -77,10 +147,19 @@ impl Legalizer<'_> {
             (
                 "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline",
                 &[to, source, bytes, .., Value::Int { value: align, .. }],
-            ) => self.block_operation(name, [to, source, bytes], align.max(1) as u32),
+            ) => {
+                let (to, source, bytes) =
+                    (self.parts(to)[0], self.number(source), self.parts(bytes)[0]);
+                self.block_operation(name, to, source, bytes, align.max(1) as u32);
+            }
             ("va_start", &[cursor]) => {
                 let cursor = list(self.parts(cursor)[0]);
-                self.store_register(Value::Arg(self.new.params.len() - 1), cursor);
+                let first = self.push(core("arguments"), WORD, &[]);
+                self.store_register(first, cursor);
+            }
+            ("va_arg", &[cursor]) => {
+                let cursor = list(self.parts(cursor)[0]);
+                return Ok(self.next_argument(inst.ty, cursor));
             }
             ("va_copy", &[to, from]) => {
                 let (to, from) = (list(self.parts(to)[0]), list(self.parts(from)[0]));
@@ -92,7 +171,24 @@ impl Legalizer<'_> {
                 return Ok(self.compute(And, &operands).parts());
             }
             ("va_end", _) => {}
-            ("stacksave" | "stackrestore", _) => return Err("a variable-length array".into()),
+            (
+                "alloca",
+                &[
+                    count,
+                    Value::Int { value: size, .. },
+                    Value::Int { value: align, .. },
+                ],
+            ) => {
+                let count = self.number(count);
+                let count = self.resize(count, 32, false);
+                let bytes = self.with_constant(Mul, count, size);
+                return Ok(smallvec![self.allocate(bytes, align)?]);
+            }
+            ("stacksave", _) => return Ok(smallvec![self.push(core("read_stack"), WORD, &[])]),
+            ("stackrestore", &[pointer]) => {
+                let pointer = self.parts(pointer);
+                self.push(core("write_stack"), Type::Void, &pointer);
+            }
             ("trap" | "debugtrap" | "ubsantrap", _) => {
                 _ = self.push(Op::Intrinsic("trap".into()), Type::Void, &[])
             }
@@ -121,9 +217,8 @@ impl Legalizer<'_> {
         Ok(Parts::new())
     }
 
-    fn block_operation(&mut self, name: &str, [to, source, bytes]: [Value; 3], align: u32) {
+    fn block_operation(&mut self, name: &str, to: Value, source: Number, bytes: Value, align: u32) {
         let fills = name.starts_with("memset");
-        let (to, source, bytes) = (self.parts(to)[0], self.number(source), self.parts(bytes)[0]);
         let inlined = match bytes {
             Value::Int { value, .. } if fills => self.fill_inline(to, source, value, align),
             Value::Int { value, .. } => self.copy_inline(to, source.low, value, align),
@@ -175,6 +270,10 @@ impl Legalizer<'_> {
             }
         }
     }
+}
+
+fn core(name: &str) -> Op {
+    Op::Intrinsic(format!("{CORE_PREFIX}{name}"))
 }
 
 /// The operator of an intrinsic such as `vector.reduce.add`.

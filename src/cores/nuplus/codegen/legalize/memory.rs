@@ -15,6 +15,7 @@ pub(super) struct Pointer {
     offset: u64,
     /// The alignment of `base`.
     align: u32,
+    space: u32,
     volatile: bool,
 }
 
@@ -24,12 +25,17 @@ impl Pointer {
             base,
             offset: 0,
             align,
+            space: 0,
             volatile: false,
         }
     }
 
-    pub fn volatile(self, volatile: bool) -> Pointer {
-        Pointer { volatile, ..self }
+    pub fn within(self, space: u32, volatile: bool) -> Pointer {
+        Pointer {
+            space,
+            volatile,
+            ..self
+        }
     }
 
     pub fn plus(self, bytes: u64) -> Pointer {
@@ -59,6 +65,10 @@ impl Legalizer<'_> {
     pub(super) fn load(&mut self, ty: Type, pointer: Pointer) -> Result<Parts, String> {
         if self.is_one_access(ty, pointer) {
             return Ok(smallvec![self.load_register(ty, pointer)]);
+        }
+        if let Some(bitmap) = self.bitmap_type(ty) {
+            let bits = self.load(bitmap, pointer)?;
+            return Ok(smallvec![self.emit(Op::Bitcast, ty, &bits)]);
         }
         if let Type::Int(bits) = ty {
             let mut value = self.constant(ty, 0);
@@ -94,6 +104,9 @@ impl Legalizer<'_> {
     ) -> Result<(), String> {
         if self.is_one_access(ty, pointer) {
             self.store_register(parts[0], pointer);
+        } else if let Some(bitmap) = self.bitmap_type(ty) {
+            let bits = self.emit(Op::Bitcast, bitmap, parts);
+            self.store(bitmap, &[bits], pointer)?;
         } else if let Type::Int(bits) = ty {
             for (offset, width) in pointer.pieces(bits.div_ceil(8).into()) {
                 let piece = self.with_constant(LShr, Number::from_parts(ty, parts), 8 * offset);
@@ -119,14 +132,40 @@ impl Legalizer<'_> {
 
     pub(super) fn load_register(&mut self, ty: Type, pointer: Pointer) -> Value {
         let address = self.address(pointer);
-        let (align, volatile) = (pointer.alignment(), pointer.volatile);
-        self.push(Op::Load { align, volatile }, ty, &[address])
+        let (
+            align,
+            Pointer {
+                space, volatile, ..
+            },
+        ) = (pointer.alignment(), pointer);
+        self.push(
+            Op::Load {
+                align,
+                space,
+                volatile,
+            },
+            ty,
+            &[address],
+        )
     }
 
     pub(super) fn store_register(&mut self, value: Value, pointer: Pointer) {
         let address = self.address(pointer);
-        let (align, volatile) = (pointer.alignment(), pointer.volatile);
-        self.push(Op::Store { align, volatile }, Type::Void, &[value, address]);
+        let (
+            align,
+            Pointer {
+                space, volatile, ..
+            },
+        ) = (pointer.alignment(), pointer);
+        self.push(
+            Op::Store {
+                align,
+                space,
+                volatile,
+            },
+            Type::Void,
+            &[value, address],
+        );
     }
 
     /// A short `memcpy` or `memmove` as loads and stores; `None` for a long one.
@@ -170,6 +209,12 @@ impl Legalizer<'_> {
     fn address(&mut self, pointer: Pointer) -> Value {
         let offset = Value::int(32, pointer.offset);
         self.emit(Op::PtrAdd, WORD, &[pointer.base, offset])
+    }
+
+    /// For a vector of bits in a register, the integer that it is in memory.
+    pub(super) fn bitmap_type(&self, ty: Type) -> Option<Type> {
+        (self.is_vector_register(ty) && ty.bits() == Some(1))
+            .then_some(Type::Int(self.context.lanes))
     }
 
     fn is_one_access(&self, ty: Type, pointer: Pointer) -> bool {

@@ -2,10 +2,12 @@
 //! of such integers with the core's lane count.
 //!
 //! This comes before covering, so that custom instructions serve 64-bit code too. Blocks keep their
-//! numbers. Afterwards only a call has an aggregate type, and a return may have several operands.
+//! numbers. Afterwards only a call has an aggregate type, a return may have several operands, and
+//! only variadic calls have a call site.
 
 mod calls;
 mod emit;
+mod float;
 mod memory;
 mod number;
 mod vector;
@@ -17,7 +19,9 @@ use smallvec::{SmallVec, smallvec};
 use super::{Refusal, Runtime, frame};
 use crate::dfg::{Expand, Op::*};
 use crate::llvm::cfg::Cfg;
-use crate::llvm::ir::{Block, BlockId, Field, Function, Inst, InstId, Module, Op, Type, Value};
+use crate::llvm::ir::{
+    Block, BlockId, Field, Function, Inst, InstId, Module, Op, Passing, Type, Value,
+};
 use memory::Pointer;
 use number::Number;
 
@@ -31,8 +35,6 @@ pub(crate) struct Context {
     pub lanes: u32,
     pub runtime: Runtime,
     pub aggregates: Vec<Vec<Field>>,
-    /// For each variadic function, its number of named parameters.
-    pub named_parameters: Vec<Option<usize>>,
 }
 
 struct Legalizer<'a> {
@@ -65,6 +67,7 @@ pub(crate) fn legalize(
         blocks: old.blocks.iter().map(empty).collect(),
         insts: Vec::new(),
         constants: Vec::new(),
+        calls: FxHashMap::default(),
         ..*old
     };
     let mut legalizer = Legalizer {
@@ -78,10 +81,9 @@ pub(crate) fn legalize(
         block: 0,
         origin: &old.insts[old.blocks[0].insts[0]],
     };
-    legalizer.body(&cfg).map_err(|construct| Refusal {
-        construct,
-        line: legalizer.origin.line,
-    })?;
+    legalizer
+        .body(&cfg)
+        .map_err(|construct| Refusal::at(legalizer.origin, construct))?;
     let mut function = legalizer.new;
     emit::remove_unused(&mut function);
     Ok(function)
@@ -91,8 +93,7 @@ impl Legalizer<'_> {
     /// The error names the construct that cannot be compiled.
     fn body(&mut self, cfg: &Cfg) -> Result<(), String> {
         let old = self.old;
-        // The unnamed arguments of a variadic function arrive in memory, through one more pointer.
-        for &ty in old.params.iter().chain(old.variadic.then_some(&WORD)) {
+        for &ty in &old.params {
             self.check(ty)?;
             let first = self.new.params.len();
             self.new.params.extend(self.part_types(ty));
@@ -104,7 +105,7 @@ impl Legalizer<'_> {
             self.known.clear();
             for &id in &old.blocks[block].insts {
                 self.origin = &old.insts[id];
-                self.results[id] = self.instruction(self.origin)?;
+                self.results[id] = self.instruction(id, self.origin)?;
             }
         }
         for block in 0..old.blocks.len() {
@@ -138,7 +139,7 @@ impl Legalizer<'_> {
         }
     }
 
-    fn instruction(&mut self, inst: &Inst) -> Result<Parts, String> {
+    fn instruction(&mut self, id: InstId, inst: &Inst) -> Result<Parts, String> {
         self.check(inst.ty)?;
         inst.operands
             .iter()
@@ -146,8 +147,9 @@ impl Legalizer<'_> {
         let (ty, operands) = (inst.ty, &inst.operands[..]);
         Ok(match &inst.op {
             Op::Unsupported { name, .. } => return Err(name.clone()),
-            Op::Alloca { .. } if self.block != 0 => {
-                return Err("stack allocation at run time".into());
+            &Op::Alloca { size, align } if self.block != 0 => {
+                let bytes = self.constant(WORD, size);
+                smallvec![self.allocate(bytes, align.into())?]
             }
             &Op::Alloca { size, align } if align > frame::ALIGNMENT => {
                 smallvec![self.overaligned_buffer(size, align)]
@@ -157,15 +159,34 @@ impl Legalizer<'_> {
                 .into_iter()
                 .map(|part| self.push(Op::Phi(Vec::new()), part, &[]))
                 .collect(),
-            Op::Call => self.call(inst)?,
+            Op::Call => self.call(id, inst),
+            Op::Return if let Passing::Extended { signed } = self.old.result_passing => {
+                let result = self.as_word(operands[0], signed);
+                smallvec![self.push(Op::Return, ty, &result)]
+            }
+            Op::Float(_) if self.is_wide(inst) => {
+                return Err(
+                    "a conversion between a float and an integer of more than 64 bits".into(),
+                );
+            }
+            Op::Intrinsic(_) if self.is_float_intrinsic(inst) => self.elementwise(inst),
             Op::Intrinsic(name) if !self.is_wide(inst) => self.intrinsic(name, inst)?,
-            &Op::Load { align, volatile } => {
-                let pointer = Pointer::new(self.parts(operands[0])[0], align).volatile(volatile);
+            &Op::Load {
+                align,
+                volatile,
+                space,
+            } => {
+                let pointer =
+                    Pointer::new(self.parts(operands[0])[0], align).within(space, volatile);
                 self.load(ty, pointer)?
             }
-            &Op::Store { align, volatile } => {
+            &Op::Store {
+                align,
+                volatile,
+                space,
+            } => {
                 let (parts, base) = (self.parts(operands[0]), self.parts(operands[1])[0]);
-                let pointer = Pointer::new(base, align).volatile(volatile);
+                let pointer = Pointer::new(base, align).within(space, volatile);
                 self.store(self.type_of(operands[0]), &parts, pointer)?;
                 Parts::new()
             }

@@ -18,7 +18,8 @@ impl Legalizer<'_> {
         // A vector of bits is a bitmap in a scalar register, which allows only logic.
         let on_bitmaps = matches!(self.type_of(inst.operands[0]), Type::Vector { bits: 1, .. });
         let is_logic = matches!(inst.op, Op::Arith(And | Or | Xor | Select | ZExt | SExt));
-        if fits && (is_logic || !on_bitmaps) {
+        let calls_for_each = inst.ty.lanes().is_some() && self.float_function(inst).is_some();
+        if fits && (is_logic || !on_bitmaps) && !calls_for_each {
             let operands = inst.operands.iter().map(|&value| self.number(value));
             let operands = operands.collect_vec();
             return self.element(inst, &operands).parts();
@@ -42,6 +43,7 @@ impl Legalizer<'_> {
             (Op::Arith(op), Some(bits)) if op.is_cast() => {
                 self.resize(operands[0], bits, op.is_signed())
             }
+            (Op::Float(_) | Op::Intrinsic(_), _) => self.float(inst, operands),
             _ => self.compute(inst.op.clone(), operands),
         }
     }
@@ -87,7 +89,7 @@ impl Legalizer<'_> {
 
     pub(super) fn bitcast(&mut self, value: Value, ty: Type) -> Parts {
         let source = self.type_of(value);
-        if self.is_vector_register(source) && ty == Type::Int(self.context.lanes) {
+        if self.bitmap_type(source) == Some(ty) || self.bitmap_type(ty) == Some(source) {
             let bitmap = self.parts(value);
             return smallvec![self.emit(Op::Bitcast, ty, &bitmap)];
         }

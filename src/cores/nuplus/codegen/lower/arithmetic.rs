@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::builder::{Src, mirror};
-use super::idioms::instruction_for;
+use super::idioms::{float_instruction, instruction_for};
 use super::{Fill, Lowering, is_bitmap, wanted_fill};
 use crate::cores::nuplus::isa::AluOp;
 use crate::dfg::{self, Expand, Op::*, Width};
@@ -35,6 +35,8 @@ impl Lowering<'_> {
         };
         let result = match inst.op {
             Op::PtrAdd => code.apply(Add, &operands),
+            Op::Float(op) if operands.len() == 1 => code.unary(float_instruction(op), x),
+            Op::Float(op) => code.binary(float_instruction(op), x, y),
             Op::MulHigh { signed: true } => code.binary(AluOp::MulHighSigned, x, y),
             Op::MulHigh { signed: false } => code.binary(AluOp::MulHighUnsigned, x, y),
             // A set bit just above the value stops the count. It is cheaper to load than a mask.
@@ -45,7 +47,7 @@ impl Lowering<'_> {
             Arith(op) if instruction_for(op).is_some() => {
                 code.widened(op, bits as Width, &operands)
             }
-            Arith(op) if op.is_division() => self.divide(op, x, y, bits)?,
+            Arith(op) if op.is_division() => self.divide(op, x, y, bits),
             Arith(op) if let Some(order) = Op::order_of(op) => {
                 code.extreme(comparison(&order), x, y)
             }
@@ -180,14 +182,14 @@ impl Lowering<'_> {
         Some(self.code.apply(op, &[kept, change]))
     }
 
-    fn divide(&mut self, op: dfg::Op, x: Src, y: Src, bits: u32) -> Result<Src, String> {
+    fn divide(&mut self, op: dfg::Op, x: Src, y: Src, bits: u32) -> Src {
         if let Some(divisor @ 1..) = y.constant() {
             let quotient = self.code.divide(x, divisor, op.is_signed(), bits);
             if matches!(op, UDiv | SDiv) {
-                return Ok(quotient);
+                return quotient;
             }
             let multiple = self.code.binary(AluOp::MulLow, quotient, y);
-            return Ok(self.code.binary(AluOp::Sub, x, multiple));
+            return self.code.binary(AluOp::Sub, x, multiple);
         }
         let helper = Value::Address {
             symbol: self.job.runtime.divider(op, 32),
@@ -202,14 +204,14 @@ impl Lowering<'_> {
         for lane in 0..lanes {
             let arguments =
                 [x, y].map(|operand| (self.code.binary(AluOp::GetLane, operand, lane), false));
-            let element = Src::Reg(self.call_with(helper, &arguments, &[Type::Int(32)])?[0]);
+            let element = Src::Reg(self.call_with(helper, &arguments, false, &[Type::Int(32)])[0]);
             result = if lane == 0 {
                 element
             } else {
                 self.code.blend((1 << lane).into(), element, result)
             };
         }
-        Ok(result)
+        result
     }
 
     fn shuffle(&mut self, picks: &[Option<u32>], left: Src, right: Src) -> Src {

@@ -4,7 +4,7 @@ use regalloc2::{RegClass, VReg};
 
 use crate::cores::nuplus::codegen::alias::Place;
 use crate::cores::nuplus::codegen::mir::{
-    Block, Function, Inst, MachineOp, Memory, ZERO, is_vector,
+    Block, Function, Inst, MachineOp, Memory, STACK, ZERO, is_vector,
 };
 use crate::cores::nuplus::isa::{Access, AluOp, fits_immediate};
 
@@ -53,8 +53,8 @@ impl Builder {
     pub fn new(blocks: usize) -> Builder {
         let function = Function {
             blocks: vec![Block::default(); blocks],
-            registers: ZERO.vreg() + 1,
-            local_bytes: 0,
+            registers: STACK.vreg() + 1,
+            ..Function::default()
         };
         Builder { function, block: 0 }
     }
@@ -157,7 +157,7 @@ impl Builder {
             _ => {}
         }
         let vector = (a.is_vector() || b.is_vector()) && !op.gives_scalar();
-        let immediate = b.immediate();
+        let immediate = b.immediate().filter(|_| !op.is_float());
         let mut uses = vec![self.register(a)];
         if immediate.is_none() {
             uses.push(self.register(b));
@@ -197,6 +197,7 @@ impl Builder {
             access,
             offset: (offset - anchor) as i16,
             place,
+            scratchpad: false,
         };
         (self.register(base), memory)
     }

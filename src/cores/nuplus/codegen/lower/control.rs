@@ -1,17 +1,13 @@
-//! Branches, switches, phis and calls.
+//! Branches, switches and phis.
 
 use itertools::Itertools;
-use regalloc2::VReg;
 
-use super::builder::{Address, Src};
+use super::builder::Src;
 use super::{Fill, Lowering, in_vector_register};
-use crate::cores::nuplus::codegen::alias::{Objects, Place};
-use crate::cores::nuplus::codegen::data::EXTRA_ARGUMENTS;
-use crate::cores::nuplus::codegen::frame::ARGUMENT_REGISTERS;
 use crate::cores::nuplus::codegen::mir::MachineOp;
-use crate::cores::nuplus::isa::{Access, AluOp};
+use crate::cores::nuplus::isa::AluOp;
 use crate::dfg::Op::{Eq, Ne, Xor};
-use crate::llvm::ir::{BlockId, Inst, Op, Symbol, Type, Value};
+use crate::llvm::ir::{BlockId, Inst, Op, Value};
 
 /// A jump table needs this many cases, and one for every [`TABLE_SPARSENESS`] entries.
 const FEWEST_TABLE_CASES: usize = 5;
@@ -31,7 +27,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn terminator(&mut self, inst: &Inst, block: BlockId) -> Result<(), String> {
+    pub(super) fn terminator(&mut self, inst: &Inst, block: BlockId) {
         match &inst.op {
             &Op::Jump(target) => self.jump(block, target),
             &Op::Branch { then, otherwise } => {
@@ -51,17 +47,12 @@ impl Lowering<'_> {
                     .collect_vec();
                 self.switch(block, value, &cases, *default);
             }
-            Op::Return => {
-                let results = self.outgoing(&inst.operands);
-                let uses = self.send(&results)?;
-                self.code.push(MachineOp::Return, &[], &uses);
-            }
+            Op::Return => self.return_values(&inst.operands),
             _ => {
                 self.code.push(MachineOp::Trap, &[], &[]);
                 self.code.push(MachineOp::Return, &[], &[]);
             }
         }
-        Ok(())
     }
 
     /// A register to test, and whether the condition holds when it is zero.
@@ -146,99 +137,5 @@ impl Lowering<'_> {
         self.code.block = edges[0];
         taken(self);
         self.code.block = edges[1];
-    }
-
-    pub(super) fn call(&mut self, inst: &Inst) -> Result<(Src, Fill), String> {
-        let results = match inst.ty {
-            Type::Void => Vec::new(),
-            Type::Aggregate(index) => self.job.module.aggregates[index]
-                .iter()
-                .map(|field| field.ty)
-                .collect(),
-            ty => vec![ty],
-        };
-        let arguments = self.outgoing(&inst.operands[1..]);
-        self.returned = self.call_with(inst.operands[0], &arguments, &results)?;
-        let result = self.returned.first().map_or(0.into(), |&reg| Src::Reg(reg));
-        Ok((result, Fill::ANY))
-    }
-
-    /// Each argument comes with whether it belongs in a vector register.
-    pub(super) fn call_with(
-        &mut self,
-        callee: Value,
-        arguments: &[(Src, bool)],
-        results: &[Type],
-    ) -> Result<Vec<VReg>, String> {
-        let mut uses = self.send(arguments)?;
-        let function = match callee {
-            Value::Address {
-                symbol: symbol @ Symbol::Function(index),
-                offset: 0,
-            } if self.data.address(symbol).is_none() => Some(index),
-            _ => {
-                let address = self.any(callee);
-                uses.push(self.code.register(address));
-                None
-            }
-        };
-        self.receive(MachineOp::Call(function), results, &uses)
-    }
-
-    fn outgoing(&mut self, values: &[Value]) -> Vec<(Src, bool)> {
-        values
-            .iter()
-            .map(|&value| (self.any(value), in_vector_register(self.type_of(value))))
-            .collect()
-    }
-
-    /// Returns the values that travel in registers, and stores the rest. The receiver loads those
-    /// before it does anything else, so one area serves all calls.
-    fn send(&mut self, values: &[(Src, bool)]) -> Result<Vec<VReg>, String> {
-        let (direct, extra) = values.split_at(values.len().min(ARGUMENT_REGISTERS));
-        for (position, &(value, vector)) in extra.iter().enumerate() {
-            let value = self.code.register(value);
-            let slot = self.extra_slot(position, vector)?;
-            self.code.store(value, slot);
-        }
-        Ok(direct
-            .iter()
-            .map(|&(value, vector)| self.code.passed(value, vector))
-            .collect())
-    }
-
-    /// Adds the instruction that defines values which were sent, and returns them.
-    pub(super) fn receive(
-        &mut self,
-        kind: MachineOp,
-        types: &[Type],
-        uses: &[VReg],
-    ) -> Result<Vec<VReg>, String> {
-        let (direct, extra) = types.split_at(types.len().min(ARGUMENT_REGISTERS));
-        let mut values = direct
-            .iter()
-            .map(|&ty| self.code.fresh(in_vector_register(ty)))
-            .collect_vec();
-        self.code.push(kind, &values, uses);
-        for (position, &ty) in extra.iter().enumerate() {
-            let slot = self.extra_slot(position, in_vector_register(ty))?;
-            values.push(self.code.load(slot));
-        }
-        Ok(values)
-    }
-
-    fn extra_slot(&mut self, position: usize, vector: bool) -> Result<Address, String> {
-        let address = EXTRA_ARGUMENTS.start + 4 * position as u32;
-        if vector {
-            return Err(format!(
-                "a vector after {ARGUMENT_REGISTERS} words of arguments"
-            ));
-        }
-        if !EXTRA_ARGUMENTS.contains(&address) {
-            let most = ARGUMENT_REGISTERS + position;
-            return Err(format!("more than {most} words of arguments"));
-        }
-        let place = Place::fixed(Objects::ANY_VARIABLE, address.into(), 4);
-        Ok(self.code.address(address.into(), 0, Access::Word, place))
     }
 }

@@ -3,6 +3,7 @@
 use super::builder::{Builder, Src};
 use crate::cores::nuplus::isa::AluOp::{self, *};
 use crate::dfg::{Expand, Op, Width};
+use crate::llvm::ir::FloatOp;
 
 /// The core's instruction for an operator on words, if it has one.
 pub(crate) fn instruction_for(op: Op) -> Option<AluOp> {
@@ -26,6 +27,18 @@ pub(crate) fn instruction_for(op: Op) -> Option<AluOp> {
         Op::Ctz => Ctz,
         _ => return None,
     })
+}
+
+/// Takes only the operations that legalising leaves.
+pub(crate) fn float_instruction(op: FloatOp) -> AluOp {
+    match op {
+        FloatOp::Add => FAdd,
+        FloatOp::Sub => FSub,
+        FloatOp::Mul => FMul,
+        FloatOp::Div => FDiv,
+        FloatOp::FromInt { .. } => IntToFloat,
+        _ => unreachable!("integer code has replaced it"),
+    }
 }
 
 impl Expand for Builder {

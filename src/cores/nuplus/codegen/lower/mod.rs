@@ -5,6 +5,8 @@
 
 mod arithmetic;
 mod builder;
+mod builtins;
+mod calls;
 mod control;
 mod custom;
 mod idioms;
@@ -12,15 +14,18 @@ mod idioms;
 use regalloc2::VReg;
 
 use super::alias::{Objects, Place};
-use super::data::{Data, MEMORY_BYTES};
-use super::frame::FRAME_BIAS;
-use super::mir::{self, MachineOp};
+use super::data::Data;
+use super::frame::{FRAME_BIAS, PROGRAM_MASK};
+use super::mir::{self, CoreOp, MachineOp};
 use super::{INTRINSIC_PREFIX, Refusal, Runtime, Target};
+use crate::cores::nuplus::image::MEMORY_BYTES;
 use crate::cores::nuplus::isa::{Access, AluOp};
 use crate::dfg::Op::{Add, SExt};
 use crate::llvm::cfg::Cfg;
+use crate::llvm::intrinsics::CORE_PREFIX;
 use crate::llvm::ir::{Function, Inst, InstId, Module, Op, Symbol, Type, Value};
 use builder::{Address, Builder, Src};
+pub(super) use idioms::float_instruction;
 
 /// What the bits of a register above a narrow value hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +54,10 @@ pub(crate) struct Job<'a> {
     pub objects: &'a [Objects],
     /// Whether each block gets a [`MachineOp::Count`].
     pub counted: bool,
+    /// The variable that stands for the lane mask, if the program uses it.
+    pub mask: Option<Symbol>,
+    /// Whether a function may be called with some lanes disabled.
+    pub meets_masks: bool,
 }
 
 struct Lowering<'a> {
@@ -85,21 +94,31 @@ pub(crate) fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal
         facts: vec![Facts::default(); function.insts.len()],
         returned: Vec::new(),
     };
-    lowering
-        .survey()
-        .map_err(|construct| Refusal { construct, line: 0 })?;
+    lowering.survey().map_err(|construct| Refusal {
+        construct,
+        line: 0,
+        frame: 0,
+    })?;
     for &block in &cfg.order {
         lowering.code.block = block;
         if job.counted {
             lowering.code.push(MachineOp::Count(block), &[], &[]);
         }
-        for (id, &Inst { line, .. }) in function.block_insts(block) {
+        for (id, inst) in function.block_insts(block) {
             lowering
                 .instruction(id, block)
-                .map_err(|construct| Refusal { construct, line })?;
+                .map_err(|construct| Refusal::at(inst, construct))?;
         }
     }
-    Ok(lowering.code.function)
+    let mut code = lowering.code.function;
+    let needs_lanes = |inst: &mir::Inst| {
+        matches!(
+            inst.kind,
+            MachineOp::Core(CoreOp::Read(PROGRAM_MASK) | CoreOp::Write(PROGRAM_MASK))
+        ) || inst.defs.iter().copied().any(mir::is_vector)
+    };
+    code.guards_mask = job.meets_masks && code.insts().any(needs_lanes);
+    Ok(code)
 }
 
 impl<'a> Lowering<'a> {
@@ -111,8 +130,12 @@ impl<'a> Lowering<'a> {
             for &id in &block.insts {
                 let inst = &function.insts[id];
                 self.facts[id].block = index;
-                if let Op::Alloca { size, align } = inst.op {
-                    locals.push((size, align, id));
+                match &inst.op {
+                    &Op::Alloca { size, align } => locals.push((size, align, id)),
+                    Op::Intrinsic(name) if name == "core allocate" => {
+                        self.code.function.moves_stack = true
+                    }
+                    _ => {}
                 }
                 for (position, &operand) in inst.operands.iter().enumerate() {
                     let Value::Inst(operand) = operand else {
@@ -139,7 +162,7 @@ impl<'a> Lowering<'a> {
             }
         }
         self.code.function.local_bytes = end as u32;
-        self.arguments = self.receive(MachineOp::Arguments, &function.params, &[])?;
+        self.receive_arguments();
         self.declare_phis();
         Ok(())
     }
@@ -149,26 +172,46 @@ impl<'a> Lowering<'a> {
         self.values[id] = match &inst.op {
             Op::Phi(_) | Op::Alloca { .. } => return Ok(()),
             Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Return | Op::Unreachable => {
-                return self.terminator(inst, block);
+                self.terminator(inst, block);
+                return Ok(());
             }
             Op::Intrinsic(name) if let Some(name) = name.strip_prefix(INTRINSIC_PREFIX) => {
                 self.intrinsic(name, inst)?
+            }
+            Op::Intrinsic(name) if let Some(name) = name.strip_prefix(CORE_PREFIX) => {
+                self.builtin(name, inst)?
+            }
+            Op::Load { .. } | Op::Store { .. }
+                if self.is_mask(inst.operands[inst.operands.len() - 1]) =>
+            {
+                let (op, sources) = match inst.operands[..] {
+                    [value, _] => (
+                        CoreOp::Write(PROGRAM_MASK),
+                        &[self.filled(value, Fill::ZEROS)][..],
+                    ),
+                    _ => (CoreOp::Read(PROGRAM_MASK), &[][..]),
+                };
+                (self.core_op(op, inst.ty, sources), Fill::ANY)
             }
             Op::Intrinsic(_) => {
                 self.code.push(MachineOp::Trap, &[], &[]);
                 return Ok(());
             }
             &Op::Custom(index) => self.custom(index, inst)?,
-            Op::Call => self.call(inst)?,
+            Op::Call => self.call(id, inst),
             &Op::ExtractValue(index) => (Src::Reg(self.returned[index]), Fill::ANY),
-            &Op::Load { volatile, .. } => {
+            &Op::Load {
+                volatile, space, ..
+            } => {
                 let signed = self.preferred_fill(id).sign;
                 let access = access(inst.ty, signed);
-                let address = self.address(id, inst.operands[0], access, volatile);
+                let address = self.address(id, inst.operands[0], access, (volatile, space));
                 let fill = if signed { Fill::SIGN } else { Fill::ZEROS };
                 (Src::Reg(self.code.load(address)), fill)
             }
-            &Op::Store { volatile, .. } => {
+            &Op::Store {
+                volatile, space, ..
+            } => {
                 let access = access(self.type_of(inst.operands[0]), false);
                 let value = self.any(inst.operands[0]);
                 let value = if access == Access::Vector {
@@ -176,7 +219,7 @@ impl<'a> Lowering<'a> {
                 } else {
                     self.code.register(value)
                 };
-                let address = self.address(id, inst.operands[1], access, volatile);
+                let address = self.address(id, inst.operands[1], access, (volatile, space));
                 self.code.store(value, address);
                 return Ok(());
             }
@@ -185,7 +228,19 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn address(&mut self, id: InstId, address: Value, access: Access, volatile: bool) -> Address {
+    fn is_mask(&self, address: Value) -> bool {
+        self.job
+            .mask
+            .is_some_and(|symbol| address == Value::Address { symbol, offset: 0 })
+    }
+
+    fn address(
+        &mut self,
+        id: InstId,
+        address: Value,
+        access: Access,
+        (volatile, space): (bool, u32),
+    ) -> Address {
         let (mut base, mut offset) = (address, 0);
         let mut in_register = None;
         while let Value::Inst(step) = base
@@ -200,10 +255,7 @@ impl<'a> Lowering<'a> {
             (base, offset) = (operands[0], offset + distance);
         }
         let (pointer, distance) = in_register.unwrap_or((base, offset));
-        let (pointer, distance) = match self.local(pointer) {
-            Some(start) => (self.frame_base(), start + distance),
-            None => (self.any(pointer), distance),
-        };
+        let (pointer, distance) = self.split(pointer, distance);
         if let Value::Address {
             symbol,
             offset: start,
@@ -219,7 +271,30 @@ impl<'a> Lowering<'a> {
             bytes,
             volatile,
         };
-        self.code.address(pointer, distance, access, place)
+        let (base, memory) = self.code.address(pointer, distance, access, place);
+        let scratchpad = space != 0;
+        (
+            base,
+            mir::Memory {
+                scratchpad,
+                ..memory
+            },
+        )
+    }
+
+    /// `pointer + distance` as a base that accesses nearby share, and the distance from that.
+    fn split(&mut self, pointer: Value, distance: i64) -> (Src, i64) {
+        match pointer {
+            _ if let Some(start) = self.local(pointer) => (self.frame_base(), start + distance),
+            Value::Address { symbol, offset } if self.data.address(symbol).is_none() => {
+                let (distance, offset) = (offset + distance, (offset + distance + 256) & !511);
+                (
+                    self.any(Value::Address { symbol, offset }),
+                    distance - offset,
+                )
+            }
+            _ => (self.any(pointer), distance),
+        }
     }
 
     fn local(&self, value: Value) -> Option<i64> {
@@ -283,17 +358,14 @@ impl<'a> Lowering<'a> {
             Value::Arg(index) => Src::Reg(self.arguments[index]),
             Value::Int { .. } => word(value).into(),
             Value::Undef(_) => 0.into(),
-            Value::Address { symbol, offset } => {
-                let start = match (self.data.address(symbol), symbol) {
-                    (None, Symbol::Function(index)) => Src::Reg(self.code.define(
-                        MachineOp::FunctionAddress(index),
-                        false,
-                        &[],
-                    )),
-                    (address, _) => address.unwrap_or(0).into(),
-                };
-                self.code.binary(AluOp::Add, start, offset as u32)
-            }
+            Value::Address { symbol, offset } => match self.data.address(symbol) {
+                Some(start) => start.wrapping_add(offset as u32).into(),
+                None => Src::Reg(self.code.define(
+                    MachineOp::Address(symbol, offset as i32),
+                    false,
+                    &[],
+                )),
+            },
             Value::Constant(index) => {
                 let elements = &self.job.function.constants[index].elements;
                 if bits == 1 {
@@ -326,9 +398,10 @@ impl<'a> Lowering<'a> {
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             return lanes[0].into();
         }
-        let start = self.data.literal(lanes).into();
+        let literal = self.data.literal(lanes);
+        let (start, distance) = self.split(literal, 0);
         let place = Place::fixed(Objects::LITERALS, 0, 0);
-        let address = self.code.address(start, 0, Access::Vector, place);
+        let address = self.code.address(start, distance, Access::Vector, place);
         Src::Reg(self.code.load(address))
     }
 

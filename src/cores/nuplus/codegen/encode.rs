@@ -1,0 +1,245 @@
+//! Turns the lines of all functions, and the data, into an object.
+
+use rustc_hash::FxHashMap;
+
+use super::Unit;
+use super::data::{Data, boot_symbol, boot_symbols};
+use super::expand::{call_through, load_address};
+use super::frame::SCRATCH;
+use super::line::{Line, Link};
+use crate::cores::nuplus::isa::{Half, Instruction, fits_jump};
+use crate::cores::nuplus::object::{Contents, Field, Object, ObjectSymbol, Relocation, Section};
+use crate::llvm::Purpose;
+use crate::llvm::ir::{Init, Linkage, Module, Symbol, Value};
+
+/// A function's index in the module, and its blocks in order.
+pub(super) type Code = (usize, Vec<(usize, Vec<Line>)>);
+
+pub(crate) struct Encoded {
+    /// Its last section is the code.
+    pub object: Object,
+    /// The function, the block of the IR and the offset in the code of each count.
+    pub counters: Vec<(usize, usize, u32)>,
+}
+
+pub(super) fn encode(
+    unit: &Unit,
+    module: &Module,
+    symbols: &[Symbol],
+    data: Data,
+    mut functions: Vec<Code>,
+) -> Encoded {
+    lengthen(&mut functions, unit);
+    let Data {
+        mut sections,
+        mut places,
+        origin,
+        ..
+    } = data;
+    let mut text = Section::new(".text", Contents::Code);
+    // Cache lines then divide the code in the same way, whatever lies before it.
+    text.align = 64;
+    let (mut blocks, mut sizes) = (FxHashMap::default(), FxHashMap::default());
+    for (index, code) in &functions {
+        places.insert(
+            Symbol::Function(*index),
+            (sections.len(), text.bytes.len() as u32),
+        );
+        sizes.insert(*index, bytes_of(code) as u32);
+        for (block, lines) in code {
+            blocks.insert((*index, *block), text.reserve(4 * lines.len() as u32, 4));
+        }
+    }
+
+    let numbers: FxHashMap<Symbol, usize> =
+        symbols.iter().copied().chain([origin]).zip(0..).collect();
+    let named = |name: &str, linkage, place, size| ObjectSymbol {
+        name: name.into(),
+        linkage,
+        place,
+        size,
+    };
+    let entry = |&symbol: &Symbol| {
+        let size = match symbol {
+            Symbol::Function(index) => sizes.get(&index).copied().unwrap_or(0),
+            Symbol::Global(index) => module.globals[index].size as u32,
+        };
+        let place = places
+            .get(&symbol)
+            .copied()
+            .filter(|_| module.defines(symbol));
+        named(
+            module.name_of(symbol),
+            module.linkage_of(symbol),
+            place,
+            size,
+        )
+    };
+    let mut table: Vec<_> = symbols.iter().map(entry).collect();
+    let code_start = table.len() + 1;
+    table.extend(
+        [(".Lconstants", 0), (".Lcode", sections.len())]
+            .map(|(name, section)| named(name, Linkage::Local, Some((section, 0)), 0)),
+    );
+    for (name, linkage, value) in &module.aliases {
+        if let Value::Address { symbol, offset } = value
+            && let Some(&(section, start)) = places.get(symbol)
+        {
+            table.push(named(
+                name,
+                *linkage,
+                Some((section, start + *offset as u32)),
+                0,
+            ));
+        }
+    }
+    if unit.purpose == Purpose::Image {
+        table.extend(
+            boot_symbols()
+                .map(|(name, address)| named(name, Linkage::Global, Some((0, address)), 0)),
+        );
+    }
+
+    for &symbol in symbols {
+        if let Symbol::Global(index) = symbol
+            && let Init::Data { relocations, .. } = &module.globals[index].init
+        {
+            let (section, start) = places[&symbol];
+            sections[section]
+                .relocations
+                .extend(relocations.iter().map(|pointer| Relocation {
+                    at: start + pointer.at as u32,
+                    field: Field::Word,
+                    symbol: numbers[&pointer.symbol],
+                    addend: pointer.offset as i32,
+                }));
+        }
+    }
+    let mut counters = Vec::new();
+    let lines = functions.iter().flat_map(|(index, code)| {
+        code.iter()
+            .flat_map(|(_, lines)| lines)
+            .map(|line| (*index, line))
+    });
+    for (at, (function, line)) in (0..).step_by(4).zip(lines) {
+        let (field, mut word) = (field_of(line.instruction), line.instruction.encode());
+        let mut refer = |symbol, addend| {
+            text.relocations.push(Relocation {
+                at,
+                field,
+                symbol,
+                addend,
+            })
+        };
+        match line.link {
+            Some(Link::Block(block)) if field == Field::Distance => {
+                word = field.fill(word, at, blocks[&(function, block)])
+            }
+            Some(Link::Block(block)) => refer(code_start, blocks[&(function, block)] as i32),
+            Some(Link::Symbol(symbol, offset)) => refer(numbers[&symbol], offset),
+            Some(Link::Count(block)) => counters.push((function, block, at)),
+            Some(Link::Trap) => word = 0,
+            Some(Link::Fence) | None => {}
+        }
+        if field == Field::Word && matches!(line.link, Some(Link::Block(_))) {
+            word = 0;
+        }
+        text.bytes[at as usize..][..4].copy_from_slice(&word.to_le_bytes());
+    }
+    sections.push(text);
+    let object = Object {
+        name: "the sources".into(),
+        sections,
+        symbols: table,
+    };
+    Encoded { object, counters }
+}
+
+fn field_of(instruction: Instruction) -> Field {
+    match instruction {
+        Instruction::Branch { .. } | Instruction::Jump { .. } | Instruction::Call { .. } => {
+            Field::Distance
+        }
+        Instruction::MoveImm {
+            half: Half::High, ..
+        } => Field::HighHalf,
+        Instruction::MoveImm { .. } => Field::LowHalf,
+        _ => Field::Word,
+    }
+}
+
+/// Replaces the calls and jumps that may not reach.
+fn lengthen(functions: &mut [Code], unit: &Unit) {
+    let sections = unit.objects.iter().flat_map(|object| &object.sections);
+    let others = sections
+        .filter(|each| each.contents == Contents::Code)
+        .map(|each| each.bytes.len() as i64 + i64::from(each.align));
+    let all_are_near = fits_jump(
+        functions
+            .iter()
+            .map(|code| bytes_of(&code.1))
+            .chain(others)
+            .sum(),
+    );
+    let module = &unit.module;
+    // The data lies between the code and the boot code.
+    let is_near = |symbol| all_are_near && boot_symbol(module.name_of(symbol)).is_none();
+    let lengthened = |line: &Line| match (line.instruction, line.link) {
+        (Instruction::Call { .. }, Some(link @ Link::Symbol(symbol, _))) if !is_near(symbol) => {
+            [load_address(SCRATCH, link), call_through(SCRATCH)].concat()
+        }
+        _ => vec![*line],
+    };
+    for (_, blocks) in functions {
+        for (_, lines) in &mut *blocks {
+            *lines = lines.iter().flat_map(lengthened).collect();
+        }
+        if !fits_jump(bytes_of(blocks)) {
+            lengthen_far_jumps(blocks);
+        }
+    }
+}
+
+fn bytes_of(blocks: &[(usize, Vec<Line>)]) -> i64 {
+    blocks.iter().map(|(_, lines)| 4 * lines.len() as i64).sum()
+}
+
+/// Distances are taken as if every jump grew, so one pass is enough.
+fn lengthen_far_jumps(blocks: &mut [(usize, Vec<Line>)]) {
+    let most_bytes = |line: &Line| 4 * long_jump(line).map_or(1, |lines| lines.len() as i64);
+    let (mut starts, mut end) = (FxHashMap::default(), 0);
+    for (block, lines) in &*blocks {
+        starts.insert(*block, end);
+        end += lines.iter().map(most_bytes).sum::<i64>();
+    }
+    for (block, lines) in blocks {
+        let mut address = starts[block];
+        for line in std::mem::take(lines) {
+            let is_far =
+                matches!(line.link, Some(Link::Block(next)) if !fits_jump(starts[&next] - address));
+            match long_jump(&line) {
+                Some(long) if is_far => lines.extend(long),
+                _ => lines.push(line),
+            }
+            address += most_bytes(&line);
+        }
+    }
+}
+
+/// What stands for a jump or branch to a block at any distance.
+fn long_jump(line: &Line) -> Option<Vec<Line>> {
+    let mut lines = Vec::from(load_address(SCRATCH, line.link?));
+    lines.push(Line::new(Instruction::JumpTo { target: SCRATCH }));
+    let mut skip = line.instruction;
+    match &mut skip {
+        Instruction::Jump { .. } => {}
+        Instruction::Branch {
+            if_zero, offset, ..
+        } => {
+            (*if_zero, *offset) = (!*if_zero, 4 + 4 * lines.len() as i32);
+            lines.insert(0, Line::new(skip));
+        }
+        _ => return None,
+    }
+    Some(lines)
+}

@@ -1,0 +1,354 @@
+//! Finds what is needed of a linked program, and makes that fit the core.
+
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::data::boot_symbol;
+use super::reach::{needs, reach};
+use super::runtime::Runtime;
+use super::{Refusal, Target, balance, legalize};
+use crate::cores::nuplus::image::{CONSTRUCTORS, ENTRY, EXIT, FLUSH_FILES};
+use crate::cores::nuplus::isa::{Instruction, control};
+use crate::cores::nuplus::library;
+use crate::cores::nuplus::object::{Contents, Object};
+use crate::host::{Error, Problems, Result};
+use crate::llvm::intrinsics::LANE_MASK;
+use crate::llvm::ir::{Init, Inst, Linkage, Module, Op, Relocation, Symbol, Type, Value, Varargs};
+use crate::llvm::{MAKE_IR, Purpose, demangled};
+
+/// A program whose values all fit the registers. The functions that it does not need are empty.
+pub(crate) struct Unit {
+    pub module: Module,
+    pub purpose: Purpose,
+    /// The user's object files, for an image.
+    pub objects: Vec<Object>,
+    /// What is needed in any case.
+    pub(super) roots: Vec<Symbol>,
+    /// The functions of the program proper: not those that only start it, print or read.
+    pub measured: FxHashSet<usize>,
+    /// Whether it registers functions to run at its end.
+    pub calls_exit: bool,
+}
+
+impl Unit {
+    pub fn new(
+        mut module: Module,
+        purpose: Purpose,
+        objects: Vec<Object>,
+        target: &Target,
+    ) -> Result<Unit> {
+        let runtime = Runtime::new(&module);
+        list_constructors(&mut module);
+        let mut own = match purpose {
+            Purpose::Object => exports(&mut module, &runtime),
+            _ => entries(&mut module, &objects)?,
+        };
+        let holds_constructors =
+            |&index: &usize| module.globals[index].section.starts_with(CONSTRUCTORS);
+        own.extend(
+            (0..module.globals.len())
+                .filter(holds_constructors)
+                .map(Symbol::Global),
+        );
+
+        let mut search = Search::new(&mut module, &runtime, target);
+        let mut roots = own.clone();
+        search.add(&mut module, &roots);
+        let uses = |search: &Search, module: &Module, is_it: fn(&str) -> bool| {
+            search
+                .found
+                .iter()
+                .any(|&each| module.is_library(each) && is_it(module.name_of(each)))
+        };
+        let calls_exit = uses(&search, &module, |name| name.ends_with("atexit"));
+        if purpose == Purpose::Image {
+            let prints = uses(&search, &module, |name| name == library::FILE_TABLE);
+            let hooks = [(ENTRY, true), (EXIT, calls_exit), (FLUSH_FILES, prints)];
+            roots.extend(
+                hooks
+                    .iter()
+                    .filter(|hook| hook.1)
+                    .map(|hook| runtime.function(hook.0)),
+            );
+            search.add(&mut module, &roots);
+            search.check_definitions(&module, &objects);
+        }
+        module.aggregates = search.context.aggregates;
+        search.problems.into_result()?;
+        for (index, function) in module.functions.iter_mut().enumerate() {
+            if !search.found.contains(&Symbol::Function(index)) {
+                function.blocks.clear();
+            }
+            balance::balance(function, &[]);
+        }
+        let is_quiet = |symbol| is_quiet(&module, symbol);
+        let measured = reach(&module, &runtime, &own, is_quiet)
+            .into_iter()
+            .filter_map(|symbol| match symbol {
+                Symbol::Function(index) if !is_quiet(symbol) => Some(index),
+                _ => None,
+            });
+        Ok(Unit {
+            measured: measured.collect(),
+            module,
+            purpose,
+            objects,
+            roots,
+            calls_exit,
+        })
+    }
+
+    /// The names of the functions whose instructions are not counted.
+    pub fn quiet_functions(&self) -> impl Iterator<Item = &str> {
+        let quiet = self
+            .module
+            .symbols()
+            .filter(|&symbol| is_quiet(&self.module, symbol));
+        quiet.map(|symbol| self.module.name_of(symbol))
+    }
+
+    /// Whether the program asks which thread runs it. Of an object file, that is only known roughly.
+    pub fn is_threaded(&self) -> bool {
+        let asks = |inst: &Inst| {
+            let index = inst.operands.first().and_then(|index| index.signed());
+            matches!(&inst.op, Op::Intrinsic(name) if name == "core read_control")
+                && index.is_none_or(|index| {
+                    [control::THREAD_ID, control::GLOBAL_ID].contains(&(index as u32))
+                })
+        };
+        let own = self.module.functions.iter().filter(|each| !each.is_library);
+        let sections = self.objects.iter().flat_map(|object| &object.sections);
+        let code = sections.filter(|section| section.contents == Contents::Code);
+        let mut words = code.flat_map(|section| section.bytes.as_chunks().0);
+        own.flat_map(|function| function.body())
+            .any(|(_, inst)| asks(inst))
+            || words.any(|&word| {
+                matches!(
+                    Instruction::decode(u32::from_le_bytes(word)),
+                    Some(Instruction::ReadControl { .. })
+                )
+            })
+    }
+}
+
+fn is_quiet(module: &Module, symbol: Symbol) -> bool {
+    module.is_library(symbol) && module.defines(symbol) && library::is_quiet(module.name_of(symbol))
+}
+
+/// Turns LLVM's table of constructors and their priorities into a list of pointers.
+fn list_constructors(module: &mut Module) {
+    const ENTRY_BYTES: u64 = 12;
+    let Some(table) = module
+        .globals
+        .iter_mut()
+        .find(|each| each.name == "llvm.global_ctors")
+    else {
+        return;
+    };
+    if let Init::Data { bytes, relocations } = &mut table.init {
+        let priority = |pointer: &Relocation| {
+            let entry = bytes
+                .get(pointer.at as usize - 4..)
+                .and_then(<[u8]>::first_chunk);
+            entry.map_or(0, |&word| u32::from_le_bytes(word))
+        };
+        relocations.retain(|pointer| pointer.at % ENTRY_BYTES == 4);
+        relocations.sort_by_key(priority);
+        relocations
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(pointer, nth)| pointer.at = 4 * nth);
+        bytes.clear();
+        (table.size, table.linkage) = (4 * relocations.len() as u64, Linkage::Local);
+        table.section = if relocations.is_empty() {
+            ""
+        } else {
+            CONSTRUCTORS
+        }
+        .into();
+    }
+}
+
+/// What an object file offers. Of the library, it keeps only what has no state, since each object
+/// gets a copy.
+fn exports(module: &mut Module, runtime: &Runtime) -> Vec<Symbol> {
+    let has_state = |symbol: Symbol| match symbol {
+        _ if !module.defines(symbol) => true,
+        Symbol::Global(index) => !module.globals[index].constant,
+        Symbol::Function(_) => false,
+    };
+    let is_shared = |&symbol: &Symbol| {
+        module.is_library(symbol)
+            && reach(module, runtime, &[symbol], has_state)
+                .into_iter()
+                .any(has_state)
+    };
+    for symbol in module.symbols().filter(is_shared).collect_vec() {
+        module.leave_undefined(symbol);
+    }
+    let is_offered = |&symbol: &Symbol| {
+        module.defines(symbol)
+            && !module.is_library(symbol)
+            && module.linkage_of(symbol) != Linkage::Local
+    };
+    let aliased = module.aliases.iter().filter_map(|alias| alias.2.symbol());
+    module.symbols().filter(is_offered).chain(aliased).collect()
+}
+
+/// `main`, and what the user's object files need. Their definitions replace weak ones.
+fn entries(module: &mut Module, objects: &[Object]) -> Result<Vec<Symbol>> {
+    let definitions = || objects.iter().flat_map(|object| object.shared(true));
+    let strong: FxHashSet<_> = definitions()
+        .filter(|each| each.linkage == Linkage::Global)
+        .map(|each| &each.name[..])
+        .collect();
+    let needed: FxHashSet<_> = objects
+        .iter()
+        .flat_map(|object| object.shared(false))
+        .map(|each| &each.name[..])
+        .collect();
+    let mut entries = Vec::from_iter(module.main().map(Symbol::Function));
+    if entries.is_empty() && !strong.contains("main") {
+        return Err(Error::new("the program has no `main`")
+            .help("add an `int main(void)` that calls the code and returns a checksum"));
+    }
+    for symbol in module.symbols() {
+        let (name, linkage) = (module.name_of(symbol), module.linkage_of(symbol));
+        if linkage == Linkage::Weak && strong.contains(name) {
+            module.leave_undefined(symbol);
+        } else if linkage != Linkage::Local && needed.contains(name) {
+            entries.push(symbol);
+        }
+    }
+    let aliases = module
+        .aliases
+        .iter()
+        .filter(|alias| needed.contains(&alias.0[..]));
+    entries.extend(aliases.filter_map(|alias| alias.2.symbol()));
+    if let Some(main) = module.main().map(|index| &mut module.functions[index]) {
+        if ![Type::Void, Type::Int(32)].contains(&main.result) {
+            return Err(Error::new("`main` does not return `int`"));
+        }
+        let returns = main
+            .insts
+            .iter_mut()
+            .filter(|inst| inst.op == Op::Return && inst.operands.is_empty());
+        returns.for_each(|inst| inst.operands.push(Value::int(32, 0)));
+    }
+    Ok(entries)
+}
+
+/// Legalises each function as it is found, since that may add calls to the library.
+struct Search {
+    context: legalize::Context,
+    has_fpu: bool,
+    found: IndexSet<Symbol>,
+    /// For each symbol that is not defined, the first that uses it.
+    undefined: IndexMap<Symbol, Symbol>,
+    problems: Problems,
+}
+
+impl Search {
+    fn new(module: &mut Module, runtime: &Runtime, target: &Target) -> Search {
+        Search {
+            context: legalize::Context {
+                lanes: target.lanes as u32,
+                runtime: runtime.clone(),
+                aggregates: std::mem::take(&mut module.aggregates),
+            },
+            has_fpu: target.has_fpu,
+            found: IndexSet::new(),
+            undefined: IndexMap::new(),
+            problems: Problems::default(),
+        }
+    }
+
+    fn add(&mut self, module: &mut Module, roots: &[Symbol]) {
+        let mut searched = self.found.len();
+        self.found.extend(roots);
+        while let Some(&symbol) = self.found.get_index(searched) {
+            searched += 1;
+            let outcome = self.visit(module, symbol);
+            self.problems.check(outcome);
+            for needed in needs(module, &self.context.runtime, symbol) {
+                if self.found.insert(needed) && !module.defines(needed) {
+                    self.undefined.insert(needed, symbol);
+                }
+            }
+        }
+    }
+
+    fn visit(&mut self, module: &mut Module, symbol: Symbol) -> Result<()> {
+        let name = || demangled(module.name_of(symbol));
+        match symbol {
+            Symbol::Global(index) if let Init::Unsupported(what) = &module.globals[index].init => {
+                Err(Error::new(format!(
+                    "cannot compile `{}`, which holds {what}",
+                    name()
+                )))
+            }
+            Symbol::Function(index) if module.defines(symbol) => {
+                let function = &module.functions[index];
+                if function.variadic && module.varargs == Varargs::Foreign && !function.is_library {
+                    let message = format!(
+                        "`{}` is variadic, and reads its arguments as another target passes them",
+                        name()
+                    );
+                    return Err(Error::new(message).help(MAKE_IR));
+                }
+                let legal = legalize::legalize(module, &mut self.context, function);
+                let legal = legal.map_err(|refusal| refusal.within(module, function))?;
+                let float = legal
+                    .body()
+                    .find(|(_, inst)| matches!(inst.op, Op::Float(_)));
+                if let Some((_, inst)) = float.filter(|_| !self.has_fpu) {
+                    // One such error says it all.
+                    self.has_fpu = true;
+                    let refusal =
+                        Refusal::at(inst, "floating point, on a core that has no FPU".into());
+                    return Err(refusal
+                        .within(module, function)
+                        .help("enable the FPU in the core's defines, or compute with integers"));
+                }
+                module.functions[index] = legal;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Names all that nothing defines.
+    fn check_definitions(&mut self, module: &Module, objects: &[Object]) {
+        let offered = objects
+            .iter()
+            .flat_map(|object| object.shared(true))
+            .map(|each| &each.name[..]);
+        let own = module
+            .symbols()
+            .filter(|&each| module.defines(each) && module.linkage_of(each) != Linkage::Local);
+        let aliases = module.aliases.iter().map(|alias| &alias.0[..]);
+        let defined: FxHashSet<&str> = offered
+            .chain(own.map(|each| module.name_of(each)))
+            .chain(aliases)
+            .collect();
+        let ours = self.undefined.iter().map(|(&symbol, &user)| {
+            let user = format!("`{}`", demangled(module.name_of(user)));
+            (module.name_of(symbol), module.linkage_of(symbol), user)
+        });
+        let theirs = objects.iter().flat_map(|object| {
+            object
+                .shared(false)
+                .map(|each| (&each.name[..], each.linkage, object.name.clone()))
+        });
+        for (name, linkage, user) in ours.chain(theirs).unique_by(|each| each.0) {
+            let is_known =
+                defined.contains(name) || boot_symbol(name).is_some() || name == LANE_MASK;
+            if !is_known && linkage != Linkage::Weak {
+                let message = format!("{user} uses `{}`, which is not defined", demangled(name));
+                self.problems
+                    .push(Error::new(message).help("pass the file that defines it"));
+            }
+        }
+    }
+}

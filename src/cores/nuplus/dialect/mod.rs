@@ -1,0 +1,108 @@
+//! The C and C++ of the nu+ toolchain, as flags and headers for a stock clang.
+
+use std::path::Path;
+
+use super::image::START_UP;
+use super::library;
+use crate::llvm::{BackEnd, Input, Language, Options, Purpose};
+
+const HEADERS: [(&str, &str); 2] = [
+    ("__npu_builtins.h", include_str!("builtins.h")),
+    ("stdint.h", include_str!("stdint.h")),
+];
+
+/// Clang has no rules of its own for calls on SPARC, as it has none on nu+. So for little-endian
+/// SPARC it passes structs, vectors and unnamed arguments just as the nu+ compiler does.
+#[rustfmt::skip]
+const FRONT_END: [&str; 9] = [
+    "--target=sparcel-unknown-elf", "-U__sparc__", "-U__sparc", "-Usparc", "-U__sparcv8", "-U__sparcv8__",
+    "-Xclang", "-mdouble=32", "-D__NAPLESPU__",
+];
+/// For IR that leaves misoforge, and beside IR that the user made. `char` is signed on nu+.
+const RISCV: [&str; 2] = ["--target=riscv32-unknown-elf", "-fsigned-char"];
+#[rustfmt::skip]
+const FOR_CODE_GENERATOR: [&str; 10] = [
+    "-Xclang", "-mdouble=32", "-fno-math-errno", "-ffp-contract=off", "-fregister-global-dtors-with-atexit",
+    // Newer LLVMs have intrinsics with two results for these.
+    "-fno-builtin-frexp", "-fno-builtin-frexpf", "-fno-builtin-modf", "-fno-builtin-modff", "-fno-builtin-sincosf",
+];
+const UNROLLING: [&str; 3] = [
+    // A taken branch costs 8 cycles, so loops of a known length are unrolled further than usual.
+    "-unroll-allow-partial",
+    "-unroll-partial-threshold=300",
+    // The closed form of a 64-bit sum over a loop takes slow products of 65 bits and more.
+    "-replexitval=never",
+];
+/// What LLVM's own back ends do before they select instructions.
+const BACK_END_PASSES: &str = "function(loop(loop-reduce),early-cse,simplifycfg)";
+
+/// How `input` is compiled for `purpose`. `wanted` is what must come from the library in any case.
+pub(crate) fn options(
+    input: &Input,
+    purpose: Purpose,
+    threads: usize,
+    wanted: Vec<String>,
+) -> Options {
+    let is_ours = matches!(purpose, Purpose::Image | Purpose::Object);
+    let has_ir = input.files_in(Language::Ir).next().is_some();
+    let front_end = if is_ours && !has_ir {
+        &FRONT_END[..]
+    } else {
+        &RISCV
+    };
+    let mut dialect = owned(&[front_end, if is_ours { &FOR_CODE_GENERATOR } else { &[] }]);
+    dialect.extend((purpose == Purpose::Object).then(|| "-D__NPU_HAS_SCRATCHPAD".into()));
+    // What the Makefiles of nu+ kernels define.
+    for (name, value) in [
+        ("NPU_ACCELERATOR", 1),
+        ("CORE_NUMB", 1),
+        ("THREAD_NUMB", threads),
+    ] {
+        if defined(input, name).is_none() {
+            dialect.push(format!("-D{name}={value}"));
+        }
+    }
+    let unrolling = UNROLLING.iter().flat_map(|flag| ["-mllvm", flag]);
+    let unrolling: Vec<_> = unrolling
+        .filter(|_| purpose != Purpose::AsWritten)
+        .collect();
+    Options {
+        dialect,
+        headers: &HEADERS,
+        optimisation: owned(&[&RISCV, &unrolling]),
+        back_end: is_ours.then(|| BackEnd {
+            passes: BACK_END_PASSES,
+            library: [library::SOURCES, library::HEADERS, &[("start.c", START_UP)]].concat(),
+            // Or clang would turn the loop inside `memset` into a call to `memset`.
+            library_flags: owned(&[&FRONT_END, &FOR_CODE_GENERATOR, &["-ffreestanding"]]),
+            wanted,
+        }),
+    }
+}
+
+/// The value that the user's flags give to a macro.
+pub(crate) fn defined<'a>(input: &'a Input, name: &str) -> Option<&'a str> {
+    input.clang_args.iter().rev().find_map(|flag| {
+        let rest = flag.strip_prefix("-D")?.strip_prefix(name)?;
+        rest.strip_prefix('=').or(rest.is_empty().then_some("1"))
+    })
+}
+
+/// `input` without the flags that only make sense to another compiler: the machine, and the
+/// folder of the stock headers, whose `__scratchpad` clang would ignore in silence.
+pub(crate) fn without_foreign_flags(mut input: Input) -> Input {
+    let is_stock_folder = |folder: &str| {
+        let header = std::fs::read_to_string(Path::new(folder).join("stdint.h"));
+        header.is_ok_and(|text| text.contains("__scratchpad"))
+    };
+    input.clang_args.retain(|flag| {
+        let machine = ["--target=", "-march=", "-mabi=", "-mcpu="];
+        !machine.iter().any(|start| flag.starts_with(start))
+            && !flag.strip_prefix("-I").is_some_and(is_stock_folder)
+    });
+    input
+}
+
+fn owned(lists: &[&[&str]]) -> Vec<String> {
+    lists.concat().into_iter().map(String::from).collect()
+}

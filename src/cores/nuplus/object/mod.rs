@@ -1,0 +1,105 @@
+//! Machine code and data that are not linked yet: sections, symbols and relocations.
+
+mod elf;
+
+use crate::llvm::ir::Linkage;
+
+/// The section of the variables in the scratchpad.
+pub(crate) const SCRATCHPAD: &str = "scratchpad";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Object {
+    /// For messages.
+    pub name: String,
+    pub sections: Vec<Section>,
+    pub symbols: Vec<ObjectSymbol>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub name: String,
+    pub contents: Contents,
+    pub align: u32,
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Code,
+    Data,
+    Constants,
+    Zeros,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ObjectSymbol {
+    /// Empty for one that stands for a place in a section.
+    pub name: String,
+    pub linkage: Linkage,
+    /// The section and the offset in it; `None` if it is defined elsewhere.
+    pub place: Option<(usize, u32)>,
+    pub size: u32,
+}
+
+/// The word at offset `at` refers to `symbol + addend`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub at: u32,
+    pub field: Field,
+    pub symbol: usize,
+    pub addend: i32,
+}
+
+/// Where in a word an address goes. The discriminant is the type of the ELF relocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    Word = 1,
+    /// Of a jump or a call.
+    Distance = 2,
+    /// Of a move-immediate.
+    HighHalf = 6,
+    LowHalf = 7,
+}
+
+impl Field {
+    /// `word`, which lies at `address`, made to refer to `target`.
+    pub fn fill(self, word: u32, address: u32, target: u32) -> u32 {
+        let (value, mask) = match self {
+            Field::Word => (target, u32::MAX),
+            Field::Distance => (target.wrapping_sub(address), 0x3_ffff),
+            Field::HighHalf => (target >> 16 << 2, 0x3_fffc),
+            Field::LowHalf => (target << 2, 0x3_fffc),
+        };
+        word & !mask | value & mask
+    }
+}
+
+impl Section {
+    pub fn new(name: &str, contents: Contents) -> Section {
+        Section {
+            name: name.into(),
+            contents,
+            align: 4,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+        }
+    }
+
+    /// Makes room for `size` bytes at the end, and gives their offset.
+    pub fn reserve(&mut self, size: u32, align: u32) -> u32 {
+        let offset = (self.bytes.len() as u32).next_multiple_of(align.max(1));
+        self.bytes.resize((offset + size) as usize, 0);
+        self.align = self.align.max(align);
+        offset
+    }
+}
+
+impl Object {
+    /// The symbols that other objects see, or that this one needs from them.
+    pub fn shared(&self, defined: bool) -> impl Iterator<Item = &ObjectSymbol> {
+        let symbols = self.symbols.iter();
+        symbols
+            .filter(move |each| each.linkage != Linkage::Local && each.place.is_some() == defined)
+    }
+}

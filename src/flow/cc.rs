@@ -1,0 +1,103 @@
+//! `cc`: a program, or a part of one, compiled for a core with an extension.
+
+use std::path::{Path, PathBuf};
+
+use super::generate::{Generated, Options, generate};
+use crate::extension::Config;
+use crate::host::{self, Error, Result};
+use crate::llvm::{Input, Purpose};
+use crate::sim::Usage;
+
+/// How far to go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Product {
+    /// What the preprocessor prints.
+    Preprocessed,
+    /// The optimised LLVM IR.
+    Ir,
+    Object,
+    Image,
+}
+
+pub(crate) struct Compiler<'a> {
+    config: &'a Config,
+    generated: Generated,
+}
+
+/// Nothing is written yet.
+#[derive(Default)]
+pub(crate) struct Compiled {
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    pub usage: Vec<Usage>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(config: &'a Config, core: Option<PathBuf>) -> Result<Self> {
+        let options = Options {
+            core,
+            ..Options::default()
+        };
+        let generated = generate(config, &options)?;
+        Ok(Compiler { config, generated })
+    }
+
+    pub fn compile(&self, input: &Input, product: Product, output: &Path) -> Result<Compiled> {
+        let (core, input) = (
+            &self.generated.core,
+            self.generated.with_header(input, true),
+        );
+        let single = |content| Compiled {
+            files: vec![(output.into(), content)],
+            usage: Vec::new(),
+        };
+        let purpose = match product {
+            Product::Preprocessed => return core.preprocess(&input).map(single),
+            Product::Ir => return Ok(single(core.load(&input, Purpose::Object)?.text().into())),
+            Product::Object => Purpose::Object,
+            Product::Image => Purpose::Image,
+        };
+        let program = core.prepare(core.load(&input, purpose)?.module(), &input, purpose)?;
+        let (files, usage) = core.compile(&program, self.generated.customs())?;
+        let named = |(suffix, content): (&str, _)| {
+            let mut name = output.file_stem().unwrap_or_default().to_owned();
+            name.push(format!("{suffix}.hex"));
+            (
+                if suffix.is_empty() {
+                    output.into()
+                } else {
+                    output.with_file_name(name)
+                },
+                content,
+            )
+        };
+        Ok(Compiled {
+            files: files.into_iter().map(named).collect(),
+            usage,
+        })
+    }
+
+    /// Writes all files, unless one is among the `sources` or is the config.
+    pub fn write(&self, files: &[(PathBuf, Vec<u8>)], sources: &[PathBuf]) -> Result<()> {
+        for (output, _) in files {
+            refuse_overwriting(self.config, sources, output)?;
+        }
+        files
+            .iter()
+            .try_for_each(|(path, content)| host::write_file(path, content))
+    }
+}
+
+pub(super) fn refuse_overwriting(
+    config: &Config,
+    sources: &[PathBuf],
+    output: &Path,
+) -> Result<()> {
+    let sources = sources.iter().map(AsRef::as_ref);
+    for file in sources.chain([Path::new(config.source.name())]) {
+        if host::resolve(file)? == host::resolve(output)? {
+            return Err(Error::new(format!("{} is an input too", output.display()))
+                .help("choose another name with -o"));
+        }
+    }
+    Ok(())
+}

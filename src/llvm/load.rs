@@ -1,0 +1,200 @@
+//! From the user's files to one optimised program.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::api::Api;
+use super::clang::Clang;
+use super::input::{BackEnd, Input, Language, Options};
+use super::{Installation, Program, crash};
+use crate::host::{Error, Problems, Result, cache_dir, digest, read_limited, write_file};
+
+/// The largest `.ll` or `.bc` file, in bytes.
+const MAX_FILE: u64 = 256 << 20;
+
+type Bitcode = Result<Vec<u8>>;
+
+struct Loader<'a> {
+    api: &'static Api,
+    clang: Clang,
+    options: &'a Options,
+    /// For the user's sources.
+    flags: Vec<String>,
+}
+
+impl Program {
+    /// Compiles or reads each file, and links them.
+    pub(crate) fn load(input: &Input, options: &Options) -> Result<Program> {
+        if options.back_end.is_none() && !input.has_source() {
+            let contents = input.files.iter().map(|file| read_ir(file)).collect();
+            return link(&Installation::get()?.api, &input.files, contents);
+        }
+        let loader = Loader::new(input, options)?;
+        match &options.back_end {
+            Some(back_end) => loader.as_a_whole(input, back_end),
+            None => loader.file_by_file(&input.files),
+        }
+    }
+}
+
+/// What clang's preprocessor prints for the sources, one after another.
+pub(crate) fn preprocess(input: &Input, options: &Options) -> Result<Vec<u8>> {
+    let Loader { clang, flags, .. } = Loader::new(input, options)?;
+    let each = |file: &PathBuf| clang.preprocess(file, Language::of(file)?, &flags);
+    Ok(input
+        .files
+        .iter()
+        .map(each)
+        .collect::<Result<Vec<_>>>()?
+        .concat())
+}
+
+impl<'a> Loader<'a> {
+    fn new(input: &Input, options: &'a Options) -> Result<Self> {
+        let installation = Installation::get()?;
+        let mut headers = input.headers.clone();
+        headers.extend(
+            options
+                .headers
+                .iter()
+                .map(|&(name, text)| (name.into(), text.into())),
+        );
+        let clang = Clang::new(installation, &headers)?;
+        let flags = [
+            &included(&clang, options),
+            &options.dialect[..],
+            &input.clang_args,
+        ]
+        .concat();
+        Ok(Loader {
+            api: &installation.api,
+            clang,
+            options,
+            flags,
+        })
+    }
+
+    fn file_by_file(&self, files: &[PathBuf]) -> Result<Program> {
+        let optimised = |file: &PathBuf| match Language::of(file)? {
+            language @ (Language::C | Language::Cpp) => {
+                let bitcode = self.clang.translate(file, language, &self.flags)?;
+                let mut program = link(self.api, std::slice::from_ref(file), vec![Ok(bitcode)])?;
+                program.keep_statics_as_data();
+                let flags = [&self.options.optimisation[..], &self.flags].concat();
+                self.clang.optimise(&program.bitcode(), &flags)
+            }
+            _ => read_ir(file),
+        };
+        link(self.api, files, files.par_iter().map(optimised).collect())
+    }
+
+    /// The files are linked before the optimiser runs, so that it inlines across them.
+    fn as_a_whole(&self, input: &Input, back_end: &BackEnd) -> Result<Program> {
+        let mut files = input.files.clone();
+        files.retain(|file| !Language::of(file).is_ok_and(|own| own == Language::Object));
+        let translated = |file: &PathBuf| match Language::of(file)? {
+            Language::Ir => read_ir(file),
+            language => self.clang.translate(file, language, &self.flags),
+        };
+        let (contents, library) = rayon::join(
+            || files.par_iter().map(translated).collect(),
+            || self.library(back_end),
+        );
+        let (mut program, mut varargs) = (Program::empty(self.api), Default::default());
+        if !files.is_empty() {
+            program = link(self.api, &files, contents)?;
+            varargs = program.varargs()?;
+            program.keep_statics_as_data();
+            program.mask_vector_assignments();
+            program = self.optimised(program, &input.clang_args)?;
+            program.run_passes(back_end.passes)?;
+        }
+        program.link_library(&library?, &back_end.wanted, varargs)?;
+        Ok(program)
+    }
+
+    fn optimised(&self, mut program: Program, flags: &[String]) -> Result<Program> {
+        program.stand_in_riscv()?;
+        let flags = [&self.options.optimisation[..], flags].concat();
+        let optimised = self.clang.optimise(&program.bitcode(), &flags);
+        link(self.api, &["the optimised program".into()], vec![optimised])
+    }
+
+    /// Compiles the library, or takes what an earlier run made of it.
+    fn library(&self, back_end: &BackEnd) -> Bitcode {
+        let BackEnd {
+            library,
+            library_flags,
+            ..
+        } = back_end;
+        let settings = (
+            library_flags,
+            &self.options.optimisation,
+            self.clang.version(),
+        );
+        let texts = library
+            .iter()
+            .chain(self.options.headers)
+            .map(|(_, text)| digest(text.as_bytes()));
+        let recipe = format!(
+            "{settings:?}{}{}",
+            texts.collect::<String>(),
+            env!("CARGO_PKG_VERSION")
+        );
+        let name = format!("library-{}.bc", digest(recipe.as_bytes()));
+        let cached = cache_dir().ok().map(|folder| folder.join(name));
+        if let Some(bitcode) = cached.as_ref().and_then(|file| std::fs::read(file).ok()) {
+            return Ok(bitcode);
+        }
+        let mut files = Vec::new();
+        for (name, text) in library {
+            let file = self.clang.header("..").join(name);
+            write_file(&file, text.as_bytes())?;
+            files.extend(Language::of(&file).is_ok().then_some(file));
+        }
+        let flags = [&included(&self.clang, self.options)[..], library_flags].concat();
+        let compiled = |file: &PathBuf| {
+            let translated = self.clang.translate(file, Language::C, &flags);
+            let program = link(self.api, std::slice::from_ref(file), vec![translated])?;
+            Ok(self.optimised(program, &[])?.bitcode())
+        };
+        let bitcode = link(self.api, &files, files.par_iter().map(compiled).collect())?.bitcode();
+        // Without a cache that can be written, the next run is only slower.
+        let _ = cached.map(|file| write_file(&file, &bitcode));
+        Ok(bitcode)
+    }
+}
+
+/// The flags that include the first header of the dialect.
+fn included(clang: &Clang, options: &Options) -> Vec<String> {
+    let first = options.headers.iter().take(1);
+    let paths = first.map(|(name, _)| clang.header(name).to_string_lossy().into_owned());
+    paths.flat_map(|path| ["-include".into(), path]).collect()
+}
+
+fn link(api: &'static Api, files: &[PathBuf], contents: Vec<Bitcode>) -> Result<Program> {
+    if files.is_empty() {
+        return Err(Error::new("there is no file to read"));
+    }
+    let mut program = Program::new(api);
+    let mut problems = Problems::default();
+    for (file, content) in files.iter().zip(contents) {
+        let name = file.display().to_string();
+        let damaged = Error::new(format!("{name} is damaged: LLVM crashed while reading it"));
+        let add = |bytes: Vec<u8>| crash::guarded(&damaged, || program.add(&bytes, &name));
+        problems.check(content.and_then(add));
+    }
+    problems.into_result().map(|()| program)
+}
+
+fn read_ir(file: &Path) -> Bitcode {
+    if Language::of(file)? != Language::Ir {
+        let message = format!(
+            "{} is machine code, which cannot be searched",
+            file.display()
+        );
+        return Err(Error::new(message).help("pass its source"));
+    }
+    read_limited(file, MAX_FILE)
+}

@@ -1,0 +1,219 @@
+//! `cc`: object files, images, and the check that an image makes of its core.
+
+use itertools::Itertools;
+use misoforge::cores::nuplus::isa::{Isa, Machine, Shape};
+
+use crate::common::{Run, Sandbox, config_of, repository};
+use crate::hosted::run_natively;
+use crate::{quoted, sandbox};
+
+const PART: &str = "static const short table[4] = {1, 2, 3, 4};
+    int zeros[1000], *pointer = &zeros[2];
+    int elsewhere(int);
+    unsigned fold(unsigned x, unsigned y) { return elsewhere((x ^ x >> 27) / y + table[x & 3]); }";
+
+/// What `llvm-readobj` prints, with single spaces.
+fn read_back(sandbox: &Sandbox, arguments: &[&str]) -> String {
+    let run = Run::of(sandbox.command("llvm-readobj-14").args(arguments)).succeeds();
+    assert_eq!(run.stderr, "");
+    run.stdout.split_whitespace().join(" ")
+}
+
+fn bytes_of(digits: &str) -> Vec<u8> {
+    let pairs = (0..digits.len()).step_by(2);
+    pairs
+        .map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap())
+        .collect()
+}
+
+#[test]
+fn llvm_reads_the_sections_symbols_and_relocations_of_an_object() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "part.c",
+        format!("#include <stdint.h>\n__scratchpad int pad[4];\n{PART}"),
+    );
+    let report = sandbox
+        .run("cc x.toml -O3 --target=naplespu -c part.c --json")
+        .succeeds()
+        .json();
+    assert_eq!(report["uses"], 1);
+    let header = read_back(&sandbox, &["--file-headers", "part.o"]);
+    for fact in [
+        "Class: 32-bit",
+        "LittleEndian",
+        "Type: Relocatable",
+        "Machine: 0x2694",
+    ] {
+        assert!(header.contains(fact), "{fact}: {header}");
+    }
+    let symbols = read_back(&sandbox, &["--symbols", "part.o"]);
+    for (name, facts) in [
+        (
+            "fold",
+            ["Binding: Global", "Type: Function", "Section: .text"],
+        ),
+        ("zeros", ["Size: 4000", "Type: Object", "Section: .bss"]),
+        ("pointer", ["Binding: Global", "Size: 4", "Section: .data"]),
+        ("table", ["Binding: Local", "Size: 8", "Section: .rodata"]),
+        (
+            "pad",
+            ["Binding: Global", "Size: 16", "Section: scratchpad"],
+        ),
+        (
+            "elsewhere",
+            ["Binding: Global", "Type: None", "Section: Undefined"],
+        ),
+        (
+            "__udivsi3",
+            ["Binding: Weak", "Type: Function", "Section: .text"],
+        ),
+    ] {
+        let entry = symbols
+            .split("Symbol {")
+            .find(|entry| entry.contains(&format!("Name: {name} ")));
+        assert!(
+            facts.iter().all(|fact| entry.unwrap().contains(fact)),
+            "{entry:?}"
+        );
+    }
+    let relocations = read_back(&sandbox, &["--relocations", "--expand-relocs", "part.o"]);
+    for (kind, symbol) in [(1, "zeros"), (2, "elsewhere"), (6, "table"), (7, "table")] {
+        assert!(
+            relocations.contains(&format!("({kind}) Symbol: {symbol} ")),
+            "{relocations}"
+        );
+    }
+    assert!(relocations.contains("Addend: 0x8"), "{relocations}");
+}
+
+#[test]
+fn objects_run_as_their_sources_do() {
+    for name in ["stack.c", "classes.cpp", "printing.c"] {
+        let (sandbox, source) = (sandbox(), format!("tests/codegen/hosted/{name}"));
+        let native = run_natively(&sandbox, &source, &[]);
+        sandbox
+            .run(&format!(
+                "cc x.toml -c {} -o all.o",
+                quoted(&repository(&source))
+            ))
+            .succeeds();
+        let report = sandbox
+            .run("run x.toml all.o --no-rtl --json")
+            .succeeds()
+            .json();
+        assert_eq!(
+            report["extended"]["output"].as_str().unwrap(),
+            native.stdout,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_makefile_builds_an_image_in_each_format_that_only_its_own_core_runs() {
+    let sandbox = sandbox();
+    sandbox.write("part.c", PART);
+    sandbox.write("value.h", "#define VALUE 0x80000001");
+    sandbox.write(
+        "main.cpp",
+        "#include <stdio.h>\n#include \"value.h\"\nextern \"C\" unsigned fold(unsigned, unsigned);
+         extern \"C\" int elsewhere(int x) { return -x; }\nint main() { int unused; return fold(VALUE, 3); }",
+    );
+    sandbox.write(
+        "Makefile",
+        "CFLAGS = -O2 -Wall -MD -MP -I . -D X=1\nCXXFLAGS = $(CFLAGS) -std=c++11\nCXX = $(CC)\n\
+         all.hex: main.o part.o\n\t$(CC) -o $@ $^ -lm\n-include main.d\n",
+    );
+    let make = || {
+        let compiler = format!(
+            "CC={} cc x.toml",
+            quoted(env!("CARGO_BIN_EXE_misoforge").as_ref())
+        );
+        let mut make = sandbox.command("make");
+        make.envs(
+            sandbox
+                .misoforge("")
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        Run::of(make.arg(compiler)).succeeds()
+    };
+    assert!(make().stderr.contains("unused variable"));
+    assert!(sandbox.read("main.d").contains("value.h"));
+    assert!(!make().stdout.contains("cc x.toml"));
+
+    let words = sandbox
+        .read("all.hex")
+        .lines()
+        .flat_map(bytes_of)
+        .collect_vec();
+    let lines = sandbox
+        .read("all_mem.hex")
+        .lines()
+        .flat_map(|row| bytes_of(row).into_iter().rev())
+        .collect_vec();
+    assert!(lines.starts_with(&words) && lines.len() == words.len().next_multiple_of(64));
+    let addressed = sandbox.read("all_mem_standalone.hex");
+    for (address, (line, row)) in (0..)
+        .step_by(64)
+        .zip(lines.chunks(64).zip_eq(addressed.lines()))
+    {
+        assert_eq!(
+            bytes_of(row.strip_prefix(&format!("0x{address:08x},0x")).unwrap()),
+            line
+        );
+    }
+
+    let status_on = |config: &str| {
+        sandbox.write("core.toml", config);
+        let config = misoforge::extension::Config::read(&sandbox.path("core.toml")).unwrap();
+        let room = misoforge::cores::Core::new(None, None).room().unwrap();
+        status(&Isa::of(&config.check(&room).unwrap()), &words)
+    };
+    assert_eq!(
+        status_on(&sandbox.read("x.toml")),
+        (0x8000_0011u32 / 3 + 2).wrapping_neg()
+    );
+    assert_eq!(status_on(&config_of([("fold", "a ^ a >> 26")])), 0xbadc0de);
+    assert_eq!(status(&Isa::default(), &words), 0xbadc0de);
+}
+
+/// What an image leaves in control register 13, when the host starts all threads.
+fn status(isa: &Isa, image: &[u8]) -> u32 {
+    let mut machine = Machine::new(isa, Shape::default(), image);
+    machine.run(8, 10_000).unwrap();
+    machine.control(0, 13).unwrap()
+}
+
+#[test]
+fn what_cannot_be_linked_or_written_is_named_and_nothing_is_left() {
+    let sandbox = sandbox();
+    sandbox.write("part.c", PART);
+    sandbox.write(
+        "main.cpp",
+        "int one(int); extern int two; int main() { return one(two); }",
+    );
+    sandbox.write("text.o", "not an object");
+    sandbox.run("cc x.toml -c part.c").succeeds();
+    let mut shown = String::new();
+    for (flags, parts) in [
+        (
+            "main.cpp part.o",
+            &["`one(int)`", "`two`", "part.o uses `elsewhere`"][..],
+        ),
+        ("main.cpp text.o", &["text.o is not an object file"]),
+        ("-c part.o -o again.o", &["part.o is an object file"]),
+        ("-c part.c -o part.c", &["part.c is an input too"]),
+        ("main.cpp -lfoo", &["does not take -lfoo"]),
+        ("main.cpp -D CORE_NUMB=4", &["CORE_NUMB is 4"]),
+        ("-c -o", &["-o needs a value"]),
+    ] {
+        shown += &sandbox
+            .run(&format!("cc x.toml {flags}"))
+            .refuses(parts)
+            .error();
+    }
+    insta::assert_snapshot!("cc", shown);
+    assert!(!sandbox.path("a.hex").exists() && sandbox.read("part.c") == PART);
+}
