@@ -98,7 +98,12 @@ impl Builder {
         } else {
             let swap = self.has(Cell::Add, needed, &[&y, &x, &carry.into()]);
             let (x, y) = if swap { (y, x) } else { (x, y) };
-            self.cell(Cell::Add, needed, vec![x, y, carry.into()])
+            let first = self.cell_count();
+            let sum = self.cell(Cell::Add, needed, vec![x, y, carry.into()]);
+            if wires[..skip].iter().any(|bit| !bit.is_constant()) {
+                self.explain(first, "The lowest bits of the result come from one term alone, and bypass this adder.");
+            }
+            sum
         };
         let sum = sum.extended(width - skip, signed);
         wires.unsigned(skip).below(&sum)

@@ -1,29 +1,46 @@
 //! Names that say where an instruction comes from and what it does: `sha256_block_sigma`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
 use regex::Regex;
 
+use crate::dfg::c::print::adds_a_choice;
 use crate::dfg::{Graph, Op};
 use crate::host::read_limited;
 
 /// With these, and two words and a number after them, a name stays within 64 characters.
 const LONGEST_FUNCTION: usize = 28;
 const LONGEST_VARIABLE: usize = 12;
-const LONGEST_STATEMENT: usize = 100;
+const LONGEST_CONTRAST: usize = 80;
 const LARGEST_SOURCE: u64 = 16 << 20;
 
 /// Where an instruction gains most.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub function: String,
-    pub place: Option<(PathBuf, u32)>,
+    /// Of its last operation.
+    place: Option<(PathBuf, u32)>,
+    /// The lines of all its operations in that file, in rising order.
+    lines: Vec<u32>,
 }
 
 impl Origin {
+    pub fn new(function: &str, places: &[(&Path, u32)]) -> Self {
+        let in_file = places.iter().filter(|place| place.0 == places[0].0);
+        Self {
+            function: function.to_owned(),
+            place: places.first().map(|&(file, line)| (file.to_owned(), line)),
+            lines: in_file.map(|place| place.1).sorted().dedup().collect(),
+        }
+    }
+
+    pub fn is_near(&self, other: &Self) -> bool {
+        (&self.function, &self.place) == (&other.function, &other.place)
+    }
+
     /// The line of C, if the file can still be read.
     fn statement(&self) -> Option<String> {
         let (file, line) = self.place.as_ref().filter(|(file, _)| file.is_file())?;
@@ -32,16 +49,21 @@ impl Origin {
         Some(line.split_whitespace().join(" "))
     }
 
-    pub fn description(&self) -> String {
-        let Some((file, line)) = &self.place else {
-            return format!("From {}", self.function);
+    /// It quotes no source: an instruction seldom computes a whole line, and its operands are not
+    /// the variables of the same names.
+    pub fn description(&self, graph: &Graph) -> String {
+        let choice = ". The terms masked by a value and by its inverse share no bit, so their `+` equals `^`";
+        self.part() + if adds_a_choice(graph) { choice } else { "" }
+    }
+
+    fn part(&self) -> String {
+        let Some((file, _)) = &self.place else {
+            return format!("Part of {}", self.function);
         };
         let file = file.file_name().unwrap_or_default().display();
-        let short = self
-            .statement()
-            .filter(|text| text.len() <= LONGEST_STATEMENT);
-        let quote = short.map(|text| format!(": {text}")).unwrap_or_default();
-        format!("From {}, around {file}:{line}{quote}", self.function)
+        let runs = self.lines.chunk_by(|line, next| line + 1 == *next);
+        let mut runs = runs.map(|run| [run[0], run[run.len() - 1]].iter().dedup().join("-"));
+        format!("Part of {file}:{}, in {}", runs.join(","), self.function)
     }
 
     /// The last variable that the line assigns to.
@@ -55,6 +77,31 @@ impl Origin {
             &TARGET.captures_iter(&statement).last()?[1],
             LONGEST_VARIABLE,
         ))
+    }
+}
+
+/// A sentence on the terms in which the expression `own` differs from that of the instruction
+/// `name`, if they have some in common and the rest is short.
+pub fn contrast(name: &str, other: &str, own: &str) -> Option<String> {
+    let terms = |text: &str| {
+        let (words, mut depth) = (text.split_whitespace().collect_vec(), 0);
+        let terms = words.chunk_by(|word, _| {
+            depth = depth + word.matches('(').count() - word.matches(')').count();
+            depth > 0
+        });
+        let computed = terms.filter(|words| words.len() > 1);
+        let quoted = computed.map(|words| format!("`{}`", words.join(" ")));
+        (!text.contains(';')).then(|| quoted.collect_vec())
+    };
+    let (other, own) = (terms(other)?, terms(own)?);
+    let only = |x: &[String], y: &[String]| x.iter().filter(|it| !y.contains(it)).join(" and ");
+    let (new, old) = (only(&own, &other), only(&other, &own));
+    let is_akin = own.iter().any(|term| other.contains(term));
+    match (new.len(), old.len()) {
+        (x, y) if !is_akin || !(1..=LONGEST_CONTRAST).contains(&(x + y)) => None,
+        (0, _) => Some(format!(". Unlike {name}, it lacks {old}")),
+        (_, 0) => Some(format!(". Unlike {name}, it has {new}")),
+        _ => Some(format!(". It has {new} where {name} has {old}")),
     }
 }
 

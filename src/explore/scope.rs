@@ -72,13 +72,13 @@ impl<'a> Scope<'a> {
             })
     }
 
-    /// The innermost function in which all of `insts` were written or inlined. With it comes the
-    /// file and the line there of the first of them that has one.
+    /// The innermost function in which all of `insts` were written or inlined. With it come the
+    /// file and the line there of each of them that has one.
     pub(crate) fn origin(
         &self,
         function: usize,
         insts: &[InstId],
-    ) -> (&'a str, Option<(&'a Path, u32)>) {
+    ) -> (&'a str, Vec<(&'a Path, u32)>) {
         let own = &self.module.functions[function];
         let frames = |id: InstId| &self.module.frames[self.frames[function][id]];
         let frame_in = |name: &str, id| frames(id).iter().find(|frame| frame.function == name);
@@ -92,7 +92,7 @@ impl<'a> Scope<'a> {
                 .find(|&line| line > 0)?;
             Some((frame.file.as_path(), line))
         };
-        (name, insts.iter().find_map(place))
+        (name, insts.iter().filter_map(place).collect())
     }
 
     pub(super) fn roots(

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::names::{Origin, names};
+use super::names::{Origin, contrast, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
@@ -26,6 +26,8 @@ pub struct Selected {
     pub name: String,
     #[serde(skip)]
     pub(crate) origin: Origin,
+    #[serde(skip)]
+    pub(crate) description: String,
     pub unit: String,
     pub latency: u32,
     #[serde(skip)]
@@ -102,13 +104,11 @@ impl Selection {
                         &nodes.map(|node| site(node).inst).collect_vec(),
                     )
                 });
-                let (function, place) = best.unwrap_or_default();
+                let (function, places) = best.unwrap_or_default();
                 instructions.push(Selected {
                     name: String::new(),
-                    origin: Origin {
-                        function: function.to_owned(),
-                        place: place.map(|(file, line)| (file.to_owned(), line)),
-                    },
+                    origin: Origin::new(function, &places),
+                    description: String::new(),
                     unit: unit_name(candidate.class(model)),
                     latency,
                     graph: candidate.graph.clone(),
@@ -136,6 +136,16 @@ impl Selection {
         );
         for (instruction, name) in instructions.iter_mut().zip(names) {
             instruction.name = name;
+        }
+        for at in 0..instructions.len() {
+            let own = &instructions[at];
+            let mut earlier = instructions[..at]
+                .iter()
+                .filter(|it| it.origin.is_near(&own.origin));
+            let contrast = earlier
+                .find_map(|other| contrast(&other.name, other.expr.as_ref()?, own.expr.as_ref()?));
+            instructions[at].description =
+                own.origin.description(&own.graph) + &contrast.unwrap_or_default();
         }
         Selection {
             area: point.area,

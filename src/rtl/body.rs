@@ -3,6 +3,7 @@
 
 mod cells;
 mod registers;
+mod routes;
 
 use std::collections::BTreeSet;
 
@@ -10,9 +11,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use self::registers::Registers;
+use self::routes::Routes;
 use super::circuit::Circuit;
 use super::control::Control;
-use super::statement::{Block, Loop, Statement, lines, quoted};
+use super::statement::{Block, Loop, Statement, quoted, sentence};
 use super::wires::{Spot, Tap, WireId, Wires};
 use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Instructions, Net, Scope, Table};
@@ -45,11 +47,13 @@ pub(crate) struct Body<'a> {
     /// The last block of each set of instructions in this stage.
     open: FxHashMap<Instructions, usize>,
     aliases: FxHashMap<(String, Bits, u32), WireId>,
-    quoted: Instructions,
+    routes: Routes,
+    /// The paragraph that quotes each instruction.
+    quotes: FxHashMap<Instructions, usize>,
     /// The last paragraph that several instructions share.
     last_shared: usize,
-    /// What to say above the next statement.
-    notes: Vec<&'a str>,
+    /// The lines to say above the next statement.
+    notes: Vec<String>,
 }
 
 impl<'a> Body<'a> {
@@ -66,7 +70,8 @@ impl<'a> Body<'a> {
             registers: Registers::default(),
             open: FxHashMap::default(),
             aliases: FxHashMap::default(),
-            quoted: 0,
+            routes: Routes::default(),
+            quotes: FxHashMap::default(),
             last_shared: 0,
             notes: Vec::new(),
         }
@@ -96,6 +101,25 @@ impl<'a> Body<'a> {
     pub fn shares_operators(&self) -> bool {
         let mut choices = self.choices();
         choices.any(|id| self.circuit.operator_after(id).is_some())
+    }
+
+    pub fn has_registers(&self) -> bool {
+        !self.registers.is_empty()
+    }
+
+    /// Lets the last statement drive `port` itself, if it only selects the `wire` for that port.
+    pub fn select_into(&mut self, wire: &str, port: &str) -> bool {
+        let Some(block) = self.blocks.last_mut() else {
+            return false;
+        };
+        let last = block.loops.last_mut();
+        match last.and_then(|group| group.statements.last_mut()) {
+            Some(Statement::Case { target, .. }) if target == wire => {
+                port.clone_into(target);
+                block.declarations.pop().is_some()
+            }
+            _ => false,
+        }
     }
 
     /// Writes all cells and registers, and gives an expression for each of `outputs`.
@@ -129,21 +153,27 @@ impl<'a> Body<'a> {
                 block.stage = (circuit.latency > 1).then_some(stage);
             }
         }
-        self.quote_the_rest();
+        self.finish_quotes(outputs);
         texts
     }
 
-    /// Quotes the instructions that got no paragraph.
-    fn quote_the_rest(&mut self) {
-        let rest = self.circuit.instructions(!self.quoted);
-        let rest =
-            rest.filter(|each| (each.form == BuiltFor::Scalar) == (self.scope == Scope::Once));
-        let mut heading = rest.flat_map(quoted).collect_vec();
-        if !heading.is_empty() {
-            let title = "These instructions use only shared logic, or none.";
-            heading.insert(0, title.to_owned());
-            self.blocks.insert(0, Block::new(heading));
+    /// Gives each quoted instruction its route, and quotes those that got no paragraph.
+    fn finish_quotes(&mut self, outputs: &[Output]) {
+        let mut rest = Vec::new();
+        for (index, instruction) in self.circuit.unit.instructions.iter().enumerate() {
+            let mut route = self.route(1 << index, outputs);
+            if let Some(&at) = self.quotes.get(&(1 << index)) {
+                self.blocks[at].heading.extend(route);
+            } else if (instruction.form == BuiltFor::Scalar) == (self.scope == Scope::Once) {
+                route.extend(
+                    route
+                        .is_empty()
+                        .then(|| "It has no logic in this module.".into()),
+                );
+                rest.push(Block::new([quoted(instruction), route].concat()));
+            }
         }
+        self.blocks.splice(..0, rest);
     }
 
     fn heading(&mut self, owners: Instructions) -> Vec<String> {
@@ -153,14 +183,14 @@ impl<'a> Body<'a> {
             _ if self.circuit.sums_lanes(owners, self.scope) => {
                 "The sum over the lanes, as a tree. A lane that `mask` disables gives 0.".to_owned()
             }
-            1 if self.quoted & owners == 0 => {
-                self.quoted |= owners;
+            1 if !self.quotes.contains_key(&owners) => {
+                self.quotes.insert(owners, self.blocks.len());
                 return instructions.flat_map(quoted).collect();
             }
             1 => format!("Instruction {}, continued", self.circuit.owner(owners)),
             _ => format!("Shared by {}", instructions.map(|it| &it.name).join(", ")),
         };
-        lines(&text, 100)
+        sentence(&text)
     }
 
     /// Declares `wires` and adds `statement` to the paragraph of `owners`, or to a new one if that
@@ -201,8 +231,7 @@ impl<'a> Body<'a> {
             });
         }
         let statements = &mut block.loops.last_mut().expect("one was added").statements;
-        let notes = self.notes.drain(..);
-        let note = notes.flat_map(|note| lines(note, 100)).collect_vec();
+        let note = std::mem::take(&mut self.notes);
         let is_note = |it: &&Statement| matches!(it, Statement::Comment(_));
         let is_said = matches!(statements.iter().rev().take(4).find(is_note), Some(Statement::Comment(last)) if *last == note);
         statements.extend((!note.is_empty() && !is_said).then_some(Statement::Comment(note)));
@@ -211,6 +240,7 @@ impl<'a> Body<'a> {
 
     fn assign(&mut self, owners: Instructions, wire: WireId, value: String) {
         let target = self.wires[wire].target();
+        self.routes.define(owners, &target, &value);
         self.put(owners, &[wire], Statement::Assign { target, value });
     }
 

@@ -116,6 +116,16 @@ impl<'a> Circuit<'a> {
         scope == Scope::Once && self.instructions(set).all(|each| each.graph.is_sum())
     }
 
+    /// Whether `id` is an arithmetic operator with an operand that `op` selects.
+    pub fn selects_operands(&self, id: NetId) -> bool {
+        use Cell::{Add, Divide, Funnel, Less, Multiply};
+        let net = &self.nets[id];
+        matches!(
+            net.cell,
+            Add | Multiply { .. } | Less { .. } | Funnel | Divide
+        ) && self.hardware.netlist.is_shared(net)
+    }
+
     pub fn stage(&self, net: NetId) -> u32 {
         self.hardware.schedule.stages[net]
     }

@@ -24,7 +24,8 @@ impl Circuit<'_> {
         let size = |piece: &[Bit]| self.inline_pieces[piece[0].source()?.0];
         let pieces = pieces.map(|piece| size(piece).unwrap_or(1)).sum();
         let copies = self.arrays.copies(id);
-        let is_plain = self.label(id).is_none() && self.notes(id).is_empty();
+        let is_plain =
+            self.label(id).is_none() && self.notes(id).is_empty() && !self.selects_operands(id);
         let fits =
             |(element, &id): (usize, &NetId)| self.fits_its_reader(id, element, copies.len());
         (pieces <= PIECES && is_plain && copies.iter().enumerate().all(fits)).then_some(pieces)

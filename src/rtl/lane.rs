@@ -18,8 +18,8 @@ use crate::dfg::c::INPUTS;
 pub(crate) struct Lane<'a> {
     body: Body<'a>,
     inputs: Vec<Port>,
-    /// Each with its value and its stage.
-    outputs: Vec<(Port, String, u32)>,
+    /// Each with its value, unless a `case` drives it, and its stage.
+    outputs: Vec<(Port, Option<String>, u32)>,
 }
 
 struct Port {
@@ -36,6 +36,11 @@ impl<'a> Lane<'a> {
         let mut inputs = data_inputs(&mut body, top);
         let (values, ports): (Vec<_>, Vec<_>) = outputs(&mut body, top).into_iter().unzip();
         let texts = body.write(&values);
+        let is_alone = ports.len() == 1;
+        let value = |(port, text): (&Port, String)| {
+            (!(is_alone && body.select_into(&text, &port.declaration.1))).then_some(text)
+        };
+        let texts = ports.iter().zip(texts).map(value).collect_vec();
         let controls = body.controls.iter().map(|&control| {
             let range = match control {
                 Control::Op(_) => format!("[{}:0]", crate::rtl::op_bits(circuit.unit) - 1),

@@ -8,6 +8,7 @@ mod inline;
 mod lane;
 mod names;
 mod operators;
+mod phrases;
 mod statement;
 mod top;
 mod wires;
@@ -44,8 +45,14 @@ pub fn modules_among(
     let top = Top::new(&circuit);
     let mut cells = circuit.nets.iter().map(|net| &net.cell);
     let has_rows = cells.any(|cell| matches!(cell, Cell::Row { .. }));
+    let dividers = circuit.nets.iter().filter(|net| net.cell == Cell::Divide);
+    let widest = dividers.map(|net| net.operands[1].len()).max();
+    let divider = widest.map(|widest_divisor| Divider {
+        stem,
+        widest_divisor,
+    });
     let parts = [
-        ("divider", circuit.stalls.then(|| Divider { stem }.render())),
+        ("divider", divider.as_ref().map(Template::render)),
         ("shift_row", has_rows.then(|| ShiftRow { stem }.render())),
         ("lane", top.lane.as_ref().map(Template::render)),
         ("datapath", Some(top.render())),
@@ -64,6 +71,7 @@ pub fn modules_among(
 #[derive(Template)]
 #[template(path = "common/datapath/divider.sv", escape = "none")]
 struct Divider<'a> {
+    widest_divisor: usize,
     stem: &'a str,
 }
 
@@ -88,6 +96,16 @@ pub(crate) fn comment(text: &str) -> String {
         line.push('.');
     }
     line
+}
+
+/// An instruction's opcode, name and description, as comment lines.
+pub(crate) fn opcode_comment(instruction: &crate::extension::Instruction) -> Vec<String> {
+    let title = format!("Opcode {}, {}", instruction.opcode, instruction.name);
+    let description = instruction.description.as_deref().map(comment);
+    statement::sentence(&itertools::join(
+        std::iter::once(title).chain(description),
+        ": ",
+    ))
 }
 
 /// The width of the port by which a unit tells its datapath which instruction to compute.

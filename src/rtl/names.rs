@@ -1,6 +1,5 @@
 //! Names each wire for what it holds: by the user's name for the value, or by its operator.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -71,11 +70,13 @@ impl<'a> Circuit<'a> {
     /// instructions share has one stem for its result and for the operands that `op` selects.
     pub fn find_names(&self) -> FxHashMap<NetId, String> {
         let wired = || self.leaders().filter(|&id| !self.is_inline(id));
-        let stems = self.numbered(wired().filter_map(|id| Some((id, self.stem(id)?.to_owned()))));
+        let stems = self.numbered(wired().filter_map(|id| Some((id, self.stem(id)?))));
         let name = |id: NetId| match (&self.nets[id].cell, stems.get(&id)) {
             (Cell::Divide, Some(stem)) => stem.clone(),
             (_, Some(stem)) if stem.starts_with("negate") => format!("{stem}_result"),
-            (_, Some(stem)) => format!("{stem}_{}", self.noun(id)),
+            (_, Some(stem)) if stem.contains('_') => stem.clone(),
+            (Cell::Less { .. }, Some(stem)) => format!("{stem}_{}", self.noun(id)),
+            (_, Some(stem)) => format!("shared_{stem}"),
             (Cell::Choose(_), _) => self.choice(id, &stems),
             _ => self.own_name(id),
         };
@@ -97,21 +98,34 @@ impl<'a> Circuit<'a> {
         numbered
     }
 
-    /// The kind of an operator that instructions share, unless the value has a name of its own.
-    fn stem(&self, id: NetId) -> Option<&'static str> {
+    /// What an operator that instructions share computes, unless the value has a name of its own:
+    /// a phrase such as `d_plus_addend`, or else one word.
+    fn stem(&self, id: NetId) -> Option<String> {
         let (net, users) = (&self.nets[id], self.users[id]);
         let selects = self.hardware.netlist.is_shared(net);
         let is_named = self.label(id).is_some() || self.sums_lanes(users, net.scope);
-        match net.cell {
-            _ if users.is_power_of_two() || is_named && !selects => None,
-            Cell::Add if self.negates(net) => Some("negate"),
-            Cell::Add => Some("add"),
-            Cell::Multiply { .. } => Some("multiply"),
-            Cell::Less { .. } => Some("compare"),
-            Cell::Funnel => Some("shift"),
-            Cell::Divide => Some("divider"),
-            _ => None,
-        }
+        let is_last = || self.operator_after(id).is_none() && self.selected_for(id).is_none();
+        let word = match net.cell {
+            _ if users.is_power_of_two() || is_named && !selects => return None,
+            Cell::Add if self.negates(net) => "negate",
+            _ if let Some(phrase) = self.arithmetic_phrase(id) => return Some(phrase),
+            Cell::Add if is_difference(&net.operands[1], net.operands[2][0]) => "difference",
+            Cell::Add if is_last() => "total",
+            Cell::Add => "sum",
+            Cell::Multiply { .. } => "product",
+            Cell::Less { .. } => "comparison",
+            Cell::Funnel => "shift",
+            Cell::Divide => "divider",
+            _ => return None,
+        };
+        Some(word.to_owned())
+    }
+
+    /// The operator that reads `id` through a selection by `op`.
+    fn selected_for(&self, id: NetId) -> Option<&'a Net> {
+        let readers = self.readers[id].iter();
+        let mut choices = readers.filter(|&&reader| self.nets[reader].cell.is_choice());
+        Some(&self.nets[choices.find_map(|&choice| self.operator_after(choice))?])
     }
 
     /// Whether an adder only adds its carry to bits that may have been flipped.
@@ -142,7 +156,7 @@ impl<'a> Circuit<'a> {
         format!("{}_{noun}", input.unwrap_or(self.owner(users)))
     }
 
-    fn only_input(&self, nets: impl Iterator<Item = NetId>) -> Option<&'static str> {
+    pub fn only_input(&self, nets: impl Iterator<Item = NetId>) -> Option<&'static str> {
         match self.nets[nets.unique().exactly_one().ok()?].cell {
             Cell::Input(input) => Some(INPUTS[usize::from(input)]),
             _ => None,
@@ -152,7 +166,8 @@ impl<'a> Circuit<'a> {
     fn noun(&self, id: NetId) -> String {
         let net = &self.nets[id];
         let by_one_bit = |bits: &Bits| bits.len() > 1 && bits.iter().all_equal();
-        let has_constant = net.operands.iter().any(|bits| bits.value().is_some());
+        let is_row = |id: NetId| matches!(self.nets[id].cell, Cell::Row { .. });
+        let is_choice = |id: NetId| self.nets[id].cell.is_choice();
         let word = match (&net.cell, net.operands.as_slice()) {
             (Cell::Gather(input, _), _) => {
                 return format!("{}_gathered", INPUTS[usize::from(*input)]);
@@ -161,17 +176,16 @@ impl<'a> Circuit<'a> {
             (Cell::LaneConstant(_), _) => "lane_constant",
             (Cell::Gate(Gate::Xor), [_, y]) if by_one_bit(y) => "flipped",
             (Cell::Gate(Gate::And), [x, y]) if by_one_bit(x) || by_one_bit(y) => "gated",
-            (Cell::Gate(_), _) if self.is_majority(id) => "majority",
-            (Cell::Gate(Gate::Xor), _) if net.sources().all_equal() && !has_constant => {
-                let input = self.only_input(net.sources());
-                return input.map_or("mix".to_owned(), |input| format!("mix_of_{input}"));
-            }
-            (Cell::Gate(Gate::And), _) => "and",
-            (Cell::Gate(Gate::Or), _) => "or",
-            (Cell::Gate(Gate::Xor), _) => "xor",
+            (Cell::Gate(_), _) if let Some(phrase) = self.gate_phrase(id, true) => return phrase,
+            (Cell::Gate(Gate::And), _) => "masked",
+            (Cell::Gate(Gate::Or), _) => "merged",
+            (Cell::Gate(Gate::Xor), _) => "mixed",
             (Cell::Add, [x, _, carry]) if x.is_zero() && carry[0] == Bit::ONE => "negated",
             (Cell::Add, [_, y, carry]) if is_difference(y, carry[0]) => "difference",
             (Cell::Add, _) if self.terms(id) > 1 => return format!("sum_of_{}", self.terms(id)),
+            (Cell::Add, _) if self.selected_for(id).is_some_and(|it| it.cell == Cell::Add) => {
+                "partial_sum"
+            }
             (Cell::Add, _) => "sum",
             (Cell::Less { .. }, [x, _]) if x.value().is_some() => "is_greater",
             (Cell::Less { .. }, _) => "is_less",
@@ -179,6 +193,9 @@ impl<'a> Circuit<'a> {
             (Cell::Equal, _) => "is_equal",
             (Cell::Multiply { .. }, _) => "product",
             (Cell::Funnel, _) => "shifted",
+            (Cell::Mux, _) if net.sources().any(is_row) && net.sources().any(is_choice) => {
+                "shifted"
+            }
             (Cell::Row { step }, _) => return format!("shifted_step{step}"),
             (Cell::Table(Table::CountOnes), _) => "ones",
             (Cell::Table(Table::DivideBy(_)), _) => "division",
@@ -188,29 +205,6 @@ impl<'a> Circuit<'a> {
             _ => "selected",
         };
         word.to_owned()
-    }
-
-    /// Whether a gate, with those inside its expression, takes the majority of three values.
-    fn is_majority(&self, id: NetId) -> bool {
-        self.truth_table(Bit::new(id, 0), true, &mut IndexSet::new()) == Some(0b1110_1000)
-    }
-
-    /// The value of `bit` for each setting of at most three `inputs`.
-    fn truth_table(&self, bit: Bit, is_root: bool, inputs: &mut IndexSet<Bit>) -> Option<u8> {
-        let id = bit.source()?.0;
-        let table = match self.nets[id].cell {
-            Cell::Gate(gate) if is_root || self.is_inline(id) => {
-                let operands = self.nets[id].operands.iter();
-                let tables = operands.map(|bits| self.truth_table(bits[0], false, inputs));
-                tables.reduce(|x, y| match gate {
-                    Gate::And => Some(x? & y?),
-                    Gate::Or => Some(x? | y?),
-                    Gate::Xor => Some(x? ^ y?),
-                })??
-            }
-            _ => *[0xaa, 0xcc, 0xf0].get(inputs.insert_full(bit.plain()).0)?,
-        };
-        Some(if bit.is_inverted() { !table } else { table })
     }
 
     /// How many elements of an array a tree has added up at `id`.
@@ -235,6 +229,7 @@ impl<'a> Circuit<'a> {
             return name.to_owned();
         };
         let (net, stem) = (&self.nets[reader], stems.get(&self.arrays.leader[reader]));
+        let at = net.operand_with(id).unwrap_or(0);
         let roles = match net.cell {
             Cell::Mux if self.nets[id].width == 1 => ["select", "fill", "fill"],
             Cell::Mux => ["select", "data", "data"],
@@ -242,9 +237,16 @@ impl<'a> Circuit<'a> {
             _ if stem.is_none() => return "shared_operand".to_owned(),
             Cell::Add if self.negates(net) => ["zero", "flipped", "enable"],
             Cell::Divide => ["dividend", "divisor", ""],
-            _ => ["a", "b", "carry"],
+            _ if at < 2
+                && let Some((fixed, role)) = self.fixed_operand(reader) =>
+            {
+                return format!("{fixed}_{role}");
+            }
+            Cell::Add => ["left_term", "right_term", "carry_in"],
+            Cell::Multiply { .. } => ["left_factor", "right_factor", ""],
+            _ => ["left", "right", ""],
         };
-        let role = roles[net.operand_with(id).unwrap_or(0)];
+        let role = roles[at];
         format!("{}_{role}", stem.map_or("shifter", String::as_str))
     }
 

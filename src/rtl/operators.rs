@@ -11,6 +11,9 @@ use crate::datapath::netlist::{Cell, Gate, Net, Table};
 pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
     let width = net.width;
     let mut typed = |bits: &Bits, signed: bool| match bits.value() {
+        Some(value) if signed && bits.len() > 8 && value == 1 << (bits.len() - 1) => {
+            format!("{}'sh{value:x}", bits.len())
+        }
         Some(_) if signed && bits.sign() == Bit::ONE => format!("-{}'sd{}", bits.len(), size(bits)),
         Some(value) if signed => format!("{}'sd{value}", bits.len()),
         None if signed => format!("$signed({})", text(bits)),
@@ -36,7 +39,8 @@ pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
             let carry = carry.unsigned(width);
             let terms = [x, y, &carry].into_iter();
             let terms = terms.sorted_by_key(|term| term.value().is_some());
-            terms.filter(|term| !term.is_zero()).map(text).join(" + ")
+            let sum = terms.filter(|term| !term.is_zero()).map(text).join(" + ");
+            sum.replace(" + -", " - ")
         }
         (&Cell::Less { signed }, [x, y]) if x.value().is_some() => binary(y, ">", x, signed),
         (&Cell::Less { signed }, [x, y]) => binary(x, "<", y, signed),
@@ -79,6 +83,13 @@ impl Table {
         match self {
             Self::CountOnes => "count_ones".to_owned(),
             Self::DivideBy(divisor) => format!("divide_by_{divisor}"),
+        }
+    }
+
+    pub(super) fn unreachable_from(self) -> Option<u128> {
+        match self {
+            Self::CountOnes => None,
+            Self::DivideBy(divisor) => Some(u128::from(divisor) << Self::step_bits(divisor).1),
         }
     }
 

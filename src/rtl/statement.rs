@@ -132,7 +132,15 @@ pub fn folded(start: &str, code: &str) -> String {
     start.to_owned() + &lines(code, LINE - indent).join(&line_break)
 }
 
-/// An instruction's expression as comment lines. None begins with the user's text, which tools
+/// `text` as comment lines. The further ones are marked, so that none begins with a user's name.
+pub fn sentence(text: &str) -> Vec<String> {
+    let mut lines = lines(text, LINE - 14);
+    let further = lines.iter_mut().skip(1);
+    further.for_each(|line| line.insert_str(0, "... "));
+    lines
+}
+
+/// An instruction's expression and description as comment lines. None begins with the user's text, which tools
 /// would take for a directive if it began with their name.
 pub fn quoted(instruction: &Instruction) -> Vec<String> {
     let mut title = format!("Instruction {}", instruction.name);
@@ -141,11 +149,14 @@ pub fn quoted(instruction: &Instruction) -> Vec<String> {
     }
     let statements = instruction.text.split_inclusive(['\n', ';']);
     let quote = statements.flat_map(|text| lines(&comment(text), LINE - 12));
-    match quote.collect_vec().as_slice() {
+    let mut heading = match quote.collect_vec().as_slice() {
         [only] if title.len() + only.len() < LINE - 8 => vec![format!("{title}: {only}")],
         quote => {
             let marked = quote.iter().map(|line| format!("| {line}"));
             std::iter::once(title + ":").chain(marked).collect()
         }
-    }
+    };
+    let description = instruction.description.iter();
+    heading.extend(description.flat_map(|it| sentence(&format!("Description: {}", comment(it)))));
+    heading
 }

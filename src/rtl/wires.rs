@@ -245,8 +245,14 @@ impl Wires {
         match (spelled(value.cast_signed()), negative) {
             (Some(true), _) if value > 1 => format!("{width}'d{value}"),
             (Some(false), _) if value > 9 => format!("{width}'h{value:x}"),
-            (_, Some(number @ ..0)) if spelled(number).is_some() => {
-                format!("-{width}'d{}", -number)
+            (_, Some(number @ ..0))
+                if spelled(number).is_some()
+                    || number < -255 && spelled(-number) == Some(&true) =>
+            {
+                match number.unsigned_abs() == value {
+                    true => format!("{width}'sh{value:x}"),
+                    false => format!("-{width}'d{}", -number),
+                }
             }
             _ => literal(bits),
         }

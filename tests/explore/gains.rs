@@ -103,10 +103,13 @@ fn each_selected_instruction_gains_half_a_percent_and_is_named_for_its_place() {
         assert!(names.contains(&name.into()), "{names:?}");
     }
     let config = sandbox.read("rtl-out/sha256/selected.toml");
-    assert!(
-        config.contains("sha256.c:26: w[i] = w[i - 16] + s0"),
-        "{config}"
-    );
+    let said = [
+        "Part of sha256.c:24-26, in sha256_block",
+        "+ ((~a & b) + (a & c)) + d",
+        "so their `+` equals `^`",
+        "Unlike sha256_block_t1_sigma, it lacks `((~a & b) + (a & c))`",
+    ];
+    assert!(said.iter().all(|text| config.contains(text)), "{config}");
     // The fastest point also has instructions for the few steps that make the message.
     let fastest = run["front"].as_array().unwrap().last().unwrap();
     assert!(fastest["instructions"].as_u64() > Some(names.len() as u64));

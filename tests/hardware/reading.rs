@@ -140,3 +140,24 @@ fn borrowed_bits_are_explained_only_where_they_occur() {
     );
     assert!(!text(&build("", &["a * b", "c * b"])).contains("borrows"));
 }
+
+#[test]
+fn shared_operators_say_what_they_compute_for_each_instruction() {
+    let instructions = [
+        "(a & c) + d",
+        "(a ^ b) + d",
+        "(b + d) >> 1 ^ a",
+        "a * b",
+        "a * c",
+    ];
+    let built = build("", &instructions);
+    let said = [
+        "x0_a_and_c =",
+        "For x1: x1_a_xor_b + d",
+        "it puts out d_plus_addend = x0_a_and_c + d",
+        "it reads d_plus_addend = b + d",
+        "it puts out a_times_factor = a * c",
+    ];
+    assert_has(&text(&built), &said);
+    crate::rtl::lint(&built);
+}

@@ -31,8 +31,10 @@ fn quoted(text: &str) -> toml::Value {
 }
 
 fn description(instruction: &Selected) -> toml::Value {
-    let text = instruction.origin.description();
-    text.replace(char::is_control, " ").into()
+    instruction
+        .description
+        .replace(char::is_control, " ")
+        .into()
 }
 
 /// An id from the expression, because a generated name does not identify an instruction.

@@ -10,7 +10,7 @@ use crate::datapath::netlist::{Cell, Instructions, Table};
 use crate::rtl::control::Control;
 use crate::rtl::op_label;
 use crate::rtl::operators::expression;
-use crate::rtl::statement::{Statement, aligned, lines};
+use crate::rtl::statement::{Statement, aligned, lines, sentence};
 use crate::rtl::wires::{Spot, WireId};
 
 /// The characters in a row of case labels.
@@ -34,6 +34,7 @@ impl Body<'_> {
             }
             (Cell::Divide, [x, y]) => {
                 let (dividend, divisor) = (text(x), text(y));
+                let values = ["/", "%"].map(|operator| format!("{dividend} {operator} {divisor}"));
                 let timing = circuit.timings().binary_search(&circuit.timing(id));
                 let timing = timing.expect("every divider's timing is listed");
                 let inputs = vec![
@@ -48,6 +49,13 @@ impl Body<'_> {
                     let name = format!("{}_{port}", circuit.names[&id]);
                     (port, self.declare(&name, &[copies], bits))
                 });
+                for ((_, wire), value) in outputs.iter().zip(&values) {
+                    let target = self.wires[*wire].target();
+                    self.routes.select(users, &target, value);
+                }
+                if circuit.selects_operands(id) {
+                    self.explain_uses(users, &format!("{} and {}", values[0], values[1]));
+                }
                 let sizes = [("DIVIDEND_BITS", x.len()), ("DIVISOR_BITS", y.len())];
                 self.instance(users, "divider", sizes, inputs, &outputs);
             }
@@ -72,12 +80,20 @@ impl Body<'_> {
                     copies.iter().for_each(|&id| self.connect(id, first));
                 } else {
                     let wire = self.wire_for(copies);
-                    self.notes = circuit.notes(id);
+                    self.explain(id);
+                    if circuit.selects_operands(id) {
+                        self.explain_uses(users, &value);
+                    }
                     self.assign(users, wire, value);
                 }
             }
         }
         self.enter_loop(&[id]);
+    }
+
+    fn explain(&mut self, id: NetId) {
+        let notes = self.circuit.notes(id).into_iter();
+        self.notes = notes.flat_map(sentence).collect();
     }
 
     /// From now on, what the first of `copies` reads is written as a function of the loop's index.
@@ -110,7 +126,7 @@ impl Body<'_> {
         let name = |part: &str| format!("{}_{part}", circuit.names[&first]);
         let elements = Some(steps[0].len()).filter(|&count| count > 1);
         let digits = self.wires.add(&name("digits"), 0..digits.len(), elements);
-        self.notes = circuit.notes(first);
+        self.explain(first);
         self.assign(users, digits, value);
         let quotient = self.declare(&name("quotient"), &steps, kept..Table::INPUTS);
         let remainder = self.declare(&name("remainder"), &steps[..1], 0..kept);
@@ -153,9 +169,11 @@ impl Body<'_> {
         let (circuit, id) = (self.circuit, copies[0]);
         let stage = circuit.stage(id);
         let (mut arms, mut default) = (Vec::new(), (0, String::new()));
+        let mut selected = Vec::new();
         for (&set, value) in sets.iter().zip(values) {
             let labels = circuit.instructions(set).map(op_label).join(", ");
             let value = self.operand(value, stage, set);
+            selected.push((set, value.clone()));
             if set.count_ones() >= default.0 {
                 default = (set.count_ones(), value.clone());
             }
@@ -166,6 +184,9 @@ impl Body<'_> {
         }
         arms.push(("default:".to_owned(), default.1));
         let wire = self.wire_for(copies);
+        for (set, value) in selected {
+            self.routes.select(set, &self.wires[wire].target(), &value);
+        }
         let case = Statement::Case {
             selector: self.control(Control::Op(if circuit.stalls { 0 } else { stage })),
             target: self.wires[wire].target(),
@@ -173,7 +194,7 @@ impl Body<'_> {
         };
         let operator = circuit.operator_after(id);
         let owners = operator.map_or(RESULT, |_| circuit.users[id]);
-        self.notes = circuit.notes(id);
+        self.explain(id);
         self.put(owners, &[wire], case);
     }
 

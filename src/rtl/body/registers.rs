@@ -28,6 +28,8 @@ pub(crate) struct Registers {
     first_reads: BTreeMap<NetId, u32>,
     /// The multiplexers that are left to a register: when it takes a constant, which, and what else.
     pub selections: BTreeMap<WireId, [String; 3]>,
+    /// The registers that stand for those, whose wires are never declared.
+    stand_ins: BTreeMap<WireId, WireId>,
     /// The register that holds a wire's value from a stage on.
     holders: BTreeMap<(WireId, u32), WireId>,
 }
@@ -58,6 +60,14 @@ impl Registers {
         !circuit.stalls
             && matches!(wait, Some(1..DELAY_LINE))
             && arms.iter().any(|arm| arm.value().is_some())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.holders.is_empty()
+    }
+
+    pub fn first_declared(&self, wire: WireId) -> WireId {
+        self.stand_ins.get(&wire).copied().unwrap_or(wire)
     }
 
     pub fn holder(&self, wire: WireId, stage: u32) -> WireId {
@@ -105,6 +115,12 @@ impl Body<'_> {
             };
             let mut register = self.wires.add(&aged, bits.clone(), elements);
             self.registers.holders.insert((wire, stage), register);
+            if self.registers.selections.contains_key(&source) {
+                self.registers.stand_ins.insert(source, register);
+            } else if bits.start == 0 {
+                let target = self.wires[register].target();
+                self.routes.delay(target, value.clone());
+            }
             if is_line {
                 let (end, oldest) = (register, bits.len() * (wait as usize - 1));
                 let all = 0..oldest + bits.len();
@@ -125,7 +141,7 @@ impl Body<'_> {
                 Err("No enable is needed, since the inputs stand still.")
             } else if self.registers.with_constants.contains(&source) {
                 Err(
-                    "No enable: without one, synthesis makes the constants in these values by a synchronous reset, and saves LUTs.",
+                    "No enable, so that a synchronous reset can make the constants here, which saves LUTs.",
                 )
             } else {
                 Ok(Control::Valid(stage - 1))

@@ -19,11 +19,17 @@ module {{ stem }}_divider #(
     logic [DIVISOR_BITS+1:0] difference;
     logic                    fits;
     logic                    unused;
-    assign trial  = {remainder, quotient[DIVIDEND_BITS-1]};
-    assign fits   = ~difference[DIVISOR_BITS+1];
-    assign unused = difference[DIVISOR_BITS];
+    assign trial      = {remainder, quotient[DIVIDEND_BITS-1]};
+    assign fits       = ~difference[DIVISOR_BITS+1];
+    assign unused     = difference[DIVISOR_BITS];
+{%- let limit = crate::datapath::WHOLE_DIVISOR_BITS %}
+{%- if widest_divisor <= limit %}
+    assign difference = {1'b0, trial} - {2'b0, divisor};
+{%- else %}
 
-    if (DIVISOR_BITS <= {{ crate::datapath::WHOLE_DIVISOR_BITS }}) begin : g_whole
+    // The widest divisor whose carry chain fits a cycle
+    localparam int WHOLE_BITS = {{ limit }};
+    if (DIVISOR_BITS <= WHOLE_BITS) begin : g_whole
         assign difference = {1'b0, trial} - {2'b0, divisor};
     end else begin : g_halves
         // So long a carry chain would miss the cycle: the high half is computed for both borrows.
@@ -36,6 +42,7 @@ module {{ stem }}_divider #(
         assign high_less_one = ~({2'b0, divisor[DIVISOR_BITS-1:LOW]} - {1'b0, trial[DIVISOR_BITS:LOW]});
         assign difference    = {low[LOW] ? high_less_one : high, low[LOW-1:0]};
     end
+{%- endif %}
 
     always_ff @(posedge clk) begin
         if (load) begin

@@ -20,7 +20,10 @@ module {{ body.circuit.stem }}_lane (
 {%- endblock %}
 
 {% block after %}
-{% for (port, value, _) in outputs %}
-{{ self::folded(&format!("    assign {} = ", port.declaration.1), value) }};
+{%- for (port, value, _) in outputs %}
+{%- if let Some(value) = value %}
+{% if loop.first %}
+{% endif %}{{ self::folded(&format!("    assign {} = ", port.declaration.1), value) }};
+{%- endif %}
 {%- endfor %}
 {%- endblock %}

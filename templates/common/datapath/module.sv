@@ -1,11 +1,7 @@
 {#- What a lane and the top module have in common. -#}
 {% block header %}{% endblock %}
-{%- if body.controls.contains(&Control::Clock) && !body.circuit.stalls && !body.blocks.is_empty() %}
-// x_qN is x, N stages later. It has only the bits that are still read.
-{%- endif %}
-{%- if !body.blocks.is_empty() %}
-// Operators are no wider than they must be: constant and unread bits are left out, and low bits that
-// only one term of a sum has skip the adder.
+{%- if body.has_registers() && !body.circuit.stalls %}
+// A name that ends in _qN is a register, N stages after the logic that computes its value.
 {%- endif %}
 {%- if body.shares_operators() %}
 // Where instructions share an operator, `op` selects its operands.
@@ -14,20 +10,26 @@
 (* mem2reg *)  // The arrays are wires and registers, not memories.
 {%- endif %}
 {% block ports %}{% endblock %}
-{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "common/datapath/op_enum.sv" %}  // Labels only: the port is a plain vector, since older Yosys cannot cast to an enum.{% endif %}
+{%- if body.choices().count() > 0 %}{% let unit = body.circuit.unit %}{% include "common/datapath/op_enum.sv" %}
+    // The port is a plain vector, since older Yosys cannot cast to an enum.
+    // Each `case` repeats one arm as its default. That needs no logic, and covers an `op` that is X.
+{%- endif %}
 {%- for table in body.tables.iter().copied() %}
 {%- let name = table.function() %}
 {% match table %}
 {%- when Table::CountOnes %}
     // The number of ones in `value`.
 {%- when Table::DivideBy(divisor) %}
-    // A step of long division: {value / {{ divisor }}, value % {{ divisor }}}. `value` is the last remainder above the next bits
-    // of the dividend, so the quotient always fits.
+    // A step of long division: {value / {{ divisor }}, value % {{ divisor }}}. `value` is the last remainder above the next
+    // bits of the dividend, so the quotient always fits.
 {%- endmatch %} As a table, it takes one LUT for each bit.
     function automatic logic [{{ table.width() - 1 }}:0] {{ name }}(input logic [5:0] value);
         logic [{{ table.width() - 1 }}:0] out;
         case (value)
         {%- for index in 0..table.entries() %}
+        {%- if table.unreachable_from() == Some(*index) %}
+            // A remainder is less than the divisor, so the rows from here on are never reached.
+        {%- endif %}
         {%- if index % 4 == 0 %}
            {% endif %} {{ "{:6}"|format(format!("6'd{index}:")) }} out = {{ table.entry(*index) }};
         {%- endfor %}
@@ -81,7 +83,7 @@
 {{ pad }}    endcase
 {{ pad }}end
 {%- when Statement::Registers { enable: Ok(enable), reset: Some((condition, constant)), transfers } %}
-{{ pad }}// The constant comes by the flip-flops' synchronous reset, which needs no multiplexer.
+{{ pad }}// {% if condition.starts_with("~mask[") %}A disabled lane is cleared to 0{% else %}The first branch loads a constant{% endif %}. As a synchronous reset, that needs no multiplexer.
 {{ pad }}always_ff @(posedge clk) begin
     {%- for (target, value) in transfers %}
 {{ pad }}    if {% if condition.starts_with('(') %}{{ condition }}{% else %}({{ condition }}){% endif %} {{ target }} <= {{ constant }};
@@ -120,7 +122,7 @@
 {%- let unread = body.wires.unread() %}
 {%- if !unread.is_empty() %}
 
-    // Bits that no instruction needs, named so that lint tools know it.
+    // What nothing reads, gathered here so that lint tools know it is meant.
     logic unused;
 {{ self::folded("    assign unused = &{", &unread.join(", ")) }}};
 {%- endif %}

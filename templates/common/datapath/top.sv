@@ -2,7 +2,8 @@
 
 {% block header -%}
 {%- let edges = body.circuit.latency - 1 -%}
-// The arithmetic of the unit {{ body.circuit.unit.name }}. Lane 0 is bits 31:0, and `op` numbers the instructions from 0.
+// The arithmetic of the unit {{ body.circuit.unit.name }}.
+// Lane 0 is bits 31:0{% if body.circuit.unit.instructions.len() > 1 %}, and `op` numbers the instructions from 0{% endif %}.
 {%- if body.circuit.stalls %}
 // The inputs must stand still from `start` until `result` is read, {{ edges }} clock edges later.
 {%- else if edges > 0 %}
@@ -29,7 +30,7 @@ module {{ body.circuit.stem }}_datapath #(
 );
 {%- if self.is_fixed() %}
 
-    // The wiring holds for {{ lanes }} lanes only. No module has the name below, so any other count stops elaboration.
+    // The wiring holds for {{ lanes }} lanes only. Any other count asks for a missing module, which stops elaboration.
     if (LANES != {{ lanes }}) begin : g_lane_count
         wired_for_{{ lanes }}_lanes_run_misoforge_gen_again u_error ();
     end
@@ -77,7 +78,7 @@ module {{ body.circuit.stem }}_datapath #(
 {%- endif %}
 {%- if let Some((last, width)) = self.last_cycle() %}
 
-    // The cycles since `start` time the division. The count rests at zero.
+    // Counts the cycles since `start`, to time the division. It rests at zero.
     logic [{{ width - 1 }}:0] cycle_q;
     always_ff @(posedge clk, posedge reset) begin
         if (reset) cycle_q <= {{ width }}'d0;

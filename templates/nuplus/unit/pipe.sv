@@ -52,7 +52,9 @@ module {{ names.module }} (
         built = 1'b0;
         unique case (opcode)
 {%- for instruction in unit.instructions %}
-            // Opcode {{ instruction.opcode }}, {{ instruction.name }}{% if let Some(description) = instruction.description %}: {{ crate::rtl::comment(description) }}{% endif %}
+    {%- for line in crate::rtl::opcode_comment(instruction) %}
+            // {{ line }}
+    {%- endfor %}
             {{ design.label(instruction) }}: begin
                 op    = {{ crate::rtl::op_label(instruction) }};
                 built = {% for (name, flags) in self.forms(instruction) %}form{% if flags.len() == 2 %}[2:1]{% endif %} == {{ name }}{% if !loop.last %} || {% endif %}{% endfor %};
