@@ -88,6 +88,51 @@ fn llvm_reads_the_sections_symbols_and_relocations_of_an_object() {
 }
 
 #[test]
+fn cpp_names_with_fixed_width_types_are_those_of_the_stock_compiler() {
+    let sandbox = sandbox();
+    let source = "#include <stdint.h>\nvoid take(int8_t, uint8_t, int32_t, uint64_t, vec16i8) {}";
+    sandbox.write("part.cpp", source);
+    sandbox.run("cc x.toml -c part.cpp").succeeds();
+    let symbols = read_back(&sandbox, &["--symbols", "part.o"]);
+    assert!(symbols.contains("_Z4takechiyDv16_c "), "{symbols}");
+}
+
+#[test]
+fn what_the_stock_compiler_passes_otherwise_cannot_leave_an_object() {
+    let sandbox = sandbox();
+    let compile = |code: &str| {
+        let head = "typedef int four __attribute__((vector_size(16))); four x, y;
+            __attribute__((noinline)) static four twice(four v) { return v + v; }";
+        sandbox.write("part.c", format!("{head}\n{code}"));
+        sandbox.run("cc x.toml -c part.c")
+    };
+    compile(
+        "struct box { four v; }; _Complex float put(struct box, _Complex float);
+         void f(void) { put((struct box){twice(x) + twice(y)}, 1); }",
+    )
+    .succeeds();
+    let (here, vector) = ("`f` at part.c:3", "4 lanes of 32 bits");
+    for (code, parts) in [
+        ("int f(four v) { return twice(v)[0]; }", [here, vector]),
+        ("four g(void); void f(void) { x = g(); }", [here, vector]),
+        ("void f(void (*g)(four)) { g(x); }", [here, vector]),
+        ("void *kept = twice;", ["`twice` at part.c:2", vector]),
+        (
+            "void f(__builtin_va_list rest) { x = __builtin_va_arg(rest, four); }",
+            [here, vector],
+        ),
+    ] {
+        compile(code).refuses(&parts);
+    }
+    sandbox.write(
+        "pair.ll",
+        "target datalayout = \"e-p:32:32\"\ndefine {i32, i32} @f() { ret {i32, i32} zeroinitializer }",
+    );
+    let run = sandbox.run("cc x.toml -c pair.ll");
+    run.refuses(&["`f`", "a struct in registers"]);
+}
+
+#[test]
 fn objects_run_as_their_sources_do() {
     for name in ["stack.c", "classes.cpp", "printing.c"] {
         let (sandbox, source) = (sandbox(), format!("tests/codegen/hosted/{name}"));

@@ -6,6 +6,7 @@
 mod alias;
 mod allocate;
 mod balance;
+mod boundary;
 mod data;
 mod encode;
 mod expand;

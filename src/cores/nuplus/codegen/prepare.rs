@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::boundary::Boundary;
 use super::data::boot_symbol;
 use super::reach::{needs, reach};
 use super::runtime::Runtime;
@@ -53,6 +54,9 @@ impl Unit {
         );
 
         let mut search = Search::new(&mut module, &runtime, target);
+        if purpose == Purpose::Object || !objects.is_empty() {
+            search.boundary = Some(Boundary::new(&module, &own, target.lanes as u32));
+        }
         let mut roots = own.clone();
         search.add(&mut module, &roots);
         let uses = |search: &Search, module: &Module, is_it: fn(&str) -> bool| {
@@ -243,6 +247,8 @@ fn entries(module: &mut Module, objects: &[Object]) -> Result<Vec<Symbol>> {
 struct Search {
     context: legalize::Context,
     has_fpu: bool,
+    /// If the code will be linked with other objects.
+    boundary: Option<Boundary>,
     found: IndexSet<Symbol>,
     /// For each symbol that is not defined, the first that uses it.
     undefined: IndexMap<Symbol, Symbol>,
@@ -258,6 +264,7 @@ impl Search {
                 aggregates: std::mem::take(&mut module.aggregates),
             },
             has_fpu: target.has_fpu,
+            boundary: None,
             found: IndexSet::new(),
             undefined: IndexMap::new(),
             problems: Problems::default(),
@@ -296,6 +303,9 @@ impl Search {
                         name()
                     );
                     return Err(Error::new(message).help(MAKE_IR));
+                }
+                if let Some(boundary) = self.boundary.as_ref().filter(|_| !function.is_library) {
+                    self.problems.check(boundary.check(module, index));
                 }
                 let legal = legalize::legalize(module, &mut self.context, function);
                 let legal = legal.map_err(|refusal| refusal.within(module, function))?;

@@ -52,6 +52,10 @@ pub(crate) fn options(
     };
     let mut dialect = owned(&[front_end, if is_ours { &FOR_CODE_GENERATOR } else { &[] }]);
     dialect.extend((purpose == Purpose::Object).then(|| "-D__NPU_HAS_SCRATCHPAD".into()));
+    if purpose == Purpose::Object || input.files_in(Language::Object).next().is_some() {
+        // The stock `int8_t` is plain `char`, and that shows in the names of C++ functions.
+        dialect.extend(owned(&[&["-U__INT8_TYPE__", "-D__INT8_TYPE__=char"]]));
+    }
     // What the Makefiles of nu+ kernels define.
     for (name, value) in [
         ("NPU_ACCELERATOR", 1),

@@ -1,0 +1,74 @@
+//! Refuses the values that would cross into another object file, and that the nu+ compiler passes
+//! in another way. It widens or splits a vector of an odd length, and keeps every struct in memory.
+
+use rustc_hash::FxHashSet;
+
+use super::Refusal;
+use super::reach::references;
+use crate::host::Result;
+use crate::llvm::ir::{Inst, Module, Op, Symbol, Type, Value};
+
+pub(super) struct Boundary {
+    /// What another object may call, by name or through a pointer.
+    exposed: FxHashSet<Symbol>,
+    lanes: u32,
+}
+
+impl Boundary {
+    /// `offered` is what other objects can name.
+    pub fn new(module: &Module, offered: &[Symbol], lanes: u32) -> Boundary {
+        let all = module.symbols().flat_map(|each| references(module, each));
+        let pointed_at = all.filter_map(|(symbol, is_call)| (!is_call).then_some(symbol));
+        Boundary {
+            exposed: pointed_at.chain(offered.iter().copied()).collect(),
+            lanes,
+        }
+    }
+
+    /// Checks the function `index`, before it is legalised.
+    pub fn check(&self, module: &Module, index: usize) -> Result<()> {
+        let function = &module.functions[index];
+        let is_exposed = self.exposed.contains(&Symbol::Function(index));
+        let refuse = |inst: &Inst, types: &[Type]| {
+            let Some(construct) = types.iter().find_map(|&ty| self.mismatch(ty)) else {
+                return Ok(());
+            };
+            let construct = format!("{construct} cannot pass between object files");
+            let help = "the nu+ compiler passes it in another way; \
+                pass its address, or make the function `static` and call it directly";
+            Err(Refusal::at(inst, construct)
+                .within(module, function)
+                .help(help))
+        };
+        let stays_inside = |callee: Value| callee.symbol().is_some_and(|it| module.defines(it));
+        for (_, inst) in function.body() {
+            match &inst.op {
+                Op::Call if !stays_inside(inst.operands[0]) => {
+                    let arguments = inst.operands[1..].iter();
+                    let types = arguments.map(|&value| module.type_of(function, value));
+                    refuse(inst, &Vec::from_iter(types.chain([inst.ty])))?
+                }
+                Op::Intrinsic(name) if name == "va_arg" && is_exposed => refuse(inst, &[inst.ty])?,
+                _ => {}
+            }
+        }
+        let own = function.body().map(|(_, inst)| inst);
+        // Its first line, and not one that was inlined into it.
+        let first = own.min_by_key(|it| (it.line == 0, module.frames[it.frame].len(), it.line));
+        match first.filter(|_| is_exposed) {
+            Some(inst) => refuse(inst, &[&function.params[..], &[function.result]].concat()),
+            None => Ok(()),
+        }
+    }
+
+    fn mismatch(&self, ty: Type) -> Option<String> {
+        match ty {
+            Type::Vector { lanes, bits } if lanes != self.lanes || bits > 32 => {
+                Some(format!("a vector with {lanes} lanes of {bits} bits"))
+            }
+            // Only IR that was made for another target has these.
+            Type::Aggregate(_) => Some("a struct in registers".into()),
+            _ => None,
+        }
+    }
+}
