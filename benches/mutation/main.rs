@@ -46,7 +46,7 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
         "A delay gives the same values whether or not its idle entries shift.",
     ),
     (
-        r"high_less_one",
+        r"high_less_one|trial\[.*LOW",
         "Only a divisor of more than 40 bits builds this branch.",
     ),
 ];
