@@ -59,7 +59,7 @@ fn needs(task: &str, measures: bool) -> &'static [Need] {
         "sim" => &[Verilator],
         "synth" | "prove" => &[Yosys],
         "explore" if measures => &[Llvm, Verilator],
-        "enum" | "explore" | "apply" => &[Llvm],
+        "enum" | "explore" | "apply" | "cc" => &[Llvm],
         "run" => &[Llvm, Verilator],
         "test" | "bench" => &[Llvm, Verilator, Yosys, TestTools],
         _ => &[],
