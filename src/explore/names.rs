@@ -14,7 +14,6 @@ use crate::host::read_limited;
 /// With these, and two words and a number after them, a name stays within 64 characters.
 const LONGEST_FUNCTION: usize = 28;
 const LONGEST_VARIABLE: usize = 12;
-const LONGEST_CONTRAST: usize = 80;
 const LARGEST_SOURCE: u64 = 16 << 20;
 
 /// Where an instruction gains most.
@@ -52,7 +51,7 @@ impl Origin {
     /// It quotes no source: an instruction seldom computes a whole line, and its operands are not
     /// the variables of the same names.
     pub fn description(&self, graph: &Graph) -> String {
-        let choice = ". The terms masked by a value and by its inverse share no bit, so their `+` equals `^`";
+        let choice = ". In a choice such as `(~x & y) + (x & z)`, the two terms share no bit, so `+` equals `^`";
         self.part() + if adds_a_choice(graph) { choice } else { "" }
     }
 
@@ -77,31 +76,6 @@ impl Origin {
             &TARGET.captures_iter(&statement).last()?[1],
             LONGEST_VARIABLE,
         ))
-    }
-}
-
-/// A sentence on the terms in which the expression `own` differs from that of the instruction
-/// `name`, if they have some in common and the rest is short.
-pub fn contrast(name: &str, other: &str, own: &str) -> Option<String> {
-    let terms = |text: &str| {
-        let (words, mut depth) = (text.split_whitespace().collect_vec(), 0);
-        let terms = words.chunk_by(|word, _| {
-            depth = depth + word.matches('(').count() - word.matches(')').count();
-            depth > 0
-        });
-        let computed = terms.filter(|words| words.len() > 1);
-        let quoted = computed.map(|words| format!("`{}`", words.join(" ")));
-        (!text.contains(';')).then(|| quoted.collect_vec())
-    };
-    let (other, own) = (terms(other)?, terms(own)?);
-    let only = |x: &[String], y: &[String]| x.iter().filter(|it| !y.contains(it)).join(" and ");
-    let (new, old) = (only(&own, &other), only(&other, &own));
-    let is_akin = own.iter().any(|term| other.contains(term));
-    match (new.len(), old.len()) {
-        (x, y) if !is_akin || !(1..=LONGEST_CONTRAST).contains(&(x + y)) => None,
-        (0, _) => Some(format!(". Unlike {name}, it lacks {old}")),
-        (_, 0) => Some(format!(". Unlike {name}, it has {new}")),
-        _ => Some(format!(". It has {new} where {name} has {old}")),
     }
 }
 

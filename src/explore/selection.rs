@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::names::{Origin, contrast, names};
+use super::names::{Origin, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
@@ -142,10 +142,11 @@ impl Selection {
             let mut earlier = instructions[..at]
                 .iter()
                 .filter(|it| it.origin.is_near(&own.origin));
-            let contrast = earlier
-                .find_map(|other| contrast(&other.name, other.expr.as_ref()?, own.expr.as_ref()?));
+            let variant = earlier.next().map(|other| {
+                format!(". It covers another choice of that code's operations than {}", other.name)
+            });
             instructions[at].description =
-                own.origin.description(&own.graph) + &contrast.unwrap_or_default();
+                own.origin.description(&own.graph) + &variant.unwrap_or_default();
         }
         Selection {
             area: point.area,
