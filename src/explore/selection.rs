@@ -143,7 +143,10 @@ impl Selection {
                 .iter()
                 .filter(|it| it.origin.is_near(&own.origin));
             let variant = earlier.next().map(|other| {
-                format!(". It covers another choice of that code's operations than {}", other.name)
+                format!(
+                    ". It covers another choice of that code's operations than {}",
+                    other.name
+                )
             });
             instructions[at].description =
                 own.origin.description(&own.graph) + &variant.unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::generate::{Generated, Options, generate};
 use crate::extension::Config;
 use crate::host::{self, Error, Result};
-use crate::llvm::{Input, Purpose};
+use crate::llvm::{Input, Installation, Purpose};
 use crate::sim::Usage;
 
 /// How far to go.
@@ -37,8 +37,15 @@ impl<'a> Compiler<'a> {
             core,
             ..Options::default()
         };
-        let generated = generate(config, &options)?;
-        Ok(Compiler { config, generated })
+        // Loading libLLVM takes as long as generating. Its error shows when it is needed.
+        let (generated, _) = rayon::join(
+            || generate(config, &options),
+            || Installation::get().is_ok(),
+        );
+        Ok(Compiler {
+            config,
+            generated: generated?,
+        })
     }
 
     pub fn compile(&self, input: &Input, product: Product, output: &Path) -> Result<Compiled> {

@@ -79,6 +79,11 @@ api! {
     fn WriteBitcodeToMemoryBuffer(ModuleRef) -> BufferRef;
     fn CreatePassBuilderOptions() -> PassOptionsRef;
     fn DisposePassBuilderOptions(PassOptionsRef);
+    fn PassBuilderOptionsSetLoopVectorization(PassOptionsRef, Bool);
+    fn PassBuilderOptionsSetSLPVectorization(PassOptionsRef, Bool);
+    fn PassBuilderOptionsSetLoopInterleaving(PassOptionsRef, Bool);
+    fn PassBuilderOptionsSetLoopUnrolling(PassOptionsRef, Bool);
+    fn ParseCommandLineOptions(c_int, *const Text, Text);
     fn RunPasses(ModuleRef, Text, MachineRef, PassOptionsRef) -> ErrorRef;
     fn GetErrorMessage(ErrorRef) -> *mut c_char;
     fn DisposeErrorMessage(*mut c_char);

@@ -1,14 +1,8 @@
 //! Changes to a program's IR before the optimiser sees it.
 
-use std::ffi::CStr;
-
 use super::Program;
 use super::api::{ValueRef, linkage, list, opcode, type_kind};
 use super::intrinsics::LANE_MASK;
-use crate::host::{Error, Result};
-
-/// Little-endian, with 32-bit registers and nothing narrower.
-const STAND_IN: &CStr = c"riscv32-unknown-unknown-elf";
 
 impl Program {
     /// Marks `static` variables as initialised from outside. Otherwise the optimiser takes one that
@@ -24,28 +18,6 @@ impl Program {
                 }
             }
         }
-    }
-
-    /// Names RISC-V as the target, so that the optimiser has a machine to tune for. Calls keep the
-    /// shape that the front end gave them.
-    pub(super) fn stand_in_riscv(&mut self) -> Result<()> {
-        let api = self.api;
-        self.forget_processor();
-        // SAFETY: the module is live, and copies the layout.
-        unsafe {
-            (api.SetTarget)(self.module, STAND_IN.as_ptr());
-            let machine = self.target_machine();
-            if machine.is_null() {
-                return Err(Error::new(
-                    "this libLLVM was built without the RISC-V target",
-                ));
-            }
-            let layout = (api.CreateTargetDataLayout)(machine);
-            (api.SetModuleDataLayout)(self.module, layout);
-            (api.DisposeTargetData)(layout);
-            (api.DisposeTargetMachine)(machine);
-        }
-        Ok(())
     }
 
     /// Drops the names of the processor that stood in for the core, which other back ends reject.

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::api::Api;
 use super::clang::Clang;
 use super::input::{BackEnd, Input, Language, Options};
+use super::optimise::set_options;
 use super::{Installation, Program, crash};
 use crate::host::{Error, Problems, Result, cache_dir, digest, read_limited, write_file};
 
@@ -91,6 +92,10 @@ impl<'a> Loader<'a> {
 
     /// The files are linked before the optimiser runs, so that it inlines across them.
     fn as_a_whole(&self, input: &Input, back_end: &BackEnd) -> Result<Program> {
+        set_options(
+            self.api,
+            &[&self.options.optimisation[..], &input.clang_args].concat(),
+        );
         let mut files = input.files.clone();
         files.retain(|file| !Language::of(file).is_ok_and(|own| own == Language::Object));
         let translated = |file: &PathBuf| match Language::of(file)? {
@@ -107,18 +112,10 @@ impl<'a> Loader<'a> {
             varargs = program.varargs()?;
             program.keep_statics_as_data();
             program.mask_vector_assignments();
-            program = self.optimised(program, &input.clang_args)?;
-            program.run_passes(back_end.passes)?;
+            program.optimise(&input.clang_args, Some(back_end.passes))?;
         }
         program.link_library(&library?, &back_end.wanted, varargs)?;
         Ok(program)
-    }
-
-    fn optimised(&self, mut program: Program, flags: &[String]) -> Result<Program> {
-        program.stand_in_riscv()?;
-        let flags = [&self.options.optimisation[..], flags].concat();
-        let optimised = self.clang.optimise(&program.bitcode(), &flags);
-        link(self.api, &["the optimised program".into()], vec![optimised])
     }
 
     /// Compiles the library, or takes what an earlier run made of it.
@@ -156,8 +153,8 @@ impl<'a> Loader<'a> {
         let flags = [&included(&self.clang, self.options)[..], library_flags].concat();
         let compiled = |file: &PathBuf| {
             let translated = self.clang.translate(file, Language::C, &flags);
-            let program = link(self.api, std::slice::from_ref(file), vec![translated])?;
-            Ok(self.optimised(program, &[])?.bitcode())
+            let mut program = link(self.api, std::slice::from_ref(file), vec![translated])?;
+            program.optimise(&[], None).map(|()| program.bitcode())
         };
         let bitcode = link(self.api, &files, files.par_iter().map(compiled).collect())?.bitcode();
         // Without a cache that can be written, the next run is only slower.

@@ -18,6 +18,7 @@ pub mod ir;
 mod layout;
 mod load;
 mod operators;
+mod optimise;
 mod program;
 mod read;
 mod rewrite;

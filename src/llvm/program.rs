@@ -7,9 +7,7 @@ use std::ptr::null_mut;
 
 use rustc_hash::FxHashSet;
 
-use super::api::{
-    Api, BufferRef, ContextRef, DiagnosticRef, MachineRef, ModuleRef, ValueRef, linkage,
-};
+use super::api::{Api, BufferRef, ContextRef, DiagnosticRef, ModuleRef, ValueRef, linkage};
 use super::ir::{self, Varargs};
 use super::read;
 use crate::host::{Error, Result, without_bom, write_file};
@@ -245,42 +243,6 @@ impl Program {
             return Err(Error::new(format!("cannot link {name}: {causes}")));
         }
         Ok(())
-    }
-
-    /// What tells the passes about addressing modes and costs; null for a target other than RISC-V.
-    pub(super) unsafe fn target_machine(&self) -> MachineRef {
-        const DEFAULT_LEVEL: u32 = 2;
-        let api = self.api;
-        let triple = (api.GetTarget)(self.module);
-        let (mut target, mut message) = (null_mut(), null_mut());
-        let unknown = (api.GetTargetFromTriple)(triple, &mut target, &mut message) != 0;
-        api.take_message(message);
-        if unknown {
-            return null_mut();
-        }
-        let (processor, features) = (c"".as_ptr(), c"+m".as_ptr());
-        (api.CreateTargetMachine)(target, triple, processor, features, DEFAULT_LEVEL, 0, 0)
-    }
-
-    pub(super) fn run_passes(&mut self, passes: &str) -> Result<()> {
-        let (api, pipeline) = (self.api, CString::new(passes).unwrap_or_default());
-        // SAFETY: the module is live, and the message is copied before it is freed.
-        let cause = unsafe {
-            let (options, machine) = ((api.CreatePassBuilderOptions)(), self.target_machine());
-            let error = (api.RunPasses)(self.module, pipeline.as_ptr(), machine, options);
-            (api.DisposeTargetMachine)(machine);
-            (api.DisposePassBuilderOptions)(options);
-            if error.is_null() {
-                return Ok(());
-            }
-            let message = (api.GetErrorMessage)(error);
-            let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
-            (api.DisposeErrorMessage)(message);
-            cause
-        };
-        Err(Error::new(format!(
-            "LLVM cannot run the passes `{passes}`: {cause}"
-        )))
     }
 }
 
