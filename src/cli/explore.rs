@@ -146,7 +146,7 @@ pub enum Command {
         candidates: CandidateOptions,
     },
     /// Select instructions for a program, and write selected.toml and report.html
-    Explore(ExploreOptions),
+    Explore(Box<ExploreOptions>),
     /// Rewrite a program's LLVM IR to call the instructions
     Apply {
         /// A TOML file, or a .miso.txt file of postfix lines

@@ -28,6 +28,9 @@ pub enum Core {
 /// The instructions that a program may use, each with the latency of its unit.
 pub(crate) type Customs<'a> = Option<(&'a Extension, Vec<u32>)>;
 
+/// A build's figures on the RTL, or why it did not finish there.
+type RtlRun = Result<Figures, String>;
+
 /// What the core is.
 impl Core {
     /// Nothing is read until it is needed. Without `sources`, the reference core.
@@ -123,13 +126,13 @@ impl Core {
         area::datapath_sources(&trees.bind(design)?)
     }
 
-    /// The figures of each build on the RTL, or why it did not finish there, and notes on the run.
+    /// Runs each build on the RTL, and gives notes on the runs.
     pub(crate) fn run_on_rtl(
         &self,
         design: &Design,
         files: &FileSet,
         builds: &[&Build],
-    ) -> Result<(Vec<Result<Figures, String>>, Vec<String>)> {
+    ) -> Result<(Vec<RtlRun>, Vec<String>)> {
         let Self::NuPlus(trees) = self;
         let Patched { design, sources } = trees.patched(design, files)?;
         // The patch leaves the timing of the stock instructions alone, so one core serves all builds.
@@ -189,6 +192,18 @@ impl Core {
         step_limit: u64,
     ) -> Result<Build> {
         program.build(&self.target(customs)?, step_limit)
+    }
+
+    /// As [`Core::build`], for a core that has the instructions, but using none.
+    pub(crate) fn build_plain(
+        &self,
+        program: &Prepared,
+        customs: Customs,
+        step_limit: u64,
+    ) -> Result<Build> {
+        let mut target = self.target(None)?;
+        target.isa.signature = self.target(customs)?.isa.signature;
+        program.build(&target, step_limit)
     }
 
     /// The instructions that [`Core::build`] would count, without its listing.

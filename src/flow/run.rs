@@ -92,10 +92,10 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     let _progress = Progress::step("compiling and simulating the program");
     let (reference, with_intrinsics, plain) = load(generated, job)?;
     let plain = plain.as_ref().unwrap_or(&with_intrinsics);
-    let build = |program, customs| generated.core.build(program, customs, job.step_limit);
+    let (core, limit) = (&generated.core, job.step_limit);
     let (base, extended) = rayon::join(
-        || build(plain, None),
-        || build(&with_intrinsics, generated.customs()),
+        || core.build_plain(plain, generated.customs(), limit),
+        || core.build(&with_intrinsics, generated.customs(), limit),
     );
     Ok(Builds {
         reference,

@@ -262,3 +262,14 @@ fn what_cannot_be_linked_or_written_is_named_and_nothing_is_left() {
     insta::assert_snapshot!("cc", shown);
     assert!(!sandbox.path("a.hex").exists() && sandbox.read("part.c") == PART);
 }
+
+#[test]
+fn the_headers_check_of_the_core_holds_in_both_builds() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "p.c",
+        "#include <misoforge.h>\nint main(void) { return misoforge_core_matches(); }",
+    );
+    let report = sandbox.run("run x.toml p.c --json").succeeds().json();
+    assert!(report["base"]["result"] == 1 && report["extended"]["result"] == 1);
+}
