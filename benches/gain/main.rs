@@ -80,9 +80,6 @@ fn main() -> ExitCode {
     for (program, outcome) in programs.iter().zip(outcomes) {
         match outcome {
             Ok(row) => rows.push(row),
-            Err(why) if why.contains("floating point") => {
-                println!("{} is left out: it uses floating point", program.name)
-            }
             Err(why) => {
                 println!("{} FAILED: {why}", program.name);
                 failures += 1;
