@@ -67,6 +67,32 @@ fn calls_and_branches_reach_across_more_code_than_a_jump_spans() {
     assert!(base["code_bytes"].as_u64() > Some(128 << 10), "{base}");
 }
 
+/// The instructions that `statement` adds to a program.
+fn cost_of(declarations: &str, statement: &str) -> u64 {
+    let count = |body: &str| {
+        let run = simulate(&format!("{declarations} int main(void) {{ {body} }}"), "");
+        run.succeeds().json()["base"]["instructions"].as_u64()
+    };
+    count(statement).unwrap() - count("").unwrap()
+}
+
+#[test]
+fn a_long_quotient_takes_no_round_for_each_bit() {
+    for (ty, most) in [("unsigned", 60), ("unsigned long long", 400)] {
+        let cost = cost_of(&format!("volatile {ty} x = -1, y = 3;"), "x /= y;");
+        assert!(cost < most, "{ty}: {cost}");
+    }
+}
+
+#[test]
+fn the_constant_part_of_an_index_becomes_an_offset() {
+    let cost = cost_of(
+        "volatile char bytes[64], *volatile start = bytes; volatile int row = 1;",
+        "volatile char *p = start; int r = row; for (int i = 0; i < 32; i++) p[r * 32 + i] = 1;",
+    );
+    assert!(cost < 48, "{cost}");
+}
+
 #[test]
 fn the_library_links_whatever_the_relocation_model_and_float_abi() {
     let source = "volatile long long n = 1ll << 40; int main(void) { return n / (n >> 5); }";

@@ -11,6 +11,12 @@ int main(void) {
         BY(int32_t, x, INT32_MIN), BY(int32_t, x, INT32_MAX), BY(uint32_t, x, UINT32_MAX);
         if ((int8_t)y != 0 && (int8_t)y != -1)
             ALL(x, y);
+        /* An estimated quotient is most easily off by one beside a multiple. */
+        for (uint64_t divisor = y; divisor; divisor >>= 7) {
+            uint32_t low = (uint32_t)divisor | !(uint32_t)divisor;
+            for (int beside = -1; beside <= 1; beside++)
+                BY(uint64_t, x / divisor * divisor + beside, divisor), BY(uint32_t, (uint32_t)x / low * low + beside, low);
+        }
     }
     return (int)checksum;
 }

@@ -34,7 +34,8 @@ const UNROLLING: [&str; 3] = [
     "-replexitval=never",
 ];
 /// What LLVM's own back ends do before they select instructions.
-const BACK_END_PASSES: &str = "function(loop(loop-reduce),early-cse,simplifycfg)";
+const BACK_END_PASSES: &str =
+    "function(separate-const-offset-from-gep,early-cse,loop(loop-reduce),early-cse,simplifycfg)";
 
 /// How `input` is compiled for `purpose`. `wanted` is what must come from the library in any case.
 pub(crate) fn options(

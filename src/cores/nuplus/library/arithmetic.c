@@ -3,24 +3,60 @@
 
 #include <math.h>
 
-/* One round for each bit of the quotient. Division by zero gives all ones, as in hardware. */
-#define DIVIDERS(U, S, CLZ, suffix)                                                       \
-    INLINE U divide_##suffix(U rest, U divisor, int remainder) {                          \
-        if (divisor > rest)                                                               \
-            return remainder ? rest : 0;                                                  \
-        if (divisor == 0)                                                                 \
-            return remainder ? rest : (U)-1;                                              \
-        int shift = CLZ(divisor) - CLZ(rest);                                             \
-        U quotient = 0;                                                                   \
-        divisor <<= shift;                                                                \
-        _Pragma("nounroll") do {                                                          \
-            U fits = rest >= divisor;                                                     \
-            rest -= fits ? divisor : 0;                                                   \
-            quotient += quotient + fits;                                                  \
-            divisor >>= 1;                                                                \
-        } while (shift--);                                                                \
-        return remainder ? rest : quotient;                                               \
-    }                                                                                     \
+INLINE uint32_t high_product(uint32_t x, uint32_t y) { return (uint32_t)((uint64_t)x * y >> 32); }
+
+/* At most a sixth below 2^63 / top, if the highest bit of `top` is set: a tangent to that curve. */
+INLINE uint32_t rough_inverse(uint32_t top) { return 0x6a09e660 - top; }
+
+/* Each step of Newton's method squares the error, and stays below the true inverse. */
+#define NEWTON_STEPS 4
+
+/* Division by zero gives all ones, as in hardware. */
+INLINE uint32_t divide_si3(uint32_t rest, uint32_t divisor, int remainder) {
+    if (divisor > rest)
+        return remainder ? rest : 0;
+    if (divisor == 0)
+        return remainder ? rest : UINT32_MAX;
+    int zeros = __builtin_clz(divisor);
+    uint32_t inverse = rough_inverse(divisor << zeros) >> (31 - zeros), negated = -divisor;
+    /* Or the optimiser would negate each product instead. */
+    __asm__("" : "+r"(negated));
+    for (int step = 0; step < NEWTON_STEPS; step++)
+        inverse += high_product(inverse, inverse * negated);
+    /* For every divisor, the inverse is now within 2 of 2^32 / divisor. So is this of the quotient. */
+    uint32_t quotient = high_product(rest, inverse);
+    rest -= quotient * divisor;
+    uint32_t missing = (uint32_t)(rest >= divisor) + (rest >> 1 >= divisor);
+    return remainder ? rest - missing * divisor : quotient + missing;
+}
+
+/* Each round takes off about 28 bits of the quotient, by an estimate that is never too large. */
+INLINE uint64_t divide_di3(uint64_t rest, uint64_t divisor, int remainder) {
+    if (divisor > rest)
+        return remainder ? rest : 0;
+    if (divisor == 0)
+        return remainder ? rest : UINT64_MAX;
+    if (rest <= UINT32_MAX)
+        return divide_si3((uint32_t)rest, (uint32_t)divisor, remainder);
+    int zeros = __builtin_clzll(divisor);
+    uint32_t top = (uint32_t)(divisor << zeros >> 32), inverse = rough_inverse(top);
+    for (int step = 0; step < NEWTON_STEPS; step++)
+        inverse += high_product(inverse, 2 * ~high_product(inverse, top));
+    /* This allows for the bits of the divisor below `top`. */
+    inverse -= 2;
+    uint64_t quotient = 0;
+    do {
+        int own_zeros = __builtin_clzll(rest);
+        uint64_t ratio = high_product((uint32_t)(rest << own_zeros >> 32), inverse);
+        uint64_t part = ratio << 32 >> (63 - zeros + own_zeros);
+        part |= !part;
+        rest -= part * divisor;
+        quotient += part;
+    } while (rest >= divisor);
+    return remainder ? rest : quotient;
+}
+
+#define DIVIDERS(U, S, suffix)                                                            \
     INLINE U size_##suffix(S x) { return x < 0 ? -(U)x : (U)x; }                          \
     LIBRARY U __udiv##suffix(U x, U y) { return divide_##suffix(x, y, 0); }               \
     LIBRARY U __umod##suffix(U x, U y) { return divide_##suffix(x, y, 1); }               \
@@ -33,8 +69,8 @@
         return (S)(x < 0 ? -rest : rest);                                                 \
     }
 
-DIVIDERS(uint32_t, int32_t, __builtin_clz, si3)
-DIVIDERS(uint64_t, int64_t, __builtin_clzll, di3)
+DIVIDERS(uint32_t, int32_t, si3)
+DIVIDERS(uint64_t, int64_t, di3)
 
 uint32_t __nearest_float(uint64_t mantissa, int exponent) {
     if (!mantissa)
