@@ -1,9 +1,10 @@
 //! Programs that print, read, use floats or run in threads give what gcc's build of them gives.
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::common::{Run, Sandbox, repository};
+use crate::common::{Run, Sandbox, reference_files, repository};
 use crate::{quoted, sandbox, simulate};
 
 const INPUT: &str = "12 apples\r\n-7 0x1f\n\nno newline";
@@ -58,6 +59,22 @@ fn the_library_and_the_language_print_what_gcc_prints() {
 fn floats_are_right_on_the_stock_fpu() {
     let (_, report) = agrees("floats.c", "");
     assert!(report["base"]["cycles"].is_u64(), "{report}");
+}
+
+#[test]
+fn a_core_without_an_fpu_prints_floats_and_refuses_their_arithmetic() {
+    let sandbox = sandbox();
+    let without = |(path, text): (String, Vec<u8>)| (path, text.replace("FPU = 1", "FPU = 0"));
+    sandbox.write_tree(
+        "core",
+        &reference_files().into_iter().map(without).collect(),
+    );
+    let run = |value: &str| {
+        sandbox.write("p.c", format!("#include <stdio.h>\nvolatile float x = 1.5;\nint main(void) {{ printf(\"%g\", {value}); }}"));
+        sandbox.run("run x.toml p.c --core core --no-rtl --json")
+    };
+    assert_eq!(run("-x").succeeds().json()["base"]["output"], "-1.5");
+    run("x * x").refuses(&["`main` at p.c:3", "no FPU"]);
 }
 
 #[test]

@@ -272,4 +272,15 @@ fn the_headers_check_of_the_core_holds_in_both_builds() {
     );
     let report = sandbox.run("run x.toml p.c --json").succeeds().json();
     assert!(report["base"]["result"] == 1 && report["extended"]["result"] == 1);
+
+    // Of the control registers that an object reads, only the thread's number starts all threads.
+    sandbox.write(
+        "id.c",
+        "int main(void) { return __builtin_npu_read_control_reg(2); }",
+    );
+    sandbox.run("cc x.toml -c p.c id.c").succeeds();
+    for (object, threads) in [("p.o", 1), ("id.o", 8)] {
+        let run = sandbox.run(&format!("run x.toml {object} --no-rtl --json"));
+        assert_eq!(run.succeeds().json()["threads"], threads);
+    }
 }

@@ -91,7 +91,7 @@ impl Prepared {
             threads: input
                 .threads
                 .unwrap_or(if unit.is_threaded() { all } else { 1 }),
-            arguments: [&[input.name()], &input.arguments[..]].concat(),
+            arguments: [&["program".into()], &input.arguments[..]].concat(),
             calls_exit: unit.calls_exit,
         };
         let stdin = input

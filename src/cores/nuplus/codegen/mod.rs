@@ -20,6 +20,7 @@ mod prepare;
 mod reach;
 pub(super) mod runtime;
 mod schedule;
+mod threads;
 mod tidy;
 
 use rayon::prelude::*;

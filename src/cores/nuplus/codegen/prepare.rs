@@ -10,12 +10,11 @@ use super::reach::{needs, reach};
 use super::runtime::Runtime;
 use super::{Refusal, Target, balance, legalize};
 use crate::cores::nuplus::image::{CONSTRUCTORS, ENTRY, EXIT, FLUSH_FILES};
-use crate::cores::nuplus::isa::{Instruction, control};
 use crate::cores::nuplus::library;
-use crate::cores::nuplus::object::{Contents, Object};
+use crate::cores::nuplus::object::Object;
 use crate::host::{Error, Problems, Result};
 use crate::llvm::intrinsics::LANE_MASK;
-use crate::llvm::ir::{Init, Inst, Linkage, Module, Op, Relocation, Symbol, Type, Value, Varargs};
+use crate::llvm::ir::{Init, Linkage, Module, Op, Relocation, Symbol, Type, Value, Varargs};
 use crate::llvm::{MAKE_IR, Purpose, demangled};
 
 /// A program whose values all fit the registers. The functions that it does not need are empty.
@@ -110,29 +109,6 @@ impl Unit {
             .symbols()
             .filter(|&symbol| is_quiet(&self.module, symbol));
         quiet.map(|symbol| self.module.name_of(symbol))
-    }
-
-    /// Whether the program asks which thread runs it. Of an object file, that is only known roughly.
-    pub fn is_threaded(&self) -> bool {
-        let asks = |inst: &Inst| {
-            let index = inst.operands.first().and_then(|index| index.signed());
-            matches!(&inst.op, Op::Intrinsic(name) if name == "core read_control")
-                && index.is_none_or(|index| {
-                    [control::THREAD_ID, control::GLOBAL_ID].contains(&(index as u32))
-                })
-        };
-        let own = self.module.functions.iter().filter(|each| !each.is_library);
-        let sections = self.objects.iter().flat_map(|object| &object.sections);
-        let code = sections.filter(|section| section.contents == Contents::Code);
-        let mut words = code.flat_map(|section| section.bytes.as_chunks().0);
-        own.flat_map(|function| function.body())
-            .any(|(_, inst)| asks(inst))
-            || words.any(|&word| {
-                matches!(
-                    Instruction::decode(u32::from_le_bytes(word)),
-                    Some(Instruction::ReadControl { .. })
-                )
-            })
     }
 }
 
