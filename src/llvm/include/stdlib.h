@@ -2,6 +2,7 @@
 #include <bits/types.h>
 #ifdef __WITH_POSIX
 #include <alloca.h>
+#include <bits/bsd.h>
 #endif
 
 #define EXIT_SUCCESS 0

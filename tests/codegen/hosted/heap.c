@@ -35,6 +35,10 @@ int main(void) {
         free(copy);
     }
     free(records);
+#if LITTLE_ENDIAN && BYTE_ORDER == LITTLE_ENDIAN
+    /* stdlib.h brings these with it. */
+    printf("\n%x %d", (u_int)htobe32(le16toh(0x12345678 + key)), (int8_t)key);
+#endif
     srandom(0);
     printf("\n%ld %d\n", random(), (int)((size_t)aligned_alloc(256, 256) % 256));
     return 0;
