@@ -94,6 +94,18 @@ fn the_constant_part_of_an_index_becomes_an_offset() {
 }
 
 #[test]
+fn a_loop_behind_tests_keeps_its_values_in_registers_across_a_call() {
+    let source = "volatile int on = 1, sink;
+        __attribute__((noinline)) int more(int n) { return sink < n; }
+        __attribute__((noinline)) void f(int n, int x, int y) {
+            if (!on || !more(9) || !more(8)) return;
+            while (more(n)) sink += x, sink ^= y;
+        }";
+    let cost = cost_of(source, "f(1000 * on, on, on - 1);");
+    assert!(cost < 15_000, "{cost}");
+}
+
+#[test]
 fn the_library_links_whatever_the_relocation_model_and_float_abi() {
     let source = "volatile long long n = 1ll << 40; int main(void) { return n / (n >> 5); }";
     let run = simulate(source, "-- -fPIC -march=rv32imafd -mabi=ilp32d");

@@ -17,6 +17,8 @@ use crate::llvm::cfg::Cfg;
 /// How many callee-saved registers each attempt may use. The allocator uses all that it is given,
 /// and each costs a save and a restore.
 const OFFERS: [usize; 5] = [0, 2, 4, 6, CALLEE_SAVED.len()];
+/// The least that a move in a loop counts. A loop behind a few tests seems rare, yet may run long.
+const LEAST_IN_LOOP: f32 = 4.0;
 
 pub(crate) enum Step<'a> {
     /// With the registers of its results, and then of its uses.
@@ -156,6 +158,8 @@ impl<'a> View<'a> {
             overhead: 0.0,
         };
         for (position, &block) in self.order.iter().enumerate() {
+            let least = cfg.header[block].map_or(0.0, |_| LEAST_IN_LOOP);
+            let weight = cfg.frequency[block].max(least);
             for item in output.block_insts_and_edits(self, Block::new(position)) {
                 let step = match item {
                     InstOrEdit::Inst(inst) => {
@@ -164,7 +168,7 @@ impl<'a> View<'a> {
                         Step::Inst(self.insts[inst.index()].0, registers.collect())
                     }
                     InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                        allocation.overhead += cfg.frequency[block];
+                        allocation.overhead += weight;
                         let slot = from.as_stack().or(to.as_stack());
                         match (from.as_reg().map(register), to.as_reg().map(register), slot) {
                             (Some(from), Some(to), _) => Step::Move { to, from },
