@@ -16,8 +16,8 @@ const EXTENSION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/csmith/ext
 /// Keeps the programs and gcc's answers for the next run, and for looking into a failure.
 const FOLDER: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/csmith");
 const PLATFORM: &str = "integer size = 4\npointer size = 4\n";
-/// More than the host runs in its second.
-const MAX_STEPS: &str = "10000000000";
+/// A program ends within a few million instructions, or hardly ever. This leaves wide room.
+const MAX_STEPS: &str = "1000000000";
 
 /// What stands for gcc's answer if a program is left out.
 const SLOW: &str = "gcc's build takes over a second";
