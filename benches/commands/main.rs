@@ -11,6 +11,7 @@ use std::time::Instant;
 use clap::Parser;
 use misoforge::cli::console::table;
 use misoforge::host::Tool;
+use misoforge::llvm::Installation;
 use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -146,12 +147,24 @@ fn main() -> Result<()> {
         bench.regression("the given core", &small, &["--core", &core])?;
     }
 
+    bench.write("x.toml", &small)?;
+    bench.write("p.c", &inputs::program(1))?;
+    bench.misoforge("1 loop, and the library", &["cc", "x.toml", "p.c"])?;
     for (input, functions) in [("1 loop", 1), ("100 loops", 100)] {
         bench.write("p.c", &inputs::program(functions))?;
         bench.misoforge(input, &["enum", "p.c"])?;
         bench.misoforge(input, &["explore", "p.c", "--out", input])?;
         let selected = format!("{input}/selected.toml");
         bench.misoforge(input, &["apply", &selected, "p.c", "-o", "p.ll"])?;
+        bench.misoforge(&format!("{input}, object"), &["cc", &selected, "-c", "p.c"])?;
+        bench.misoforge(&format!("{input}, image"), &["cc", &selected, "p.c"])?;
+        if bench.wants("cc") {
+            let mut clang = Command::new(Installation::get()?.clang()?);
+            clang
+                .current_dir(&bench.folder)
+                .args(["--target=riscv32", "-O2", "-c", "p.c"]);
+            bench.time("clang -O2 -c", input, &mut clang)?;
+        }
         bench.misoforge(input, &["run", &selected, "p.c", "--out", input])?;
     }
     print!(
