@@ -93,6 +93,16 @@ impl Core {
         ))
     }
 
+    /// All that a compiler needs of [`Core::emit`]: the C header, and each instruction's latency.
+    pub(crate) fn interface(&self, design: &Design) -> Result<(String, Vec<u32>)> {
+        let Self::NuPlus(trees) = self;
+        let bound = trees.bind(design)?;
+        Ok((
+            output::header(&bound)?,
+            output::manifest(&bound, false).latencies(),
+        ))
+    }
+
     /// Calls `accepted` once all checks of the input have passed, before the long work starts.
     pub fn regression(
         &self,

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::generate::{Generated, Options, generate};
-use crate::extension::Config;
+use super::generate::{Options, design, with_header};
+use crate::cores::Core;
+use crate::extension::{Config, Extension};
 use crate::host::{self, Error, Result};
 use crate::llvm::{Input, Installation, Purpose};
 use crate::sim::Usage;
@@ -21,7 +22,10 @@ pub(crate) enum Product {
 
 pub(crate) struct Compiler<'a> {
     config: &'a Config,
-    generated: Generated,
+    core: Core,
+    extension: Extension,
+    header: String,
+    latencies: Vec<u32>,
 }
 
 /// Nothing is written yet.
@@ -37,22 +41,25 @@ impl<'a> Compiler<'a> {
             core,
             ..Options::default()
         };
-        // Loading libLLVM takes as long as generating. Its error shows when it is needed.
-        let (generated, _) = rayon::join(
-            || generate(config, &options),
+        let core = options.core_for(config);
+        // Loading libLLVM takes as long as reading the core. Its error shows when it is needed.
+        let (design, _) = rayon::join(
+            || design(config, &core, Default::default()),
             || Installation::get().is_ok(),
         );
+        let design = design?;
+        let (header, latencies) = core.interface(&design)?;
         Ok(Compiler {
             config,
-            generated: generated?,
+            core,
+            extension: design.extension,
+            header,
+            latencies,
         })
     }
 
     pub fn compile(&self, input: &Input, product: Product, output: &Path) -> Result<Compiled> {
-        let (core, input) = (
-            &self.generated.core,
-            self.generated.with_header(input, true),
-        );
+        let (core, input) = (&self.core, with_header(input, self.header.as_bytes(), true));
         let single = |content| Compiled {
             files: vec![(output.into(), content)],
             usage: Vec::new(),
@@ -64,7 +71,8 @@ impl<'a> Compiler<'a> {
             Product::Image => Purpose::Image,
         };
         let program = core.prepare(core.load(&input, purpose)?.module(), &input, purpose)?;
-        let (files, usage) = core.compile(&program, self.generated.customs())?;
+        let (files, usage) =
+            core.compile(&program, Some((&self.extension, self.latencies.clone())))?;
         let named = |(suffix, content): (&str, _)| {
             let mut name = output.file_stem().unwrap_or_default().to_owned();
             name.push(format!("{suffix}.hex"));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cores::{Core, Customs};
 use crate::datapath::{self, Design};
-use crate::extension::{Config, HEADER, MANIFEST, Manifest};
+use crate::extension::{Config, MANIFEST, Manifest};
 use crate::host::{FileSet, OutputFolder, Result};
 use crate::llvm::Input;
 use crate::llvm::intrinsics::{INTRINSICS_FLAG, PORTABLE_FLAG};
@@ -51,24 +51,19 @@ impl Generated {
     pub(crate) fn customs(&self) -> Customs<'_> {
         Some((&self.design.extension, self.manifest.latencies()))
     }
+}
 
-    /// `input` with the extension's header. Without `intrinsics`, its functions are portable C.
-    pub(crate) fn with_header(&self, input: &Input, intrinsics: bool) -> Input {
-        let mut input = input.clone();
-        input
-            .headers
-            .insert("misoforge.h".into(), self.files[HEADER].clone());
-        input.clang_args.insert(
-            0,
-            if intrinsics {
-                INTRINSICS_FLAG
-            } else {
-                PORTABLE_FLAG
-            }
-            .into(),
-        );
-        input
-    }
+/// `input` with an extension's `header`. Without `intrinsics`, its functions are portable C.
+pub(super) fn with_header(input: &Input, header: &[u8], intrinsics: bool) -> Input {
+    let mut input = input.clone();
+    input.headers.insert("misoforge.h".into(), header.into());
+    let flag = if intrinsics {
+        INTRINSICS_FLAG
+    } else {
+        PORTABLE_FLAG
+    };
+    input.clang_args.insert(0, flag.into());
+    input
 }
 
 /// The user's config, or the example.
@@ -89,9 +84,7 @@ pub fn generate_with(
 ) -> Result<Generated> {
     let folder = OutputFolder::new(options.out_for(&config.name), MANIFEST);
     folder::keep_out_of_sources(&core, folder.path())?;
-    let room = core.room()?;
-    let extension = config.check(&room)?;
-    let design = Design::build(extension, room.lanes, core.cost_model(), hardware)?;
+    let design = design(config, &core, hardware)?;
     let (files, manifest) = core.emit(&design)?;
     Ok(Generated {
         core,
@@ -100,4 +93,14 @@ pub fn generate_with(
         manifest,
         folder,
     })
+}
+
+pub(super) fn design(config: &Config, core: &Core, hardware: datapath::Options) -> Result<Design> {
+    let room = core.room()?;
+    Design::build(
+        config.check(&room)?,
+        room.lanes,
+        core.cost_model(),
+        hardware,
+    )
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::generate::{self, Generated, Options};
 use crate::cores::Prepared;
-use crate::extension::Config;
+use crate::extension::{Config, HEADER};
 use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
 use crate::llvm::intrinsics::called_intrinsic;
 use crate::llvm::{Input, Purpose};
@@ -164,7 +164,7 @@ fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option
     let load = |files: &[PathBuf], intrinsics: bool| {
         let (core, mut input) = (
             &generated.core,
-            generated.with_header(&job.input, intrinsics),
+            generate::with_header(&job.input, &generated.files[HEADER], intrinsics),
         );
         input.files = files.into();
         let module = core.load(&input, Purpose::Image)?.module();

@@ -27,10 +27,7 @@ pub fn files(design: &BoundDesign, toolchain: Option<&Toolchain>) -> Result<File
         ("files.f", emit::file_list::render(&system)),
         ("vivado.tcl", emit::vivado::script(&core, tree, &system)),
         ("isa.md", emit::isa_doc::render(design)),
-        (
-            HEADER,
-            emit::header::render(extension, tree.lanes, design.signature()),
-        ),
+        (HEADER, header(design)),
     ] {
         files.insert(name.to_owned(), text?.into_bytes());
     }
@@ -39,6 +36,10 @@ pub fn files(design: &BoundDesign, toolchain: Option<&Toolchain>) -> Result<File
             .map(|(path, text)| (format!("{SOURCES}{path}"), text)),
     );
     Ok(files)
+}
+
+pub(crate) fn header(design: &BoundDesign) -> Result<String> {
+    emit::header::render(&design.extension, design.core.lanes, design.signature())
 }
 
 /// The patched sources among the [`files`], by their paths in the core.
