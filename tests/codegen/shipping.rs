@@ -133,6 +133,25 @@ fn what_the_stock_compiler_passes_otherwise_cannot_leave_an_object() {
 }
 
 #[test]
+fn the_register_call_of_a_stock_object_is_named_as_the_cause() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "part.c",
+        "volatile int n; int one(void) { return n + 1; } int (*volatile next)(void) = one;
+         int main(void) { return next() + 1; }",
+    );
+    sandbox.run("cc x.toml -c part.c").succeeds();
+    let mut bytes = std::fs::read(sandbox.path("part.o")).unwrap();
+    let words = bytes.as_chunks_mut::<4>().0.iter_mut();
+    // `jmp REG` becomes `jmpsr REG`.
+    let jumps = words.filter(|word| matches!(word, [0, 0, _, 0x70]));
+    jumps.exactly_one().unwrap()[3] = 0x71;
+    std::fs::write(sandbox.path("part.o"), bytes).unwrap();
+    let run = sandbox.run("run x.toml part.o --no-rtl --max-steps 10000");
+    run.refuses(&["call through a pointer in `main` cannot return"]);
+}
+
+#[test]
 fn objects_run_as_their_sources_do() {
     for name in ["stack.c", "classes.cpp", "printing.c"] {
         let (sandbox, source) = (sandbox(), format!("tests/codegen/hosted/{name}"));

@@ -34,6 +34,8 @@ struct Watch {
     lowest_stacks: Vec<i32>,
     /// The address of the first instruction that went through a null pointer.
     null_access: Option<u32>,
+    /// The address of the first call through a register. Only the stock compiler writes those.
+    register_call: Option<u32>,
 }
 
 impl Observer for Watch {
@@ -50,6 +52,8 @@ impl Observer for Watch {
             if thread.read(base, 0).wrapping_add_signed(offset.into()) < TRAP_ADDRESS {
                 self.null_access.get_or_insert(thread.pc);
             }
+        } else if let Instruction::CallTo { .. } = instruction {
+            self.register_call.get_or_insert(thread.pc);
         }
     }
 }
@@ -79,12 +83,24 @@ impl Executable {
             let mut watch = Watch {
                 lowest_stacks: vec![i32::MAX; launch.threads],
                 null_access: None,
+                register_call: None,
             };
             let outcome = machine.run_observed(launch.threads, step_limit, &mut watch);
             let observed = observe(self.symbols(), |address| machine.word(address));
             if let Ok((_, Some(name))) = observed {
                 add_file(inputs, name)?;
                 continue;
+            }
+            let went_wrong = outcome.is_err() || watch.null_access.is_some();
+            if let Some(place) = watch
+                .register_call
+                .filter(|_| went_wrong)
+                .map(|pc| self.place(pc))
+            {
+                let message = format!("the call through a pointer {place} cannot return");
+                return Err(Error::new(message).help(
+                    "the core saves a wrong address for the stock compiler's `jmpsr REG`; pass that file's source",
+                ));
             }
             let mut stacks = watch.lowest_stacks.iter().zip(stack_floors);
             if stacks.any(|(&lowest, floor)| lowest < floor as i32 + RED_ZONE) {
