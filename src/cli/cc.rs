@@ -59,6 +59,13 @@ impl Command {
     }
 
     pub fn run(self) -> Result<Outcome> {
+        if self.words == ["--version"] {
+            let version = env!("CARGO_PKG_VERSION");
+            return Ok(Outcome::new(
+                format!("misoforge {version}"),
+                json!({ "version": version }),
+            ));
+        }
         let flags = Flags::parse(&self.words)?;
         let (product, ending) = flags.product()?;
         let config = Config::read(&self.config)?;
@@ -68,9 +75,13 @@ impl Command {
             ..flags.input.clone()
         };
         let jobs = match (&flags.output, product) {
-            (output, Product::Preprocessed) => {
-                let output = flags.rules_file.as_ref().or(output.as_ref());
-                vec![(flags.input.clone(), output.cloned().unwrap_or("-".into()))]
+            (output, _) if ending == "i" => {
+                let rules_file = flags.rules_file.as_ref().filter(|_| flags.rules.is_none());
+                let output = rules_file.or(output.as_ref()).cloned();
+                vec![(flags.input.clone(), output.unwrap_or("-".into()))]
+            }
+            (Some(_), Product::Text) if flags.input.files.len() > 1 => {
+                return Err(unsupported("-o with -emit-llvm and several files"));
             }
             (Some(output), _) => vec![(flags.input.clone(), output.clone())],
             (None, Product::Image) => vec![(flags.input.clone(), "a.hex".into())],
@@ -85,15 +96,9 @@ impl Command {
             let compiled = compiler.compile(input, product, output)?;
             all.files.extend(compiled.files);
             all.usage.extend(compiled.usage);
-            if let Some((input, file)) = flags
-                .rules_for(input, output)
-                .filter(|_| product != Product::Preprocessed)
-            {
-                all.files.extend(
-                    compiler
-                        .compile(&input, Product::Preprocessed, &file)?
-                        .files,
-                );
+            if let Some((input, file)) = flags.rules_for(input, output) {
+                all.files
+                    .extend(compiler.compile(&input, Product::Text, &file)?.files);
             }
         }
         let printed = all.files.extract_if(.., |(path, _)| path == Path::new("-"));
@@ -144,8 +149,22 @@ impl Flags {
         let value = |flag: &str| word.strip_prefix(flag);
         match &word[..] {
             // The library is always linked.
-            "--json" | "--" | "-lm" | "-lc" | "-lgcc" | "-lstdc++" | "-static" | "-pipe" => {}
-            "-c" | "-S" | "-E" | "-emit-llvm" => self.steps.push(word),
+            "--json" | "--" | "-lm" | "-lc" | "-lgcc" | "-lstdc++" | "-lpthread" | "-pthread"
+            | "-static" | "-pipe" => {}
+            "-c" | "-S" | "-E" => self.steps.push(word),
+            "-emit-llvm" => {
+                self.steps.push(word.clone());
+                self.input.clang_args.push(word);
+            }
+            _ if let Some(flags) = value("-Wp,") => {
+                let mut flags = flags.split(',');
+                while let Some(flag) = flags.next() {
+                    self.add(flag.into())?;
+                    if flag == "-MD" || flag == "-MMD" {
+                        self.rules_file = flags.next().map(PathBuf::from);
+                    }
+                }
+            }
             "-M" | "-MM" => {
                 self.steps.push("-E".into());
                 self.input.clang_args.push(word);
@@ -169,9 +188,19 @@ impl Flags {
                 );
             }
             _ if value("-L").is_some() => {}
-            _ if ["-l", "-Wl,", "-T", "-x", "-shared"]
-                .iter()
-                .any(|flag| word.starts_with(flag)) =>
+            _ if [
+                "-l",
+                "-Wl,",
+                "-T",
+                "-x",
+                "-shared",
+                "-fsyntax-only",
+                "--version",
+                "-dump",
+                "-print-",
+            ]
+            .iter()
+            .any(|flag| word.starts_with(flag)) =>
             {
                 return Err(unsupported(&word));
             }
@@ -184,8 +213,8 @@ impl Flags {
     fn product(&self) -> Result<(Product, &'static str)> {
         let has = |step: &str| self.steps.iter().any(|each| each == step);
         match (has("-S"), has("-emit-llvm")) {
-            _ if has("-E") => Ok((Product::Preprocessed, "i")),
-            (true, true) => Ok((Product::Ir, "ll")),
+            _ if has("-E") => Ok((Product::Text, "i")),
+            (true, true) => Ok((Product::Text, "ll")),
             (true, false) => Err(unsupported("-S").help("`run` writes a listing")),
             (false, true) => Err(unsupported("-emit-llvm without -S")),
             _ if has("-c") => Ok((Product::Object, "o")),
@@ -196,6 +225,7 @@ impl Flags {
     /// What to preprocess for the rules of `output`, and their file.
     fn rules_for(&self, input: &Input, output: &Path) -> Option<(Input, PathBuf)> {
         let mut input = input.clone();
+        input.clang_args.retain(|flag| flag != "-emit-llvm");
         input.clang_args.push(self.rules?.into());
         if !input
             .clang_args

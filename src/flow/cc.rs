@@ -12,10 +12,8 @@ use crate::sim::Usage;
 /// How far to go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Product {
-    /// What the preprocessor prints.
-    Preprocessed,
-    /// The optimised LLVM IR.
-    Ir,
+    /// What clang prints: preprocessed source, rules for make, or IR.
+    Text,
     Object,
     Image,
 }
@@ -65,28 +63,32 @@ impl<'a> Compiler<'a> {
             usage: Vec::new(),
         };
         let purpose = match product {
-            Product::Preprocessed => return core.preprocess(&input).map(single),
-            Product::Ir => return Ok(single(core.load(&input, Purpose::Object)?.text().into())),
+            Product::Text => return core.preprocess(&input).map(single),
             Product::Object => Purpose::Object,
             Product::Image => Purpose::Image,
         };
         let program = core.prepare(core.load(&input, purpose)?.module(), &input, purpose)?;
         let (files, usage) =
             core.compile(&program, Some((&self.extension, self.latencies.clone())))?;
-        let named = |(suffix, content): (&str, _)| {
-            let mut name = output.file_stem().unwrap_or_default().to_owned();
-            name.push(format!("{suffix}.hex"));
-            (
-                if suffix.is_empty() {
-                    output.into()
-                } else {
-                    output.with_file_name(name)
-                },
+        let is_hex = output.extension().is_some_and(|ending| ending == "hex");
+        let stem = if is_hex {
+            &output.with_extension("")
+        } else {
+            output
+        };
+        let is_stream = output == "-" || output.metadata().is_ok_and(|entry| !entry.is_file());
+        let named = |(suffix, content)| match suffix {
+            "" => Some((output.into(), content)),
+            _ if is_stream => None,
+            _ => Some((
+                [stem.as_os_str(), format!("{suffix}.hex").as_ref()]
+                    .join("".as_ref())
+                    .into(),
                 content,
-            )
+            )),
         };
         Ok(Compiled {
-            files: files.into_iter().map(named).collect(),
+            files: files.into_iter().filter_map(named).collect(),
             usage,
         })
     }

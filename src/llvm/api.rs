@@ -72,6 +72,7 @@ api! {
     fn PrintModuleToString(ModuleRef) -> *mut c_char;
     fn PrintValueToString(ValueRef) -> *mut c_char;
     fn GetTarget(ModuleRef) -> Text;
+    fn GetModuleInlineAsm(ModuleRef, *mut usize) -> Text;
     fn SetTarget(ModuleRef, Text);
     fn GetTargetFromTriple(Text, *mut TargetRef, *mut *mut c_char) -> Bool;
     fn CreateTargetMachine(TargetRef, Text, Text, Text, c_uint, c_uint, c_uint) -> MachineRef;
@@ -129,6 +130,9 @@ api! {
     fn GetNextInstruction(ValueRef) -> ValueRef;
     fn GetValueName2(ValueRef, *mut usize) -> Text;
     fn IsAInstruction(ValueRef) -> ValueRef;
+    fn IsAArgument(ValueRef) -> ValueRef;
+    fn IsAAllocaInst(ValueRef) -> ValueRef;
+    fn IsAGetElementPtrInst(ValueRef) -> ValueRef;
     fn IsAConstantInt(ValueRef) -> ValueRef;
     fn IsABasicBlock(ValueRef) -> ValueRef;
     fn IsAFunction(ValueRef) -> ValueRef;
@@ -393,9 +397,7 @@ pub mod opcode {
             4 => "a computed `goto`",
             5 => "invoke",
             37 | 38 => "floating point of other than 32 bits",
-            55 => "fence",
-            56 => "cmpxchg",
-            57 => "atomicrmw",
+            55..=57 => "an atomic operation, which the core lacks",
             58 | 59 | 61..=65 => "exception handling",
             60 => "a cast between a pointer into the scratchpad and an ordinary one",
             67 => "callbr",

@@ -30,11 +30,12 @@ const C_FLAGS: [&str; 8] = [
 ];
 
 #[rustfmt::skip]
-const CPP_FLAGS: [&str; 7] = [
-    "-std=gnu++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-strict-return",
+const CPP_FLAGS: [&str; 6] = [
+    "-std=gnu++17", "-fno-exceptions", "-fno-rtti", "-fno-strict-return",
     "-Wno-error=register", "-Wno-error=c++11-narrowing",
 ];
 
+const UNOPTIMISED: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 const TO_BITCODE: [&str; 2] = ["-emit-llvm", "-c"];
 
 pub(crate) struct Clang {
@@ -73,7 +74,7 @@ impl Clang {
     /// The bitcode of a source file, before any optimisation.
     pub fn translate(&self, file: &Path, language: Language, flags: &[String]) -> Result<Vec<u8>> {
         std::fs::metadata(file).map_err(Error::io("read", file))?;
-        let step = [&TO_BITCODE[..], &["-Xclang", "-disable-llvm-passes"]].concat();
+        let step = [&TO_BITCODE[..], &UNOPTIMISED].concat();
         self.run(file, language, flags, &step)
     }
 
@@ -84,9 +85,13 @@ impl Clang {
         self.run(file.path(), Language::Ir, flags, &TO_BITCODE)
     }
 
-    /// What the preprocessor prints. In rules for make, the headers of this run are left out,
+    /// What the preprocessor prints, or with `-emit-llvm` the text of the front end's IR.
+    /// In rules for make, the headers of this run are left out,
     /// since they are gone afterwards.
     pub fn preprocess(&self, file: &Path, language: Language, flags: &[String]) -> Result<Vec<u8>> {
+        if flags.iter().any(|flag| flag == "-emit-llvm") {
+            return self.run(file, language, flags, &[&["-S"], &UNOPTIMISED[..]].concat());
+        }
         let printed = self.run(file, language, flags, &["-E"])?;
         if !flags.iter().any(|flag| flag == "-M" || flag == "-MM") {
             return Ok(printed);

@@ -1,8 +1,11 @@
 //! Changes to a program's IR before the optimiser sees it.
 
+use std::ffi::CString;
+
 use super::Program;
-use super::api::{ValueRef, linkage, list, opcode, type_kind};
-use super::intrinsics::LANE_MASK;
+use super::api::{ValueRef, linkage, list, opcode, text, type_kind};
+use super::intrinsics::{ASSIGN_LANES, LANE_MASK};
+use crate::host::{Error, Result};
 
 impl Program {
     /// Marks `static` variables as initialised from outside. Otherwise the optimiser takes one that
@@ -67,15 +70,73 @@ impl Program {
         if (api.GetTypeKind)(ty) != type_kind::VECTOR || (api.GetVectorSize)(ty) != lanes {
             return;
         }
+        // A parameter is saved in the way that an assignment is made.
+        if !(api.IsAArgument)(value).is_null() {
+            return;
+        }
         let builder = (api.CreateBuilderInContext)(self.context);
         (api.PositionBuilderBefore)(builder, store);
-        let bits = (api.VectorType)((api.IntTypeInContext)(self.context, 1), lanes);
-        let enabled = (api.BuildLoad2)(builder, mask_type, mask, unnamed);
-        let enabled = (api.BuildCast)(builder, opcode::BITCAST, enabled, bits, unnamed);
-        let old = (api.BuildLoad2)(builder, ty, address, unnamed);
-        (api.SetAlignment)(old, (api.GetAlignment)(store));
-        let merged = (api.BuildSelect)(builder, enabled, value, old, unnamed);
-        (api.SetOperand)(store, 0, merged);
+        let integers = |bits| (api.VectorType)((api.IntTypeInContext)(self.context, bits), lanes);
+        let bytes = (api.ABISizeOfType)((api.GetModuleDataLayout)(self.module), ty) as u32;
+        let (bits, align) = (8 * bytes / lanes, (api.GetAlignment)(store));
+        let name = format!("{ASSIGN_LANES}{bits}_{}", api.address_space(address));
+        let helper =
+            (api.GetNamedFunction)(self.module, CString::new(name).unwrap_or_default().as_ptr());
+        if helper.is_null() || self.is_local(address) {
+            let enabled = (api.BuildLoad2)(builder, mask_type, mask, unnamed);
+            let enabled = (api.BuildCast)(builder, opcode::BITCAST, enabled, integers(1), unnamed);
+            let old = (api.BuildLoad2)(builder, ty, address, unnamed);
+            (api.SetAlignment)(old, align);
+            (api.SetOperand)(
+                store,
+                0,
+                (api.BuildSelect)(builder, enabled, value, old, unnamed),
+            );
+        } else {
+            // Other threads may own the disabled lanes, so those must not even be written back.
+            let value = (api.BuildCast)(builder, opcode::BITCAST, value, integers(bits), unnamed);
+            let is_aligned = (api.ConstInt)(
+                (api.IntTypeInContext)(self.context, 32),
+                (align >= bytes).into(),
+                0,
+            );
+            let (signature, arguments) = (
+                (api.GlobalGetValueType)(helper),
+                [address, value, is_aligned],
+            );
+            (api.BuildCall2)(builder, signature, helper, arguments.as_ptr(), 3, unnamed);
+            (api.InstructionEraseFromParent)(store);
+        }
         (api.DisposeBuilder)(builder);
+    }
+
+    unsafe fn is_local(&self, mut address: ValueRef) -> bool {
+        while !(self.api.IsAGetElementPtrInst)(address).is_null() {
+            address = (self.api.GetOperand)(address, 0);
+        }
+        !(self.api.IsAAllocaInst)(address).is_null()
+    }
+
+    pub(super) fn refuse_assembly(&self) -> Result<()> {
+        let mut length = 0;
+        // SAFETY: the module is live, and keeps the text.
+        let assembly = unsafe {
+            text(
+                (self.api.GetModuleInlineAsm)(self.module, &mut length),
+                length,
+            )
+        };
+        match assembly
+            .as_deref()
+            .unwrap_or_default()
+            .trim()
+            .lines()
+            .next()
+        {
+            Some(line) => Err(Error::new(format!(
+                "cannot compile the assembly outside a function: `{line}`"
+            ))),
+            None => Ok(()),
+        }
     }
 }

@@ -10,6 +10,9 @@ pub(crate) const CORE_PREFIX: &str = "core ";
 pub(crate) const FENCE: &str = "core fence";
 /// The variable that stands for a thread's lane mask, with one bit for each lane.
 pub(crate) const LANE_MASK: &str = "__lane_mask";
+/// Followed by the bits of an element, `_` and an address space, the function of a dialect that
+/// stores the enabled lanes. It takes the address, the vector, and whether the address is aligned.
+pub(crate) const ASSIGN_LANES: &str = "__assign_lanes_";
 /// Makes the header's intrinsics that assembly.
 pub(crate) const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
 /// Makes them portable C.

@@ -12,7 +12,7 @@ use super::{Installation, Program, crash};
 use crate::host::{Error, Problems, Result, cache_dir, digest, read_limited, write_file};
 
 /// The largest `.ll` or `.bc` file, in bytes.
-const MAX_FILE: u64 = 256 << 20;
+pub(crate) const MAX_IR: u64 = 256 << 20;
 
 type Bitcode = Result<Vec<u8>>;
 
@@ -110,6 +110,7 @@ impl<'a> Loader<'a> {
         if !files.is_empty() {
             program = link(self.api, &files, contents)?;
             varargs = program.varargs()?;
+            program.refuse_assembly()?;
             program.keep_statics_as_data();
             program.mask_vector_assignments();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
@@ -193,5 +194,5 @@ fn read_ir(file: &Path) -> Bitcode {
         );
         return Err(Error::new(message).help("pass its source"));
     }
-    read_limited(file, MAX_FILE)
+    read_limited(file, MAX_IR)
 }

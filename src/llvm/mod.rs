@@ -27,7 +27,7 @@ pub(crate) use crash::print_on_crash;
 pub(crate) use input::{BackEnd, Language, Options};
 pub use input::{Input, Purpose};
 pub use install::Installation;
-pub(crate) use load::preprocess;
+pub(crate) use load::{MAX_IR, preprocess};
 pub use program::Program;
 pub use rewrite::Replacement;
 

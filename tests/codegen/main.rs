@@ -5,6 +5,7 @@ mod command;
 mod common;
 mod hosted;
 mod language;
+mod linking;
 mod native;
 mod random_c;
 mod refusals;

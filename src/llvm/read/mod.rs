@@ -6,8 +6,10 @@ mod convert;
 use rustc_hash::FxHashMap;
 
 use super::Program;
-use super::api::{Api, BlockRef, ValueKind, ValueRef, list, opcode};
-use super::ir::{Block, BlockId, Function, Global, Inst, InstId, Module, Op, Symbol, Type, Value};
+use super::api::{Api, BlockRef, ValueKind, ValueRef, linkage, list, opcode};
+use super::ir::{
+    Block, BlockId, Function, Global, Init, Inst, InstId, Linkage, Module, Op, Symbol, Type, Value,
+};
 use super::layout::Layout;
 pub(super) use call::untyped;
 
@@ -32,24 +34,52 @@ pub unsafe fn read(program: &Program) -> (Module, Vec<Origins>) {
     };
     let functions: Vec<ValueRef> = api.functions(module).into_iter().filter(is_ours).collect();
     let globals: Vec<ValueRef> = api.globals(module).into_iter().filter(is_ours).collect();
+    let aliases = list((api.GetFirstGlobalAlias)(module), api.GetNextGlobalAlias);
+    // Another file may replace a weak alias, so it is a symbol that the linker resolves.
+    let is_replaceable =
+        |alias: &&ValueRef| linked.is_some() && (api.GetLinkage)(**alias) == linkage::WEAK;
+    let replaceable: Vec<_> = aliases.iter().filter(is_replaceable).copied().collect();
     let symbols = &mut layout.symbols;
     symbols.extend(functions.iter().copied().zip((0..).map(Symbol::Function)));
-    symbols.extend(globals.iter().copied().zip((0..).map(Symbol::Global)));
+    symbols.extend(
+        globals
+            .iter()
+            .chain(&replaceable)
+            .copied()
+            .zip((0..).map(Symbol::Global)),
+    );
 
     let is_library = |symbol| linked.is_some_and(|linked| !linked.own.contains(&symbol));
     let global = |&global: &ValueRef| Global {
         is_library: is_library(global),
         ..layout.global(global)
     };
-    let globals = globals.iter().map(global).collect();
+    let declaration = |&alias: &ValueRef| Global {
+        name: api.name(alias),
+        size: 0,
+        align: 1,
+        constant: false,
+        linkage: Linkage::Weak,
+        is_library: false,
+        section: String::new(),
+        init: Init::External,
+    };
+    let declarations = replaceable.iter().map(declaration);
+    let globals = globals.iter().map(global).chain(declarations).collect();
     let read = |&function: &ValueRef| {
         let (mut copy, origins) = Reader::read(&mut layout, function);
         copy.is_library = is_library(function);
         (copy, origins)
     };
     let (functions, origins) = functions.iter().map(read).unzip();
-    let alias = |alias| Some((api.name(alias), api.linkage(alias), layout.scalar(alias)?));
-    let aliases = list((api.GetFirstGlobalAlias)(module), api.GetNextGlobalAlias);
+    let target = |alias| (api.AliasGetAliasee)(alias);
+    let alias = |alias| {
+        Some((
+            api.name(alias),
+            api.linkage(alias),
+            layout.scalar(target(alias))?,
+        ))
+    };
     let aliases = aliases.into_iter().filter_map(alias).collect();
     let copy = Module {
         pointer_bits: layout.pointer_bits,

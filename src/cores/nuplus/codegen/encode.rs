@@ -85,12 +85,11 @@ pub(super) fn encode(
         if let Value::Address { symbol, offset } = value
             && let Some(&(section, start)) = places.get(symbol)
         {
-            table.push(named(
-                name,
-                *linkage,
-                Some((section, start + *offset as u32)),
-                0,
-            ));
+            let alias = named(name, *linkage, Some((section, start + *offset as u32)), 0);
+            match table.iter_mut().find(|each| each.name == *name) {
+                Some(used) => *used = alias,
+                None => table.push(alias),
+            }
         }
     }
     if unit.purpose == Purpose::Image {

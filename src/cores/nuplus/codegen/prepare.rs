@@ -8,13 +8,13 @@ use super::boundary::Boundary;
 use super::data::boot_symbol;
 use super::reach::{needs, reach};
 use super::runtime::Runtime;
-use super::{Refusal, Target, balance, legalize};
-use crate::cores::nuplus::image::{CONSTRUCTORS, ENTRY, EXIT, FLUSH_FILES};
+use super::{Refusal, Target, balance, legalize, roots};
+use crate::cores::nuplus::image::{ENTRY, EXIT, FLUSH_FILES};
 use crate::cores::nuplus::library;
 use crate::cores::nuplus::object::Object;
 use crate::host::{Error, Problems, Result};
 use crate::llvm::intrinsics::LANE_MASK;
-use crate::llvm::ir::{Init, Linkage, Module, Op, Relocation, Symbol, Type, Value, Varargs};
+use crate::llvm::ir::{Init, Linkage, Module, Op, Symbol, Varargs};
 use crate::llvm::{MAKE_IR, Purpose, demangled};
 
 /// A program whose values all fit the registers. The functions that it does not need are empty.
@@ -39,18 +39,12 @@ impl Unit {
         target: &Target,
     ) -> Result<Unit> {
         let runtime = Runtime::new(&module);
-        list_constructors(&mut module);
+        let constructors = roots::constructors(&mut module)?;
         let mut own = match purpose {
-            Purpose::Object => exports(&mut module, &runtime),
-            _ => entries(&mut module, &objects)?,
+            Purpose::Object => roots::exports(&mut module, &runtime),
+            _ => roots::entries(&mut module, &objects)?,
         };
-        let holds_constructors =
-            |&index: &usize| module.globals[index].section.starts_with(CONSTRUCTORS);
-        own.extend(
-            (0..module.globals.len())
-                .filter(holds_constructors)
-                .map(Symbol::Global),
-        );
+        own.extend(constructors);
 
         let mut search = Search::new(&mut module, &runtime, target);
         if purpose == Purpose::Object || !objects.is_empty() {
@@ -114,109 +108,6 @@ impl Unit {
 
 fn is_quiet(module: &Module, symbol: Symbol) -> bool {
     module.is_library(symbol) && module.defines(symbol) && library::is_quiet(module.name_of(symbol))
-}
-
-/// Turns LLVM's table of constructors and their priorities into a list of pointers.
-fn list_constructors(module: &mut Module) {
-    const ENTRY_BYTES: u64 = 12;
-    let Some(table) = module
-        .globals
-        .iter_mut()
-        .find(|each| each.name == "llvm.global_ctors")
-    else {
-        return;
-    };
-    if let Init::Data { bytes, relocations } = &mut table.init {
-        let priority = |pointer: &Relocation| {
-            let entry = bytes
-                .get(pointer.at as usize - 4..)
-                .and_then(<[u8]>::first_chunk);
-            entry.map_or(0, |&word| u32::from_le_bytes(word))
-        };
-        relocations.retain(|pointer| pointer.at % ENTRY_BYTES == 4);
-        relocations.sort_by_key(priority);
-        relocations
-            .iter_mut()
-            .zip(0..)
-            .for_each(|(pointer, nth)| pointer.at = 4 * nth);
-        bytes.clear();
-        (table.size, table.linkage) = (4 * relocations.len() as u64, Linkage::Local);
-        table.section = if relocations.is_empty() {
-            ""
-        } else {
-            CONSTRUCTORS
-        }
-        .into();
-    }
-}
-
-/// What an object file offers. Of the library, it keeps only what has no state, since each object
-/// gets a copy.
-fn exports(module: &mut Module, runtime: &Runtime) -> Vec<Symbol> {
-    let has_state = |symbol: Symbol| match symbol {
-        _ if !module.defines(symbol) => true,
-        Symbol::Global(index) => !module.globals[index].constant,
-        Symbol::Function(_) => false,
-    };
-    let is_shared = |&symbol: &Symbol| {
-        module.is_library(symbol)
-            && reach(module, runtime, &[symbol], has_state)
-                .into_iter()
-                .any(has_state)
-    };
-    for symbol in module.symbols().filter(is_shared).collect_vec() {
-        module.leave_undefined(symbol);
-    }
-    let is_offered = |&symbol: &Symbol| {
-        module.defines(symbol)
-            && !module.is_library(symbol)
-            && module.linkage_of(symbol) != Linkage::Local
-    };
-    let aliased = module.aliases.iter().filter_map(|alias| alias.2.symbol());
-    module.symbols().filter(is_offered).chain(aliased).collect()
-}
-
-/// `main`, and what the user's object files need. Their definitions replace weak ones.
-fn entries(module: &mut Module, objects: &[Object]) -> Result<Vec<Symbol>> {
-    let definitions = || objects.iter().flat_map(|object| object.shared(true));
-    let strong: FxHashSet<_> = definitions()
-        .filter(|each| each.linkage == Linkage::Global)
-        .map(|each| &each.name[..])
-        .collect();
-    let needed: FxHashSet<_> = objects
-        .iter()
-        .flat_map(|object| object.shared(false))
-        .map(|each| &each.name[..])
-        .collect();
-    let mut entries = Vec::from_iter(module.main().map(Symbol::Function));
-    if entries.is_empty() && !strong.contains("main") {
-        return Err(Error::new("the program has no `main`")
-            .help("add an `int main(void)` that calls the code and returns a checksum"));
-    }
-    for symbol in module.symbols() {
-        let (name, linkage) = (module.name_of(symbol), module.linkage_of(symbol));
-        if linkage == Linkage::Weak && strong.contains(name) {
-            module.leave_undefined(symbol);
-        } else if linkage != Linkage::Local && needed.contains(name) {
-            entries.push(symbol);
-        }
-    }
-    let aliases = module
-        .aliases
-        .iter()
-        .filter(|alias| needed.contains(&alias.0[..]));
-    entries.extend(aliases.filter_map(|alias| alias.2.symbol()));
-    if let Some(main) = module.main().map(|index| &mut module.functions[index]) {
-        if ![Type::Void, Type::Int(32)].contains(&main.result) {
-            return Err(Error::new("`main` does not return `int`"));
-        }
-        let returns = main
-            .insts
-            .iter_mut()
-            .filter(|inst| inst.op == Op::Return && inst.operands.is_empty());
-        returns.for_each(|inst| inst.operands.push(Value::int(32, 0)));
-    }
-    Ok(entries)
 }
 
 /// Legalises each function as it is found, since that may add calls to the library.

@@ -50,8 +50,27 @@ extern "C" unsigned short __lane_mask;
 #else
 extern unsigned short __lane_mask;
 #endif
+/* Under a partial mask, a store goes element by element, as other threads may own the others. */
+#define __NPU_ASSIGN(bits, element, number, space) \
+    __NPU_INLINE void __npu_assign##bits##_##number(space void *, __npu_i##bits, int) __asm__("__assign_lanes_" #bits "_" #number); \
+    __NPU_INLINE void __npu_assign##bits##_##number(space void *__to, __npu_i##bits __x, int __is_aligned) { \
+        typedef element __attribute__((may_alias)) __element; \
+        typedef __npu_i##bits __attribute__((may_alias)) __whole; \
+        int __lane; \
+        if (__is_aligned && __lane_mask == 0xffff) *(space __whole *)__to = __x; \
+        else for (__lane = 0; __lane < 16; __lane++) \
+            if (__lane_mask >> __lane & 1) ((space __element *)__to)[__lane] = __x[__lane]; \
+    }
+#define __NPU_ASSIGNS(bits, element) __NPU_ASSIGN(bits, element, 0, volatile) __NPU_ASSIGN(bits, element, 68, __NPU_SCRATCHPAD_SPACE)
+__NPU_ASSIGNS(8, char) __NPU_ASSIGNS(16, short) __NPU_ASSIGNS(32, int)
+/* Makes clang emit those functions, to which misoforge adds the calls. */
+__NPU_INLINE void __npu_keep_assignments(int __never) {
+    if (!__never) return;
+    __npu_assign8_0(0, 0, 0), __npu_assign16_0(0, 0, 0), __npu_assign32_0(0, 0, 0);
+    __npu_assign8_68(0, 0, 0), __npu_assign16_68(0, 0, 0), __npu_assign32_68(0, 0, 0);
+}
 #define __builtin_npu_read_mask_reg() ((int)__lane_mask)
-#define __builtin_npu_write_mask_reg(__mask) ((void)(__lane_mask = (unsigned short)(__mask)))
+#define __builtin_npu_write_mask_reg(__mask) ((void)(__lane_mask = (unsigned short)(__mask)), __npu_keep_assignments(0))
 #define __builtin_npu_write_mask_regv16i32(__lanes) __builtin_npu_write_mask_reg(__builtin_npu_createmaskv16i32(__lanes))
 
 __NPU_INLINE int __npu_bitmap(__npu_i32 __lanes) {
@@ -97,9 +116,8 @@ __NPU_COMPARE(i32_eq, i32, i32, ==) __NPU_COMPARE(i32_ne, i32, i32, !=)
 __NPU_COMPARE(f32_eq, f32, f32, ==) __NPU_COMPARE(f32_ne, f32, f32, !=)
 __NPU_ORDER(i32_s, i32, i32) __NPU_ORDER(i32_u, u32, i32) __NPU_ORDER(f32_, f32, f32)
 
-/* Loads and stores of 16 elements in a row, which widen or narrow them to the lanes of `wide`.
-   A masked store writes element by element, as other threads may own the others. */
-#define __NPU_BLOCK(name, element, wide, suffix, space) \
+/* Loads and stores of 16 elements in a row, which widen or narrow them to the lanes of `wide`. */
+#define __NPU_BLOCK(name, bits, wide, suffix, number, space) \
     __NPU_INLINE __npu_##wide __builtin_npu_block_loadv16##name##suffix(const space void *__from) { \
         return __builtin_convertvector(*(const space __npu_##name *)__from, __npu_##wide); \
     } \
@@ -110,15 +128,12 @@ __NPU_ORDER(i32_s, i32, i32) __NPU_ORDER(i32_u, u32, i32) __NPU_ORDER(f32_, f32,
         *(space __npu_##name *)__to = __builtin_convertvector(__x, __npu_##name); \
     } \
     __NPU_INLINE void __builtin_npu_block_storev16##name##suffix##_masked(space void *__to, __npu_##wide __x) { \
-        typedef element __attribute__((may_alias)) __aliasing; \
-        int __lane; \
-        for (__lane = 0; __lane < 16; __lane++) \
-            if (__lane_mask >> __lane & 1) ((space __aliasing *)__to)[__lane] = (element)__x[__lane]; \
+        __npu_assign##bits##_##number(__to, (__npu_i##bits)__builtin_convertvector(__x, __npu_##name), 1); \
     }
-#define __NPU_BLOCKS(name, element, wide) \
-    __NPU_BLOCK(name, element, wide, , ) __NPU_BLOCK(name, element, wide, _scratchpad, __NPU_SCRATCHPAD_SPACE)
-__NPU_BLOCKS(i8, char, i32) __NPU_BLOCKS(u8, unsigned char, u32) __NPU_BLOCKS(i16, short, i32)
-__NPU_BLOCKS(u16, unsigned short, u32) __NPU_BLOCKS(i32, int, i32) __NPU_BLOCKS(f32, float, f32)
+#define __NPU_BLOCKS(name, bits, wide) \
+    __NPU_BLOCK(name, bits, wide, , 0, ) __NPU_BLOCK(name, bits, wide, _scratchpad, 68, __NPU_SCRATCHPAD_SPACE)
+__NPU_BLOCKS(i8, 8, i32) __NPU_BLOCKS(u8, 8, u32) __NPU_BLOCKS(i16, 16, i32)
+__NPU_BLOCKS(u16, 16, u32) __NPU_BLOCKS(i32, 32, i32) __NPU_BLOCKS(f32, 32, f32)
 
 typedef __NPU_SCRATCHPAD_SPACE int __attribute__((may_alias)) __npu_scratchpad_word;
 __NPU_INLINE __npu_i32 __npu_gather(__npu_i32 __addresses, int __mask) {

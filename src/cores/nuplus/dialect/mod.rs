@@ -1,10 +1,13 @@
 //! The C and C++ of the nu+ toolchain, as flags and headers for a stock clang.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
 
 use super::image::START_UP;
 use super::library;
-use crate::llvm::{BackEnd, Input, Language, Options, Purpose};
+use crate::host::read_limited;
+use crate::llvm::{BackEnd, Input, Language, MAX_IR, Options, Purpose};
 
 const HEADERS: [(&str, &str); 2] = [
     ("__npu_builtins.h", include_str!("builtins.h")),
@@ -45,7 +48,10 @@ pub(crate) fn options(
     wanted: Vec<String>,
 ) -> Options {
     let is_ours = matches!(purpose, Purpose::Image | Purpose::Object);
-    let has_ir = input.files_in(Language::Ir).next().is_some();
+    let is_foreign = |file: &PathBuf| {
+        !read_limited(file, MAX_IR).is_ok_and(|ir| ir.contains_str("sparcel-unknown"))
+    };
+    let has_ir = is_ours && input.files_in(Language::Ir).any(is_foreign);
     let front_end = if is_ours && !has_ir {
         &FRONT_END[..]
     } else {
@@ -101,7 +107,7 @@ pub(crate) fn without_foreign_flags(mut input: Input) -> Input {
         header.is_ok_and(|text| text.contains("__scratchpad"))
     };
     input.clang_args.retain(|flag| {
-        let machine = ["--target=", "-march=", "-mabi=", "-mcpu="];
+        let machine = ["--target=", "-march=", "-mabi=", "-mcpu=", "-mtune="];
         !machine.iter().any(|start| flag.starts_with(start))
             && !flag.strip_prefix("-I").is_some_and(is_stock_folder)
     });

@@ -14,14 +14,22 @@ use crate::llvm::ir::Linkage;
 /// How the names start of the sections that hold pointers to constructors.
 pub(crate) const CONSTRUCTORS: &str = ".init_array";
 
-/// Of several weak definitions, the first counts. Also gives the address of each object's sections.
+/// Whether a section holds pointers to constructors or destructors that the start-up code ignores.
+pub(crate) fn is_never_run(section: &str) -> bool {
+    [".preinit_array", ".fini_array", ".ctors", ".dtors"]
+        .iter()
+        .any(|start| section.starts_with(start))
+}
+
+/// Of several weak definitions, the first counts, or of variables the largest.
+/// Also gives the address of each object's sections.
 pub(crate) fn link(objects: &[&Object]) -> Result<(Executable, Vec<Vec<u32>>)> {
     let (mut executable, starts) = place(objects)?;
     let address = |object: usize, (section, offset): (usize, u32)| {
         starts[object][section].wrapping_add(offset)
     };
     let mut problems = Problems::default();
-    let mut chosen = BTreeMap::new();
+    let mut chosen = BTreeMap::<&String, (u32, Linkage, &String, u32)>::new();
     for (index, object) in objects.iter().enumerate() {
         for symbol in &object.symbols {
             let Some(place) = symbol.place else { continue };
@@ -33,13 +41,16 @@ pub(crate) fn link(objects: &[&Object]) -> Result<(Executable, Vec<Vec<u32>>)> {
                 executable.functions.push(Placed { name, addresses });
             }
             match (symbol.linkage, chosen.get(name)) {
-                (Linkage::Local, _) | (Linkage::Weak, Some(_)) => {}
-                (_, Some(&(_, Linkage::Global, other))) => problems.push(Error::new(format!(
+                (Linkage::Local, _) | (Linkage::Weak, Some((_, Linkage::Global, ..))) => {}
+                (Linkage::Weak, Some(&(.., size))) if is_code || symbol.size <= size => {}
+                (_, Some(&(_, Linkage::Global, other, _))) => problems.push(Error::new(format!(
                     "`{}` is defined in {other} and in {}",
                     demangled(name),
                     object.name
                 ))),
-                (linkage, _) => _ = chosen.insert(name, (start, linkage, &object.name)),
+                (linkage, _) => {
+                    _ = chosen.insert(name, (start, linkage, &object.name, symbol.size))
+                }
             }
         }
     }
@@ -105,6 +116,13 @@ fn place(objects: &[&Object]) -> Result<(Executable, Vec<Vec<u32>>)> {
         for (section, index, position) in
             sections.sorted_by_key(|each| priority(each.0).unwrap_or(u32::MAX))
         {
+            if is_never_run(&section.name) {
+                let (object, section) = (&objects[index].name, &section.name);
+                return Err(Error::new(format!(
+                    "{object} has {section}, whose functions would not run"
+                ))
+                .help("pass its source"));
+            }
             if section.name == SCRATCHPAD {
                 let message = format!(
                     "{} uses the scratchpad, which the single-core system lacks",

@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use super::isa::{self, Image, Instruction, Isa};
 pub(crate) use execute::{Execution, observe};
 pub(crate) use launch::Launch;
-pub(crate) use link::{CONSTRUCTORS, link};
+pub(crate) use link::{CONSTRUCTORS, is_never_run, link};
 pub(crate) use text::{MEMORY_FORMAT, hex_files};
 
 pub(crate) const MEMORY_BYTES: u32 = 16 << 20;

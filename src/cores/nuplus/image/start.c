@@ -1,7 +1,7 @@
 /* What a thread does around `main`. */
 #include <stddef.h>
 
-enum { THREAD = 3, WORD_COUNT = 12, RESULT = 13, LINE_BYTES = 64, START_BARRIER = 31 };
+enum { THREAD = 3, WORD_COUNT = 12, RESULT = 13, LINE_BYTES = 64, BARRIER = 31, MOST_THREADS = 64 };
 
 /* In the order of `Executable::launch`. */
 extern const struct launch {
@@ -17,7 +17,7 @@ extern const struct launch {
 extern const unsigned __thread_count;
 extern int __result, __word_count;
 _Noreturn void __end_thread(void);
-int main(int, char **);
+int main(int, char **, char **);
 
 unsigned __thread_index(void) { return __builtin_npu_read_control_reg(THREAD); }
 char *__heap_start(void) { return __launch.heap + __thread_index() * __launch.arena_bytes; }
@@ -43,7 +43,56 @@ static inline __attribute__((always_inline)) _Noreturn void leave(int status) {
     finish(status);
 }
 
-_Noreturn void _Exit(int status) { leave(status); }
+static void wait_for_all(void) {
+    if (__thread_count > 1) __builtin_npu_barrier(BARRIER, __thread_count - 1);
+}
+
+/* Destructors run only when every thread has left `main`, by a return or through `_Exit`. */
+static void leave_main(void) {
+    static char has_left[MOST_THREADS];
+    if (!has_left[__thread_index()]++) wait_for_all();
+}
+
+_Noreturn void _Exit(int status) {
+    if (__launch.exit) leave_main();
+    leave(status);
+}
+
+/* Guards the initialisation of a function's static variable. With no atomics, the threads queue by
+   Lamport's bakery algorithm. One initialisation may lead to another, so the lock nests. */
+static volatile struct { unsigned is_choosing, ticket, depth; } queue[MOST_THREADS];
+
+static void unlock(void) {
+    unsigned own = __thread_index();
+    __asm__ volatile("" ::: "memory");
+    if (!--queue[own].depth) queue[own].ticket = 0;
+}
+
+int __cxa_guard_acquire(volatile char *is_done) {
+    unsigned own = __thread_index(), ticket = 1;
+    if (*is_done) return 0;
+    if (!queue[own].depth++) {
+        queue[own].is_choosing = 1;
+        for (unsigned other = 0; other < __thread_count; other++) {
+            unsigned theirs = queue[other].ticket;
+            if (theirs >= ticket) ticket = theirs + 1;
+        }
+        queue[own].ticket = ticket;
+        queue[own].is_choosing = 0;
+        for (unsigned other = 0, theirs; other < __thread_count; other++) {
+            while (queue[other].is_choosing) {}
+            while ((theirs = queue[other].ticket) && (theirs < ticket || (theirs == ticket && other < own))) {}
+        }
+    }
+    if (!*is_done) return 1;
+    unlock();
+    return 0;
+}
+
+void __cxa_guard_release(volatile char *is_done) {
+    *is_done = 1;
+    unlock();
+}
 
 _Noreturn void __start(void) {
     if (__launch.signature && __builtin_npu_read_control_reg(__launch.signature_register) != __launch.signature)
@@ -51,9 +100,9 @@ _Noreturn void __start(void) {
     if (__launch.constructors) {
         if (__thread_index() == 0)
             for (void (**next)(void) = __launch.constructors; *next; next++) (*next)();
-        if (__thread_count > 1) __builtin_npu_barrier(START_BARRIER, __thread_count - 1);
+        wait_for_all();
     }
-    int status = main(__launch.argc, __launch.argv);
-    if (__launch.exit && __thread_index() == 0) __launch.exit(status);
+    int status = main(__launch.argc, __launch.argv, __launch.argv + __launch.argc);
+    if (__launch.exit) leave_main(), __launch.exit(status);
     leave(status);
 }

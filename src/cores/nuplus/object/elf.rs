@@ -11,7 +11,7 @@ use object::{
 use rustc_hash::FxHashMap;
 
 use super::{Contents, Field, Object, ObjectSymbol, Relocation, Section};
-use crate::cores::nuplus::image::{CONSTRUCTORS, MEMORY_BYTES};
+use crate::cores::nuplus::image::{CONSTRUCTORS, MEMORY_BYTES, is_never_run};
 use crate::host::{Error, Result, read_limited};
 use crate::llvm::ir::Linkage;
 
@@ -52,7 +52,14 @@ impl Object {
         let add = |symbol: &ObjectSymbol| {
             let is_code =
                 |(section, _): (usize, u32)| self.sections[section].contents == Contents::Code;
-            file.add_symbol(write::Symbol {
+            let holder = symbol.place.map(|(section, _)| &self.sections[section]);
+            // Of such variables a linker takes the largest, and not the first.
+            let common = holder.filter(|each| {
+                each.contents == Contents::Zeros
+                    && symbol.linkage == Linkage::Weak
+                    && symbol.size > 0
+            });
+            let mut entry = write::Symbol {
                 name: symbol.name.clone().into(),
                 value: symbol.place.map_or(0, |(_, offset)| offset.into()),
                 size: symbol.size.into(),
@@ -73,7 +80,12 @@ impl Object {
                         write::SymbolSection::Section(sections[section])
                     }),
                 flags: SymbolFlags::None,
-            })
+            };
+            if let Some(section) = common {
+                (entry.section, entry.weak, entry.value) =
+                    (write::SymbolSection::Common, false, section.align.into());
+            }
+            file.add_symbol(entry)
         };
         let symbols: Vec<_> = self.symbols.iter().map(add).collect();
         for (section, &id) in self.sections.iter().zip(&sections) {
@@ -129,7 +141,9 @@ fn parse(bytes: &[u8]) -> Result<Object, Box<dyn std::error::Error>> {
         let contents = match section.kind() {
             // Nothing unwinds a stack.
             _ if section.name()? == ".eh_frame" => continue,
-            _ if section.name()?.starts_with(CONSTRUCTORS) => Contents::Data,
+            _ if section.name()?.starts_with(CONSTRUCTORS) || is_never_run(section.name()?) => {
+                Contents::Data
+            }
             SectionKind::Text => Contents::Code,
             SectionKind::Data => Contents::Data,
             SectionKind::ReadOnlyData | SectionKind::ReadOnlyString => Contents::Constants,

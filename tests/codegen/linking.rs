@@ -1,0 +1,131 @@
+//! Symbols and constructors mean the same in sources and in objects, and with many threads.
+
+use serde_json::json;
+
+use crate::{sandbox, simulate};
+
+/// `main` returns `expected`, whichever of the two files is compiled to an object first.
+fn every_mix_returns(first: &str, second: &str, expected: i32) {
+    let sandbox = sandbox();
+    sandbox.write("a.c", first);
+    sandbox.write("b.c", second);
+    sandbox.run("cc x.toml -fcommon -c a.c b.c").succeeds();
+    sandbox
+        .run("cc x.toml -fcommon -S -emit-llvm b.c")
+        .succeeds();
+    for files in ["a.c b.c", "a.o b.c", "a.c b.o", "a.o b.o", "a.c b.ll"] {
+        let run = sandbox.run(&format!("run x.toml {files} --no-rtl --json -- -fcommon"));
+        let report = run.succeeds().json();
+        assert_eq!(
+            [&report["base"]["result"], &report["threads"]],
+            [expected, 1],
+            "{files}"
+        );
+    }
+}
+
+#[test]
+fn a_definition_replaces_a_weak_one_an_alias_and_the_librarys() {
+    every_mix_returns(
+        r#"#include <string.h>
+           __attribute__((weak)) int hook(void) { return 1; }
+           __attribute__((weak)) int level = 1;
+           int usual(void) { return 1; }
+           int handler(void) __attribute__((weak, alias("usual"))), kept(void) __attribute__((weak, alias("usual")));
+           char *volatile text = "abc";
+           int main(void) { return hook() + level + handler() + kept() + strlen(text); }"#,
+        "int hook(void) { return 20; } int level = 300; int handler(void) { return 4000; }
+         unsigned strlen(const char *text) { return 50000; }",
+        54321,
+    );
+}
+
+#[test]
+fn the_largest_common_variable_counts_and_constructors_keep_their_priorities() {
+    every_mix_returns(
+        "struct pair { int x, y; };
+         int shared[2], after[100], order, fill(struct pair);
+         __attribute__((constructor)) static void late(void) { order = order * 10 + 2; }
+         int main(void) { fill((struct pair){3, 4}); return order * 100 + shared[1] + after[0] + after[50]; }",
+        "struct pair { int x, y; };
+         int shared[100], order;
+         __attribute__((constructor(101))) static void early(void) { order = order * 10 + 1; }
+         void fill(struct pair with) { for (int i = 0; i < 100; i++) shared[i] = with.y; }",
+        1204,
+    );
+}
+
+#[test]
+fn threads_keep_each_others_lanes_and_share_static_objects() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "p.cpp",
+        r#"#include <stdint.h>
+           #include <stdio.h>
+           vec16i32 counts;
+           volatile int calls;
+           struct Alive { int is = 1; ~Alive() { *(volatile int *)&is = 0; printf("end"); } } alive;
+           int slowly() { for (volatile int i = 0; i < 3000; i = i + 1) {} return calls = calls + 1; }
+           int main() {
+               int thread = __builtin_npu_read_control_reg(2);
+               static int once = slowly();
+               for (int round = 0; round < 400 * thread; round++) {
+                   __builtin_npu_write_mask_reg(1 << thread);
+                   counts += 1;
+                   __builtin_npu_write_mask_reg(0xffff);
+                   __asm__ volatile("" ::: "memory");
+               }
+               printf("%d,%d,%d ", once, *(volatile int *)&alive.is, counts[thread] - 400 * thread);
+           }"#,
+    );
+    let report = sandbox
+        .run("run x.toml p.cpp --no-rtl --json")
+        .succeeds()
+        .json();
+    assert_eq!(
+        report["base"]["output"],
+        format!("1,1,0 end{}", "1,1,0 ".repeat(7))
+    );
+}
+
+#[test]
+fn a_vector_parameter_arrives_whole_under_a_partial_mask() {
+    let source = "#include <stdint.h>\nvec16i32 kept;
+        void keep(vec16i32 x) { __builtin_npu_write_mask_reg(0xffff); kept = x; }
+        int main(int count, char **words, char **environment) {
+            __builtin_npu_write_mask_reg(3); keep(2); return kept[9] + !!*environment;
+        }";
+    assert_eq!(
+        simulate(source, "-- -O0").succeeds().json()["base"]["result"],
+        json!(2)
+    );
+}
+
+#[test]
+fn what_would_be_ignored_is_refused() {
+    let main = "int main(void) { return 0; }";
+    simulate(&format!("__asm__(\".globl x\"); {main}"), "").refuses(&["assembly", ".globl x"]);
+    let list = "void f(void) {} __attribute__((section(\".fini_array\"))) void (*last)(void) = f;";
+    simulate(&format!("{list} {main}"), "").refuses(&["`last` is in .fini_array"]);
+}
+
+#[test]
+fn each_output_goes_where_its_flag_says() {
+    let sandbox = sandbox();
+    sandbox.write("p.c", "int main(void) { return 0; }");
+    std::os::unix::fs::symlink("/dev/null", sandbox.path("sink")).unwrap();
+    for flags in [
+        "-o sink",
+        "-o p.v1",
+        "-E -MD -MF e.d -o e.i",
+        "-c -Wp,-MD,w.d -mtune=generic",
+    ] {
+        sandbox.run(&format!("cc x.toml p.c {flags}")).succeeds();
+    }
+    assert!(!sandbox.path("sink_mem.hex").exists() && sandbox.path("p.v1_mem.hex").exists());
+    assert!(sandbox.read("e.i").contains("int main"));
+    assert_eq!(
+        [sandbox.read("e.d"), sandbox.read("w.d")],
+        ["e.i: p.c\n", "p.o: p.c\n"]
+    );
+}
