@@ -176,7 +176,8 @@ impl Core {
 
     /// Makes the program that [`Core::load`] gave for an image or an object fit the core.
     pub fn prepare(&self, module: Module, input: &Input, purpose: Purpose) -> Result<Prepared> {
-        Prepared::new(module, input, purpose, &self.target(None)?)
+        let Self::NuPlus(trees) = self;
+        Prepared::new(module, input, purpose, &*trees.core()?)
     }
 
     /// An object file, or an image in each format with what is added to the stem of its name.

@@ -12,6 +12,7 @@ use super::image::{self, Executable, Execution, Launch, MEMORY_BYTES, MEMORY_FOR
 use super::isa::{Custom, Instruction};
 use super::library::Inputs;
 use super::object::{Contents, Object};
+use super::tree::Tree;
 use crate::explore::weights::{Profile, Workload, zero_weights};
 use crate::host::{Error, Result, read_limited};
 use crate::llvm::ir::Module;
@@ -66,7 +67,7 @@ impl Prepared {
         module: Module,
         input: &Input,
         purpose: Purpose,
-        stock: &Target,
+        tree: &Tree,
     ) -> Result<Self> {
         let objects = objects(input)?;
         if let Some(object) = objects.first().filter(|_| purpose == Purpose::Object) {
@@ -82,11 +83,11 @@ impl Prepared {
             ))
             .help("compile with `cc -c`, and link with the nu+ toolchain"));
         }
-        let unit = Unit::new(module, purpose, objects, stock)?;
+        let unit = Unit::new(module, purpose, objects, tree)?;
         let by_macro = dialect::defined(input, "THREAD_NUMB").and_then(|count| count.parse().ok());
         let all = by_macro
-            .filter(|count| (1..=stock.threads).contains(count))
-            .unwrap_or(stock.threads);
+            .filter(|count| (1..=tree.threads).contains(count))
+            .unwrap_or(tree.threads);
         let launch = Launch {
             threads: input
                 .threads

@@ -47,7 +47,6 @@ pub(crate) struct Target {
     pub latencies: Vec<u32>,
     pub lanes: usize,
     pub threads: usize,
-    pub has_fpu: bool,
     /// What an image expects the core to report, or 0 if it checks nothing.
     pub signature: u32,
 }
@@ -68,7 +67,6 @@ impl Target {
             latencies,
             lanes: tree.lanes,
             threads: tree.threads,
-            has_fpu: tree.has_fpu(),
         }
     }
 

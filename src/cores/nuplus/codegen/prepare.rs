@@ -8,10 +8,11 @@ use super::boundary::Boundary;
 use super::data::boot_symbol;
 use super::reach::{needs, reach};
 use super::runtime::Runtime;
-use super::{Refusal, Target, balance, legalize, roots};
+use super::{Refusal, balance, legalize, roots};
 use crate::cores::nuplus::image::{ENTRY, EXIT, FLUSH_FILES};
 use crate::cores::nuplus::library;
 use crate::cores::nuplus::object::Object;
+use crate::cores::nuplus::tree::Tree;
 use crate::host::{Error, Problems, Result};
 use crate::llvm::intrinsics::LANE_MASK;
 use crate::llvm::ir::{Init, Linkage, Module, Op, Symbol, Varargs};
@@ -36,7 +37,7 @@ impl Unit {
         mut module: Module,
         purpose: Purpose,
         objects: Vec<Object>,
-        target: &Target,
+        tree: &Tree,
     ) -> Result<Unit> {
         let runtime = Runtime::new(&module);
         let constructors = roots::constructors(&mut module)?;
@@ -46,9 +47,9 @@ impl Unit {
         };
         own.extend(constructors);
 
-        let mut search = Search::new(&mut module, &runtime, target);
+        let mut search = Search::new(&mut module, &runtime, tree);
         if purpose == Purpose::Object || !objects.is_empty() {
-            search.boundary = Some(Boundary::new(&module, &own, target.lanes as u32));
+            search.boundary = Some(Boundary::new(&module, &own, tree.lanes as u32));
         }
         let mut roots = own.clone();
         search.add(&mut module, &roots);
@@ -111,9 +112,10 @@ fn is_quiet(module: &Module, symbol: Symbol) -> bool {
 }
 
 /// Legalises each function as it is found, since that may add calls to the library.
-struct Search {
+struct Search<'a> {
     context: legalize::Context,
-    has_fpu: bool,
+    /// Until the first float. Finding out whether it has an FPU is slow, and one error says it all.
+    unchecked_core: Option<&'a Tree>,
     /// If the code will be linked with other objects.
     boundary: Option<Boundary>,
     found: IndexSet<Symbol>,
@@ -122,15 +124,15 @@ struct Search {
     problems: Problems,
 }
 
-impl Search {
-    fn new(module: &mut Module, runtime: &Runtime, target: &Target) -> Search {
+impl<'a> Search<'a> {
+    fn new(module: &mut Module, runtime: &Runtime, tree: &'a Tree) -> Self {
         Search {
             context: legalize::Context {
-                lanes: target.lanes as u32,
+                lanes: tree.lanes as u32,
                 runtime: runtime.clone(),
                 aggregates: std::mem::take(&mut module.aggregates),
             },
-            has_fpu: target.has_fpu,
+            unchecked_core: Some(tree),
             boundary: None,
             found: IndexSet::new(),
             undefined: IndexMap::new(),
@@ -179,9 +181,12 @@ impl Search {
                 let float = legal
                     .body()
                     .find(|(_, inst)| matches!(inst.op, Op::Float(_)));
-                if let Some((_, inst)) = float.filter(|_| !self.has_fpu) {
-                    // One such error says it all.
-                    self.has_fpu = true;
+                if let Some((_, inst)) = float
+                    && self
+                        .unchecked_core
+                        .take()
+                        .is_some_and(|core| !core.has_fpu())
+                {
                     let refusal =
                         Refusal::at(inst, "floating point, on a core that has no FPU".into());
                     return Err(refusal
