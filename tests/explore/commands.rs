@@ -71,7 +71,7 @@ fn files_are_linked_and_standard_headers_work() {
     sandbox.write("my headers/mix.h", "uint32_t mix(uint32_t);");
     sandbox.write(
         "mix.c",
-        format!("\u{feff}{includes}uint32_t mix(uint32_t x) {{ return x >> SHIFT ^ x; }}\r\n"),
+        format!("\u{feff}{includes}__attribute__((noinline)) uint32_t mix(uint32_t x) {{ return x >> SHIFT ^ x; }}\r\n"),
     );
     let main = "#include <mix.h>\nint main(void) { uint32_t x = 9; for (int i = 0; i < 200; i++) x = mix(x) * 5 + i; return x; }";
     sandbox.write("main.c", format!("{includes}{main}"));
@@ -177,8 +177,11 @@ fn a_selection_that_nu_plus_cannot_build_leaves_only_the_front() {
 #[test]
 fn a_program_that_cannot_run_falls_back_and_one_that_never_ends_is_stopped() {
     let sandbox = sandbox();
-    sandbox.write("floats.c", "volatile float x;\nvolatile int y;\nint main(void) { int z = y; x *= x; return z >> 3 ^ z; }");
-    let run = json(&sandbox, "explore floats.c");
+    sandbox.write(
+        "assembly.c",
+        "volatile int y;\nint main(void) { int z = y; __asm__(\"nop\"); return z >> 3 ^ z; }",
+    );
+    let run = json(&sandbox, "explore assembly.c");
     assert!(
         run["weights"] == "loop_depth" && run["notes"][0].as_str().unwrap().contains("main"),
         "{run}"
@@ -250,7 +253,7 @@ fn bad_input_is_refused_with_its_cause() {
             "not valid IR",
         ),
         ("broken.c", "int f( {", "broken.c:1:8"),
-        ("notes.txt", "", "not a .c, .ll or .bc file"),
+        ("notes.txt", "", "not a .c, .cpp, .ll, .bc or .o file"),
     ] {
         sandbox.write(name, text);
         sandbox.run(&format!("enum {name}")).refuses(&[words]);

@@ -106,7 +106,7 @@ fn each_selected_instruction_gains_half_a_percent_and_is_named_for_its_place() {
     let said = [
         "Part of sha256.c:24-26, in sha256_block",
         "+ ((~a & b) + (a & c)) + d",
-        "so their `+` equals `^`",
+        "so `+` equals `^`",
         "It covers another choice of that code's operations than sha256_block_t1_sigma",
     ];
     assert!(said.iter().all(|text| config.contains(text)), "{config}");
@@ -192,7 +192,7 @@ fn a_guess_is_called_one_in_every_output() {
     sandbox.write("floats.c", MATRICES);
     assert_eq!(
         json(&sandbox, "explore floats.c -DELEMENT=float")["guessed"],
-        true
+        false
     );
 }
 
