@@ -387,6 +387,8 @@ fn the_headers_serve_each_language_and_target() {
                 "-fsyntax-only",
                 "-Wsystem-headers",
                 "-Wno-deprecated-non-prototype",
+                // stdlib.h repeats the signed types of stdint.h, which clang allows in system headers.
+                "-Wno-typedef-redefinition",
                 "-Werror",
                 &standard,
                 file,

@@ -3,6 +3,8 @@
 `include "{{ header }}"
 {%- endfor %}
 
+import "DPI-C" pure function int unsigned misoforge_signature();
+
 module misoforge_issue_probe (
     input                       clk,
     input                       reset,

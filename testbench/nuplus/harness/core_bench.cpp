@@ -64,6 +64,7 @@ struct Quiet {
 
 struct Probe {
     bool tracing = false;
+    Word signature = 0;
     uint64_t cycle = 0;
     // Threads that have not yet written "ended" to their status register.
     Word running = 0;
@@ -109,6 +110,7 @@ Words run_core(Job& job) {
     const Word least_delay = job.next(), most_delay = job.next();
     const uint64_t limit_low = job.next(), cycle_limit = limit_low | uint64_t{job.next()} << 32;
     const Word patience = job.next(), settling = job.next();
+    probe.signature = job.next();
     const Word allowed_errors = job.next();
     probe.tracing = job.next();
     probe.quiet.entries = job.list();
@@ -188,6 +190,8 @@ extern "C" void misoforge_written(int thread, int pc, int target, int mask, int 
     probe.writes.insert(probe.writes.end(), {Word(probe.cycle), Word(thread), Word(pc), Word(target), Word(mask), Word(bits)});
     probe.writes.insert(probe.writes.end(), data, data + (target < bench::SCALAR_REGISTERS ? 1 : bench::Line().size()));
 }
+
+extern "C" unsigned misoforge_signature() { return probe.signature; }
 
 extern "C" void misoforge_unit_stopped() { probe.stopped_cycles++; }
 

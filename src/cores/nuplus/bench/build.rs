@@ -24,6 +24,7 @@ use crate::sim::Shell;
 use crate::sim::verilator::{Harness, Model, Verilator};
 use crate::verilog::handwritten::Checked;
 use crate::verilog::hierarchy::{Hierarchy, Module};
+use crate::verilog::pattern;
 
 static HARNESS: Harness = Harness {
     folder: include_dir::include_dir!("$CARGO_MANIFEST_DIR/testbench/nuplus/harness"),
@@ -171,6 +172,7 @@ impl Benches {
             units: parts.units.iter().map(unit_bench).collect(),
             core: parts.core.then(|| CoreBench {
                 program: program.clone(),
+                signature: design.extension.signature(),
                 settling: 64 + longest_latency(design),
                 shells,
                 floats,
@@ -267,6 +269,17 @@ impl<'a> Builder<'a> {
             ));
         }
         let mut selection = self.hierarchy.select(top, &bodies);
+        // The signature comes from the bench, so that an edited expression needs no new core.
+        // The mark after it goes too, as it holds a digest.
+        let signature = pattern(&format!(
+            r"32'h{:08x} \| /\*[^*]*\*/",
+            design.extension.signature()
+        ));
+        for text in selection.files.values_mut() {
+            *text = signature
+                .replace_all(text, b"misoforge_signature() |")
+                .into_owned();
+        }
         selection.compiled.insert(0, "ports.svh".into());
         if let Some(stand_ins) = &self.stand_ins {
             selection.add("misoforge_floats.sv", stand_ins.as_str());

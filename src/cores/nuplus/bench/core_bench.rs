@@ -23,6 +23,8 @@ pub struct CoreBench {
     pub(super) program: PathBuf,
     /// Cycles without a result or a memory access after which nothing is left in the pipeline.
     pub(super) settling: u32,
+    /// What stands in the core's source as its signature.
+    pub(super) signature: u32,
     /// The modules that were left empty.
     pub(crate) shells: Vec<Shell>,
     pub floats: Floats,
@@ -143,13 +145,19 @@ impl Run<'_> {
 }
 
 impl Program<'_> {
-    fn added_to(&self, job: Job, settling: u32) -> Job {
+    fn added_to(&self, job: Job, bench: &CoreBench) -> Job {
         let delays = [self.memory_delay.start(), self.memory_delay.end()];
         let [least, most] = delays.map(|&delay| delay.max(LEAST_MEMORY_DELAY));
         let limit = self.cycle_limit;
         job.words([BOOT_ADDRESS, self.threads as u32])
             .words([self.seed, least, most.max(least)])
-            .words([limit as u32, (limit >> 32) as u32, PATIENCE, settling])
+            .words([
+                limit as u32,
+                (limit >> 32) as u32,
+                PATIENCE,
+                bench.settling,
+                bench.signature,
+            ])
             .words([self.allowed_errors, self.trace.into()])
             .list(self.quiet.to_vec())
             .bytes(self.image)
@@ -225,9 +233,9 @@ impl CoreBench {
     }
 
     fn answer(&self, programs: &[Program], wave: Option<&Path>) -> Result<Answer> {
-        let job = programs.iter().fold(Job::default(), |job, program| {
-            program.added_to(job, self.settling)
-        });
+        let job = programs
+            .iter()
+            .fold(Job::default(), |job, program| program.added_to(job, self));
         let seconds = programs
             .iter()
             .map(|program| program.cycle_limit / SLOWEST_CYCLES_A_SECOND);
