@@ -36,9 +36,10 @@ const UNROLLING: [&str; 3] = [
     // The closed form of a 64-bit sum over a loop takes slow products of 65 bits and more.
     "-replexitval=never",
 ];
-/// What LLVM's own back ends do before they select instructions.
+/// What LLVM's own back ends do before they select instructions. Offsets are split off last, as
+/// loops would otherwise keep a pointer for each.
 const BACK_END_PASSES: &str =
-    "function(separate-const-offset-from-gep,early-cse,loop(loop-reduce),early-cse,simplifycfg)";
+    "function(loop(loop-reduce),separate-const-offset-from-gep,early-cse,simplifycfg)";
 
 /// How `input` is compiled for `purpose`. `wanted` is what must come from the library in any case.
 pub(crate) fn options(
