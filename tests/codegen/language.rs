@@ -117,3 +117,19 @@ fn exit_gives_the_result_and_unused_code_may_hold_anything() {
     let source = "#include <stdlib.h>\nvoid halt(void) { __asm__(\"ta 0\"); }\nvolatile int code = -3;\nint main(int argc, char **argv) { if (!argv[argc]) exit(code); return 0; }";
     assert_eq!(simulate(source, "").succeeds().json()["base"]["result"], -3);
 }
+
+#[test]
+fn a_matrix_product_takes_under_four_instructions_for_each_term() {
+    let cost = cost_of(
+        "int x[20][20], y[20][20], z[20][20];
+         __attribute__((noinline)) void product(int a[][20], int b[][20], int c[restrict][20]) {
+             for (int i = 0; i < 20; i++)
+                 for (int j = 0; j < 20; j++) {
+                     c[i][j] = 0;
+                     for (int k = 0; k < 20; k++) c[i][j] += a[i][k] * b[k][j];
+                 }
+         }",
+        "product(x, y, z);",
+    );
+    assert!(cost < 4 * 20 * 20 * 20, "{cost}");
+}
