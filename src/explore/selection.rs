@@ -144,7 +144,7 @@ impl Selection {
                 .filter(|it| it.origin.is_near(&own.origin));
             let variant = earlier.next().map(|other| {
                 format!(
-                    ". It covers another choice of that code's operations than {}",
+                    ". It overlaps {}, and is used at other places, which report.html lists",
                     other.name
                 )
             });

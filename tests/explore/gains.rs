@@ -107,7 +107,7 @@ fn each_selected_instruction_gains_half_a_percent_and_is_named_for_its_place() {
         "Part of sha256.c:24-26, in sha256_block",
         "+ ((~a & b) + (a & c)) + d",
         "so `+` equals `^`",
-        "It covers another choice of that code's operations than sha256_block_t1_sigma",
+        "It overlaps sha256_block_t1_sigma, and is used at other places",
     ];
     assert!(said.iter().all(|text| config.contains(text)), "{config}");
     // The fastest point also has instructions for the few steps that make the message.
