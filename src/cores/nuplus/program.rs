@@ -11,7 +11,7 @@ use super::dialect;
 use super::image::{self, Executable, Execution, Launch, MEMORY_BYTES, MEMORY_FORMAT};
 use super::isa::{Custom, Instruction};
 use super::library::Inputs;
-use super::object::{Contents, Object};
+use super::object::Object;
 use super::tree::Tree;
 use crate::explore::weights::{Profile, Workload, zero_weights};
 use crate::host::{Error, Result, read_limited};
@@ -117,11 +117,8 @@ impl Prepared {
     /// An object file, or an image in each format.
     pub(crate) fn files(&self, target: &Target) -> Result<(Products, Vec<Usage>)> {
         let Encoded { object, .. } = codegen::compile(&self.unit, target, false)?;
-        let code = object
-            .sections
-            .iter()
-            .filter(|section| section.contents == Contents::Code);
-        let words = code
+        let words = object
+            .code()
             .flat_map(|section| section.bytes.as_chunks().0)
             .map(|&word| (u32::from_le_bytes(word), 0));
         let usage = usage(target, words);

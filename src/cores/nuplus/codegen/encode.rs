@@ -169,9 +169,10 @@ fn field_of(instruction: Instruction) -> Field {
 
 /// Replaces the calls and jumps that may not reach.
 fn lengthen(functions: &mut [Code], unit: &Unit) {
-    let sections = unit.objects.iter().flat_map(|object| &object.sections);
-    let others = sections
-        .filter(|each| each.contents == Contents::Code)
+    let others = unit
+        .objects
+        .iter()
+        .flat_map(Object::code)
         .map(|each| each.bytes.len() as i64 + i64::from(each.align));
     let all_are_near = fits_jump(
         functions

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Unit;
 use crate::cores::nuplus::isa::{Half, Instruction, control};
-use crate::cores::nuplus::object::Contents;
+use crate::cores::nuplus::object::Object;
 use crate::llvm::ir::{Inst, Op};
 
 impl Unit {
@@ -16,8 +16,7 @@ impl Unit {
                 && may_be_thread_id(index.map(|index| index as u32))
         };
         let own = self.module.functions.iter().filter(|each| !each.is_library);
-        let sections = self.objects.iter().flat_map(|object| &object.sections);
-        let mut code = sections.filter(|section| section.contents == Contents::Code);
+        let mut code = self.objects.iter().flat_map(Object::code);
         own.flat_map(|function| function.body()).any(asks)
             || code.any(|section| reads_thread_id(&section.bytes))
     }

@@ -52,8 +52,7 @@ pub(crate) fn options(
     let is_foreign = |file: &PathBuf| {
         !read_limited(file, MAX_IR).is_ok_and(|ir| ir.contains_str("sparcel-unknown"))
     };
-    let has_ir = is_ours && input.files_in(Language::Ir).any(is_foreign);
-    let front_end = if is_ours && !has_ir {
+    let front_end = if is_ours && !input.files_in(Language::Ir).any(is_foreign) {
         &FRONT_END[..]
     } else {
         &RISCV

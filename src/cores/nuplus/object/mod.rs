@@ -96,6 +96,13 @@ impl Section {
 }
 
 impl Object {
+    /// The sections that hold instructions.
+    pub fn code(&self) -> impl Iterator<Item = &Section> {
+        self.sections
+            .iter()
+            .filter(|section| section.contents == Contents::Code)
+    }
+
     /// The symbols that other objects see, or that this one needs from them.
     pub fn shared(&self, defined: bool) -> impl Iterator<Item = &ObjectSymbol> {
         let symbols = self.symbols.iter();

@@ -132,12 +132,7 @@ impl Legalizer<'_> {
 
     pub(super) fn load_register(&mut self, ty: Type, pointer: Pointer) -> Value {
         let address = self.address(pointer);
-        let (
-            align,
-            Pointer {
-                space, volatile, ..
-            },
-        ) = (pointer.alignment(), pointer);
+        let (align, space, volatile) = (pointer.alignment(), pointer.space, pointer.volatile);
         self.push(
             Op::Load {
                 align,
@@ -151,12 +146,7 @@ impl Legalizer<'_> {
 
     pub(super) fn store_register(&mut self, value: Value, pointer: Pointer) {
         let address = self.address(pointer);
-        let (
-            align,
-            Pointer {
-                space, volatile, ..
-            },
-        ) = (pointer.alignment(), pointer);
+        let (align, space, volatile) = (pointer.alignment(), pointer.space, pointer.volatile);
         self.push(
             Op::Store {
                 align,
