@@ -54,7 +54,7 @@ fn bad_input_refuses_with_its_line_and_a_hint_and_nothing_is_written() {
         (expr("(long)a"), 3, "fixed width"),
         (expr("a + 1l"), 3, "fixed width"),
         (expr("a + 09"), 3, "base 8"),
-        (expr("a--b"), 3, "cannot change"),
+        (expr("a--b"), 3, "as one operator"),
         (expr("a < 0 ? b : c"), 3, "always false"),
         (expr("abs(a - b)"), 3, "changes nothing"),
         (expr("b + imm"), 3, "`imm` goes with `a` alone"),

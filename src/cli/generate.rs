@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::console::{Outcome, table};
 use crate::extension::config::Lanes;
-use crate::extension::{Config, hex, parse_lanes};
-use crate::flow::eval::eval;
+use crate::extension::{Config, hex, parse_lanes, parse_numbers};
+use crate::flow::eval::{Evaluated, Request, eval};
 use crate::flow::generate::{self, Generated, Options, Written};
 use crate::host::{Changes, Error, Result};
 
@@ -58,11 +58,14 @@ pub enum Command {
         /// The instruction
         name: String,
         /// A, B (or imm), C and D: each a number, or one for each lane with commas between
-        #[arg(required = true, num_args = 1..=4)]
+        #[arg(num_args = 0..=4)]
         operands: Vec<String>,
-        /// The lanes that a sum adds, one bit each [default: all]
+        /// The lanes that a sum adds or whose state changes, one bit each [default: all]
         #[arg(long)]
         mask: Option<String>,
+        /// Start from this state, in place of that after a reset. Can be repeated
+        #[arg(long, value_name = "NAME=VALUE")]
+        state: Vec<String>,
         /// The nu+ tree that sets the number of lanes
         #[arg(long, value_name = "DIR")]
         core: Option<PathBuf>,
@@ -91,6 +94,7 @@ impl Command {
                 name,
                 operands,
                 mask,
+                state,
                 core,
             } => {
                 let operands: Vec<_> = operands
@@ -101,20 +105,41 @@ impl Command {
                     Lanes::All(bits @ 0..) => Ok(bits.unsigned_abs()),
                     _ => Err(Error::new("--mask is one number, with a bit for each lane")),
                 });
-                let config = Config::read(&config)?;
-                let result = eval(&config, core, &name, &operands, mask.transpose()?)?;
-                let value = if let [only] = result[..] {
-                    json!(only)
-                } else {
-                    json!(result)
+                let state = state.iter().map(|given| match given.split_once('=') {
+                    Some((name, value)) => Ok((name.trim().to_owned(), parse_numbers(value)?)),
+                    None => Err(Error::new(format!("--state is NAME=VALUE, not `{given}`"))),
+                });
+                let request = Request {
+                    operands,
+                    mask: mask.transpose()?,
+                    state: state.try_collect()?,
                 };
-                Ok(Outcome::new(
-                    result.into_iter().map(hex).join(","),
-                    json!({ "name": name, "result": value }),
-                ))
+                let config = Config::read(&config)?;
+                Ok(evaluated(&name, &eval(&config, core, &name, &request)?))
             }
         }
     }
+}
+
+fn evaluated(name: &str, Evaluated { result, state }: &Evaluated) -> Outcome {
+    let one_or_all = |values: Vec<serde_json::Value>| match &values[..] {
+        [only] => only.clone(),
+        _ => values.into(),
+    };
+    let mut lines = Vec::new();
+    let mut json = json!({ "name": name, "result": null, "state": {} });
+    if let Some(result) = result {
+        lines.push(result.iter().copied().map(hex).join(","));
+        json["result"] = one_or_all(result.iter().map(|word| json!(word)).collect());
+    }
+    for (state, lanes) in state {
+        let digits = 2 + usize::from(state.width().div_ceil(4));
+        let shown = lanes.iter().map(|bits| format!("{bits:#0digits$x}"));
+        lines.push(format!("{}={}", state.name(), shown.format(",")));
+        let numbers = lanes.iter().map(|&bits| json!(state.number(bits)));
+        json["state"][state.name()] = one_or_all(numbers.collect());
+    }
+    Outcome::new(lines.join("\n"), json)
 }
 
 fn summary(generated: &Generated, changes: &Changes) -> serde_json::Value {

@@ -164,6 +164,8 @@ pub(crate) enum Operator {
     BitReverse,
     MinMax,
     Abs,
+    /// A read of a table of constants.
+    Table,
     Address,
     Load,
     Store,
@@ -180,6 +182,8 @@ impl Operator {
     pub fn of(op: Op) -> Option<Self> {
         Some(match op {
             Op::Input(_) | Op::Lane | Op::Gather(_) => return None,
+            Op::State(_) | Op::Write(_) | Op::Nothing => return None,
+            Op::Lookup(_) => Self::Table,
             Op::Const(_) => Self::Constant,
             Op::Add | Op::Sub | Op::Sum => Self::Add,
             Op::Neg => Self::Negate,

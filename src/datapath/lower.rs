@@ -279,6 +279,9 @@ impl Lowering<'_> {
             Op::UMin | Op::SMin => builder.extreme(x, y, signed, false),
             Op::UMax | Op::SMax => builder.extreme(x, y, signed, true),
             Op::Abs => builder.magnitude(x),
+            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
+                unreachable!("a design with tables or state is refused")
+            }
             Op::Lane => unreachable!("a lane's index is a lane constant"),
             Op::Add | Op::Sub | Op::Neg | Op::And | Op::Or | Op::Xor => {
                 unreachable!("these are chains")

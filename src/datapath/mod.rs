@@ -99,6 +99,10 @@ pub fn operations(unit: &Unit) -> Vec<Operation<'_>> {
 
 pub fn build(unit: &Unit, lanes: usize, cost: &CostModel, options: Options) -> Result<Datapath> {
     let operations = operations(unit);
+    let is_stored = |it: &Operation| it.graph.has_state() || !it.graph.tables().is_empty();
+    if operations.iter().any(is_stored) {
+        return Err(unit.place.error("only `eval` takes tables and state"));
+    }
     let latency = unit.latency.as_ref().map(|(latency, _)| *latency);
     if unit.handwritten.is_some() {
         // Held inputs suit a pipelined divider as well as an iterative one.

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Graph, Node, NodeId, Op, Width, signed};
+use super::{Graph, Node, NodeId, Op, Store, Width, signed};
 
 /// The value of each node in each lane.
 pub struct Values {
@@ -23,13 +23,30 @@ impl Graph {
         self.values(1, read).of(self.root())[0]
     }
 
-    /// The result of each lane; `inputs[input][lane]` are the operands. A sum is over the lanes
-    /// whose bit is set in `mask`, and stands in every lane.
+    /// [`Self::execute`] right after a reset.
     pub fn eval_lanes(&self, inputs: &[impl AsRef<[u32]>], lanes: usize, mask: u64) -> Vec<u32> {
+        self.execute(inputs, lanes, mask, &mut Store::default())
+    }
+
+    /// The result of each lane, or 0 if there is none; `inputs[input][lane]` are the operands. The
+    /// state changes in the lanes whose bit is set in `mask`. A sum is over those lanes, and stands
+    /// in every lane. A scalar form runs on one lane, with a mask of 1.
+    pub fn execute(
+        &self,
+        inputs: &[impl AsRef<[u32]>],
+        lanes: usize,
+        mask: u64,
+        store: &mut Store,
+    ) -> Vec<u32> {
         let read = |input: usize, lane: usize| {
             inputs.get(input).map_or(0, |row| row.as_ref()[lane].into())
         };
-        let values = self.values(lanes, read);
+        let values = self.values_with(lanes, read, store);
+        for (state, id) in self.updates() {
+            for lane in (0..lanes).filter(|lane| mask >> lane & 1 == 1) {
+                store.set(state, lane, values.of(id)[lane]);
+            }
+        }
         let results = values.of(self.root()).iter().map(|&value| value as u32);
         if self.is_sum() {
             let enabled = results.zip(0..).filter(|(_, lane)| mask >> lane & 1 == 1);
@@ -40,6 +57,16 @@ impl Graph {
 
     /// `read(input, lane)` gives the operands. A sum has each lane's term.
     pub fn values(&self, lanes: usize, read: impl Fn(usize, usize) -> u64) -> Values {
+        self.values_with(lanes, read, &Store::default())
+    }
+
+    /// [`Self::values`], with the state read from `store`.
+    pub fn values_with(
+        &self,
+        lanes: usize,
+        read: impl Fn(usize, usize) -> u64,
+        store: &Store,
+    ) -> Values {
         let mut rows: SmallVec<_> = smallvec![0; self.node_count() * lanes];
         for (id, node) in self.nodes() {
             let (earlier, later) = rows.split_at_mut(id.index() * lanes);
@@ -47,7 +74,8 @@ impl Graph {
             let operand = |at: NodeId| &earlier[at.index() * lanes..][..lanes];
             let from_outside = |value| node.op.apply(node.width, operand_width, [value, 0, 0]);
             match node.op {
-                Op::Const(_) => row.fill(from_outside(0)),
+                Op::Const(_) | Op::Nothing => row.fill(from_outside(0)),
+                Op::State(state) => fill(row, |lane| store.get(state, lane)),
                 Op::Lane => fill(row, |lane| from_outside(lane as u64)),
                 Op::Input(input) => fill(row, |lane| from_outside(read(input.into(), lane))),
                 Op::Gather(input) => fill(row, |lane| {

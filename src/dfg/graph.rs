@@ -10,7 +10,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Expand, Op, Width, mask};
+use super::{Expand, Op, State, Table, Width, mask};
 
 /// Ids are dense and in topological order, so `id.index()` can index a side table.
 pub type NodeId = NodeIndex;
@@ -129,9 +129,15 @@ impl Graph {
         self.nodes().map(count).max().unwrap_or(0)
     }
 
-    /// The sources of an instruction that computes this: one at least, and an immediate counts.
+    /// The sources of an instruction that computes this. An immediate counts, and only an
+    /// instruction with state can have none.
     pub(crate) fn source_count(&self, immediate: bool) -> usize {
-        self.input_count().max(1 + usize::from(immediate))
+        let least = if immediate {
+            2
+        } else {
+            usize::from(!self.has_state())
+        };
+        self.input_count().max(least)
     }
 
     /// Whether the result depends on an input, in this lane or another.
@@ -140,6 +146,51 @@ impl Graph {
             Op::Input(index) | Op::Gather(index) => usize::from(index) == input,
             _ => false,
         })
+    }
+
+    /// The chain of writes from the root, and then the result or `Nothing`.
+    fn outputs(&self) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(self.root()), |&id| {
+            matches!(self[id].op, Op::Write(_)).then(|| self[id].operands[1])
+        })
+    }
+
+    /// The value for the destination register, if the instruction writes one.
+    pub fn result(&self) -> Option<NodeId> {
+        self.outputs()
+            .last()
+            .filter(|&id| self[id].op != Op::Nothing)
+    }
+
+    /// Each register that it writes, with its new value.
+    pub fn updates(&self) -> impl Iterator<Item = (State, NodeId)> {
+        self.outputs().filter_map(|id| match self[id].op {
+            Op::Write(state) => Some((state, self[id].operands[0])),
+            _ => None,
+        })
+    }
+
+    /// The registers that it reads or writes, in the order of their names.
+    pub fn states(&self) -> Vec<State> {
+        let state = |(_, node): (_, &Node)| match node.op {
+            Op::State(state) | Op::Write(state) => Some(state),
+            _ => None,
+        };
+        self.nodes().filter_map(state).sorted().dedup().collect()
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.nodes()
+            .any(|(_, node)| matches!(node.op, Op::State(_) | Op::Write(_)))
+    }
+
+    /// The tables that it reads.
+    pub fn tables(&self) -> Vec<Table> {
+        let table = |(_, node): (_, &Node)| match node.op {
+            Op::Lookup(table) => Some(table),
+            _ => None,
+        };
+        self.nodes().filter_map(table).unique().collect()
     }
 
     pub fn is_sum(&self) -> bool {
@@ -218,7 +269,7 @@ impl Builder {
     pub fn folded(&mut self, op: Op, width: Width, operands: &[NodeId]) -> NodeId {
         let value = |at| operands.get(at).map_or(Some(0), |&id| self[id].constant());
         match (operands, [0, 1, 2].map(value)) {
-            (&[first, ..], [Some(x), Some(y), Some(z)]) => {
+            (&[first, ..], [Some(x), Some(y), Some(z)]) if !matches!(op, Op::Write(_)) => {
                 self.constant(op.apply(width, self[first].width, [x, y, z]), width)
             }
             _ => self.add(op, width, operands),
@@ -231,7 +282,10 @@ impl Builder {
             && widths.len() == op.arity()
             && match op {
                 Op::Const(value) => value <= mask(width),
-                Op::Lane | Op::Gather(_) => width == 32,
+                Op::Lane | Op::Gather(_) | Op::Nothing => width == 32,
+                Op::Lookup(table) => width == table.width(),
+                Op::State(state) => width == state.width(),
+                Op::Write(state) => widths[..] == [state.width(), width],
                 Op::Sum => width == 32 && widths[0] == 32,
                 Op::ZExt | Op::SExt => widths[0] < width,
                 Op::Trunc => widths[0] > width,
@@ -244,6 +298,31 @@ impl Builder {
 
     pub fn input(&mut self, index: u8, width: Width) -> NodeId {
         self.add(Op::Input(index), width, &[])
+    }
+
+    pub fn state(&mut self, state: State) -> NodeId {
+        self.add(Op::State(state), state.width(), &[])
+    }
+
+    /// A constant index gives a constant.
+    pub fn lookup(&mut self, table: Table, index: NodeId) -> NodeId {
+        self.folded(Op::Lookup(table), table.width(), &[index])
+    }
+
+    /// The root of an instruction that gives these registers new values. One that would keep its
+    /// value is left out.
+    pub fn with_updates(
+        &mut self,
+        result: Option<NodeId>,
+        updates: impl IntoIterator<Item = (State, NodeId)>,
+    ) -> NodeId {
+        let mut root = result.unwrap_or_else(|| self.add(Op::Nothing, 32, &[]));
+        for (state, value) in updates.into_iter().sorted().rev() {
+            if self[value].op != Op::State(state) {
+                root = self.add(Op::Write(state), self[root].width, &[value, root]);
+            }
+        }
+        root
     }
 
     /// The low `width` bits of `value`.

@@ -6,7 +6,10 @@ mod eval;
 mod expand;
 mod graph;
 mod op;
+mod pool;
 pub mod postfix;
+mod state;
+mod table;
 
 use std::ops::Range;
 
@@ -15,6 +18,8 @@ pub(crate) use graph::Node;
 pub use graph::{Builder, Graph, NodeId};
 pub(crate) use op::Width;
 pub use op::{Op, mask, signed};
+pub use state::{State, Store};
+pub use table::Table;
 
 /// The most operators in one written expression.
 pub(crate) const MAX_OPERATORS: usize = 4096;

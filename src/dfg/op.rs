@@ -1,5 +1,7 @@
 //! The one definition of each operator: its operands, its postfix token and its value.
 
+use super::{State, Table};
+
 /// A value's size in bits, from 1 to 64.
 pub(crate) type Width = u8;
 
@@ -16,6 +18,15 @@ pub enum Op {
     Gather(u8),
     /// The operand, added over the enabled lanes. Only ever the root.
     Sum,
+    /// The entry at an unsigned index of any width. Beyond the end it is 0.
+    Lookup(Table),
+    /// What a register of the unit held before the instruction.
+    State(State),
+    /// Gives a register its first operand, and has the value of its second. Writes form a chain
+    /// from the root down to the instruction's result.
+    Write(State),
+    /// The result of an instruction that writes no register.
+    Nothing,
     Add,
     Sub,
     Mul,
@@ -91,11 +102,12 @@ impl Op {
     pub fn arity(self) -> usize {
         use Op::*;
         match self {
-            Input(_) | Const(_) | Lane => 0,
+            Input(_) | Const(_) | Lane | State(_) | Nothing => 0,
             Gather(_) | Sum | Neg | Not | ZExt | SExt | Trunc | Clz | Ctz | Popcount | BSwap
-            | BitRev | Abs => 1,
+            | BitRev | Abs | Lookup(_) => 1,
             Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
-            | RotL | RotR | Eq | Ne | ULt | ULe | SLt | SLe | UMin | UMax | SMin | SMax => 2,
+            | RotL | RotR | Eq | Ne | ULt | ULe | SLt | SLe | UMin | UMax | SMin | SMax
+            | Write(_) => 2,
             Select => 3,
         }
     }
@@ -119,6 +131,10 @@ impl Op {
             Lane => word("lane"),
             Gather(_) => ("gather", "[]"),
             Sum => word("sum"),
+            Lookup(_) => word("lookup"),
+            State(_) => word("state"),
+            Write(_) => word("write"),
+            Nothing => word("nothing"),
             Add => ("add", "+"),
             Sub => ("sub", "-"),
             Mul => ("mul", "*"),
@@ -159,6 +175,11 @@ impl Op {
         }
     }
 
+    /// Whether its value can differ between two executions in one lane, with the same operands.
+    pub(crate) fn varies(self) -> bool {
+        matches!(self, Op::Input(_) | Op::Gather(_) | Op::State(_))
+    }
+
     pub fn is_comparison(self) -> bool {
         matches!(
             self,
@@ -191,7 +212,7 @@ impl Op {
             (Shl | AShr, 1) | (Select, 0) => Some(ZExt),
             _ if self.is_signed() => Some(SExt),
             (Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | Select, _)
-            | (Trunc | Ctz | BSwap | BitRev | Gather(_) | Sum, _) => None,
+            | (Trunc | Ctz | BSwap | BitRev | Gather(_) | Sum | Write(_), _) => None,
             _ => Some(ZExt),
         }
     }
@@ -214,6 +235,7 @@ impl Op {
             (ZExt | Trunc, _) => of(0),
             (Shl | LShr, Some(count)) => self.apply(width, width, [of(0), count, 0]),
             (UMin, _) => up_to(of(0).min(of(1))),
+            (Lookup(table), _) => table.values().iter().fold(0, |all, value| all | value),
             (Clz | Ctz, _) => up_to(width.into()),
             _ => u64::MAX,
         };
@@ -239,7 +261,7 @@ impl Op {
     }
 
     /// The value in `width` bits, for operands of which the first has `operand_width` bits.
-    /// `Input`, `Lane`, `Gather` and `Sum` get their value from outside, as the first operand.
+    /// `Input`, `Lane`, `Gather`, `Sum` and `State` get their value from outside, as the first operand.
     #[inline(always)]
     pub(crate) fn apply(self, width: Width, operand_width: Width, [x, y, z]: [u64; 3]) -> u64 {
         use Op::*;
@@ -251,7 +273,10 @@ impl Op {
             |count: u64| x.unbounded_shl(count as u32) | x.unbounded_shr((bits - count) as u32);
         let value = match self {
             Const(value) => value,
-            Input(_) | Lane | Gather(_) | Sum | ZExt | Trunc => x,
+            Input(_) | Lane | Gather(_) | Sum | State(_) | ZExt | Trunc => x,
+            Lookup(table) => table.get(x),
+            Write(_) => y,
+            Nothing => 0,
             SExt => sx as u64,
             Add => x.wrapping_add(y),
             Sub => x.wrapping_sub(y),

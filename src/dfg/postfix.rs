@@ -1,4 +1,5 @@
-//! The postfix form, in which every graph prints and parses back to itself.
+//! The postfix form, in which a graph prints and parses back to itself. Tables and state have
+//! tokens that only print, for the digest of what an instruction computes.
 //!
 //! A token is 32 bits wide unless it ends in `:WIDTH`. A comparison is marked with the width of its
 //! operands, and a cast with that of its result.
@@ -74,6 +75,11 @@ fn write_token(text: &mut String, graph: &Graph, id: NodeId, operands: usize) ->
     match node.op {
         Op::Input(index) => write!(text, "${}", index + 1),
         Op::Gather(index) => write!(text, "${}[]", index + 1),
+        Op::Lookup(table) => write!(text, "lookup#{:032x}", table.digest()),
+        Op::State(state) | Op::Write(state) => {
+            let (token, name) = (node.op.token(), state.name());
+            write!(text, "{token}#{name}={}", state.initial())
+        }
         Op::Const(value) if node.width == 1 => write!(text, "{value}"),
         Op::Const(value) => write!(text, "{}", signed(value, node.width)),
         op if operands > op.arity() => write!(text, "{}{operands}", op.token()),

@@ -8,7 +8,8 @@ use regex::regex;
 use toml::Spanned;
 
 use super::config::{InstructionTable, MAX_BYTES, UnitTable};
-use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit, instruction, opcodes};
+use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit};
+use super::{instruction, opcodes, storage, swap};
 use crate::host::{Error, Problems, Result, read_limited, without_bom};
 use crate::verilog::{bare_code, declared_modules};
 
@@ -35,9 +36,12 @@ impl Config {
             problems.push(self.error(name, message).help(help));
         }
 
+        let Some(scope) = storage::scope(self, &mut problems) else {
+            return Err(problems.into_result().expect_err("a table was refused"));
+        };
         let mut instructions = Vec::new();
         for table in tables {
-            let checked = instruction::check(self, table, room, &mut problems);
+            let checked = instruction::check(self, table, room, &scope, &mut problems);
             if let Some(instruction) = problems.check(checked) {
                 instructions.push((table, instruction));
             }
@@ -68,6 +72,8 @@ impl Config {
                 .instructions
                 .push(instruction);
         }
+        storage::check_owners(&units)?;
+        swap::add(self, &mut units, &mut left)?;
         let repairs = self.tables.core.repairs.as_ref();
         let declined = repairs.filter(|repairs| !repairs.get_ref());
         let repairs_declined = declined.map(|repairs| self.place(repairs));
@@ -88,7 +94,7 @@ impl Config {
         }
     }
 
-    fn check_names<'a>(
+    pub(super) fn check_names<'a>(
         &self,
         kind: &str,
         names: impl Iterator<Item = &'a Spanned<String>>,
@@ -105,7 +111,7 @@ impl Config {
                 let message = format!("{text:.80?} is not a valid {kind} name");
                 problems.push(self.error(name, message).help(help));
             } else if let Some(first) = seen.insert(text.to_lowercase(), name) {
-                let article = if kind == "unit" { "a" } else { "an" };
+                let article = if kind == "instruction" { "an" } else { "a" };
                 let other = first.get_ref();
                 let message = format!("there is already {article} {kind} named `{other}`");
                 let error = self.error(name, message).also(first.span(), "the first");
@@ -134,10 +140,15 @@ impl Config {
         }
     }
 
+    pub(super) fn unit_table(&self, name: &str) -> Option<&UnitTable> {
+        let mut units = self.tables.units.iter();
+        let found = units.find(|(own, _)| own.get_ref() == name);
+        found.map(|(_, table)| table)
+    }
+
     /// The unit without its instructions.
     fn unit(&self, name: &Spanned<String>, problems: &mut Problems) -> Unit {
-        let mut units = self.tables.units.iter();
-        let table = units.find(|(own, _)| own == name).map(|(_, table)| table);
+        let table = self.unit_table(name.get_ref());
         let latency = table
             .and_then(|table| table.latency.as_ref())
             .map(|latency| match u32::try_from(*latency.get_ref()) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BuiltFor, Extension, Instruction, Place, Room, STAGE_MNEMONIC};
+use super::{BuiltFor, Extension, Instruction, Place, Room, STAGE_MNEMONIC, Swap};
 
 /// What a history stores of the instruction that has, or last had, an opcode.
 #[derive(Clone, Deserialize, Serialize)]
@@ -59,6 +59,8 @@ pub(super) struct Claim<'a> {
     /// Whether the config is postfix lines, which are named by number and cannot be pinned.
     pub is_line: bool,
     pub immediate: bool,
+    /// The unit whose swap it is.
+    swap_of: Option<&'a str>,
     room: &'a Room,
 }
 
@@ -78,9 +80,12 @@ impl Claim<'_> {
 
     /// The line of the config that would give it `opcode`.
     pub fn pin(&self, opcode: u8) -> Option<String> {
-        (!self.is_line).then(|| match self.is_staging() {
-            true => format!("the line `staging_opcode = {opcode}` under [core]"),
-            false => format!("the line `opcode = {opcode}`"),
+        (!self.is_line).then(|| match self.swap_of {
+            Some(unit) => format!("the line `swap_opcode = {opcode}` under [unit.{unit}]"),
+            None if self.is_staging() => {
+                format!("the line `staging_opcode = {opcode}` under [core]")
+            }
+            None => format!("the line `opcode = {opcode}`"),
         })
     }
 
@@ -98,6 +103,8 @@ impl Extension {
             pinned: instruction.pinned,
             is_line: self.is_numbered,
             immediate: instruction.immediate,
+            swap_of: (self.units.iter().map(|unit| unit.name.as_str()))
+                .find(|unit| instruction.swap.is_some() && Swap::name(unit) == instruction.name),
             room: &self.room,
         };
         let staged = self.instructions().find(|each| each.staged);

@@ -42,6 +42,12 @@ pub(crate) struct Tables {
     /// Settings for the units that the instructions name.
     #[schemars(rename = "unit", with = "Option<BTreeMap<String, UnitTable>>")]
     pub units: Vec<(Spanned<String>, UnitTable)>,
+    /// Constants that an `expr` can index, built as a ROM.
+    #[schemars(rename = "table", with = "Option<BTreeMap<String, RomTable>>")]
+    pub roms: Vec<(Spanned<String>, RomTable)>,
+    /// Registers in a unit, which an `expr` can read and assign. Each thread has its own.
+    #[schemars(rename = "state", with = "Option<BTreeMap<String, StateTable>>")]
+    pub states: Vec<(Spanned<String>, StateTable)>,
     #[schemars(rename = "instruction")]
     pub instructions: Vec<InstructionTable>,
 }
@@ -60,6 +66,42 @@ pub(crate) struct CoreTable {
     /// The opcode of the instruction that carries `c` and `d`. Left out, the last free one.
     #[schemars(with = "Option<u8>", range(max = 63))]
     pub staging_opcode: Option<Spanned<i64>>,
+    /// Whether to add the instructions that save and restore state and staged inputs. Left out,
+    /// they are added if there is state.
+    pub save_state: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RomTable {
+    /// The type of an entry, of up to 32 bits.
+    #[serde(rename = "type")]
+    #[schemars(with = "Integer")]
+    pub integer: Spanned<Integer>,
+    /// Up to 4,096 entries. One beyond the end reads as 0.
+    #[schemars(with = "Vec<i64>")]
+    pub values: Vec<Spanned<i64>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StateTable {
+    #[serde(rename = "type")]
+    pub integer: Integer,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Integer {
+    Bool,
+    U8,
+    I8,
+    U16,
+    I16,
+    U32,
+    I32,
+    U64,
+    I64,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,6 +116,9 @@ pub(crate) struct UnitTable {
     /// Your own SystemVerilog for the arithmetic, relative to this file. It needs `latency`.
     #[schemars(with = "Option<String>")]
     pub datapath: Option<Spanned<PathBuf>>,
+    /// The opcode of the instruction that saves and restores the state. Left out, the last free one.
+    #[schemars(with = "Option<u8>", range(max = 63))]
+    pub swap_opcode: Option<Spanned<i64>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,9 +173,13 @@ pub(crate) struct TestTable {
     pub imm: Option<Lanes>,
     pub c: Option<Lanes>,
     pub d: Option<Lanes>,
-    /// For `sum`: one bit for each lane that is added. Left out, all.
+    /// One bit for each lane that a `sum` adds, or whose state changes. Left out, all.
     pub mask: Option<u64>,
-    pub result: Lanes,
+    pub result: Option<Lanes>,
+    /// What registers of the state hold afterwards.
+    #[serde(default)]
+    #[schemars(with = "Option<BTreeMap<String, Lanes>>", !default)]
+    pub state: BTreeMap<String, Lanes>,
 }
 
 /// One number for all lanes, or a list with one for each.
@@ -275,14 +324,9 @@ impl Reader<'_> {
                 ("core", value) => {
                     tables.core = self.table(Spanned::new(span, value)).unwrap_or_default()
                 }
-                ("unit", DeValue::Table(units)) => {
-                    for (name, unit) in units {
-                        let name = Spanned::new(name.span(), name.into_inner().into_owned());
-                        tables
-                            .units
-                            .extend(self.table(unit).map(|unit| (name, unit)));
-                    }
-                }
+                ("unit", DeValue::Table(units)) => tables.units = self.named_tables(units),
+                ("table", DeValue::Table(roms)) => tables.roms = self.named_tables(roms),
+                ("state", DeValue::Table(states)) => tables.states = self.named_tables(states),
                 ("instruction", DeValue::Array(instructions)) => {
                     if let Some(extra) = instructions.get(MAX_INSTRUCTIONS) {
                         return Err(too_many_instructions(self.source, extra.span()));
@@ -293,7 +337,7 @@ impl Reader<'_> {
                         .collect();
                 }
                 (name, _) => {
-                    let fault = if matches!(name, "unit" | "instruction") {
+                    let fault = if matches!(name, "unit" | "table" | "state" | "instruction") {
                         "misplaced"
                     } else {
                         "unknown"
@@ -301,11 +345,19 @@ impl Reader<'_> {
                     let error =
                         Error::new(format!("{fault} key `{name}`")).at(self.source, key.span());
                     self.faults
-                        .push(error.help("the tables are [core], [unit.NAME] and [[instruction]]"));
+                        .push(error.help("the tables are [core], [unit.NAME], [table.NAME], [state.NAME] and [[instruction]]"));
                 }
             }
         }
         Ok(tables)
+    }
+
+    fn named_tables<T: DeserializeOwned>(&mut self, all: DeTable) -> Vec<(Spanned<String>, T)> {
+        let read = all.into_iter().filter_map(|(name, table)| {
+            let name = Spanned::new(name.span(), name.into_inner().into_owned());
+            Some((name, self.table(table)?))
+        });
+        read.collect()
     }
 
     /// Reads a table, reporting and skipping its bad keys. `None` if a required key is bad.

@@ -5,8 +5,8 @@ use toml::Spanned;
 
 use super::config::InstructionTable;
 use super::{BuiltFor, Config, Instruction, Room, Test};
-use crate::dfg::c::{Expression, INPUTS};
-use crate::dfg::{self, Node, Op, SyntaxError};
+use crate::dfg::c::{Context, Expression, INPUTS, Scope};
+use crate::dfg::{self, Node, Op, Store, SyntaxError};
 use crate::host::{Error, Problems, Result};
 
 /// The instruction without its opcode. Tests that do not hold go to `problems`.
@@ -14,9 +14,10 @@ pub fn check(
     config: &Config,
     table: &InstructionTable,
     room: &Room,
+    scope: &Scope,
     problems: &mut Problems,
 ) -> Result<Instruction> {
-    let (text, Expression { graph, immediate }) = expression(config, table)?;
+    let (text, Expression { graph, immediate }) = expression(config, table, scope)?;
     let form = match &table.form {
         Some(form) if graph.crosses_lanes() && *form.get_ref() != BuiltFor::Vector => {
             let message = "an instruction that works across lanes has only the vector form";
@@ -46,9 +47,11 @@ pub fn check(
         opcode: 0,
         pinned: table.opcode.is_some(),
         tests: vec![],
+        swap: None,
     };
+    let mut store = Store::default();
     for test in &table.tests {
-        let checked = Test::check(test.get_ref(), &instruction, room.lanes)
+        let checked = Test::check(test.get_ref(), &instruction, room.lanes, &mut store)
             .map_err(|error| error.at(&config.source, test.span()));
         instruction.tests.extend(problems.check(checked));
     }
@@ -58,12 +61,18 @@ pub fn check(
 fn expression<'a>(
     config: &Config,
     table: &'a InstructionTable,
+    scope: &Scope,
 ) -> Result<(&'a Spanned<String>, Expression)> {
     match (&table.expr, &table.rpn, &table.element) {
         (Some(text), None, element) => {
-            let element = element.as_ref().map(|element| *element.get_ref());
+            let form = table.form.as_ref().map(|form| *form.get_ref());
+            let context = Context {
+                element: element.as_ref().map(|element| *element.get_ref()),
+                scalar: form == Some(BuiltFor::Scalar),
+                scope,
+            };
             let help = "`expr` is a C expression of a, b, c and d";
-            let parsed = dfg::c::parse(text.get_ref(), element)
+            let parsed = dfg::c::parse_in(text.get_ref(), context)
                 .map_err(|fault| locate(config, text, fault, help))?;
             Ok((text, parsed))
         }

@@ -8,21 +8,27 @@ mod instruction;
 mod manifest;
 mod opcodes;
 mod room;
+mod storage;
 mod succession;
+mod swap;
 mod values;
 
 use std::ops::Range;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 pub use config::{BuiltFor, Config};
 pub(crate) use history::History;
 pub(crate) use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
 pub use room::Room;
+pub use swap::Swap;
+pub(crate) use values::state_lanes;
 pub(crate) use values::{Operands, Test};
-pub use values::{hex, parse_lanes};
+pub use values::{hex, parse_lanes, parse_numbers};
 
 use crate::dfg::c::{Element, INPUTS};
-use crate::dfg::{Graph, postfix};
+use crate::dfg::{Graph, State, postfix};
 use crate::host::{Error, Source, digest};
 
 pub(crate) const MAX_LATENCY: u32 = 64;
@@ -76,7 +82,7 @@ pub struct Instruction {
     pub text: String,
     pub is_postfix: bool,
     pub element: Option<Element>,
-    /// 32 bits in and out.
+    /// 32 bits in and out, besides its state.
     pub graph: Graph,
     /// Whether the second input is `imm`.
     pub immediate: bool,
@@ -85,7 +91,10 @@ pub struct Instruction {
     pub form: BuiltFor,
     pub opcode: u8,
     pub pinned: bool,
+    /// They run in order, from a reset.
     pub tests: Vec<Test>,
+    /// Set for the instruction that misoforge adds to save and restore state.
+    pub swap: Option<Swap>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -108,14 +117,14 @@ impl Place {
 }
 
 impl Extension {
-    /// Every instruction, in the order of the file.
+    /// Every instruction, in the order of the file, and then the swaps.
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> + Clone {
         let mut all: Vec<_> = self
             .units
             .iter()
             .flat_map(|unit| &unit.instructions)
             .collect();
-        all.sort_by_key(|instruction| instruction.place.span.start);
+        all.sort_by_key(|each| (each.swap.is_some(), each.place.span.start));
         all.into_iter()
     }
 
@@ -145,10 +154,37 @@ impl Extension {
     }
 }
 
+impl Unit {
+    /// Its registers, in the order of their names.
+    pub fn states(&self) -> Vec<State> {
+        let all = self.instructions.iter().flat_map(|it| it.graph.states());
+        all.sorted().dedup().collect()
+    }
+
+    /// Whether each lane has its own state. Otherwise only lane 0 has any.
+    pub fn has_state_in_lanes(&self) -> bool {
+        let mut instructions = self.instructions.iter();
+        instructions.any(|each| each.graph.has_state() && each.form != BuiltFor::Scalar)
+    }
+}
+
 impl Instruction {
-    /// The number of sources, an immediate included.
+    /// The number of sources that a program gives it, an immediate included. A swap also reads
+    /// the staging registers, as they are.
     pub fn inputs(&self) -> usize {
-        self.graph.source_count(self.immediate)
+        match self.swap {
+            Some(_) => Swap::INPUTS,
+            None => self.graph.source_count(self.immediate),
+        }
+    }
+
+    pub fn writes_register(&self) -> bool {
+        self.graph.result().is_some()
+    }
+
+    /// Whether a compiler must keep each use, in its order among those of such instructions.
+    pub fn has_effects(&self) -> bool {
+        self.swap.is_some() || self.graph.has_state()
     }
 
     /// What each source is called in an expression.

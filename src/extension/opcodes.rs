@@ -4,7 +4,7 @@ use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::{CHOOSE_FEWER, InstructionTable};
-use super::{Config, Instruction, Opcode, Room};
+use super::{Config, Instruction, Opcode, Room, Swap};
 use crate::host::{Problems, Result};
 
 const STAGING: &str = "the staging instruction";
@@ -26,6 +26,10 @@ pub(crate) fn allocate(
         instruction.opcode = problems.check(reserved).unwrap_or_default();
     }
     let staging_pin = config.tables.core.staging_opcode.as_ref();
+    for (unit, table) in &config.tables.units {
+        let pin = table.swap_opcode.as_ref();
+        pin.map(|pin| problems.check(pool.pin(pin, &Swap::name(unit.get_ref()), false)));
+    }
     let pinned_staging = staging_pin.map(|pin| problems.check(pool.pin(pin, STAGING, false)));
 
     for (_, instruction) in instructions.iter_mut() {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::config::{Lanes, TestTable};
 use super::{BuiltFor, Instruction};
 use crate::dfg::c::{IMMEDIATE_BITS, INPUTS};
-use crate::dfg::{self, mask};
+use crate::dfg::{self, State, Store, mask};
 use crate::host::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -13,12 +13,13 @@ pub struct Operands {
     /// `inputs[input][lane]`, with one row for each of the instruction's inputs.
     pub inputs: Vec<Vec<u32>>,
     pub mask: u64,
+    lanes: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Test {
     pub operands: Operands,
-    /// One value for each lane; a sum stands in all of them.
+    /// One value for each lane; a sum stands in all of them. Without a result, zeros.
     pub result: Vec<u32>,
 }
 
@@ -51,7 +52,10 @@ impl Operands {
                         instruction.name,
                         name(index)
                     ))
-                    .help(format!("its inputs are {}", names.join(", "))));
+                    .help(match names.is_empty() {
+                        true => "it has no inputs".to_owned(),
+                        false => format!("its inputs are {}", names.join(", ")),
+                    }));
                 }
             }
         }
@@ -60,24 +64,25 @@ impl Operands {
             return Err(Error::new("`imm` is one number from -256 to 255"));
         }
         let all = mask(lanes as u8);
+        let changes_lanes =
+            instruction.graph.updates().next().is_some() && instruction.form != BuiltFor::Scalar;
         match enabled {
-            Some(_) if !instruction.graph.is_sum() => {
-                Err(Error::new("a mask changes the result only of a `sum`"))
-            }
+            Some(_) if !instruction.graph.is_sum() && !changes_lanes => Err(Error::new(
+                "a mask matters only to a `sum`, and to a vector form that changes state",
+            )),
             Some(enabled) if enabled > all => Err(Error::new(format!(
                 "the mask {enabled:#x} has more than {lanes} lanes"
             ))),
             _ => Ok(Self {
                 inputs,
                 mask: enabled.unwrap_or(all),
+                lanes,
             }),
         }
     }
 
-    pub fn evaluate(&self, instruction: &Instruction) -> Vec<u32> {
-        instruction
-            .graph
-            .eval_lanes(&self.inputs, self.inputs[0].len(), self.mask)
+    pub fn evaluate(&self, instruction: &Instruction, store: &mut Store) -> Vec<u32> {
+        (instruction.graph).execute(&self.inputs, self.lanes, self.mask, store)
     }
 }
 
@@ -86,6 +91,7 @@ impl Test {
         table: &TestTable,
         instruction: &Instruction,
         lanes: usize,
+        store: &mut Store,
     ) -> Result<Self> {
         if table.imm.is_some() && (table.b.is_some() || !instruction.immediate) {
             return Err(Error::new(
@@ -104,23 +110,71 @@ impl Test {
                     .help("write a test for each lane of these lists"),
             );
         }
-        let stated = words(&table.result, lanes, "result")?;
-        let result = operands.evaluate(instruction);
-        match (0..lanes).find(|&lane| stated[lane] != result[lane]) {
-            None => Ok(Self { operands, result }),
-            Some(lane) => {
-                let place = if result.iter().all_equal() && stated.iter().all_equal() {
-                    String::new()
-                } else {
-                    format!(" in lane {lane}")
-                };
-                let (name, result, stated) =
-                    (&instruction.name, hex(result[lane]), hex(stated[lane]));
-                Err(Error::new(format!(
-                    "`{name}` gives {result}{place}, but this test says {stated}"
-                ))
-                .help("mend the expression or the test; `misoforge eval` tries other values"))
+        let result = operands.evaluate(instruction, store);
+        let name = &instruction.name;
+        match (&table.result, instruction.writes_register()) {
+            (Some(stated), true) => {
+                let stated = words(stated, lanes, "result")?;
+                let [computed, stated] = [&result, &stated].map(|it| it.iter().copied().map(hex));
+                compare(
+                    &format!("`{name}` gives"),
+                    computed.collect(),
+                    stated.collect(),
+                )?;
             }
+            (Some(_), false) => {
+                return Err(Error::new(format!(
+                    "`{name}` writes no register, so it has no `result`"
+                ))
+                .help("test its state: { a = 1, state = { NAME = 1 } }"));
+            }
+            (None, true) if table.state.is_empty() => {
+                return Err(Error::new("missing key `result`")
+                    .help("say what the instruction gives for these inputs"));
+            }
+            (None, _) => {}
+        }
+        for (register, stated) in &table.state {
+            let mut states = instruction.graph.states().into_iter();
+            let state = states
+                .find(|it| it.name() == register)
+                .ok_or_else(|| Error::new(format!("`{name}` uses no state `{register}`")))?;
+            let stated = state_lanes(state, &stated.numbers(), lanes)?;
+            let show = |bits| state.number(bits).to_string();
+            compare(
+                &format!("`{name}` leaves `{register}` at"),
+                (0..lanes)
+                    .map(|lane| show(store.get(state, lane)))
+                    .collect(),
+                stated.into_iter().map(show).collect(),
+            )?;
+        }
+        Ok(Self { operands, result })
+    }
+}
+
+/// The error for the first lane that differs. `subject` starts its sentence.
+fn compare(subject: &str, computed: Vec<String>, stated: Vec<String>) -> Result<()> {
+    let Some(lane) = (0..computed.len()).find(|&lane| stated[lane] != computed[lane]) else {
+        return Ok(());
+    };
+    let place = if computed.iter().all_equal() && stated.iter().all_equal() {
+        String::new()
+    } else {
+        format!(" in lane {lane}")
+    };
+    let (computed, stated) = (&computed[lane], &stated[lane]);
+    Err(Error::new(format!(
+        "{subject} {computed}{place}, but this test says {stated}"
+    ))
+    .help("mend the expression or the test; `misoforge eval` tries other values"))
+}
+
+impl Lanes {
+    fn numbers(&self) -> Vec<i128> {
+        match self {
+            Self::All(value) => vec![(*value).into()],
+            Self::Each(values) => values.iter().map(|&value| value.into()).collect(),
         }
     }
 }
@@ -129,20 +183,21 @@ pub fn hex(word: u32) -> String {
     format!("{word:#010x}")
 }
 
-fn words(values: &Lanes, lanes: usize, name: &str) -> Result<Vec<u32>> {
-    let word = |&value: &i64| {
-        let word = u32::try_from(value).or(i32::try_from(value).map(i32::cast_unsigned));
-        word.map_err(|_| {
-            Error::new(format!(
-                "`{name}` is {value}, which does not fit in 32 bits"
-            ))
-            .help("values span -2^31 to 2^32 - 1")
-        })
-    };
-    match values {
-        Lanes::All(value) => Ok(vec![word(value)?; lanes]),
-        Lanes::Each(values) if values.len() == lanes => values.iter().map(word).collect(),
-        Lanes::Each(values) => Err(Error::new(format!(
+/// The bits of a signed or unsigned number. `name` is what has it.
+pub(super) fn fitted(value: i128, width: u8, name: &str) -> Result<u64> {
+    if (-(1 << (width - 1))..1 << width).contains(&value) {
+        return Ok(value as u64 & mask(width));
+    }
+    let message = format!("`{name}` is {value}, which does not fit in {width} bits");
+    Err(Error::new(message).help(format!("values span -2^{} to 2^{width} - 1", width - 1)))
+}
+
+/// One value for each lane, from one for all or one for each.
+fn in_lanes(values: &[i128], width: u8, lanes: usize, name: &str) -> Result<Vec<u64>> {
+    match *values {
+        [value] => Ok(vec![fitted(value, width, name)?; lanes]),
+        _ if values.len() == lanes => values.iter().map(|&it| fitted(it, width, name)).collect(),
+        _ => Err(Error::new(format!(
             "`{name}` has {} values, and the core has {lanes} lanes",
             values.len()
         ))
@@ -150,8 +205,17 @@ fn words(values: &Lanes, lanes: usize, name: &str) -> Result<Vec<u32>> {
     }
 }
 
+fn words(values: &Lanes, lanes: usize, name: &str) -> Result<Vec<u32>> {
+    let words = in_lanes(&values.numbers(), 32, lanes, name)?;
+    Ok(words.into_iter().map(|word| word as u32).collect())
+}
+
+pub(crate) fn state_lanes(state: State, values: &[i128], lanes: usize) -> Result<Vec<u64>> {
+    in_lanes(values, state.width(), lanes, state.name())
+}
+
 /// A number, or a list of them with commas or spaces between: decimal, `0x` or `0b`.
-pub fn parse_lanes(text: &str) -> Result<Lanes> {
+pub fn parse_numbers(text: &str) -> Result<Vec<i128>> {
     let number = |item: &str| {
         let (sign, digits) = item
             .strip_prefix('-')
@@ -164,11 +228,9 @@ pub fn parse_lanes(text: &str) -> Result<Lanes> {
             [b'0', _, ..] => None,
             _ => digits.parse().ok(),
         };
-        let value = magnitude
-            .and_then(|magnitude| i64::try_from(magnitude).ok())
-            .map(|magnitude| sign * magnitude);
+        let value = magnitude.map(|magnitude| sign * i128::from(magnitude));
         value.ok_or_else(|| {
-            Error::new(format!("`{item}` is not a 32-bit number"))
+            Error::new(format!("`{item}` is not an integer of at most 64 bits"))
                 .help("write 42, -7, 0x2a or 0b101, with no leading zero")
         })
     };
@@ -177,7 +239,15 @@ pub fn parse_lanes(text: &str) -> Result<Lanes> {
         .trim_matches(['[', ']'])
         .split([',', ' '])
         .filter(|item| !item.is_empty());
-    let values: Vec<_> = items.map(number).try_collect()?;
+    items.map(number).collect()
+}
+
+/// [`parse_numbers`] for an operand.
+pub fn parse_lanes(text: &str) -> Result<Lanes> {
+    let narrow = |value: i128| {
+        i64::try_from(value).map_err(|_| Error::new(format!("{value} does not fit in 32 bits")))
+    };
+    let values: Vec<_> = parse_numbers(text)?.into_iter().map(narrow).try_collect()?;
     Ok(if let [only] = values[..] {
         Lanes::All(only)
     } else {

@@ -148,6 +148,9 @@ impl Emitter<'_> {
             }
             Clz | Ctz | Abs => intrinsic(&[x, no_poison]),
             Popcount | BitRev | BSwap | UMin | UMax | SMin | SMax => intrinsic(operands),
+            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
+                unreachable!("a design with tables or state is refused")
+            }
             Input(_) | Const(_) | Lane | Gather(_) | Sum => {
                 unreachable!("the caller builds leaves, and nothing across lanes is matched")
             }

@@ -94,6 +94,9 @@ fn value(node: &Node, width: u8, operands: &[String]) -> String {
         Op::Const(value) => format!("{}'h{value:x}", node.width),
         Op::Input(_) | Op::Gather(_) | Op::Lane => unreachable!("these are ports"),
         Op::Sum | Op::ZExt | Op::Trunc => x.to_owned(),
+        Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
+            unreachable!("a design with tables or state is refused")
+        }
         Op::SExt => sx,
         Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl | Op::Eq | Op::Ne => {
             format!("{x} {} {y}", node.op.token())

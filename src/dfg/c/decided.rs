@@ -32,7 +32,7 @@ pub fn check(text: &str, builder: &Builder, all: &[Comparison]) -> Result<(), Sy
 fn constants_up_to(builder: &Builder, last: NodeId) -> Vec<Option<u64>> {
     let mut constants: Vec<Option<u64>> = Vec::new();
     for node in (0..=last.index()).map(|index| &builder[NodeId::new(index)]) {
-        let is_outside = matches!(node.op, Op::Input(_) | Op::Lane | Op::Gather(_));
+        let is_outside = node.op.varies() || node.op == Op::Lane;
         let operand =
             |at: usize| (node.operands.get(at)).map_or(Some(0), |id| constants[id.index()]);
         let operands = || Some([operand(0)?, operand(1)?, operand(2)?]);

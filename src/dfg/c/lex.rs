@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use regex::regex;
 
+use super::names;
 use super::typed::Type;
 use crate::dfg::{SyntaxError, mask};
 
@@ -22,9 +23,10 @@ pub(crate) struct Token {
 }
 
 /// Longest first. C reads `++` and `--` as one token, so `a--b` is no subtraction.
-const SYMBOLS: [&str; 32] = [
-    "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+", "-", "*", "/", "%", "&", "|",
-    "^", "~", "!", "<", ">", "?", ":", "(", ")", "[", "]", ",", ";", "=", ".",
+const SYMBOLS: [&str; 44] = [
+    "<<=", ">>=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "{", "}", "<<", ">>", "<=", ">=",
+    "==", "!=", "&&", "||", "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "~", "!", "<", ">",
+    "?", ":", "(", ")", "[", "]", ",", ";", "=", ".",
 ];
 
 /// C first joins each line that ends in a backslash to the next, also inside a comment or a token.
@@ -73,6 +75,8 @@ pub(crate) fn tokens(text: &str) -> Result<Vec<Token>, SyntaxError> {
             (Some(TokenKind::Number(value.into(), Type::INT)), length)
         } else if let Some(symbol) = SYMBOLS.iter().find(|&symbol| rest.starts_with(symbol)) {
             (Some(TokenKind::Symbol), symbol.len())
+        } else if first == '#' {
+            return Err(names::beyond_expr("macros", start..start + 1));
         } else {
             let message = format!("{first:?} is no part of a C expression");
             return Err(error(first.len_utf8(), message));
@@ -111,6 +115,9 @@ fn character(text: &str) -> Option<(u8, usize)> {
 
 fn number(text: &str, span: Range<usize>) -> Result<TokenKind, SyntaxError> {
     let error = |message: String| SyntaxError::new(span.clone(), message);
+    if regex!(r"^[0-9]+(\.|[eE][0-9]*[fF]?$)").is_match(text) {
+        return Err(names::no_floats(span));
+    }
     let body = text.trim_end_matches(['u', 'U', 'l', 'L']);
     let suffix = text[body.len()..].replace('U', "u").replace("LL", "ll");
     let (unsigned, long_long) = match suffix.as_str() {

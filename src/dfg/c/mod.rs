@@ -5,11 +5,14 @@ mod lex;
 mod names;
 mod parse;
 pub mod print;
+mod scope;
+mod statement;
 mod typed;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Builder, Graph, Op, SyntaxError};
+pub use scope::Scope;
 use typed::Type;
 
 /// The names of the inputs, in order.
@@ -49,40 +52,77 @@ pub struct Expression {
     pub immediate: bool,
 }
 
-pub fn parse(text: &str, element: Option<Element>) -> Result<Expression, SyntaxError> {
-    lex::with_lines_joined(text, |joined| parse_joined(joined, element))
+/// What the config says of an expression.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub element: Option<Element>,
+    /// Whether only the scalar form is built. `sum` then adds the elements of one register.
+    pub scalar: bool,
+    pub scope: &'a Scope,
 }
 
-fn parse_joined(text: &str, element: Option<Element>) -> Result<Expression, SyntaxError> {
+impl Context<'_> {
+    fn element_type(self) -> Type {
+        self.element.map_or(Type::UNSIGNED, Element::c_type)
+    }
+}
+
+/// An expression without tables or state.
+pub fn parse(text: &str, element: Option<Element>) -> Result<Expression, SyntaxError> {
+    let context = Context {
+        element,
+        scalar: false,
+        scope: &Scope::default(),
+    };
+    parse_in(text, context)
+}
+
+pub fn parse_in(text: &str, context: Context) -> Result<Expression, SyntaxError> {
+    lex::with_lines_joined(text, |joined| parse_joined(joined, context))
+}
+
+fn parse_joined(text: &str, context: Context) -> Result<Expression, SyntaxError> {
     let tokens = lex::tokens(text)?;
-    let element = element.map_or(Type::UNSIGNED, Element::c_type);
+    let element = context.element_type();
     let mut builder = Builder::new();
     let mut parts = Vec::new();
-    let (mut immediate, mut is_sum) = (false, false);
+    let mut body = parse::Body::default();
     for offset in (0..32).step_by(element.bits.into()) {
-        let parsed = parse::body(text, &tokens, &mut builder, element, offset)?;
-        (immediate, is_sum) = (parsed.immediate, parsed.is_sum);
-        let kept = Type::new(if is_sum { 32 } else { element.bits }, false);
-        let cut = parsed.value.convert(&mut builder, kept);
+        body = parse::body(text, &tokens, &mut builder, context, offset, &body)?;
+        let Some(value) = body.value else { continue };
+        let is_whole = body.is_sum || !body.totals.is_empty();
+        let kept = Type::new(if is_whole { 32 } else { element.bits }, false);
+        let cut = value.convert(&mut builder, kept);
         let part = cut.convert(&mut builder, Type::UNSIGNED).node;
-        let in_place = is_sum || offset == 0;
-        parts.push(if in_place {
+        // A scalar sum is complete only at the last element.
+        if !body.totals.is_empty() {
+            parts.clear();
+        }
+        parts.push(if is_whole || offset == 0 {
             part
         } else {
             builder.with_constant(Op::Shl, part, offset.into())
         });
     }
-    let join = if is_sum { Op::Add } else { Op::Or };
-    let whole = parts[1..]
-        .iter()
-        .fold(parts[0], |so_far, &part| builder.binary(join, so_far, part));
-    let root = if is_sum {
-        builder.unary(Op::Sum, whole)
-    } else {
-        whole
-    };
+    let join = if body.is_sum { Op::Add } else { Op::Or };
+    let whole = (parts.into_iter()).reduce(|so_far, part| builder.binary(join, so_far, part));
+    let result = whole.map(|whole| match body.is_sum {
+        true => builder.unary(Op::Sum, whole),
+        false => whole,
+    });
+    let root = builder.with_updates(result, body.state);
+    let graph = builder.finish(root);
+    let error = |message| SyntaxError::new(0..text.len(), message);
+    if body.is_sum && graph.has_state() {
+        return Err(error("a sum over the lanes cannot go with state")
+            .help("let each lane keep its own total: `acc += a * b;`"));
+    }
+    if result.is_none() && !graph.has_state() {
+        return Err(error("this has no result, and leaves the state as it is")
+            .help("end with the value for the destination register"));
+    }
     Ok(Expression {
-        graph: builder.finish(root),
-        immediate,
+        graph,
+        immediate: body.immediate,
     })
 }

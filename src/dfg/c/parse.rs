@@ -1,4 +1,4 @@
-//! The grammar: declarations, then the result. It builds nodes as it reads.
+//! The grammar of expressions. It builds nodes as it reads.
 
 use std::ops::Range;
 
@@ -6,18 +6,25 @@ use rustc_hash::FxHashMap;
 
 use super::decided::{self, Comparison};
 use super::lex::{Token, TokenKind};
+use super::statement::{Grain, Reads, Variable, is_assignment};
 use super::typed::{Binary, Type, Value};
-use super::{IMMEDIATE_BITS, INPUTS, names};
-use crate::dfg::{Builder, MAX_OPERATORS, NodeId, Op, SyntaxError};
+use super::{Context, IMMEDIATE_BITS, INPUTS, names};
+use crate::dfg::{Builder, MAX_OPERATORS, NodeId, Op, State, SyntaxError, Table};
 
 const MAX_NESTING: usize = 256;
 
-type Parsed<T = Value> = Result<T, SyntaxError>;
+pub(super) type Parsed<T = Value> = Result<T, SyntaxError>;
 
+/// What the text gives for one element, after the elements below it.
+#[derive(Default)]
 pub(crate) struct Body {
-    pub value: Value,
+    pub value: Option<Value>,
     pub immediate: bool,
+    /// Whether the value is this lane's term of a sum over the lanes.
     pub is_sum: bool,
+    /// Each scalar `sum`, up to this element.
+    pub totals: Vec<Value>,
+    pub state: Vec<(State, NodeId)>,
 }
 
 /// Parses the text for the element at bit `offset` of each lane.
@@ -25,35 +32,48 @@ pub fn body(
     text: &str,
     tokens: &[Token],
     builder: &mut Builder,
-    element: Type,
+    context: Context,
     offset: u8,
+    below: &Body,
 ) -> Parsed<Body> {
     let mut parser = Parser {
         text,
         tokens,
         builder,
-        element,
+        context,
         offset,
+        grain: Grain::Element,
+        has_scalar_sum: false,
+        totals_below: &below.totals,
+        totals: Vec::new(),
+        is_sum: false,
         variables: FxHashMap::default(),
+        changes_state: false,
         operators: 0,
         nesting: 0,
-        input_reads: 0,
+        reads: Reads::default(),
         immediate: None,
         later_input: None,
         comparisons: Vec::new(),
         read_up_to: 0,
     };
-    while let Some(c_type) = parser.type_name()? {
-        parser.declaration(c_type)?;
+    parser.has_scalar_sum = context.scalar && parser.words_ahead().any(|word| word == "sum");
+    for (at, &state) in context.scope.states.iter().enumerate() {
+        // Without `sum`, the statements run for each element in turn.
+        let so_far = below.state.get(at).filter(|_| !parser.has_scalar_sum);
+        let value = Value {
+            node: so_far.map_or_else(|| parser.builder.state(state), |&(_, node)| node),
+            c_type: Type::new(state.width(), state.is_signed()),
+        };
+        let variable = Variable {
+            value,
+            varies: true,
+            grain: None,
+        };
+        parser.variables.insert(state.name(), variable);
     }
-    let is_sum = parser.peek() == "sum";
-    let value = if is_sum {
-        parser.outermost_sum()?
-    } else {
-        parser.conditional()?
-    };
-    parser.eat(";");
-    if parser.tokens[0].kind != TokenKind::End {
+    let value = parser.statements()?;
+    if parser.kind() != TokenKind::End {
         return Err(parser.unexpected("an operator or the end"));
     }
     if let (Some(span), Some(other)) = (&parser.immediate, parser.later_input) {
@@ -62,30 +82,34 @@ pub fn body(
             .help("the immediate takes the place of the second register"));
     }
     decided::check(text, parser.builder, &parser.comparisons)?;
+    let now = |&state: &State| (state, parser.variables[state.name()].value.node);
     Ok(Body {
         value,
         immediate: parser.immediate.is_some(),
-        is_sum,
+        is_sum: parser.is_sum,
+        state: context.scope.states.iter().map(now).collect(),
+        totals: parser.totals,
     })
 }
 
-struct Variable {
-    value: Value,
-    reads_input: bool,
-}
-
-struct Parser<'a> {
-    text: &'a str,
+pub(super) struct Parser<'a> {
+    pub text: &'a str,
     /// The tokens that are not read yet. The last, `End`, is never removed.
     tokens: &'a [Token],
-    builder: &'a mut Builder,
-    element: Type,
+    pub builder: &'a mut Builder,
+    pub context: Context<'a>,
     offset: u8,
-    variables: FxHashMap<&'a str, Variable>,
+    pub grain: Grain,
+    pub has_scalar_sum: bool,
+    totals_below: &'a [Value],
+    totals: Vec<Value>,
+    is_sum: bool,
+    /// State and assigned inputs are among them.
+    pub variables: FxHashMap<&'a str, Variable>,
+    pub changes_state: bool,
     operators: usize,
     nesting: usize,
-    /// Goes up whenever a value that depends on an input is read.
-    input_reads: usize,
+    pub reads: Reads,
     immediate: Option<Range<usize>>,
     later_input: Option<&'a str>,
     comparisons: Vec<Comparison>,
@@ -94,24 +118,29 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn peek(&self) -> &'a str {
-        if self.tokens[0].kind == TokenKind::End {
-            ""
-        } else {
-            &self.text[self.span()]
-        }
+    pub fn words_ahead(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let (text, ahead) = (self.text, &self.tokens[..self.tokens.len() - 1]);
+        ahead.iter().map(move |token| &text[token.span.clone()])
     }
 
-    fn span(&self) -> Range<usize> {
+    pub fn peek(&self) -> &'a str {
+        self.words_ahead().next().unwrap_or("")
+    }
+
+    pub fn kind(&self) -> TokenKind {
+        self.tokens[0].kind
+    }
+
+    pub fn span(&self) -> Range<usize> {
         self.tokens[0].span.clone()
     }
 
-    fn advance(&mut self) {
+    pub fn advance(&mut self) {
         self.read_up_to = self.span().end;
         self.tokens = &self.tokens[usize::from(self.tokens.len() > 1)..];
     }
 
-    fn eat(&mut self, word: &str) -> bool {
+    pub fn eat(&mut self, word: &str) -> bool {
         let found = self.peek() == word;
         if found {
             self.advance();
@@ -119,7 +148,7 @@ impl<'a> Parser<'a> {
         found
     }
 
-    fn expect(&mut self, word: &str) -> Parsed<()> {
+    pub fn expect(&mut self, word: &str) -> Parsed<()> {
         if self.eat(word) {
             Ok(())
         } else {
@@ -128,21 +157,23 @@ impl<'a> Parser<'a> {
     }
 
     /// An error at the next token.
-    fn error(&self, message: String) -> SyntaxError {
+    pub fn error(&self, message: String) -> SyntaxError {
         SyntaxError::new(self.span(), message)
     }
 
-    fn unexpected(&self, wanted: &str) -> SyntaxError {
+    pub fn unexpected(&self, wanted: &str) -> SyntaxError {
         let error = |found: &str| self.error(format!("expected {wanted}, found {found}"));
         match self.peek() {
             "" => error("the end of the expression"),
-            change @ ("=" | "++" | "--") => error(&format!("`{change}`"))
-                .help("a value cannot change; declare another: `uint32_t t = a + 1;`"),
-            other => error(&format!("`{other}`")),
+            change if is_assignment(change) => error(&format!("`{change}`")).help(
+                "an assignment is a statement of its own, with a name on its left: `t = a + 1;`",
+            ),
+            other => names::missing_feature(other, self.span())
+                .unwrap_or_else(|| error(&format!("`{other}`"))),
         }
     }
 
-    fn count_operator(&mut self) -> Parsed<()> {
+    pub fn count_operator(&mut self) -> Parsed<()> {
         self.operators += 1;
         if self.operators > MAX_OPERATORS {
             Err(SyntaxError::too_many_operators(self.span()))
@@ -181,7 +212,7 @@ impl<'a> Parser<'a> {
         self.argument(closer).map(|(value, _)| value)
     }
 
-    fn type_name(&mut self) -> Parsed<Option<Type>> {
+    pub fn type_name(&mut self) -> Parsed<Option<Type>> {
         let mut span = self.span();
         let mut words = Vec::new();
         while Type::is_word(self.peek()) {
@@ -192,6 +223,9 @@ impl<'a> Parser<'a> {
         if words.is_empty() {
             return Ok(None);
         }
+        if words.contains(&"float") || words.contains(&"double") {
+            return Err(names::no_floats(span));
+        }
         Type::from_words(words).map(Some).ok_or_else(|| {
             let written = &self.text[span.clone()];
             let message = format!("`{written}` is not an integer type of fixed width and sign");
@@ -200,38 +234,13 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn declaration(&mut self, c_type: Type) -> Parsed<()> {
-        loop {
-            let name = self.peek();
-            if self.tokens[0].kind != TokenKind::Word {
-                return Err(self.unexpected("a name"));
-            }
-            if names::is_built_in(name) || self.variables.contains_key(name) {
-                let message = format!("`{name}` already has a meaning");
-                return Err(self.error(message).help("choose another name"));
-            }
-            if self.variables.len() == MAX_OPERATORS {
-                let message = format!("there are more than {MAX_OPERATORS} declarations");
-                return Err(self.error(message));
-            }
-            self.advance();
-            self.expect("=")?;
-            let reads_before = self.input_reads;
-            let value = self.conditional()?.convert(self.builder, c_type);
-            if self.builder[value.node].op.arity() > 0 {
-                self.builder.set_name(value.node, name);
-            }
-            let reads_input = self.input_reads > reads_before;
-            self.variables.insert(name, Variable { value, reads_input });
-            if !self.eat(",") {
-                return self.expect(";");
-            }
-        }
-    }
-
-    fn outermost_sum(&mut self) -> Parsed {
+    /// The last expression, which may be a sum over the lanes.
+    pub fn result(&mut self) -> Parsed {
         let span = self.span();
-        self.advance();
+        if self.context.scalar || !self.eat("sum") {
+            return self.conditional();
+        }
+        self.is_sum = true;
         self.expect("(")?;
         let value = self.enclosed(")")?;
         if matches!(self.peek(), "" | ";") {
@@ -241,7 +250,34 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn conditional(&mut self) -> Parsed {
+    /// The operand, added over this element and those below it.
+    fn scalar_sum(&mut self, span: Range<usize>) -> Parsed {
+        if self.context.element.is_none() {
+            let message = "in the scalar form `sum` adds packed elements, and there are none";
+            return Err(SyntaxError::new(span, message)
+                .help("give `element`, or leave `form` out to add over the lanes"));
+        }
+        if self.grain == Grain::Element {
+            return Err(SyntaxError::new(span, "a `sum` cannot be inside another"));
+        }
+        self.count_operator()?;
+        self.expect("(")?;
+        self.grain = Grain::Element;
+        let term = self.enclosed(")")?.map(self.builder, None);
+        self.grain = Grain::Register;
+        self.reads.grained += 1;
+        let total = match self.totals_below.get(self.totals.len()) {
+            Some(below) => Value {
+                node: self.builder.binary(Op::Add, below.node, term.node),
+                ..term
+            },
+            None => term,
+        };
+        self.totals.push(total);
+        Ok(total)
+    }
+
+    pub fn conditional(&mut self) -> Parsed {
         let condition = self.binary(1)?;
         if !self.eat("?") {
             return Ok(condition);
@@ -297,26 +333,32 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn primary(&mut self) -> Parsed {
+    pub fn primary(&mut self) -> Parsed {
         let (name, span) = (self.peek(), self.span());
         match self.tokens[0].kind {
             TokenKind::Number(value, c_type) => {
                 self.advance();
-                return Ok(Value {
-                    node: self.builder.constant(value, c_type.bits),
-                    c_type,
-                });
+                return Ok(Value::constant(self.builder, value, c_type));
             }
             TokenKind::Symbol | TokenKind::End => return Err(self.unexpected("a value")),
             TokenKind::Word => self.advance(),
+        }
+        if let Some(&variable) = self.variables.get(name) {
+            if INPUTS.contains(&name) && self.peek() == "[" {
+                let message = format!("`{name}` was assigned, so it has no other lanes to read");
+                return Err(SyntaxError::new(span, message).help("read them before the assignment"));
+            }
+            return self.read(variable, span);
         }
         if let Some(index) = INPUTS.iter().position(|&input| input == name) {
             self.later_input = self.later_input.or((index > 0).then_some(name));
             return self.input(index as u8);
         }
-        if let Some(variable) = self.variables.get(name) {
-            self.input_reads += usize::from(variable.reads_input);
-            return Ok(variable.value);
+        if let Some((table, signed)) = self.context.scope.table(name) {
+            return self.entry(table, signed);
+        }
+        if let Some((value, c_type)) = names::limit(name) {
+            return Ok(Value::constant(self.builder, value, c_type));
         }
         match name {
             "lane" => Ok(Value {
@@ -325,7 +367,7 @@ impl<'a> Parser<'a> {
             }),
             "imm" => {
                 self.immediate = Some(span);
-                self.input_reads += 1;
+                self.reads.varying += 1;
                 let word = self.builder.input(1, 32);
                 let field = self.builder.resize(word, IMMEDIATE_BITS, true);
                 Ok(Value {
@@ -333,18 +375,29 @@ impl<'a> Parser<'a> {
                     c_type: Type::INT,
                 })
             }
+            "sum" if self.context.scalar => self.scalar_sum(span),
             "sum" => Err(inner_sum(span)),
             _ => self.call(name, span),
         }
     }
 
+    fn entry(&mut self, table: Table, signed: bool) -> Parsed {
+        self.count_operator()?;
+        self.expect("[")?;
+        let index = self.enclosed("]")?.map(self.builder, None);
+        Ok(Value {
+            node: self.builder.lookup(table, index.node),
+            c_type: Type::new(table.width(), signed),
+        })
+    }
+
     fn input(&mut self, index: u8) -> Parsed {
         let start = self.span().start;
         let register = if self.eat("[") {
-            let reads_before = self.input_reads;
+            let reads_before = self.reads.varying;
             self.count_operator()?;
             let lane = self.enclosed("]")?.map(self.builder, None).node;
-            if self.input_reads > reads_before {
+            if self.reads.varying > reads_before {
                 return Err(SyntaxError::new(
                     start..start + 1,
                     "a lane index must be built of `lane` and constants",
@@ -355,26 +408,35 @@ impl<'a> Parser<'a> {
         } else {
             self.builder.input(index, 32)
         };
-        self.input_reads += 1;
-        Ok(Value {
-            node: self.element_of(register),
-            c_type: self.element,
-        })
+        self.reads.varying += 1;
+        self.reads.grained += 1;
+        Ok(self.element_of(register))
     }
 
-    fn element_of(&mut self, register: NodeId) -> NodeId {
-        let shifted = match self.offset {
+    fn element_of(&mut self, register: NodeId) -> Value {
+        let (c_type, offset) = match self.grain {
+            Grain::Element => (self.context.element_type(), self.offset),
+            Grain::Register => (Type::UNSIGNED, 0),
+        };
+        let shifted = match offset {
             0 => register,
-            offset => self
+            _ => self
                 .builder
                 .with_constant(Op::LShr, register, offset.into()),
         };
-        self.builder.resize(shifted, self.element.bits, false)
+        let node = self.builder.resize(shifted, c_type.bits, false);
+        Value { node, c_type }
     }
 
     fn call(&mut self, name: &str, span: Range<usize>) -> Parsed {
-        let op = names::function(name)
-            .ok_or_else(|| names::undeclared(name, span.clone(), self.variables.keys().copied()))?;
+        let op = names::function(name).ok_or_else(|| {
+            let known = self
+                .variables
+                .keys()
+                .copied()
+                .chain(self.context.scope.names());
+            names::undeclared(name, span.clone(), known)
+        })?;
         self.count_operator()?;
         self.expect("(")?;
         let (first, first_span) = self.argument(if op.arity() == 2 { "," } else { ")" })?;
@@ -397,5 +459,5 @@ impl<'a> Parser<'a> {
 }
 
 fn inner_sum(span: Range<usize>) -> SyntaxError {
-    SyntaxError::new(span, "`sum` must be outermost").help("write the whole result as `sum(...)`")
+    SyntaxError::new(span, "`sum` must be outermost").help("write the whole result as `sum(...)`; with `form = \"scalar\"` it adds the elements of one register, and can stand anywhere")
 }

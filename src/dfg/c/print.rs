@@ -379,6 +379,7 @@ impl Printer<'_> {
             },
             Op::Const(value) => literal(value, node.width, false),
             Op::Lane | Op::Gather(_) | Op::Sum => return None,
+            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => return None,
             Op::Add => match constant.map(|value| signed(value, from)) {
                 Some(small @ -65536..0) => with_literal("-", small.unsigned_abs()),
                 Some(small @ 0..=65536) => with_literal("+", small as u64),

@@ -13,11 +13,13 @@ pub struct Type {
 }
 
 /// The keywords of C's types, in the order in which they are usually written.
-const TYPE_WORDS: [&str; 10] = [
+const TYPE_WORDS: [&str; 11] = [
     "const", "signed", "unsigned", "int", "short", "char", "long", "float", "double", "bool",
+    "_Bool",
 ];
 
 impl Type {
+    pub(crate) const BOOL: Self = Self::new(1, false);
     pub const INT: Self = Self::new(32, true);
     pub(crate) const UNSIGNED: Self = Self::new(32, false);
     pub(crate) const INT64: Self = Self::new(64, true);
@@ -45,6 +47,7 @@ impl Type {
             ["signed" | "unsigned", "long", "long"]
             | ["signed" | "unsigned", "int", "long", "long"] => 64,
             ["long", "long"] | ["int", "long", "long"] => 64,
+            ["bool" | "_Bool"] => return Some(Self::BOOL),
             [name] => return Self::from_stdint(name),
             _ => return None,
         };
@@ -71,7 +74,10 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let sign = if self.signed { "" } else { "u" };
-        write!(f, "{sign}int{}_t", self.bits)
+        match *self {
+            Self::BOOL => write!(f, "bool"),
+            _ => write!(f, "{sign}int{}_t", self.bits),
+        }
     }
 }
 
@@ -82,10 +88,33 @@ pub struct Value {
 }
 
 impl Value {
+    pub(crate) fn constant(builder: &mut Builder, value: u64, c_type: Type) -> Self {
+        let node = builder.constant(value, c_type.bits);
+        Self { node, c_type }
+    }
+
     pub(crate) fn convert(self, builder: &mut Builder, c_type: Type) -> Self {
-        Self {
-            node: builder.resize(self.node, c_type.bits, self.c_type.signed),
-            c_type,
+        let node = match c_type {
+            Type::BOOL => builder.truth(self.node),
+            _ => builder.resize(self.node, c_type.bits, self.c_type.signed),
+        };
+        Self { node, c_type }
+    }
+
+    /// What a compound assignment leaves in this variable. Where the upper bits do not matter it
+    /// is computed in the variable's width, so that no cast breaks a chain of additions.
+    pub(crate) fn updated(self, builder: &mut Builder, operator: Binary, right: Self) -> Self {
+        match operator {
+            Binary::Usual { unsigned: op, .. }
+                if op.extension(0).is_none() && self.c_type != Type::BOOL =>
+            {
+                let right = right.convert(builder, self.c_type);
+                let node = builder.binary(op, self.node, right.node);
+                Self { node, ..self }
+            }
+            _ => self
+                .binary(builder, operator, right)
+                .convert(builder, self.c_type),
         }
     }
 

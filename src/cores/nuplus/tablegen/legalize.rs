@@ -104,6 +104,9 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
     Ok(match op {
         Input(index) => Term::Input(index),
         Const(value) => Term::Const(value as u32),
+        Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
+            unreachable!("a design with tables or state is refused")
+        }
         Lane | Gather(_) | Sum => return Err(Obstacle::CrossLane),
         Trunc | ZExt | SExt => x(),
         Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | Eq

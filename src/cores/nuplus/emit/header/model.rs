@@ -136,6 +136,9 @@ impl Printer<'_> {
                 let lane = self.call(Gather(0), bits, &[index]);
                 format!("{}[{lane}]", INPUTS[usize::from(input)])
             }
+            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
+                unreachable!("a design with tables or state is refused")
+            }
             Sum => x[0].clone(),
             Add | Sub | Mul => cut(format!("{} {} {}", x[0], op.token(), x[1])),
             And | Or | Xor => format!("{} {} {}", x[0], op.token(), x[1]),
