@@ -11,6 +11,8 @@ pub mod verilog;
 
 pub mod extension;
 
+pub mod header;
+
 pub mod datapath;
 
 pub mod rtl;

@@ -121,7 +121,7 @@ MISOFORGE_INLINE misovec misoforge_same(misovec value) { return value; }
 extern struct misoforge_form_not_built *misoforge_form_not_built;
 #endif
 #endif
-{% include "nuplus/header/operators.h" %}
+{{ support }}
 {%- for entry in entries %}
 {% include "nuplus/header/instruction.h" %}
 {% endfor %}

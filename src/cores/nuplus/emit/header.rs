@@ -1,19 +1,15 @@
 //! `include/misoforge.h`: the intrinsics, and portable C for compilers without them.
 
-mod model;
-
-use std::collections::BTreeSet;
-
 use askama::Template;
 use itertools::Itertools;
 
 use crate::cores::nuplus::isa::control;
 use crate::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
-use crate::dfg::{Op, mask};
+use crate::dfg::mask;
 use crate::extension::{Extension, Instruction, STAGE_MNEMONIC, hex};
+use crate::header::{Model, Support, unsigned_type};
 use crate::host::Result;
 use crate::rtl::comment;
-use model::{Helper, Model, signed_type, unsigned_type};
 
 #[derive(Template)]
 #[template(path = "nuplus/header/misoforge.h", escape = "none")]
@@ -22,7 +18,7 @@ struct Header<'a> {
     lanes: usize,
     fingerprint: String,
     core_signature: Option<u32>,
-    helpers: BTreeSet<Helper>,
+    support: Support,
     entries: Vec<Entry<'a>>,
 }
 
@@ -40,11 +36,11 @@ impl Header<'_> {
 
 /// `core_signature` is what the patched core reports, if anything.
 pub fn render(extension: &Extension, lanes: usize, core_signature: Option<u32>) -> Result<String> {
-    let mut helpers = BTreeSet::new();
+    let mut support = Support::default();
     let entry = |instruction| Entry {
         instruction,
         signatures: Signature::all(instruction),
-        model: Model::new(instruction, &mut helpers),
+        model: Model::new(instruction, &mut support),
     };
     let entries = extension.instructions().map(entry).collect();
     Ok(Header {
@@ -52,7 +48,7 @@ pub fn render(extension: &Extension, lanes: usize, core_signature: Option<u32>) 
         lanes,
         fingerprint: fingerprint(extension),
         core_signature,
-        helpers,
+        support,
         entries,
     }
     .render()?

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::Support;
 use crate::dfg::c::INPUTS;
 use crate::dfg::{Graph, Node, NodeId, Op, Width, mask};
 use crate::extension::Instruction;
 
 /// An operator that C lacks or leaves undefined, and the width of its function's type.
-pub(crate) type Helper = (Op, Width);
+pub(super) type Helper = (Op, Width);
 
 /// One lane's result, or its term of a sum.
 pub(crate) struct Model {
@@ -20,7 +21,7 @@ fn holder(width: Width) -> Width {
     if width <= 32 { 32 } else { 64 }
 }
 
-/// The unsigned C type of a holder. The `<stdint.h>` of nu+ may have none of 64 bits.
+/// The unsigned C type of a holder. A core's `<stdint.h>` may have none of 64 bits.
 pub(crate) fn unsigned_type(bits: Width) -> &'static str {
     if bits == 64 {
         "misoforge_uint64"
@@ -29,7 +30,7 @@ pub(crate) fn unsigned_type(bits: Width) -> &'static str {
     }
 }
 
-pub(crate) fn signed_type(bits: Width) -> &'static str {
+pub(super) fn signed_type(bits: Width) -> &'static str {
     if bits == 64 {
         "misoforge_int64"
     } else {
@@ -47,7 +48,7 @@ fn literal(value: u64, width: Width) -> String {
 }
 
 impl Model {
-    pub fn new(instruction: &Instruction, helpers: &mut BTreeSet<Helper>) -> Self {
+    pub fn new(instruction: &Instruction, support: &mut Support) -> Self {
         let graph = &instruction.graph;
         let inputs = instruction.input_names().into_iter().enumerate();
         let mut statements: Vec<_> = inputs
@@ -59,7 +60,7 @@ impl Model {
             graph,
             across: graph.crosses_lanes(),
             values: vec![],
-            helpers,
+            helpers: &mut support.helpers,
         };
         if printer.across {
             statements.push("(void)lane;".to_owned());

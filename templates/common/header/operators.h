@@ -2,7 +2,7 @@
 {%- for (op, bits) in helpers %}
 {%- let uint = self::unsigned_type(bits.clone()) %}
 {%- let int = self::signed_type(bits.clone()) %}
-{#- The <stdint.h> of the nu+ toolchain has no limits. #}
+{#- A core's <stdint.h> may have no limits. #}
 {%- let ones = format!("({uint})-1") %}
 {%- let long = ["", "ll"][(*bits == 64) as usize] %}
 MISOFORGE_INLINE {% if op.is_comparison() %}uint32_t{% else %}{{ uint }}{% endif %} misoforge_{{ op.name() }}{{ bits }}({{ uint }} x
