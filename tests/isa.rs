@@ -1,8 +1,10 @@
 //! The assembler and the simulator, against words and values worked out elsewhere.
 
+use misoforge::cores::Core;
 use misoforge::cores::nuplus::isa::{
-    AluOp, Cause, Custom, Instruction, Isa, Machine, Reg, RegisterForm, Shape, assemble,
+    AluOp, Cause, Custom, Instruction, Isa, Machine, Reg, Shape, assemble,
 };
+use misoforge::host::Source;
 use misoforge::{dfg, extension};
 
 const END: &str = "movei s50, 2\nmovei s51, 11\nwrite_cr s50, s51\n";
@@ -16,15 +18,7 @@ fn custom(name: &str, opcode: u8, expr: &str, scalar: bool, vector: bool) -> Cus
         (true, false) => extension::BuiltFor::Scalar,
         (false, _) => extension::BuiltFor::Vector,
     };
-    let forms = RegisterForm::built(&graph, immediate, built_for);
-    Custom {
-        name: name.into(),
-        opcode,
-        graph,
-        immediate,
-        built_for,
-        forms,
-    }
+    Custom::new(name, opcode, graph, immediate, built_for)
 }
 
 fn extended() -> Isa {
@@ -164,6 +158,67 @@ fn vectors_follow_the_mask_and_customs_their_graphs() {
         0,
         "a form that was not built gives 0"
     );
+}
+
+fn with_state() -> Isa {
+    let text = r#"
+        state.acc.type = "u64"
+        instruction = [
+            { name = "mac", expr = "acc += (uint64_t)a * b + c;" },
+            { name = "bump", expr = "acc += a + imm;" },
+            { name = "high", expr = "acc >> 32" },
+            { name = "tick", expr = "acc += 1;" },
+            { name = "spread", form = "vector", expr = "acc += lane;" },
+        ]"#;
+    let config = extension::Config::from_toml("test", Source::new("test.toml", text)).unwrap();
+    let room = Core::new(None, None).room().unwrap();
+    Isa::of(&config.check(&room).unwrap())
+}
+
+#[test]
+fn unused_operands_are_not_written() {
+    let isa = with_state();
+    // The low 24 bits: the three register numbers, and the vector flags in bits 3 to 1.
+    for (text, fields) in [
+        ("mac s1, s2", 0x00_1080),
+        ("mac s1, v2", 0x00_108a),
+        ("bump v1, 3", 0x00_101e),
+        ("high s3", 0x0c_0000),
+        ("high v3", 0x0c_000c),
+        ("tick", 0),
+        ("tick.v", 0x00_000c),
+    ] {
+        let image = assemble(text, &isa).unwrap();
+        let word = u32::from_le_bytes(image.bytes[0x400..].try_into().unwrap());
+        assert_eq!(word & 0xff_ffff, fields, "{text}");
+        assert_eq!(isa.disassemble(Instruction::decode(word).unwrap()), text);
+    }
+    for (text, cause) in [
+        ("mac s1", "takes no destination and 3 sources"),
+        ("high s1, s2", "takes a destination and no source"),
+        ("high.v v1", "takes no `.v`"),
+        ("spread", "it has vector, which is written `spread.v`"),
+    ] {
+        let error = assemble(text, &isa).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn each_thread_and_lane_has_its_own_state() {
+    let isa = with_state();
+    let swap = &isa.customs.last().unwrap().name;
+    let text = format!(
+        "movei s0, 2\n read_cr s1, s0\n li s2, 0x80000000\n movei rm, 6\n mac s1, s2, s0
+         tick\n spread.v\n tick.v\n movei rm, 0xffff\n high s3\n {swap} v4, v9, s9\n {END}"
+    );
+    let machine = run(&isa, &text, 4).unwrap();
+    for (id, thread) in (0..4).zip(machine.threads()) {
+        assert_eq!(thread.read(Reg::s(0), 0), 2, "no register is written");
+        assert_eq!(thread.read(Reg::s(3), 0), id / 2);
+        let low = [0, 1, 2, 3].map(|lane| thread.read(Reg::v(4), lane));
+        assert_eq!(low, [id << 31 | 3, 2, 3, 0]);
+    }
 }
 
 #[test]

@@ -35,9 +35,7 @@ struct Recorder<'a>(&'a Isa, Vec<Vec<Step>>);
 
 impl Observer for Recorder<'_> {
     fn after(&mut self, thread: &Thread, pc: u32, instruction: Instruction) {
-        let destination = instruction
-            .destination()
-            .filter(|_| !self.0.stages(instruction));
+        let destination = self.0.destination(instruction);
         let result = destination.map_or([0; LANES], |register| {
             std::array::from_fn(|lane| thread.read(register, lane))
         });

@@ -151,9 +151,11 @@ impl Counts {
                 let next_issued = steps.get(index + 1).and_then(|next| next.issued);
                 let next_staging =
                     stagings.get(stagings.partition_point(|&cycle| cycle <= staged_in));
-                let is_used = following().any(|next| next.instruction.sources().contains(&dst));
+                let is_used = following().any(|next| isa.sources(next.instruction).contains(&dst));
                 let is_shared = neighbours.any(|other| other.destination == Some(dst));
-                let awaits_miss = step.instruction.sources().any(|it| from_miss[it.place()]);
+                let awaits_miss = isa
+                    .sources(step.instruction)
+                    .any(|it| from_miss[it.place()]);
                 let branch_follows = next_issued == Some(issued + 1) && jumps(index + 1);
                 let is_masked =
                     form != RegisterForm::SSS && step.lane_mask.count_ones() < LANES as u32;

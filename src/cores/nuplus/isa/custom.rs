@@ -1,8 +1,11 @@
 //! An extension as the assembler and the simulator see it.
 
+use itertools::Itertools;
+
+use super::text::VECTOR_SUFFIX;
 use super::{Instruction, Operand, Reg};
 use crate::dfg::Graph;
-use crate::extension::{self, Extension, STAGE_MNEMONIC};
+use crate::extension::{self, Extension, STAGE_MNEMONIC, Swap};
 
 /// The custom instructions. The default is the stock core, which has none.
 #[derive(Clone, Debug, Default)]
@@ -23,10 +26,16 @@ pub struct Custom {
     pub built_for: extension::BuiltFor,
     /// The forms that were built.
     pub forms: Vec<RegisterForm>,
+    pub swap: Option<Swap>,
+    // These are kept so that the simulator need not walk the graph for them.
+    inputs: usize,
+    writes_register: bool,
+    has_state: bool,
 }
 
 /// Which of the destination and the two sources are vector registers. `b` is false where it is a
-/// constant or is not read.
+/// constant or is not read. Without a destination, `dst` still tells a vector form, and without a
+/// source `a` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RegisterForm {
     pub dst: bool,
@@ -71,9 +80,20 @@ impl RegisterForm {
         letters.into_iter().take(1 + inputs).collect()
     }
 
+    /// The name that users see. A `-` stands for a missing destination, as in `-vs`.
+    fn shown(self, inputs: usize, immediate: bool, writes_register: bool) -> String {
+        let name = self.name(inputs, immediate);
+        match (writes_register, inputs) {
+            (true, _) => name,
+            (false, 0) => if self.dst { "vector" } else { "scalar" }.to_owned(),
+            (false, _) => format!("-{}", &name[1..]),
+        }
+    }
+
     /// The name of this form of `instruction`.
     pub(crate) fn name_in(self, instruction: &extension::Instruction) -> String {
-        self.name(instruction.inputs(), instruction.immediate)
+        let (inputs, writes) = (instruction.inputs(), instruction.writes_register());
+        self.shown(inputs, instruction.immediate, writes)
     }
 
     /// The forms that are built of an instruction.
@@ -106,9 +126,46 @@ impl RegisterForm {
 }
 
 impl Custom {
+    pub fn new(
+        name: &str,
+        opcode: u8,
+        graph: Graph,
+        immediate: bool,
+        built_for: extension::BuiltFor,
+    ) -> Custom {
+        Custom {
+            name: name.to_owned(),
+            opcode,
+            immediate,
+            built_for,
+            forms: RegisterForm::built(&graph, immediate, built_for),
+            swap: None,
+            inputs: graph.source_count(immediate),
+            writes_register: graph.result().is_some(),
+            has_state: graph.has_state(),
+            graph,
+        }
+    }
+
+    fn of(it: &extension::Instruction) -> Custom {
+        Custom {
+            swap: it.swap,
+            inputs: it.inputs(),
+            ..Custom::new(&it.name, it.opcode, it.graph.clone(), it.immediate, it.form)
+        }
+    }
+
     /// The number of sources, an immediate included.
     pub fn inputs(&self) -> usize {
-        self.graph.source_count(self.immediate)
+        self.inputs
+    }
+
+    pub fn writes_register(&self) -> bool {
+        self.writes_register
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.has_state
     }
 
     /// This instruction on the given operands.
@@ -117,30 +174,49 @@ impl Custom {
         Instruction::Custom { opcode, dst, a, b }
     }
 
+    /// This instruction in `form`, on the registers with these numbers. One that it does not use
+    /// becomes register 0.
+    pub(crate) fn in_form(&self, form: RegisterForm, dst: u8, a: u8, b: Operand) -> Instruction {
+        let used = |is_used: bool, index| if is_used { index } else { 0 };
+        let dst = Reg::new(form.dst, used(self.writes_register, dst));
+        let a = Reg::new(form.a, used(self.inputs > 0, a));
+        let unread = Operand::Reg(Reg::s(0));
+        self.on(dst, a, if self.inputs > 1 { b } else { unread })
+    }
+
     pub(crate) fn form_name(&self, form: RegisterForm) -> String {
-        form.name(self.inputs(), self.immediate)
+        form.shown(self.inputs, self.immediate, self.writes_register)
+    }
+
+    /// The built form that these flags select. The flag of an unread source does not count.
+    pub(crate) fn built_form(&self, flags: RegisterForm) -> Option<RegisterForm> {
+        self.forms.iter().copied().find(|form| {
+            form.dst == flags.dst
+                && (form.a == flags.a || self.inputs < 1)
+                && (form.b == flags.b || self.inputs < 2)
+        })
     }
 
     pub(crate) fn has_form(&self, form: RegisterForm) -> bool {
-        // Only an instruction of one input ignores `b`; the first test spares the common case a
-        // walk of the graph.
-        self.forms.contains(&form)
-            || self.forms.contains(&RegisterForm { b: false, ..form }) && self.inputs() == 1
+        self.built_form(form).is_some()
+    }
+
+    /// The line of assembly, without the operands that it does not use.
+    fn text(&self, dst: Reg, a: Reg, b: Operand) -> String {
+        let sources = [Operand::Reg(a), b].into_iter().take(self.inputs);
+        let written = self.writes_register.then_some(Operand::Reg(dst));
+        match written.into_iter().chain(sources).join(", ") {
+            operands if !operands.is_empty() => format!("{} {operands}", self.name),
+            _ if dst.vector => format!("{}{VECTOR_SUFFIX}", self.name),
+            _ => self.name.clone(),
+        }
     }
 }
 
 impl Isa {
     pub fn of(extension: &Extension) -> Self {
-        let custom = |instruction: &extension::Instruction| Custom {
-            name: instruction.name.clone(),
-            opcode: instruction.opcode,
-            graph: instruction.graph.clone(),
-            immediate: instruction.immediate,
-            built_for: instruction.form,
-            forms: RegisterForm::all_of(instruction),
-        };
         Self {
-            customs: extension.instructions().map(custom).collect(),
+            customs: extension.instructions().map(Custom::of).collect(),
             staging_opcode: extension.staging_opcode(),
             signature: extension.signature(),
         }
@@ -160,6 +236,28 @@ impl Isa {
 
     pub(crate) fn stages(&self, instruction: Instruction) -> bool {
         matches!(instruction, Instruction::Custom { opcode, b, .. } if self.is_staging(opcode, b))
+    }
+
+    /// The register that `instruction` writes.
+    pub(crate) fn destination(&self, instruction: Instruction) -> Option<Reg> {
+        let writes = self
+            .custom_of(instruction)
+            .is_none_or(Custom::writes_register);
+        instruction
+            .destination()
+            .filter(|_| writes && !self.stages(instruction))
+    }
+
+    /// The registers that `instruction` waits for, the lane mask included.
+    pub(crate) fn sources(&self, instruction: Instruction) -> impl Iterator<Item = Reg> + use<> {
+        let unread = match (instruction, self.custom_of(instruction)) {
+            (Instruction::Custom { b, .. }, Some(custom)) if b.register().is_some() => {
+                custom.inputs.min(2)..2
+            }
+            _ => 0..0,
+        };
+        let sources = instruction.sources().enumerate();
+        sources.filter_map(move |(at, source)| (!unread.contains(&at)).then_some(source))
     }
 
     /// The index of [`Isa::custom`].
@@ -186,13 +284,12 @@ impl Isa {
     }
 
     /// Text that the assembler reads back, with the extension's names.
-    pub(crate) fn disassemble(&self, instruction: Instruction) -> String {
+    pub fn disassemble(&self, instruction: Instruction) -> String {
         let Instruction::Custom { opcode, dst, a, b } = instruction else {
             return instruction.to_string();
         };
         match self.custom(opcode, b) {
-            Some(custom) if custom.inputs() == 1 => format!("{} {dst}, {a}", custom.name),
-            Some(custom) => format!("{} {dst}, {a}, {b}", custom.name),
+            Some(custom) => custom.text(dst, a, b),
             None if self.is_staging(opcode, b) => format!("{STAGE_MNEMONIC} {a}, {b}"),
             None => instruction.to_string(),
         }

@@ -370,7 +370,7 @@ impl Instruction {
         Self::decode(u32::from_le_bytes(*word))
     }
 
-    /// The register written. Only an [`Isa`](super::Isa) knows that staging writes none.
+    /// The register written. Only an [`Isa`](super::Isa) knows which custom ones write none.
     pub(crate) fn destination(self) -> Option<Reg> {
         match self {
             Self::Alu { dst, .. }

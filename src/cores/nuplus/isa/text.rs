@@ -6,6 +6,8 @@ use super::{Instruction, Operand, Reg};
 
 /// Ends the mnemonic of a load or store that goes to the scratchpad.
 pub(super) const SCRATCHPAD_SUFFIX: &str = "_scratchpad";
+/// Ends the mnemonic of the vector form of a custom instruction that has no operand to show it.
+pub(crate) const VECTOR_SUFFIX: &str = ".v";
 pub(super) const GATHER: &str = "loadg32_scratchpad";
 pub(super) const SCATTER: &str = "stores32_scratchpad";
 

@@ -1,6 +1,7 @@
 //! A thread of the simulator: its registers, and the instructions that need nothing else.
 
-use super::{AluOp, BOOT_ADDRESS, Isa, Operand, Reg, RegisterForm, control};
+use super::{AluOp, BOOT_ADDRESS, Custom, Isa, Operand, Reg, RegisterForm, control};
+use crate::dfg::Store;
 
 /// A hardware thread. Registers start at zero.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Thread {
     scalars: [u32; Reg::COUNT as usize],
     vectors: Vec<u32>,
     staged: [Vec<u32>; 2],
+    /// The state of the extension's units.
+    pub store: Store,
 }
 
 impl Thread {
@@ -33,6 +36,7 @@ impl Thread {
             scalars: [0; Reg::COUNT as usize],
             vectors: vec![0; lanes * usize::from(Reg::COUNT)],
             staged: [vec![0; lanes], vec![0; lanes]],
+            store: Store::default(),
         }
     }
 
@@ -135,26 +139,38 @@ impl Thread {
             return Some(());
         }
         let custom = isa.custom(opcode, b)?;
-        let form = RegisterForm::of(dst, a, b);
-        if !custom.has_form(form) {
-            self.write(dst, |_, _| 0);
-        } else if form == RegisterForm::SSS {
-            let inputs = [
-                self.read(a, 0),
-                self.operand(b, 0),
-                self.staged(0, 0),
-                self.staged(1, 0),
-            ];
-            let result = custom.graph.eval(&inputs.map(u64::from)) as u32;
-            self.write(dst, |_, _| result);
-        } else {
-            let (a, b) = (self.all_lanes(Operand::Reg(a)), self.all_lanes(b));
-            let inputs = [&a, &b, &self.staged[0], &self.staged[1]];
-            let result = custom
-                .graph
-                .eval_lanes(&inputs, self.lanes, self.mask().into());
-            self.write(dst, |_, lane| result[lane]);
+        match custom.built_form(RegisterForm::of(dst, a, b)) {
+            None => self.deliver(custom, dst, |_| 0),
+            Some(RegisterForm::SSS) => {
+                let inputs = [
+                    self.read(a, 0),
+                    self.operand(b, 0),
+                    self.staged(0, 0),
+                    self.staged(1, 0),
+                ];
+                let result = if custom.has_state() {
+                    let rows = inputs.map(|value| [value]);
+                    custom.graph.execute(&rows, 1, 1, &mut self.store)[0]
+                } else {
+                    custom.graph.eval(&inputs.map(u64::from)) as u32
+                };
+                self.deliver(custom, dst, |_| result);
+            }
+            Some(_) => {
+                let (a, b) = (self.all_lanes(Operand::Reg(a)), self.all_lanes(b));
+                let inputs = [&a, &b, &self.staged[0], &self.staged[1]];
+                let (lanes, mask) = (self.lanes, self.mask().into());
+                let result = custom.graph.execute(&inputs, lanes, mask, &mut self.store);
+                self.deliver(custom, dst, |lane| result[lane]);
+            }
         }
         Some(())
+    }
+
+    #[inline]
+    fn deliver(&mut self, custom: &Custom, dst: Reg, result: impl Fn(usize) -> u32) {
+        if custom.writes_register() {
+            self.write(dst, |_, lane| result(lane));
+        }
     }
 }

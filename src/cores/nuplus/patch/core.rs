@@ -1,5 +1,6 @@
 //! The edits that wire the units into a core, and the repairs.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use askama::Template;
@@ -10,6 +11,7 @@ use super::Edits;
 use crate::cores::nuplus::tree::anchors::{FieldSource, Repair};
 use crate::cores::nuplus::tree::marks::GENERATED_FOLDER;
 use crate::cores::nuplus::{BoundDesign, UnitNames};
+use crate::extension::Instruction;
 use crate::host::{FileSet, Problems, Result};
 use crate::verilog::spot::{indent_at, line_ending};
 use crate::verilog::{Macro, Preprocessor, Spot, Word, blank_comments, file_name};
@@ -19,6 +21,9 @@ const UNPATCHED: &str = "`misoforge_did_not_patch_this_branch";
 /// Defect A frees a register too early after a taken branch. From this latency up, the result has
 /// not been written by then.
 const LATENCY_THAT_DEFECT_A_CORRUPTS: u32 = 6;
+
+/// The flags that decode sets from the destination field. A write to the program counter is a branch.
+const NO_DESTINATION: [&str; 2] = ["has_destination", "is_branch"];
 
 /// Every source of the core with the extension in it. `modules` are the generated files.
 pub(crate) fn patched_core(
@@ -200,6 +205,17 @@ struct Route<'a> {
     cleared: Vec<&'static str>,
 }
 
+/// The flags to clear, so that an instruction neither waits for nor writes the register that an
+/// unused field names.
+fn unused_fields(instruction: &Instruction) -> Vec<&'static str> {
+    let sources = ["has_source0", "has_source1"];
+    let mut unused = sources[instruction.inputs().min(2)..].to_vec();
+    if !instruction.writes_register() {
+        unused.extend(NO_DESTINATION);
+    }
+    unused
+}
+
 impl<'a> Fragments<'a> {
     fn for_thread(self, thread: &'a str) -> Self {
         Self { thread, ..self }
@@ -218,26 +234,21 @@ impl<'a> Fragments<'a> {
                 .instructions
                 .iter()
                 .filter(|instruction| instruction.immediate == self.immediate);
-            let (single, double): (Vec<_>, Vec<_>) =
-                in_this_arm.partition(|instruction| instruction.inputs() == 1);
-            // An instruction of one input must not wait for the register that its unused field
-            // names.
-            for (instructions, cleared) in [(single, &["has_source1"][..]), (double, &[])] {
+            let alike = in_this_arm.into_group_map_by(|instruction| unused_fields(instruction));
+            for (unused, instructions) in alike
+                .into_iter()
+                .sorted_by_key(|(unused, _)| Reverse(unused.clone()))
+            {
                 let labels = instructions
                     .into_iter()
                     .map(|instruction| design.label(instruction))
                     .collect();
-                routes.push(route(labels, built.names.pipe.as_str(), cleared));
+                routes.push(route(labels, built.names.pipe.as_str(), &unused));
             }
         }
         if let Some(staging) = design.staging.as_ref().filter(|_| !self.immediate) {
-            routes.push(route(
-                vec![&staging.label],
-                &staging.pipe,
-                &["has_destination", "is_branch"],
-            ));
+            routes.push(route(vec![&staging.label], &staging.pipe, &NO_DESTINATION));
         }
-        routes.retain(|route| !route.labels.is_empty());
         routes
     }
 
