@@ -27,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|damage: Vec<Damage>| {
     let unpatched = core.files.clone();
     let generated = generate_with(
         &CONFIG,
-        Core::NuPlus(core.into()),
+        Core::NuPlus(Box::new(core.into())),
         &Default::default(),
         Default::default(),
     );

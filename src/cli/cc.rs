@@ -6,24 +6,27 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::Outcome;
+use crate::cores::Target;
 use crate::extension::Config;
 use crate::flow::cc::{Compiled, Compiler, Product};
+use crate::flow::generate;
 use crate::host::{Error, Result};
 use crate::llvm::Input;
 
 /// Flags whose value may be the next word. The first few are joined to it, so that each has one form.
 #[rustfmt::skip]
-const WITH_VALUE: [&str; 22] = [
-    "-I", "-D", "-U", "-L", "-l", "-o", "-MF", "--core", "--threads", "--arg", "-target",
+const WITH_VALUE: [&str; 23] = [
+    "-I", "-D", "-U", "-L", "-l", "-o", "-MF", "--core", "--threads", "--arg", "--target", "-target",
     "-MT", "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-Xclang", "-mllvm", "-x", "-Xlinker",
 ];
-const JOINED: usize = 11;
+const JOINED: usize = 12;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Among the flags:
   -c            Write an object file for the nu+ linker, instead of a memory image
   -o FILE       The file to write [default: a.hex, or with -c each source's name with .o]
+  --target T    The kind of core, as for `gen`
   --core DIR    The nu+ tree [default: the config's, or the reference core]
   --threads N   How many threads of an image run `main` [default: all if it asks which it is, or else 1]
   --arg TEXT    An argument for the `main` of an image; may be repeated
@@ -44,7 +47,7 @@ pub(crate) struct Command {
 #[derive(Default)]
 struct Flags {
     input: Input,
-    core: Option<PathBuf>,
+    tree: generate::Options,
     output: Option<PathBuf>,
     /// Those that choose the product.
     steps: Vec<String>,
@@ -69,7 +72,7 @@ impl Command {
         let flags = Flags::parse(&self.words)?;
         let (product, ending) = flags.product()?;
         let config = Config::read(&self.config)?;
-        let compiler = Compiler::new(&config, flags.core.clone())?;
+        let compiler = Compiler::new(&config, &flags.tree)?;
         let only = |file: &PathBuf| Input {
             files: vec![file.clone()],
             ..flags.input.clone()
@@ -174,7 +177,11 @@ impl Flags {
             _ if !word.starts_with('-') => self.input.files.push(word.into()),
             _ if let Some(file) = value("-MF") => self.rules_file = Some(file.into()),
             _ if let Some(file) = value("-o") => self.output = Some(file.into()),
-            _ if let Some(folder) = value("--core=") => self.core = Some(folder.into()),
+            _ if let Some(folder) = value("--core=") => self.tree.core = Some(folder.into()),
+            // Any other is a triple, as a Makefile gives it to clang.
+            _ if let Some(Ok(target)) = value("--target=").map(Target::named) => {
+                self.tree.target = Some(target)
+            }
             _ if let Some(text) = value("--arg=") => self.input.arguments.push(text.into()),
             _ if let Some(count) = value("--threads=") => {
                 let wrong =

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::{Outcome, table};
+use crate::cores::Target;
 use crate::extension::config::Lanes;
 use crate::extension::{Config, hex, parse_lanes, parse_numbers};
 use crate::flow::eval::{Evaluated, Request, eval};
@@ -14,13 +15,17 @@ use crate::host::{Changes, Error, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct TreeOptions {
-    /// The nu+ tree to patch [default: the config's, or the reference core]
+    /// The kind of core [default: the config's, or nu+]
+    #[arg(long)]
+    target: Option<Target>,
+    /// The nu+ tree to patch [default: the config's, or the reference core], or the Verilog file or
+    /// folder of a RISC-V core
     #[arg(long, value_name = "DIR")]
     core: Option<PathBuf>,
     /// The nu+ toolchain to patch [default: the config's, or none]
     #[arg(long, value_name = "DIR")]
     toolchain: Option<PathBuf>,
-    /// The output folder [default: rtl-out/NAME]
+    /// The output folder [default: rtl-out/NAME, or for RISC-V rtl-out/NAME-TARGET]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Overwrite edited files, reuse the opcodes of other instructions, and replace output made for another tree
@@ -31,6 +36,7 @@ pub(crate) struct TreeOptions {
 impl From<TreeOptions> for Options {
     fn from(tree: TreeOptions) -> Self {
         Self {
+            target: tree.target,
             core: tree.core,
             toolchain: tree.toolchain,
             out: tree.out,
@@ -66,6 +72,9 @@ pub enum Command {
         /// Start from this state, in place of that after a reset. Can be repeated
         #[arg(long, value_name = "NAME=VALUE")]
         state: Vec<String>,
+        /// The kind of core [default: the config's, or nu+]
+        #[arg(long)]
+        target: Option<Target>,
         /// The nu+ tree that sets the number of lanes
         #[arg(long, value_name = "DIR")]
         core: Option<PathBuf>,
@@ -95,6 +104,7 @@ impl Command {
                 operands,
                 mask,
                 state,
+                target,
                 core,
             } => {
                 let operands: Vec<_> = operands
@@ -115,7 +125,12 @@ impl Command {
                     state: state.try_collect()?,
                 };
                 let config = Config::read(&config)?;
-                Ok(evaluated(&name, &eval(&config, core, &name, &request)?))
+                let options = Options {
+                    target,
+                    core,
+                    ..Options::default()
+                };
+                Ok(evaluated(&name, &eval(&config, &options, &name, &request)?))
             }
         }
     }

@@ -92,6 +92,7 @@ fn replay_command(
     let arguments: String = config
         .map(quoted)
         .into_iter()
+        .chain(tree.target.map(|it| format!("--target {}", it.name())))
         .chain(folders)
         .map(|argument| argument + " ")
         .collect();

@@ -1,20 +1,24 @@
 //! All that misoforge knows of particular cores. The commands ask only [`Core`].
 
 pub mod nuplus;
+pub mod riscv;
+mod target;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use self::nuplus::bench::{CoreBench, Regression, check_handwritten};
-use self::nuplus::codegen::Target;
+use self::nuplus::codegen;
 pub use self::nuplus::program::Prepared;
 use self::nuplus::program::Products;
 use self::nuplus::{Patched, area, cost, output, program};
+use self::riscv::RiscV;
+pub use self::target::Target;
 use crate::datapath::{CostModel, Design};
 use crate::explore::weights::Profile;
 use crate::extension::{Extension, History, Manifest, Room};
-use crate::host::{FileSet, Progress, Result};
+use crate::host::{Error, FileSet, Progress, Result};
 use crate::llvm::ir::Module;
 use crate::llvm::{self, Input, Program, Purpose};
 use crate::sim::{self, Build, Figures, Report, Usage};
@@ -22,7 +26,8 @@ use crate::synth::{Part, Sources, UnitFigures};
 
 /// The core that an extension is for.
 pub enum Core {
-    NuPlus(nuplus::Trees),
+    NuPlus(Box<nuplus::Trees>),
+    RiscV(RiscV),
 }
 
 /// The instructions that a program may use, each with the latency of its unit.
@@ -35,49 +40,97 @@ type RtlRun = Result<Figures, String>;
 impl Core {
     /// Nothing is read until it is needed. Without `sources`, the reference core.
     pub fn new(sources: Option<PathBuf>, toolchain: Option<PathBuf>) -> Self {
-        Self::NuPlus(nuplus::Trees::new(sources, toolchain))
+        Self::NuPlus(Box::new(nuplus::Trees::new(sources, toolchain)))
+    }
+
+    /// As [`Core::new`], for any target.
+    pub fn of(
+        target: Target,
+        sources: Option<PathBuf>,
+        toolchain: Option<PathBuf>,
+    ) -> Result<Self> {
+        match target.interface() {
+            None => Ok(Self::new(sources, toolchain)),
+            Some(_) if toolchain.is_some() => {
+                Err(Error::new("a RISC-V target has no toolchain to patch")
+                    .help("leave it out: stock gcc and clang take the instructions"))
+            }
+            Some(interface) => Ok(Self::RiscV(RiscV { interface, sources })),
+        }
+    }
+
+    /// The name of the output folder of a config or program. Each target has its own.
+    pub(crate) fn folder_name(&self, name: &str) -> String {
+        match self {
+            Self::NuPlus(_) => name.to_owned(),
+            Self::RiscV(core) => format!("{name}-{}", core.interface.name()),
+        }
     }
 
     pub fn room(&self) -> Result<Room> {
-        let Self::NuPlus(trees) = self;
-        trees.room()
+        match self {
+            Self::NuPlus(trees) => trees.room(),
+            Self::RiscV(core) => Ok(core.room()),
+        }
     }
 
     pub(crate) fn cost_model(&self) -> &'static CostModel {
-        let Self::NuPlus(_) = self;
-        &cost::COST_MODEL
+        match self {
+            Self::NuPlus(_) => &cost::COST_MODEL,
+            Self::RiscV(core) => riscv::cost::model(core.interface),
+        }
     }
 
     /// The user's cost model, or else the core's own.
     pub(crate) fn read_cost_model(&self, file: Option<&Path>) -> Result<CostModel> {
-        let Self::NuPlus(_) = self;
-        let read = |file| CostModel::load(file).map(cost::complete);
-        file.map_or_else(|| Ok(self.cost_model().clone()), read)
+        let own = self.cost_model();
+        let Some(file) = file else {
+            return Ok(own.clone());
+        };
+        // Format 1 had no keys for these.
+        let mut model = CostModel::load(file)?;
+        model.idioms = model.idioms.or_else(|| own.idioms.clone());
+        let inputs = &mut model.machine.register_inputs;
+        *inputs = inputs.or(own.machine.register_inputs);
+        Ok(model)
     }
 
     /// Whether a run on this core says anything about the machine of `model`.
     pub(crate) fn is_described_by(&self, model: &CostModel) -> bool {
-        let Self::NuPlus(_) = self;
-        cost::is_of_nuplus(model)
+        model.machine.register_width == 32 && model.fpga.is_some()
     }
 
     /// The FPGA of the core's usual board.
     pub fn part(&self) -> &'static Part {
-        let Self::NuPlus(_) = self;
-        &nuplus::board::PART
+        match self {
+            Self::NuPlus(_) => &nuplus::board::PART,
+            Self::RiscV(_) => &riscv::cost::PART,
+        }
     }
 
     /// What an earlier patch of the core records.
     pub(crate) fn history(&self) -> Result<History> {
-        let Self::NuPlus(trees) = self;
-        nuplus::tree::history::read(&*trees.core()?)
+        match self {
+            Self::NuPlus(trees) => nuplus::tree::history::read(&*trees.core()?),
+            Self::RiscV(_) => Ok(History::default()),
+        }
     }
 
     /// The folders that output must stay out of: the name of a tree, a folder of its sources, and
     /// the root that the user named.
     pub(crate) fn source_folders(&self) -> Result<Vec<(&'static str, PathBuf, PathBuf)>> {
-        let Self::NuPlus(trees) = self;
-        trees.source_folders()
+        match self {
+            Self::NuPlus(trees) => trees.source_folders(),
+            // Nothing in a RISC-V core is patched or copied.
+            Self::RiscV(_) => Ok(Vec::new()),
+        }
+    }
+
+    fn nuplus(&self) -> Result<&nuplus::Trees> {
+        match self {
+            Self::NuPlus(trees) => Ok(trees),
+            Self::RiscV(_) => Err(Error::new("this command does not take a RISC-V target yet")),
+        }
     }
 }
 
@@ -85,7 +138,7 @@ impl Core {
 impl Core {
     /// The whole output folder.
     pub(crate) fn emit(&self, design: &Design) -> Result<(FileSet, Manifest)> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         let (bound, toolchain) = (trees.bind(design)?, trees.toolchain()?);
         Ok((
             output::files(&bound, toolchain)?,
@@ -95,7 +148,7 @@ impl Core {
 
     /// All that a compiler needs of [`Core::emit`]: the C header, and each instruction's latency.
     pub(crate) fn interface(&self, design: &Design) -> Result<(String, Vec<u32>)> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         let bound = trees.bind(design)?;
         Ok((
             output::header(&bound)?,
@@ -111,7 +164,7 @@ impl Core {
         options: &sim::Options,
         accepted: impl FnOnce() -> Result<()>,
     ) -> Result<Report> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         let Patched { design, sources } = trees.patched(design, files)?;
         let regression = Regression::new(&design, &sources, options)?;
         sim::require_tools()?;
@@ -126,13 +179,13 @@ impl Core {
 
     /// Each unit under Yosys, with all that the core needs around it.
     pub fn area(&self, design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         area::measure_design(&trees.bind(design)?, dsps)
     }
 
     /// The top module and the sources of each datapath, as they are emitted.
     pub(crate) fn datapath_sources(&self, design: &Design) -> Result<Vec<(String, Sources)>> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         area::datapath_sources(&trees.bind(design)?)
     }
 
@@ -143,7 +196,7 @@ impl Core {
         files: &FileSet,
         builds: &[&Build],
     ) -> Result<(Vec<RtlRun>, Vec<String>)> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         let Patched { design, sources } = trees.patched(design, files)?;
         // The patch leaves the timing of the stock instructions alone, so one core serves all builds.
         let uses_floats = builds.iter().any(|build| build.uses_floats);
@@ -176,7 +229,7 @@ impl Core {
 
     /// Makes the program that [`Core::load`] gave for an image or an object fit the core.
     pub fn prepare(&self, module: Module, input: &Input, purpose: Purpose) -> Result<Prepared> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         Prepared::new(module, input, purpose, &*trees.core()?)
     }
 
@@ -228,12 +281,12 @@ impl Core {
     }
 
     fn options(&self, input: &Input, purpose: Purpose) -> Result<(Input, llvm::Options)> {
-        let Self::NuPlus(trees) = self;
+        let trees = self.nuplus()?;
         program::options(input, purpose, trees.core()?.threads)
     }
 
-    fn target(&self, customs: Customs) -> Result<Target> {
-        let Self::NuPlus(trees) = self;
-        Ok(Target::new(&*trees.core()?, customs))
+    fn target(&self, customs: Customs) -> Result<codegen::Target> {
+        let trees = self.nuplus()?;
+        Ok(codegen::Target::new(&*trees.core()?, customs))
     }
 }

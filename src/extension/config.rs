@@ -33,7 +33,7 @@ pub struct Config {
     pub(super) faults: Problems,
 }
 
-/// Custom instructions for the nu+ core.
+/// Custom instructions for the nu+ core, or for a RISC-V core.
 #[derive(Default, JsonSchema)]
 #[schemars(title = "misoforge config", deny_unknown_fields)]
 pub(crate) struct Tables {
@@ -56,7 +56,10 @@ pub(crate) struct Tables {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CoreTable {
-    /// The core's folder, relative to this file.
+    /// `cfu`, `pcpi` or `cv-x-if`, for a RISC-V core with that interface. Left out, nu+.
+    #[schemars(with = "Option<String>")]
+    pub target: Option<Spanned<String>>,
+    /// The core's folder, relative to this file. For RISC-V, it may be one Verilog file.
     pub path: Option<PathBuf>,
     /// The toolchain's folder, relative to this file.
     pub toolchain: Option<PathBuf>,
@@ -67,7 +70,7 @@ pub(crate) struct CoreTable {
     #[schemars(with = "Option<u8>", range(max = 63))]
     pub staging_opcode: Option<Spanned<i64>>,
     /// Whether to add the instructions that save and restore state and staged inputs. Left out,
-    /// they are added if there is state.
+    /// they are added if there is state, and on RISC-V also if an input is staged.
     pub save_state: Option<bool>,
 }
 

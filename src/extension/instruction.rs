@@ -19,6 +19,7 @@ pub fn check(
 ) -> Result<Instruction> {
     let (text, Expression { graph, immediate }) = expression(config, table, scope)?;
     let form = match &table.form {
+        _ if !room.has_vectors => scalar_only(config, table, text, &graph)?,
         Some(form) if graph.crosses_lanes() && *form.get_ref() != BuiltFor::Vector => {
             let message = "an instruction that works across lanes has only the vector form";
             return Err(config.error(form, message).help("leave `form` out"));
@@ -56,6 +57,33 @@ pub fn check(
         instruction.tests.extend(problems.check(checked));
     }
     Ok(instruction)
+}
+
+/// The form on a core without vectors.
+fn scalar_only(
+    config: &Config,
+    table: &InstructionTable,
+    text: &Spanned<String>,
+    graph: &dfg::Graph,
+) -> Result<BuiltFor> {
+    let name = table.name.get_ref();
+    match &table.form {
+        _ if graph.crosses_lanes() => {
+            let message = format!("`{name}` works across lanes, and this target has no vectors");
+            let help = match graph.is_sum() && table.element.is_some() {
+                true => "with `form = \"scalar\"`, `sum` adds the packed elements of one register",
+                false => "pack small values into one register with `element`, or build it for nu+",
+            };
+            Err(config.error(text, message).help(help))
+        }
+        Some(form) if *form.get_ref() == BuiltFor::Vector => Err(config
+            .error(
+                form,
+                format!("`{name}` is for vectors, and this target has none"),
+            )
+            .help("leave `form` out")),
+        _ => Ok(BuiltFor::Scalar),
+    }
 }
 
 fn expression<'a>(

@@ -6,9 +6,13 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub struct Room {
     pub lanes: usize,
+    /// Without them, every instruction is scalar.
+    pub(crate) has_vectors: bool,
     pub(crate) free_units: usize,
     /// How many registers an instruction can read. Further inputs are staged before it.
     pub(crate) register_inputs: usize,
+    /// Whether staged inputs can be saved by default, because an interrupt may come between.
+    pub(crate) saves_staging: bool,
     /// Every opcode, in the order of allocation.
     pub opcodes: Vec<u8>,
     /// Those that an instruction with `imm` can use.

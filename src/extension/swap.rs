@@ -30,7 +30,12 @@ impl Swap {
 /// Gives a swap to each unit that has state, and lets one unit's swap read the staged inputs.
 pub(super) fn add(config: &Config, units: &mut [Unit], room: &mut Room) -> Result<()> {
     let has_state = units.iter().any(|unit| !unit.states().is_empty());
-    if !config.tables.core.save_state.unwrap_or(has_state) {
+    if !config
+        .tables
+        .core
+        .save_state
+        .unwrap_or(has_state || room.saves_staging)
+    {
         return Ok(());
     }
     let is_staged = |each: &&Instruction| each.staged;
@@ -40,7 +45,7 @@ pub(super) fn add(config: &Config, units: &mut [Unit], room: &mut Room) -> Resul
             .flat_map(|it| &it.instructions)
             .filter(is_staged)
     };
-    let staged_words = staged().map(|it| it.inputs() - room.register_inputs).max();
+    let staged_words = staged().map(|it| it.inputs() - Swap::INPUTS).max();
     let stages_vectors = staged().any(|each| each.form != BuiltFor::Scalar);
     // The unit that stores the most of them already, and of those one that needs a swap anyway.
     let keeper = units.iter().position_max_by_key(|unit| {

@@ -34,12 +34,8 @@ pub(crate) struct Compiled {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(config: &'a Config, core: Option<PathBuf>) -> Result<Self> {
-        let options = Options {
-            core,
-            ..Options::default()
-        };
-        let core = options.core_for(config);
+    pub fn new(config: &'a Config, options: &Options) -> Result<Self> {
+        let core = options.core_for(config)?;
         // Loading libLLVM takes as long as reading the core. Its error shows when it is needed.
         let (design, _) = rayon::join(
             || design(config, &core, Default::default()),

@@ -1,10 +1,8 @@
 //! `eval`: what an instruction gives for some operands.
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 
-use crate::cores::Core;
+use super::generate::Options;
 use crate::dfg::{State, Store};
 use crate::extension::config::Lanes;
 use crate::extension::{Config, Operands, state_lanes};
@@ -28,11 +26,11 @@ pub struct Evaluated {
 
 pub fn eval(
     config: &Config,
-    core: Option<PathBuf>,
+    options: &Options,
     name: &str,
     request: &Request,
 ) -> Result<Evaluated> {
-    let room = Core::new(core.or(config.core_path()), None).room()?;
+    let room = options.core_with(config, None)?.room()?;
     let extension = config.check(&room)?;
     let all = extension.units.iter();
     let (unit, instruction) = all

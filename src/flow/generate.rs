@@ -4,7 +4,7 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-use crate::cores::{Core, Customs};
+use crate::cores::{Core, Customs, Target};
 use crate::datapath::{self, Design};
 use crate::extension::{Config, MANIFEST, Manifest};
 use crate::host::{FileSet, OutputFolder, Result};
@@ -17,6 +17,7 @@ const DEFAULT_OUTPUT: &str = "rtl-out";
 /// What every command that generates is told. A folder given here overrides the config's.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub target: Option<Target>,
     pub core: Option<PathBuf>,
     pub toolchain: Option<PathBuf>,
     pub out: Option<PathBuf>,
@@ -24,16 +25,26 @@ pub struct Options {
 }
 
 impl Options {
-    pub(crate) fn core_for(&self, config: &Config) -> Core {
-        let toolchain = self.toolchain.clone().or(config.toolchain_path());
-        Core::new(self.core.clone().or(config.core_path()), toolchain)
+    pub(crate) fn core_for(&self, config: &Config) -> Result<Core> {
+        self.core_with(config, config.toolchain_path())
+    }
+
+    /// With `toolchain` in place of the config's.
+    pub(super) fn core_with(&self, config: &Config, toolchain: Option<PathBuf>) -> Result<Core> {
+        let own = Target::of(config)?;
+        let target = self.target.or(own).unwrap_or_default();
+        // The config's folders are those of its own target.
+        let is_own = target == own.unwrap_or_default();
+        let sources = self.core.clone().or(config.core_path().filter(|_| is_own));
+        let toolchain = self.toolchain.clone().or(toolchain.filter(|_| is_own));
+        Core::of(target, sources, toolchain)
     }
 
     /// The output folder of a config or program called `name`.
-    pub(crate) fn out_for(&self, name: &str) -> PathBuf {
+    pub(crate) fn out_for(&self, core: &Core, name: &str) -> PathBuf {
         self.out
             .clone()
-            .unwrap_or_else(|| Path::new(DEFAULT_OUTPUT).join(name))
+            .unwrap_or_else(|| Path::new(DEFAULT_OUTPUT).join(core.folder_name(name)))
     }
 }
 
@@ -72,7 +83,7 @@ pub fn read_config(path: Option<&Path>) -> Result<Config> {
 }
 
 pub fn generate(config: &Config, options: &Options) -> Result<Generated> {
-    let core = options.core_for(config);
+    let core = options.core_for(config)?;
     generate_with(config, core, options, Default::default())
 }
 
@@ -82,7 +93,7 @@ pub fn generate_with(
     options: &Options,
     hardware: datapath::Options,
 ) -> Result<Generated> {
-    let folder = OutputFolder::new(options.out_for(&config.name), MANIFEST);
+    let folder = OutputFolder::new(options.out_for(&core, &config.name), MANIFEST);
     folder::keep_out_of_sources(&core, folder.path())?;
     let design = design(config, &core, hardware)?;
     let (files, manifest) = core.emit(&design)?;

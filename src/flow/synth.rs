@@ -20,7 +20,7 @@ pub(crate) fn synth(
     hardware: datapath::Options,
     dsps: bool,
 ) -> Result<Synthesis> {
-    let generated = generate::generate_with(config, options.core_for(config), options, hardware)?;
+    let generated = generate::generate_with(config, options.core_for(config)?, options, hardware)?;
     let yosys = Tool::YOSYS.version()?;
     // The baseline without sharing is only for comparison, so it never replaces the output folder.
     if hardware.share {

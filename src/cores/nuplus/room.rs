@@ -23,8 +23,10 @@ pub fn room(core: &Tree, toolchain: Option<&Toolchain>) -> Room {
     let names = labels.iter().map(|(label, _)| label.to_lowercase());
     Room {
         lanes: core.lanes,
+        has_vectors: true,
         free_units: core.defines.free_pipes,
         register_inputs: 2,
+        saves_staging: false,
         // Those that an immediate can use go last.
         opcodes: (IMMEDIATE_OPCODES..CRP.1)
             .chain(0..IMMEDIATE_OPCODES)

@@ -61,9 +61,10 @@ pub(crate) struct Destination {
 
 impl Destination {
     pub fn read(Request { tree, input, .. }: &Request) -> host::Result<Self> {
-        let core = Core::new(tree.core.clone(), tree.toolchain.clone());
+        let target = tree.target.unwrap_or_default();
+        let core = Core::of(target, tree.core.clone(), tree.toolchain.clone())?;
         let room = core.room()?;
-        let folder = OutputFolder::new(tree.out_for(&input.name()), RECORD);
+        let folder = OutputFolder::new(tree.out_for(&core, &input.name()), RECORD);
         let mut histories = generate::histories(&core, folder.path())?;
         let recorded = folder.parse(folder.recorded_facts()?)?;
         // The file itself counts too: the user may have edited it, and an older record has no opcodes.
@@ -162,6 +163,8 @@ fn pinned(
     for (_, opcode) in &mut file.instructions {
         *opcode = opcodes.next();
     }
+    let target = request.tree.target.map(|it| ("target", quoted(it.name())));
+    file.core.extend(target);
     let trees: [(_, &Option<PathBuf>); 2] = [
         ("path", &request.tree.core),
         ("toolchain", &request.tree.toolchain),

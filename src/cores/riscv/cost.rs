@@ -1,0 +1,29 @@
+//! The cost models of RISC-V cores, and the FPGA that areas are compared with.
+
+use std::sync::LazyLock;
+
+use super::Interface;
+use crate::datapath::CostModel;
+use crate::synth::Part;
+
+/// That of the Arty A7-35T, the usual board of LiteX and CFU Playground.
+pub(crate) const PART: Part = Part {
+    name: "xc7a35t",
+    package: "xc7a35ticsg324-1L",
+    luts: 20_800,
+    dsps: 90,
+};
+
+pub(crate) fn model(interface: Interface) -> &'static CostModel {
+    static MODELS: LazyLock<[CostModel; 3]> =
+        LazyLock::new(|| [Interface::Cfu, Interface::Pcpi, Interface::CvXIf].map(read));
+    &MODELS[interface as usize]
+}
+
+/// The file describes VexRiscv with the CFU bus.
+fn read(interface: Interface) -> CostModel {
+    let text = include_str!("../../../configs/cost/riscv.toml");
+    let mut model: CostModel = toml::from_str(text).expect("the built-in cost model is valid");
+    model.machine.register_inputs = Some(super::encoding::room(interface).register_inputs);
+    model
+}
