@@ -10,7 +10,6 @@ use std::process::ExitCode;
 use clap::Parser;
 use itertools::Itertools;
 use misoforge::cli::console::table;
-use misoforge::cores::Core;
 use misoforge::cores::nuplus::Patched;
 use misoforge::cores::nuplus::bench::Regression;
 use misoforge::extension::Config;
@@ -143,7 +142,7 @@ fn measure(arguments: Arguments) -> Result<bool> {
             ..Default::default()
         },
     )?;
-    let Core::NuPlus(trees) = &generated.core;
+    let trees = generated.core.nuplus().unwrap();
     let generated = trees.patched(&generated.design, &generated.files)?;
     if !matches!(judge(&generated, &generated.sources)?, Verdict::Survived) {
         return Err(

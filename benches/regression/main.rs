@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use clap::Parser;
 use misoforge::cli::console::table;
-use misoforge::cores::Core;
 use misoforge::cores::nuplus::bench::{CoreBench, Program, Regression};
 use misoforge::cores::nuplus::isa;
 use misoforge::flow::generate;
@@ -71,7 +70,7 @@ fn main() -> Result<()> {
             ..Default::default()
         },
     )?;
-    let Core::NuPlus(trees) = &generated.core;
+    let trees = generated.core.nuplus().unwrap();
     let generated = trees.patched(&generated.design, &generated.files)?;
     let bench = CoreBench::build(&generated.design, &generated.sources)?;
 

@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|damage: Vec<Damage>| {
         Default::default(),
     );
     if let Some(generated) = accepted(generated) {
-        let Core::NuPlus(trees) = &generated.core;
+        let trees = generated.core.nuplus().unwrap();
         let patched = trees.patched(&generated.design, &generated.files).unwrap();
         assert!(Tree::from_files(patched.sources, None).unwrap().files == unpatched);
     }

@@ -126,7 +126,8 @@ impl Core {
         }
     }
 
-    fn nuplus(&self) -> Result<&nuplus::Trees> {
+    /// The trees of a nu+ core.
+    pub fn nuplus(&self) -> Result<&nuplus::Trees> {
         match self {
             Self::NuPlus(trees) => Ok(trees),
             Self::RiscV(_) => Err(Error::new("this command does not take a RISC-V target yet")),

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use misoforge::cores::Core;
 use misoforge::cores::nuplus::Patched;
 use misoforge::cores::nuplus::bench::{CoreBench, Program, Regression};
 use misoforge::cores::nuplus::isa::{self, Isa, Machine, Shape};
@@ -32,7 +31,7 @@ pub fn generate(config: &Config, core: Option<PathBuf>) -> Patched {
         ..Default::default()
     };
     let generated = generate::generate(config, &options).unwrap();
-    let Core::NuPlus(trees) = &generated.core;
+    let trees = generated.core.nuplus().unwrap();
     trees.patched(&generated.design, &generated.files).unwrap()
 }
 
