@@ -72,9 +72,11 @@ fn verdicts(judged: &[Judged]) -> Outcome {
 
 fn explain(judged: &Judged, found: &Counterexample, unit: &[&Judged]) -> String {
     let (name, lane) = (&judged.name, found.lane);
-    let (actual, expected) = (hex(found.actual), hex(found.expected));
-    let mut text =
-        format!("\n{name} gives {actual} in lane {lane}, and its expression {expected}, for\n");
+    let (actual, expected) = (found.actual, found.expected);
+    let target = (found.register).map_or(String::new(), |register| format!(" `{register}`"));
+    let mut text = format!(
+        "\n{name} gives{target} {actual:#010x} in lane {lane}, and its expression {expected:#010x}, for\n"
+    );
     // A faulty datapath may read an input that its instruction does not have.
     for (index, (name, lanes)) in INPUTS.iter().zip(&found.inputs).enumerate() {
         let mut nonzero = lanes.iter().positions(|&value| value != 0);
@@ -87,6 +89,9 @@ fn explain(judged: &Judged, found: &Counterexample, unit: &[&Judged]) -> String 
         if index < judged.inputs || shown.iter().any(|&value| value != 0) {
             text += &format!("  {name} = {}\n", shown.iter().copied().map(hex).join(","));
         }
+    }
+    for (register, value) in &found.state {
+        text += &format!("  {register} = {value:#x}\n");
     }
     if judged.crosses_lanes || found.mask != 0 {
         text += &format!("  mask = {:#x}\n", found.mask);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::bits::{Bit, Bits};
-use super::cost::{CostModel, Operator};
+use super::cost::{CostModel, Fpga, Operator};
 use super::netlist::{Cell, Net};
 
 /// The two-way multiplexers in the table's 32-bit rotator.
@@ -21,6 +21,9 @@ pub(crate) fn block_area(cost: &CostModel, net: &Net) -> f64 {
         let variable = bits.iter().filter(|bit| !bit.is_constant());
         variable.sorted_unstable().dedup().count()
     };
+    if let (Cell::Rom(_), Some(fpga)) = (&net.cell, &cost.fpga) {
+        return rom_bit(fpga, variable(&net.operands[0])).0 * net.width as f64;
+    }
     let (x, y) = (&net.operands[0], &net.operands[1]);
     let pairs = || (variable(x) + variable(y)) as f64 / 2.0;
     match net.cell {
@@ -44,6 +47,16 @@ pub(crate) fn block_area(cost: &CostModel, net: &Net) -> f64 {
         }
         _ => net.width as f64,
     }
+}
+
+/// The LUTs for one bit of a ROM whose index has this many signals, and their depth. A slice's own
+/// multiplexers join four LUTs, and a further LUT chooses among four of those.
+pub(super) fn rom_bit(fpga: &Fpga, signals: usize) -> (f64, f64) {
+    let beyond_lut = signals.saturating_sub(fpga.lut_inputs.0) as u32;
+    let (leaves, slices) = (1u32 << beyond_lut, 1u32 << beyond_lut.saturating_sub(2));
+    let luts = leaves + (slices - 1).div_ceil(3);
+    let depth = 1 + beyond_lut.min(2) + beyond_lut.saturating_sub(2).div_ceil(2);
+    (luts.into(), depth.into())
 }
 
 fn partial_products(x: &Bits, y: &Bits, width: usize) -> f64 {

@@ -7,7 +7,8 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::bits::{Bit, Bits, NetId, bit_length};
-use super::netlist::{Cell, Gate, Instructions, NamedBy, Net, Scope, Table};
+use super::netlist::{Cell, Gate, Instructions, NamedBy, Net, Scope, Table, rom_shape};
+use crate::dfg;
 
 /// A value that is only wiring still gets a gate if it has more pieces than this: the user's masks
 /// read better than a list of single bits, and synthesis removes the gate.
@@ -82,6 +83,7 @@ impl Builder {
                 self.multiply(&x.extended(width, *signed), &y.extended(width, *signed))
             }
             (Cell::Funnel, [data, amount]) => self.funnel(data, amount, width),
+            (Cell::Rom(table), [index]) => self.look_up(*table, index),
             (Cell::FromLane(lane), [value]) => self.read_lane(*lane, value),
             _ => self.cell(cell.clone(), width, operands),
         }
@@ -344,6 +346,19 @@ impl Builder {
                     .unsigned(used)
             }
         }
+    }
+
+    /// An entry of a table, as wide as [`rom_shape`] says.
+    pub(crate) fn look_up(&mut self, table: dfg::Table, index: &Bits) -> Bits {
+        let (index_bits, width) = rom_shape(table);
+        let low = index.unsigned(index_bits);
+        let entry = match low.value() {
+            Some(at) => Bits::constant(table.get(at as u64).into(), width),
+            None if width == 0 => return Bits::default(),
+            None => self.cell(Cell::Rom(table), width, vec![low]),
+        };
+        let is_inside = self.is_zero(&index.above(index_bits));
+        self.mux(is_inside, &entry, &Bits::zeros(width))
     }
 
     /// `value` as `lane` computes it, for the cells that are built once.

@@ -19,7 +19,7 @@ pub struct Estimate {
     pub(crate) delay: f64,
     pub latency: u32,
     pub area: f64,
-    /// Whether it needs the iterative divider.
+    /// Whether it needs the iterative divider, or has a long loop through its state.
     pub stalls: bool,
     result_width: usize,
     /// The cells that another instruction could share, by kind and then largest first.
@@ -113,13 +113,13 @@ impl CostModel {
                 .enumerate()
                 .for_each(|(rank, block)| block.rank = rank);
         }
-        let (netlist, schedule) = target.finish(netlist);
+        let (_, schedule) = target.finish(netlist);
         let last = schedule.loads.last().copied().unwrap_or(0.0);
         Estimate {
             delay: (f64::from(schedule.latency - 1) + last) * self.cycle.0,
             latency: schedule.latency,
             area: schedule.area(LANES) / LANES as f64,
-            stalls: netlist.stalls(),
+            stalls: schedule.stalls,
             result_width,
             blocks,
         }

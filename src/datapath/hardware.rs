@@ -4,6 +4,7 @@ use super::cost::CostModel;
 use super::lower::{Operation, lower};
 use super::netlist::Netlist;
 use super::pipeline::{Schedule, Target};
+use super::recurrence::with_quick_adders;
 use super::rewrite::{restore_factors, split};
 use super::share::share;
 use super::shifter::{with_one_fill, with_rows};
@@ -61,11 +62,11 @@ impl Hardware {
         };
         let plain = target.unshared(operations);
         let alone = target.finish(plain.clone());
-        let (netlist, earliest) = &alone;
+        let (_, earliest) = &alone;
         if !target.fits(earliest.worst_load()) {
             return Err(Refusal::Budget(earliest.worst_load()));
         }
-        let (needed, stalls) = (earliest.latency, netlist.stalls());
+        let (needed, stalls) = (earliest.latency, earliest.stalls);
         let limit = if stalls { MAX_STALL } else { MAX_LATENCY };
         let fixed = demands.latency.filter(|_| !stalls);
         if needed > limit {
@@ -100,7 +101,13 @@ impl Target<'_> {
     pub(super) fn unshared(self, operations: &[Operation]) -> Netlist {
         let netlist = lower(operations, self.lanes);
         let too_slow = self.too_slow(&netlist);
-        split(netlist, too_slow)
+        let netlist = split(netlist, too_slow);
+        let stalls = |netlist: &Netlist| self.finish(netlist.clone()).1.stalls;
+        if netlist.updates().is_empty() || !stalls(&netlist) {
+            return netlist;
+        }
+        let quick = with_quick_adders(&netlist);
+        if stalls(&quick) { netlist } else { quick }
     }
 
     /// The netlist as it is built, in the fewest stages.

@@ -1,17 +1,21 @@
 //! From the graphs of a unit's instructions to one netlist.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::arithmetic::{Shift, Term};
 use super::bits::Bits;
 use super::builder::Builder;
-use super::netlist::{Cell, Gate, Instructions, Label, NamedBy, Netlist, Scope};
+use super::netlist::{Cell, Gate, Instructions, Label, NamedBy, Netlist, Output, Scope};
 use super::rewrite::narrow;
 use crate::dfg::c::INPUTS;
-use crate::dfg::{Graph, Node, NodeId, Op};
+use crate::dfg::{Graph, Node, NodeId, Op, State};
 
 /// A longer chain of one gate is written as a tree.
 const GATE_OPERANDS: usize = 8;
+/// The state counts as arriving last, so that a sum takes it in last and its loop stays short.
+const STATE_DEPTH: usize = 1 << 20;
 
 /// An instruction as the datapath sees it.
 #[derive(Clone, Copy)]
@@ -21,45 +25,64 @@ pub struct Operation<'a> {
     pub scalar: bool,
 }
 
+/// What the instructions give for one output.
+#[derive(Default)]
+struct Arms {
+    vector: Vec<(Instructions, Bits)>,
+    summed: Vec<(Instructions, Bits)>,
+    scalar: Vec<(Instructions, Bits)>,
+}
+
 pub(crate) fn lower(operations: &[Operation], lanes: usize) -> Netlist {
     let mut builder = Builder::new();
     let mut labels = Vec::new();
-    let (mut vector, mut summed, mut first) = (Vec::new(), Vec::new(), Vec::new());
+    let states = operations.iter().flat_map(|each| each.graph.states());
+    let targets = states.map(Some).chain([None]);
+    let mut outputs: BTreeMap<_, _> = targets.map(|it| (it, Arms::default())).collect();
     for (instruction, &Operation { graph, scalar }) in operations.iter().enumerate() {
         builder.scope = if scalar { Scope::Once } else { Scope::EachLane };
         let lowering = Lowering {
             builder: &mut builder,
             labels: &mut labels,
             graph,
+            outputs: graph.outputs().collect(),
             instruction,
             lanes,
         };
-        let arm = (1 << instruction, lowering.run());
-        match (scalar, graph.is_sum()) {
-            (true, _) => first.push(arm),
-            (false, true) => summed.push(arm),
-            (false, false) => vector.push(arm),
+        for (target, value) in lowering.run() {
+            let arms = outputs.entry(target).or_default();
+            let arms = match (scalar, graph.is_sum()) {
+                (true, _) => &mut arms.scalar,
+                (false, true) => &mut arms.summed,
+                (false, false) => &mut arms.vector,
+            };
+            arms.push((1 << instruction, value));
         }
     }
-    builder.scope = Scope::EachLane;
-    let lane_result = choose(&mut builder, vector);
-    let term = choose(&mut builder, summed);
-    builder.scope = Scope::Once;
-    if let Some((instructions, term)) = term {
-        first.push((instructions, sum_over_lanes(&mut builder, &term, lanes)));
-    }
-    if let Some((instructions, result)) = lane_result.as_ref().filter(|_| !first.is_empty()) {
-        first.push((*instructions, builder.read_lane(0, result)));
-    }
-    let first_result = choose(&mut builder, first);
-    let instruction_count = operations.len();
+    let outputs = outputs.into_iter();
+    let outputs = outputs.map(|(state, arms)| output(&mut builder, state, arms, lanes));
     narrow(Netlist {
+        outputs: outputs.collect(),
         nets: builder.finish(),
         labels,
-        instruction_count,
-        lane_result,
-        first_result,
+        instruction_count: operations.len(),
     })
+}
+
+fn output(builder: &mut Builder, state: Option<State>, arms: Arms, lanes: usize) -> Output {
+    builder.scope = Scope::EachLane;
+    let lane = choose(builder, arms.vector);
+    let term = choose(builder, arms.summed);
+    builder.scope = Scope::Once;
+    let mut first = arms.scalar;
+    if let Some((instructions, term)) = term {
+        first.push((instructions, sum_over_lanes(builder, &term, lanes)));
+    }
+    if let Some((instructions, value)) = lane.as_ref().filter(|_| !first.is_empty()) {
+        first.push((*instructions, builder.read_lane(0, value)));
+    }
+    let first = choose(builder, first);
+    Output { state, lane, first }
 }
 
 fn choose(builder: &mut Builder, arms: Vec<(Instructions, Bits)>) -> Option<(Instructions, Bits)> {
@@ -118,13 +141,15 @@ struct Lowering<'a> {
     builder: &'a mut Builder,
     labels: &'a mut Vec<Label>,
     graph: &'a Graph,
+    /// The result, and each register that it writes.
+    outputs: Vec<(Option<State>, NodeId)>,
     instruction: usize,
     lanes: usize,
 }
 
 impl Lowering<'_> {
-    /// The instruction's result in one lane, or that lane's term of a sum.
-    fn run(mut self) -> Bits {
+    /// The instruction's outputs in one lane. For a sum, the result is that lane's term.
+    fn run(mut self) -> Vec<(Option<State>, Bits)> {
         let graph = self.graph;
         let lanes = if graph.crosses_lanes() { self.lanes } else { 0 };
         let by_lane = graph.values(lanes, |_, _| 0);
@@ -132,8 +157,7 @@ impl Lowering<'_> {
         // Each node's value. A link inside a chain has none.
         let mut terms: Vec<Option<Term>> = Vec::with_capacity(graph.node_count());
         for (id, node) in graph.nodes() {
-            let varies = matches!(node.op, Op::Input(_) | Op::Gather(_))
-                || node.operands.iter().any(|it| reads_input[it.index()]);
+            let varies = node.op.varies() || node.operands.iter().any(|it| reads_input[it.index()]);
             reads_input.push(varies);
             let is_lane_constant = !varies && lanes > 0;
             if !is_lane_constant && self.is_inside_chain(id) {
@@ -146,7 +170,8 @@ impl Lowering<'_> {
                 Some(Term { negative, ..term })
             };
             let operands = operands.iter().filter_map(term).collect_vec();
-            let depth = operands.iter().map(|term| term.depth).max().unwrap_or(0);
+            let own = STATE_DEPTH * usize::from(matches!(node.op, Op::State(_)));
+            let depth = operands.iter().map(|term| term.depth).fold(own, usize::max);
             let value = if is_lane_constant {
                 self.lane_constant(by_lane.of(id).to_vec(), node)
             } else {
@@ -158,7 +183,16 @@ impl Lowering<'_> {
             let depth = depth + usize::from(is_late && !node.operands.is_empty());
             terms.push(Some(Term::new(value, false, depth)));
         }
-        terms.pop().flatten().expect("the root is no link").value
+        let value = |id: NodeId| {
+            terms[id.index()]
+                .clone()
+                .expect("an output is no link")
+                .value
+        };
+        self.outputs
+            .iter()
+            .map(|&(to, id)| (to, value(id)))
+            .collect()
     }
 
     /// The last net that `node`'s operands use: a value with a later one needed a cell of its own.
@@ -182,9 +216,14 @@ impl Lowering<'_> {
                 let index = graph.name(node.operands[0]);
                 index.map(|index| format!("{}_{index}", INPUTS[usize::from(input)]))
             }
+            Op::Lookup(table) => Some(format!("{}_entry", table.name())),
             op => noun(op).filter(|_| needed_cells).map(str::to_owned),
         };
-        let result = (id == graph.root()).then(|| result.to_owned());
+        let output = self.outputs.iter().find(|output| output.1 == id);
+        let result = output.map(|(state, _)| match state {
+            Some(state) => format!("next_{}", state.name()),
+            None => result.to_owned(),
+        });
         let own = [
             (NamedBy::User, graph.name(id).map(str::to_owned)),
             (NamedBy::Result, result),
@@ -279,9 +318,9 @@ impl Lowering<'_> {
             Op::UMin | Op::SMin => builder.extreme(x, y, signed, false),
             Op::UMax | Op::SMax => builder.extreme(x, y, signed, true),
             Op::Abs => builder.magnitude(x),
-            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
-                unreachable!("a design with tables or state is refused")
-            }
+            Op::State(state) => builder.cell(Cell::State(state), width, vec![]),
+            Op::Lookup(table) => builder.look_up(table, x).unsigned(width),
+            Op::Write(_) | Op::Nothing => Bits::default(),
             Op::Lane => unreachable!("a lane's index is a lane constant"),
             Op::Add | Op::Sub | Op::Neg | Op::And | Op::Or | Op::Xor => {
                 unreachable!("these are chains")

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::arithmetic::WHOLE_DIVISOR_BITS;
 use super::bits::{Bit, index_width};
-use super::blocks::block_area;
+use super::blocks::{block_area, rom_bit};
 use super::builder::gate_as_wire;
 use super::cost::{CostModel, Fpga};
 use super::netlist::{Cell, Net, Netlist, Scope};
@@ -232,6 +232,24 @@ impl<'a> Mapper<'a> {
         (ready, Driver::Logic(cone))
     }
 
+    /// One bit of a ROM.
+    fn rom(&self, index: Leaves, stage: u32) -> (Arrival, Driver) {
+        if index.len() <= self.fpga.lut_inputs.0 {
+            return self.logic(index, 0, stage);
+        }
+        let (luts, depth) = rom_bit(self.fpga, index.len());
+        let cone = Cone {
+            leaves_ready: self.ready(&index, stage),
+            leaves: index,
+            controls: 0,
+            luts: luts as f32,
+        };
+        (
+            cone.leaves_ready.after(self.levels(depth)),
+            Driver::Logic(cone),
+        )
+    }
+
     /// `net` built in `stage`, after the nets that have been mapped so far.
     pub fn map(&self, net: &Net, stage: u32) -> Mapped {
         let mut mapped = Mapped {
@@ -251,6 +269,8 @@ impl<'a> Mapper<'a> {
             Cell::Input(_) | Cell::Gather(..) | Cell::LaneConstant(_) | Cell::Enabled(_) => {
                 each(&|_| (Arrival::default(), Driver::Hard))
             }
+            // A RAM in LUTs, and the gate that gives its value after a reset.
+            Cell::State(_) => each(&|_| (self.levels(2.0), Driver::Hard)),
             Cell::FromLane(_) => {
                 mapped.hard_inputs.extend(net.bits());
                 each(&|at| (self.ready(&[net.operands[0][at]], stage), Driver::Hard))
@@ -268,6 +288,7 @@ impl<'a> Mapper<'a> {
                 arms => self.logic(self.signals(column(at), stage), index_width(arms), stage),
             }),
             Cell::Table(_) => vec![logic(&mut net.bits()); net.width],
+            Cell::Rom(_) => vec![self.rom(self.signals(net.bits(), stage), stage); net.width],
             Cell::Add => self.adder(net, stage, &mut mapped),
             Cell::Row { .. } => {
                 mapped.hard_inputs.extend(net.bits());

@@ -12,6 +12,7 @@ mod lower;
 mod mapping;
 pub(crate) mod netlist;
 mod pipeline;
+mod recurrence;
 mod rewrite;
 mod share;
 mod shifter;
@@ -51,8 +52,13 @@ pub struct Datapath {
     pub latency: u32,
     /// Whether it takes one instruction at a time, with the inputs held from `start`.
     pub stalls: bool,
+    /// The clock edges from the inputs to the cycle that reads the state and gives its next value.
+    /// If it stalls, the state is held with the inputs.
+    pub state_stage: u32,
     /// Nothing for a datapath that was written by hand.
     pub hardware: Option<Hardware>,
+    /// Beside one that was written by hand, the swap. It has no register.
+    pub(crate) swap: Option<Hardware>,
 }
 
 /// An extension with its hardware built.
@@ -99,18 +105,24 @@ pub fn operations(unit: &Unit) -> Vec<Operation<'_>> {
 
 pub fn build(unit: &Unit, lanes: usize, cost: &CostModel, options: Options) -> Result<Datapath> {
     let operations = operations(unit);
-    let is_stored = |it: &Operation| it.graph.has_state() || !it.graph.tables().is_empty();
-    if operations.iter().any(is_stored) {
-        return Err(unit.place.error("only `eval` takes tables and state"));
-    }
     let latency = unit.latency.as_ref().map(|(latency, _)| *latency);
     if unit.handwritten.is_some() {
-        // Held inputs suit a pipelined divider as well as an iterative one.
-        let stalls = lower::lower(&operations, lanes).stalls();
+        let in_one_cycle = Demands {
+            lanes,
+            latency: Some(1),
+            clock_budget: f64::INFINITY,
+            share: false,
+        };
+        let swap = (unit.split_off_swap())
+            .map(|(_, swap)| Hardware::build(&self::operations(&swap), cost, in_one_cycle));
+        let latency = latency.unwrap_or(1);
         return Ok(Datapath {
-            latency: latency.unwrap_or(1),
-            stalls,
+            latency,
+            // Held inputs suit a pipelined divider as well as an iterative one.
+            stalls: lower::lower(&operations, lanes).divides(),
+            state_stage: latency - 1,
             hardware: None,
+            swap: (swap.transpose()).map_err(|refusal| explain(refusal, unit, 1.0))?,
         });
     }
     let clock_budget = unit
@@ -127,7 +139,12 @@ pub fn build(unit: &Unit, lanes: usize, cost: &CostModel, options: Options) -> R
         .map_err(|refusal| explain(refusal, unit, clock_budget))?;
     Ok(Datapath {
         latency: hardware.schedule.latency,
-        stalls: hardware.netlist.stalls(),
+        stalls: hardware.schedule.stalls,
+        state_stage: match hardware.schedule.stalls {
+            true => hardware.schedule.latency - 1,
+            false => hardware.schedule.state_stage,
+        },
+        swap: None,
         hardware: Some(hardware),
     })
 }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::bits::{Bit, Bits, NetId, bit_length};
+use super::bits::{Bit, Bits, NetId, bit_length, index_width};
+use crate::dfg::{self, State};
 
 /// A set of a unit's instructions, by their index in it.
 pub(crate) type Instructions = u64;
@@ -67,6 +68,12 @@ impl Table {
     }
 }
 
+/// The bits of a ROM's index, and those of an entry without the zeros on top of all.
+pub(crate) fn rom_shape(table: dfg::Table) -> (usize, usize) {
+    let used = table.values().iter().fold(0, |all, value| all | value);
+    (index_width(table.values().len()), bit_length(used.into()))
+}
+
 /// What drives a net. Operands have the net's width unless a variant says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cell {
@@ -74,6 +81,8 @@ pub enum Cell {
     Input(u8),
     /// An input in the lane that the list gives for this one.
     Gather(u8, Vec<usize>),
+    /// A register of the state in this lane, as the instruction finds it.
+    State(State),
     /// A constant for each lane.
     LaneConstant(Vec<u64>),
     /// A lane's bit of the mask.
@@ -106,6 +115,8 @@ pub enum Cell {
         step: usize,
     },
     Table(Table),
+    /// An entry of one of the user's tables. [`rom_shape`] has the widths.
+    Rom(dfg::Table),
     /// Iterative unsigned division: the quotient, as wide as the dividend, and above it the
     /// remainder, as wide as the divisor. By zero they are all ones and the dividend.
     Divide,
@@ -120,7 +131,11 @@ impl Cell {
     pub(crate) fn is_port(&self) -> bool {
         matches!(
             self,
-            Self::Input(_) | Self::Gather(..) | Self::LaneConstant(_) | Self::Enabled(_)
+            Self::Input(_)
+                | Self::State(_)
+                | Self::Gather(..)
+                | Self::LaneConstant(_)
+                | Self::Enabled(_)
         )
     }
 }
@@ -178,21 +193,48 @@ pub(crate) struct Label {
     pub bits: Bits,
 }
 
-/// Nets in topological order.
+/// The result, or the next value of a register of the state.
 #[derive(Clone, Debug, Default)]
+pub(crate) struct Output {
+    pub state: Option<State>,
+    /// What each lane puts out, and for which instructions.
+    pub lane: Option<(Instructions, Bits)>,
+    /// What lane 0 puts out, where that is not just its `lane`.
+    pub first: Option<(Instructions, Bits)>,
+}
+
+impl Output {
+    pub fn values(&self) -> impl Iterator<Item = &(Instructions, Bits)> {
+        self.lane.iter().chain(&self.first)
+    }
+
+    pub fn reads(&self, id: NetId) -> bool {
+        self.values().any(|(_, bits)| bits.nets().contains(&id))
+    }
+
+    pub fn width(&self) -> usize {
+        self.state.map_or(32, |state| state.width().into())
+    }
+}
+
+/// Nets in topological order.
+#[derive(Clone, Debug)]
 pub(crate) struct Netlist {
     pub nets: Vec<Net>,
     pub labels: Vec<Label>,
     pub instruction_count: usize,
-    /// What each lane puts out, and for which instructions.
-    pub lane_result: Option<(Instructions, Bits)>,
-    /// What lane 0 puts out, where that is not just its `lane_result`.
-    pub first_result: Option<(Instructions, Bits)>,
+    /// The result, and then each register of the state.
+    pub outputs: Vec<Output>,
 }
 
 impl Netlist {
+    pub fn updates(&self) -> &[Output] {
+        &self.outputs[1..]
+    }
+
+    /// The values of all outputs.
     pub fn results(&self) -> impl Iterator<Item = &(Instructions, Bits)> {
-        self.lane_result.iter().chain(&self.first_result)
+        self.outputs.iter().flat_map(Output::values)
     }
 
     pub fn result_bits(&self) -> impl Iterator<Item = Bit> {
@@ -200,7 +242,7 @@ impl Netlist {
     }
 
     pub fn is_result(&self, id: NetId) -> bool {
-        self.results().any(|(_, bits)| bits.nets().contains(&id))
+        self.outputs.iter().any(|output| output.reads(id))
     }
 
     /// Whether the running instruction selects an operand of `net`.
@@ -237,7 +279,7 @@ impl Netlist {
         readers
     }
 
-    pub fn stalls(&self) -> bool {
+    pub fn divides(&self) -> bool {
         self.nets.iter().any(|net| net.cell == Cell::Divide)
     }
 }

@@ -8,7 +8,7 @@ use petgraph::visit::{Dfs, EdgeRef};
 use super::bits::Bit;
 use super::cost::{CostModel, Fpga};
 use super::mapping::{Arrival, Mapper};
-use super::netlist::{Cell, Net, Netlist, Scope};
+use super::netlist::{Cell, Net, Netlist, Output, Scope};
 
 /// What a netlist is built for.
 #[derive(Clone, Copy)]
@@ -25,6 +25,12 @@ pub(crate) struct Target<'a> {
 pub struct Schedule {
     pub(crate) stages: Vec<u32>,
     pub latency: u32,
+    /// Whether it takes one instruction at a time: for a divider, or for a loop through the state
+    /// that does not fit a stage.
+    pub stalls: bool,
+    /// The stage that reads the state and gives its next value. A unit that stalls reads it in the
+    /// first, and gives the next value with the result.
+    pub(crate) state_stage: u32,
     /// The delay of each stage, as a share of the cost model's cycle.
     pub(crate) loads: Vec<f64>,
     /// The area in each lane.
@@ -36,6 +42,14 @@ pub struct Schedule {
 impl Schedule {
     pub fn worst_load(&self) -> f64 {
         self.loads.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// The stage in which `output` leaves a datapath of this `latency`.
+    pub(crate) fn stage_of(&self, output: &Output, latency: u32) -> u32 {
+        match output.state {
+            Some(_) if !self.stalls => self.state_stage,
+            _ => latency - 1,
+        }
     }
 
     pub fn area(&self, lanes: usize) -> f64 {
@@ -60,59 +74,90 @@ impl<'a> Target<'a> {
 
     /// Each cell in the earliest stage that has room for it: the least latency.
     pub fn earliest(&self, netlist: &Netlist) -> Schedule {
+        let first = self.place_early(netlist, 0);
+        let feeds = netlist.feeds_state();
+        let last_of = |mapper: &Mapper, counts: &dyn Fn(usize) -> bool| {
+            let counted = (0..feeds.len()).filter(|&id| feeds[id] && counts(id));
+            counted.map(|id| mapper.nets[id].stage).max().unwrap_or(0)
+        };
+        if netlist.divides() || last_of(&first, &|_| true) == 0 {
+            return summarise(netlist, &first, 1, netlist.divides(), 0);
+        }
+        // The loop goes into the stage in which its last other input is ready, or into the next.
+        let reads = netlist.reads_state();
+        let ready = last_of(&first, &|id| !reads[id]);
+        for stage in ready..=ready + 1 {
+            let mapper = self.place_early(netlist, stage);
+            if last_of(&mapper, &|_| true) <= stage {
+                return summarise(netlist, &mapper, stage + 1, false, stage);
+            }
+        }
+        summarise(netlist, &first, 1, true, 0)
+    }
+
+    fn place_early(&self, netlist: &Netlist, state_stage: u32) -> Mapper<'a> {
         let mut mapper = self.mapper(netlist);
         for net in &netlist.nets {
+            let own = state_stage * u32::from(matches!(net.cell, Cell::State(_)));
             let stages = net.sources().map(|source| mapper.nets[source].stage);
-            let stage = stages.max().unwrap_or(0);
+            let stage = stages.fold(own, u32::max);
             let mut mapped = mapper.map(net, stage);
-            if !self.fits(mapper.load(mapped.settled)) {
+            if !self.fits(mapper.load(mapped.settled)) && !net.cell.is_port() {
                 mapped = mapper.map(net, stage + 1);
             }
             mapper.nets.push(mapped);
         }
-        summarise(netlist, &mapper, 1)
+        mapper
     }
 
     /// The schedule of `latency` stages with the fewest register bits that was found. A stalling
     /// unit holds its operands, so there each value needs one register wherever the cuts are.
     pub fn spread(&self, netlist: &Netlist, earliest: &Schedule, latency: u32) -> Schedule {
+        let (stalls, state_stage) = (earliest.stalls, earliest.state_stage);
         let schedule = |mut stages: Vec<u32>| {
-            register_in_lanes(netlist, &mut stages, latency);
+            let stage_of = |output: &Output| earliest.stage_of(output, latency);
+            register_in_lanes(netlist, &mut stages, latency, stage_of);
             let mut mapper = self.mapper(netlist);
             for (net, stage) in netlist.nets.iter().zip(stages) {
                 mapper.nets.push(mapper.map(net, stage));
             }
-            summarise(netlist, &mapper, latency)
+            summarise(netlist, &mapper, latency, stalls, state_stage)
         };
-        let narrow = (!netlist.stalls())
-            .then(|| schedule(self.narrowest_cuts(netlist, &earliest.stages, latency)));
+        let narrow = (!stalls).then(|| schedule(self.narrowest_cuts(netlist, earliest, latency)));
         let narrow = narrow.filter(|narrow| self.fits(narrow.worst_load()));
         narrow.unwrap_or_else(|| schedule(earliest.stages.clone()))
     }
 
     /// From the last register to the first, a minimum cut between the cells that cannot be earlier
     /// and those that cannot be later.
-    fn narrowest_cuts(&self, netlist: &Netlist, earliest: &[u32], latency: u32) -> Vec<u32> {
+    fn narrowest_cuts(&self, netlist: &Netlist, earliest: &Schedule, latency: u32) -> Vec<u32> {
         let nets = &netlist.nets;
         let mapper = self.mapper(netlist);
         let delays = nets.iter().map(|net| mapper.alone(net)).collect_vec();
-        let readers = Readers::new(netlist, self.lanes);
+        let mut readers = Readers::new(netlist, self.lanes);
+        let feeds_state = netlist.feeds_state();
         // Lane 0 chooses last, or its own result would pass through two sets of registers.
         let is_last_choice = |id: usize| {
-            netlist.lane_result.is_some()
-                && nets[id].scope == Scope::Once
-                && readers.is_result[id]
+            let mut outputs = netlist.outputs.iter();
+            nets[id].scope == Scope::Once
                 && nets[id].cell.is_choice()
+                && outputs.any(|output| output.lane.is_some() && output.reads(id))
         };
         let mut stages = vec![latency - 1; nets.len()];
         for stage in (1..latency).rev() {
+            let outputs = netlist.outputs.iter();
+            for output in outputs.filter(|it| earliest.stage_of(it, latency) == stage) {
+                let nets = output.values().flat_map(|(_, bits)| bits.nets());
+                nets.for_each(|id| readers.is_result[id] = true);
+            }
             let mut to_end = vec![Arrival::default(); nets.len()];
             let mut sides = vec![Side::After; nets.len()];
             for id in (0..nets.len()).rev().filter(|&id| stages[id] == stage) {
                 let rests = readers.users[id].iter().map(|&user| to_end[user]);
                 let rest = rests.fold(Arrival::default(), Arrival::max);
                 to_end[id] = rest.after(delays[id]);
-                sides[id] = match earliest[id] < stage && !is_last_choice(id) {
+                sides[id] = match earliest.stages[id] < stage && !is_last_choice(id) {
+                    _ if feeds_state[id] && stage > earliest.state_stage => Side::Before,
                     true if nets[id].cell.is_port() || !self.fits(mapper.load(to_end[id])) => {
                         Side::Before
                     }
@@ -129,7 +174,13 @@ impl<'a> Target<'a> {
     }
 }
 
-fn summarise(netlist: &Netlist, mapper: &Mapper, least_latency: u32) -> Schedule {
+fn summarise(
+    netlist: &Netlist,
+    mapper: &Mapper,
+    least_latency: u32,
+    stalls: bool,
+    state_stage: u32,
+) -> Schedule {
     let ends = mapper.nets.iter().map(|mapped| mapped.stage + 1);
     let latency = ends.fold(least_latency, u32::max);
     let mut loads = vec![0.0f64; latency as usize];
@@ -143,6 +194,8 @@ fn summarise(netlist: &Netlist, mapper: &Mapper, least_latency: u32) -> Schedule
     Schedule {
         stages,
         latency,
+        stalls,
+        state_stage,
         loads,
         lane_area,
         single_area,
@@ -150,8 +203,17 @@ fn summarise(netlist: &Netlist, mapper: &Mapper, least_latency: u32) -> Schedule
 }
 
 /// Moves each read of a lane to where it is used, so that its registers are the lane's own.
-fn register_in_lanes(netlist: &Netlist, stages: &mut [u32], latency: u32) {
+fn register_in_lanes(
+    netlist: &Netlist,
+    stages: &mut [u32],
+    latency: u32,
+    stage_of: impl Fn(&Output) -> u32,
+) {
     let mut first_use = vec![latency - 1; stages.len()];
+    for output in netlist.updates() {
+        let nets = output.values().flat_map(|(_, bits)| bits.nets());
+        nets.for_each(|id| first_use[id] = stage_of(output));
+    }
     for (id, net) in netlist.nets.iter().enumerate().rev() {
         if matches!(net.cell, Cell::FromLane(_)) {
             stages[id] = first_use[id];
@@ -171,6 +233,7 @@ enum Side {
 
 struct Readers {
     users: Vec<Vec<usize>>,
+    /// Whether a net leaves the datapath behind the row of registers that is being placed.
     is_result: Vec<bool>,
     /// The flip-flops that it takes to delay each net by a cycle.
     flip_flops: Vec<u64>,
@@ -193,7 +256,7 @@ impl Readers {
         });
         Self {
             users: netlist.readers(),
-            is_result: (0..count).map(|id| netlist.is_result(id)).collect(),
+            is_result: vec![false; count],
             flip_flops: flip_flops.collect(),
         }
     }

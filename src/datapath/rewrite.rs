@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::bits::{Bit, Bits, NetId};
 use super::builder::Builder;
-use super::netlist::{Cell, Gate, Label, Net, Netlist};
+use super::netlist::{Cell, Gate, Label, NamedBy, Net, Netlist, Output};
 
 /// A netlist in the making, and where each bit of the old one went.
 pub(crate) struct Rewrite<'a> {
@@ -59,6 +59,11 @@ impl<'a> Rewrite<'a> {
         let result = |result: &Option<(_, Bits)>| {
             result.as_ref().map(|(set, bits)| (*set, self.image(bits)))
         };
+        let output = |old: &Output| Output {
+            state: old.state,
+            lane: result(&old.lane),
+            first: result(&old.first),
+        };
         let label = |label: &Label| {
             let copied = |bit: &&Bit| {
                 bit.source()
@@ -71,13 +76,19 @@ impl<'a> Rewrite<'a> {
                 ..*label
             })
         };
-        // A note holds for a cell, whichever instruction uses it.
-        let notes = self.builder.names.iter().cloned();
-        let notes = notes.map(|(by, name, bits)| Label {
-            instruction: 0,
-            name,
-            by,
-            bits,
+        // A note holds for a cell, whichever instruction uses it. A name is given for each.
+        let notes = self.builder.names.iter().flat_map(|(by, name, bits)| {
+            let count = if *by == NamedBy::Note {
+                1
+            } else {
+                self.old.instruction_count
+            };
+            (0..count).map(|instruction| Label {
+                instruction,
+                name: name.clone(),
+                by: *by,
+                bits: bits.clone(),
+            })
         });
         Netlist {
             labels: self
@@ -88,8 +99,7 @@ impl<'a> Rewrite<'a> {
                 .chain(notes)
                 .collect(),
             instruction_count: self.old.instruction_count,
-            lane_result: result(&self.old.lane_result),
-            first_result: result(&self.old.first_result),
+            outputs: self.old.outputs.iter().map(output).collect(),
             nets: self.builder.finish(),
         }
     }

@@ -13,6 +13,7 @@ use super::builder::Builder;
 use super::netlist::{Cell, Instructions, Net, Netlist, Scope};
 use super::pipeline::{Schedule, Target};
 use super::rewrite::{Rewrite, narrow};
+use crate::dfg::Table;
 
 /// How many groups, the most alike first, a cell tries to join.
 const TRIES: usize = 2;
@@ -29,6 +30,7 @@ pub(crate) enum Resource {
     Divider,
     Multiplier,
     Shifter,
+    Rom(Table),
     Adder,
     Comparator,
 }
@@ -39,6 +41,7 @@ impl Resource {
             Cell::Divide => Some(Self::Divider),
             Cell::Multiply { .. } => Some(Self::Multiplier),
             Cell::Funnel => Some(Self::Shifter),
+            Cell::Rom(table) => Some(Self::Rom(table)),
             Cell::Add if net.width >= 16 => Some(Self::Adder),
             Cell::Less { .. } if net.operands[0].len() >= 24 => Some(Self::Comparator),
             _ => None,
@@ -136,8 +139,9 @@ impl Search<'_> {
                 continue;
             };
             let (merged, schedule) = self.target.finish(merged);
-            let in_time =
-                schedule.latency <= self.latency_limit && self.target.fits(schedule.worst_load());
+            let in_time = schedule.latency <= self.latency_limit
+                && schedule.stalls == self.best.1.stalls
+                && self.target.fits(schedule.worst_load());
             if in_time && schedule.area(lanes) < limit {
                 limit = schedule.area(lanes);
                 (self.best, best_groups) = ((merged, schedule), Some((host, groups)));
@@ -155,7 +159,8 @@ impl Search<'_> {
 /// How many operand bits of two cells are the same wires, once the groups so far are merged.
 fn common_bits(x: &Net, y: &Net, leader: &[NetId]) -> usize {
     let merged = |net: &Net| {
-        [0, 1].map(|at| net.operands[at].mapped(|net, index| Bit::new(leader[net], index)))
+        let merged = |bits: &Bits| bits.mapped(|net, index| Bit::new(leader[net], index));
+        [0, 1].map(|at| net.operands.get(at).map(merged).unwrap_or_default())
     };
     let (x, y) = (merged(x), merged(y));
     (overlap(&x[0], &y[0]) + overlap(&x[1], &y[1]))
@@ -304,7 +309,7 @@ fn one_cell(
             builder.less(&x, &y, false).into()
         }
         _ => {
-            let operands = (0..3)
+            let operands = (0..uses[0].operands.len())
                 .map(|at| operand(builder, &|each| each.operands[at].clone()))
                 .collect();
             builder.simplified(&cell, width, operands)

@@ -2,6 +2,7 @@
 
 mod cost;
 mod interpreter;
+mod state;
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use super::CostModel;
 use super::hardware::{Demands, Hardware, Refusal};
 use super::lower::Operation;
 use super::netlist::{Cell, Net, Scope};
-use crate::dfg::{self, Builder, Graph, NodeId, Op};
+use crate::dfg::{self, Builder, Graph, NodeId, Op, State, Store, Table};
 
 static COST_MODEL: std::sync::LazyLock<CostModel> = std::sync::LazyLock::new(|| {
     toml::from_str(include_str!("../../configs/cost/default.toml")).unwrap()
@@ -77,10 +78,23 @@ fn check(hardware: &Hardware, graphs: &[Graph], rng: &mut Rng, rounds: usize) {
         let inputs = [(); 4].map(|()| [(); LANES].map(|()| awkward(rng) as u32));
         let mask = rng.u64(..);
         let lanes = if graph.is_sum() { 1 } else { LANES };
+        let mut store = Store::default();
+        let registers = graph.states().into_iter().cartesian_product(0..LANES);
+        registers
+            .clone()
+            .for_each(|(state, lane)| store.set(state, lane, awkward(rng)));
+        let mut built_store = store.clone();
         let (actual, expected) = (
-            run(&hardware.netlist, op, &inputs, mask),
-            graph.eval_lanes(&inputs, LANES, mask),
+            run(&hardware.netlist, op, &inputs, mask, &mut built_store),
+            graph.execute(&inputs, LANES, mask, &mut store),
         );
+        for (state, lane) in registers {
+            assert_eq!(
+                built_store.get(state, lane),
+                store.get(state, lane),
+                "{state:?}"
+            );
+        }
         assert_eq!(
             actual[..lanes],
             expected[..lanes],
@@ -98,6 +112,12 @@ fn check(hardware: &Hardware, graphs: &[Graph], rng: &mut Rng, rounds: usize) {
                 .all(|source| source < id && ready(source) <= schedule.stages[id])
         );
         assert!(ready(id) < schedule.latency);
+        if matches!(net.cell, Cell::State(_)) {
+            assert_eq!(schedule.stages[id], schedule.state_stage);
+        }
+        for output in netlist.outputs.iter().filter(|output| output.reads(id)) {
+            assert!(ready(id) <= schedule.stage_of(output, schedule.latency));
+        }
     }
 }
 
@@ -105,6 +125,16 @@ fn check(hardware: &Hardware, graphs: &[Graph], rng: &mut Rng, rounds: usize) {
 fn random_graph(rng: &mut Rng) -> Graph {
     let mut builder = Builder::new();
     let mut values: Vec<NodeId> = (0..3).map(|input| builder.input(input, 32)).collect();
+    let states =
+        [("wide", 64), ("narrow", 11)].map(|(name, width)| State::new(name, width, false, 0));
+    let states = &states[..rng.usize(..6).saturating_sub(3)];
+    values.extend(states.iter().map(|&state| builder.state(state)));
+    if rng.u8(..4) == 0 {
+        let entries = [1, 3, 64, 100, 256][rng.usize(..5)];
+        let table = Table::new("t", 13, (0..entries).map(|index| index * index * 77 + 5));
+        let index = builder.resize(values[rng.usize(..values.len())], rng.u8(1..12), false);
+        values.push(builder.lookup(table, index));
+    }
     for _ in 0..rng.usize(1..7) {
         let op = Op::ARITHMETIC[rng.usize(..Op::ARITHMETIC.len())];
         let width = if op == Op::BSwap {
@@ -134,7 +164,13 @@ fn random_graph(rng: &mut Rng) -> Graph {
     if builder[root].width > 32 && rng.bool() {
         root = builder.with_constant(Op::LShr, root, u64::from(builder[root].width) - 32);
     }
-    let root = builder.resize(root, 32, rng.bool());
+    let result = builder.resize(root, 32, rng.bool());
+    let updates = states.iter().map(|&state| {
+        let value = values[rng.usize(..values.len())];
+        (state, builder.resize(value, state.width(), rng.bool()))
+    });
+    let updates = updates.collect_vec();
+    let root = builder.with_updates(Some(result), updates);
     builder.finish(root)
 }
 
@@ -200,7 +236,7 @@ fn division_by_a_constant_needs_no_divider() {
         assert!(
             !build(&texts.each_ref().map(String::as_str), DEFAULTS)
                 .netlist
-                .stalls()
+                .divides()
         );
     }
 }
@@ -289,7 +325,7 @@ fn lanes_are_wired_and_summed() {
         "a + 1",
         "sum(3)",
     ];
-    assert!(!build(&texts, DEFAULTS).netlist.stalls());
+    assert!(!build(&texts, DEFAULTS).netlist.divides());
 }
 
 #[test]
@@ -314,8 +350,8 @@ fn a_scalar_instruction_is_built_once() {
     let inputs = [[3; LANES], [5; LANES], [0; LANES], [0; LANES]];
     assert_eq!(
         (
-            run(&hardware.netlist, 0, &inputs, 0)[0],
-            run(&hardware.netlist, 1, &inputs, 0)
+            run(&hardware.netlist, 0, &inputs, 0, &mut Store::default())[0],
+            run(&hardware.netlist, 1, &inputs, 0, &mut Store::default())
         ),
         (15, vec![8; LANES])
     );

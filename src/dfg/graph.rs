@@ -149,7 +149,7 @@ impl Graph {
     }
 
     /// The chain of writes from the root, and then the result or `Nothing`.
-    fn outputs(&self) -> impl Iterator<Item = NodeId> {
+    fn writes(&self) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(self.root()), |&id| {
             matches!(self[id].op, Op::Write(_)).then(|| self[id].operands[1])
         })
@@ -157,17 +157,26 @@ impl Graph {
 
     /// The value for the destination register, if the instruction writes one.
     pub fn result(&self) -> Option<NodeId> {
-        self.outputs()
+        self.writes()
             .last()
             .filter(|&id| self[id].op != Op::Nothing)
     }
 
     /// Each register that it writes, with its new value.
     pub fn updates(&self) -> impl Iterator<Item = (State, NodeId)> {
-        self.outputs().filter_map(|id| match self[id].op {
+        self.writes().filter_map(|id| match self[id].op {
             Op::Write(state) => Some((state, self[id].operands[0])),
             _ => None,
         })
+    }
+
+    /// The result, without a register, and then the updates.
+    pub fn outputs(&self) -> impl Iterator<Item = (Option<State>, NodeId)> {
+        let updates = self.updates().map(|(state, id)| (Some(state), id));
+        self.result()
+            .map(|id| (None, id))
+            .into_iter()
+            .chain(updates)
     }
 
     /// The registers that it reads or writes, in the order of their names.

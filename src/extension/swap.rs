@@ -27,6 +27,23 @@ impl Swap {
     }
 }
 
+impl Unit {
+    /// If it has a swap: the unit without it, and a unit of the swap alone, which is named after it.
+    pub(crate) fn split_off_swap(&self) -> Option<(Unit, Unit)> {
+        let mut own = self.clone();
+        let swap = own.instructions.pop_if(|last| last.swap.is_some())?;
+        let alone = Unit {
+            name: swap.name.clone(),
+            place: swap.place.clone(),
+            latency: None,
+            clock_budget: None,
+            handwritten: None,
+            instructions: vec![swap],
+        };
+        Some((own, alone))
+    }
+}
+
 /// Gives a swap to each unit that has state, and lets one unit's swap read the staged inputs.
 pub(super) fn add(config: &Config, units: &mut [Unit], room: &mut Room) -> Result<()> {
     let has_state = units.iter().any(|unit| !unit.states().is_empty());

@@ -179,6 +179,9 @@ impl<'a> Body<'a> {
     fn heading(&mut self, owners: Instructions) -> Vec<String> {
         let instructions = self.circuit.instructions(owners);
         let text = match owners.count_ones() {
+            0 if !self.circuit.hardware.netlist.updates().is_empty() => {
+                "The result and the next state of the instruction that `op` selects".to_owned()
+            }
             0 => "The result of the instruction that `op` selects".to_owned(),
             _ if self.circuit.sums_lanes(owners, self.scope) => {
                 "The sum over the lanes, as a tree. A lane that `mask` disables gives 0.".to_owned()

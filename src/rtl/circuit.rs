@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::arrays::Arrays;
 use crate::datapath::Hardware;
 use crate::datapath::bits::{Bit, Bits, NetId};
-use crate::datapath::netlist::{Cell, Instructions, Label, Net, Scope, Table};
+use crate::datapath::netlist::{Cell, Instructions, Label, Net, Output, Scope, Table};
+use crate::dfg;
 use crate::extension::{Instruction, Unit};
 
 pub(crate) struct Circuit<'a> {
@@ -46,7 +47,7 @@ impl<'a> Circuit<'a> {
             hardware,
             nets: &netlist.nets,
             latency: hardware.schedule.latency,
-            stalls: netlist.stalls(),
+            stalls: hardware.schedule.stalls,
             users: netlist.users(),
             readers: netlist.readers(),
             labels: labels.into_group_map().into_iter().collect(),
@@ -130,6 +131,25 @@ impl<'a> Circuit<'a> {
         self.hardware.schedule.stages[net]
     }
 
+    pub fn state_stage(&self) -> u32 {
+        self.hardware.schedule.state_stage
+    }
+
+    pub fn stage_of(&self, output: &Output) -> u32 {
+        self.hardware.schedule.stage_of(output, self.latency)
+    }
+
+    /// Equal tables are one module, named after the first.
+    pub fn rom_module(&self, table: dfg::Table) -> String {
+        let mut tables = self
+            .unit
+            .instructions
+            .iter()
+            .flat_map(|it| it.graph.tables());
+        let first = tables.find(|&other| other == table).unwrap_or(table);
+        format!("{}_table_{}", self.stem, first.name())
+    }
+
     pub fn ready_stage(&self, net: NetId) -> u32 {
         self.stage(net) + self.nets[net].cycles()
     }
@@ -144,5 +164,13 @@ impl<'a> Circuit<'a> {
         let dividers = self.nets.iter().positions(|net| net.cell == Cell::Divide);
         let all = dividers.map(|id| self.timing(id));
         all.sorted().dedup().collect()
+    }
+}
+
+impl Output {
+    /// The datapath's port for it.
+    pub(super) fn port(&self) -> String {
+        self.state
+            .map_or_else(|| "result".to_owned(), |state| super::state_ports(state).1)
     }
 }

@@ -1,7 +1,6 @@
 //! The module of one lane, and what the top module connects to it.
 
 use askama::Template;
-use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::body::{Body, Output};
@@ -92,6 +91,7 @@ fn data_inputs(body: &mut Body, top: &mut Top) -> Vec<Port> {
         let name = &body.wires[wire].name;
         let connection = match &net.cell {
             Cell::Input(input) => top.in_each_lane(top.inputs[usize::from(*input)], 32),
+            Cell::State(state) => top.in_each_lane(top.states[state], net.width),
             Cell::Gather(input, sources) => {
                 let input = usize::from(*input);
                 for source in sources {
@@ -118,47 +118,72 @@ fn data_inputs(body: &mut Body, top: &mut Top) -> Vec<Port> {
     ports
 }
 
-/// What the lanes put out, each with its port: their results, and what the top module reads.
+/// What the lanes put out, each with its port: their outputs, and what the top module reads.
 fn outputs(body: &mut Body, top: &mut Top) -> Vec<(Output, Port)> {
     let circuit = body.circuit;
     let (netlist, lanes) = (&circuit.hardware.netlist, circuit.hardware.lanes);
-    let results = netlist.lane_result.iter();
-    let mut values: IndexSet<_> = results
-        .map(|(_, bits)| (bits, circuit.latency - 1))
-        .collect();
+    // Each value, with the output that it is for. One that the top module does not read goes
+    // straight to that port.
+    let mut values = Vec::new();
+    for (at, output) in netlist.outputs.iter().enumerate() {
+        let stage = circuit.stage_of(output);
+        let value = output
+            .lane
+            .clone()
+            .map(|(users, bits)| Output { users, bits, stage });
+        values.extend(value.map(|value| (value, Some(at))));
+    }
+    let is_direct =
+        |port: Option<usize>| port.is_some_and(|at| netlist.outputs[at].first.is_none());
     let mut reads = Vec::new();
     for (id, net) in circuit.nets_in(Scope::Once) {
         if let Cell::FromLane(source) = net.cell {
-            let (value, stage) = (&net.operands[0], circuit.stage(id));
-            let known = values
-                .iter()
-                .position(|(bits, at)| *at == stage && bits.starts_with(value));
-            let at = known.unwrap_or_else(|| values.insert_full((value, stage)).0);
+            let (bits, stage) = (net.operands[0].clone(), circuit.stage(id));
+            let known = values.iter().position(|(value, port)| {
+                value.stage == stage && value.bits.starts_with(&bits) && !is_direct(*port)
+            });
+            let at = known.unwrap_or_else(|| {
+                values.push((
+                    Output {
+                        users: 0,
+                        bits,
+                        stage,
+                    },
+                    None,
+                ));
+                values.len() - 1
+            });
+            values[at].0.users |= circuit.users[id];
             reads.push((at, id, source));
         }
     }
-    let output = |(at, (bits, stage)): (usize, (&Bits, u32))| {
-        let result = netlist.lane_result.as_ref().filter(|_| at == 0);
-        let name = body.wires.fresh_name(result.map_or("term", |_| "result"));
-        let mut users = result.map_or(0, |(users, _)| *users);
-        let mut connection = "result[32*i +: 32]".to_owned();
-        if netlist.first_result.is_some() {
+    let output = |(at, (value, port)): (usize, (Output, Option<usize>))| {
+        let (width, wish) = (
+            value.bits.len(),
+            port.map_or("term", |at| &top.ports[at].name),
+        );
+        let name = body.wires.fresh_name(wish);
+        let mut connection = format!("{wish}[{width}*i +: {width}]");
+        if !is_direct(port) {
             let wires = &mut top.body.wires;
-            let wire = wires.add(&format!("lane_{name}"), 0..bits.len(), Some(lanes));
+            let wire = wires.add(&format!("lane_{name}"), 0..width, Some(lanes));
             connection = wires[wire].target();
-            // The results of the other lanes go straight to the port.
-            for lane in (1..lanes).filter(|_| result.is_some()) {
-                wires.slice(Spot::element(wire, lane), bits.len());
+            match port {
+                // The values of the other lanes go straight to the port.
+                Some(port) => {
+                    (1..lanes).for_each(|lane| drop(wires.slice(Spot::element(wire, lane), width)));
+                    top.ports[port].lanes = Some(connection.clone());
+                }
+                None => top.reads_terms = true,
             }
             top.lane_outputs.push(wire);
             for &(_, id, source) in reads.iter().filter(|read| read.0 == at) {
                 top.body.connect(id, Spot::element(wire, source));
-                users |= circuit.users[id];
             }
         }
-        let (declaration, bits) = ((format!("[{}:0]", bits.len() - 1), name), bits.clone());
+        let declaration = (format!("[{}:0]", width - 1), name);
         (
-            Output { users, bits, stage },
+            value,
             Port {
                 declaration,
                 connection,

@@ -9,6 +9,7 @@ mod lane;
 mod names;
 mod operators;
 mod phrases;
+mod rom;
 mod statement;
 mod top;
 mod wires;
@@ -16,11 +17,16 @@ mod wires;
 use std::collections::BTreeSet;
 
 use askama::Template;
+use itertools::Itertools;
+use regex::regex;
 
 use self::circuit::Circuit;
+use self::rom::Rom;
 use self::top::Top;
-use crate::datapath::Datapath;
 use crate::datapath::netlist::Cell;
+use crate::datapath::{Datapath, Hardware};
+use crate::dfg::State;
+use crate::dfg::c::INPUTS;
 use crate::extension::Unit;
 use crate::host::Result;
 
@@ -31,16 +37,65 @@ pub struct Module {
 }
 
 /// The modules of `unit`'s datapath, each after those that it instantiates. `stem` begins their
-/// names, and no wire takes one of `core_names`. A hand-written datapath has none.
+/// names, and no wire takes one of `core_names`. A hand-written datapath is not among them.
 pub fn modules_among(
     core_names: &BTreeSet<String>,
     stem: &str,
     unit: &Unit,
     datapath: &Datapath,
 ) -> Result<Vec<Module>> {
-    let Some(hardware) = &datapath.hardware else {
-        return Ok(vec![]);
+    match (
+        &datapath.hardware,
+        datapath.swap.as_ref().zip(unit.split_off_swap()),
+    ) {
+        (Some(hardware), _) => generated(core_names, stem, unit, hardware),
+        (None, None) => Ok(vec![]),
+        (None, Some((hardware, (own, swap)))) => {
+            let mut modules = generated(core_names, &swap.name, &swap, hardware)?;
+            let both = WithSwap {
+                unit,
+                own: &own,
+                swap: &swap,
+                lanes: hardware.lanes,
+                latency: datapath.latency,
+            };
+            modules.push(Module {
+                name: top_module(stem, unit),
+                text: both.render()? + "\n",
+            });
+            Ok(modules)
+        }
+    }
+}
+
+/// The module that has all instructions of `unit`.
+pub fn top_module(stem: &str, unit: &Unit) -> String {
+    let has_swap = unit.instructions.iter().any(|each| each.swap.is_some());
+    match (&unit.handwritten, has_swap) {
+        (None, _) => format!("{stem}_datapath"),
+        (Some(_), false) => format!("{}_datapath", unit.name),
+        (Some(_), true) => format!("{}_with_swap", unit.name),
+    }
+}
+
+/// The ports of a datapath that have a register's value, and its next one. Neither ends in `_t`,
+/// because the name of one of the core's types cannot be that of a port.
+pub fn state_ports(state: State) -> (String, String) {
+    let name = state.name();
+    let end = if regex!("(^|_)t_*$").is_match(name) {
+        "_"
+    } else {
+        ""
     };
+    (format!("state_{name}{end}"), format!("next_{name}{end}"))
+}
+
+fn generated(
+    core_names: &BTreeSet<String>,
+    stem: &str,
+    unit: &Unit,
+    hardware: &Hardware,
+) -> Result<Vec<Module>> {
     let circuit = Circuit::new(core_names, stem, unit, hardware);
     let top = Top::new(&circuit);
     let mut cells = circuit.nets.iter().map(|net| &net.cell);
@@ -58,6 +113,20 @@ pub fn modules_among(
         ("datapath", Some(top.render())),
     ];
     let mut modules = Vec::new();
+    let tables = circuit.nets.iter().filter_map(|net| match net.cell {
+        Cell::Rom(table) => Some(table),
+        _ => None,
+    });
+    for table in tables.unique() {
+        let name = circuit.rom_module(table);
+        let text = Rom {
+            name: name.clone(),
+            table,
+        }
+        .render()?
+            + "\n";
+        modules.push(Module { name, text });
+    }
     for (part, text) in parts {
         let (name, text) = (format!("{stem}_{part}"), text.transpose()?);
         modules.extend(text.map(|text| Module {
@@ -79,6 +148,16 @@ struct Divider<'a> {
 #[template(path = "common/datapath/shift_row.sv", escape = "none")]
 struct ShiftRow<'a> {
     stem: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "common/datapath/with_swap.sv", escape = "none")]
+struct WithSwap<'a> {
+    unit: &'a Unit,
+    own: &'a Unit,
+    swap: &'a Unit,
+    lanes: usize,
+    latency: u32,
 }
 
 /// A user's text on one line, fit to stand in a comment of SystemVerilog, C or TableGen. It must

@@ -143,6 +143,7 @@ impl<'a> Circuit<'a> {
         let (net, users) = (&self.nets[id], self.users[id]);
         let noun = match (&net.cell, self.label(id)) {
             (Cell::Input(input), _) => return INPUTS[usize::from(*input)].to_owned(),
+            (Cell::State(state), _) => return super::state_ports(*state).0,
             _ if self.sums_lanes(users, net.scope) => return self.noun(id),
             (_, Some(label)) => &label.name,
             (_, None) => return format!("{}_{}", self.owner(users), self.noun(id)),
@@ -199,6 +200,7 @@ impl<'a> Circuit<'a> {
             (Cell::Row { step }, _) => return format!("shifted_step{step}"),
             (Cell::Table(Table::CountOnes), _) => "ones",
             (Cell::Table(Table::DivideBy(_)), _) => "division",
+            (Cell::Rom(table), _) => return format!("{}_entry", table.name()),
             (Cell::Divide, _) => "divider",
             _ if self.sums_lanes(self.users[id], net.scope) => "masked_term",
             (Cell::Mux, [_, set, clear]) if set.is_zero() || clear.is_zero() => "gated",
@@ -221,18 +223,24 @@ impl<'a> Circuit<'a> {
     /// What a selection by `op` is for.
     fn choice(&self, id: NetId, stems: &FxHashMap<NetId, String>) -> String {
         let Some(reader) = self.operator_after(id) else {
-            let name = match self.nets[id].scope {
-                Scope::Once => "scalar_result",
-                _ if self.sums_lanes(self.users[id], Scope::Once) => "selected_term",
-                _ => "selected_result",
+            let outputs = &self.hardware.netlist.outputs;
+            let port = outputs
+                .iter()
+                .find(|it| it.reads(id))
+                .unwrap_or(&outputs[0])
+                .port();
+            return match self.nets[id].scope {
+                Scope::Once => format!("scalar_{port}"),
+                _ if self.sums_lanes(self.users[id], Scope::Once) => "selected_term".to_owned(),
+                _ => format!("selected_{port}"),
             };
-            return name.to_owned();
         };
         let (net, stem) = (&self.nets[reader], stems.get(&self.arrays.leader[reader]));
         let at = net.operand_with(id).unwrap_or(0);
         let roles = match net.cell {
             Cell::Mux if self.nets[id].width == 1 => ["select", "fill", "fill"],
             Cell::Mux => ["select", "data", "data"],
+            Cell::Rom(table) => return format!("{}_index", table.name()),
             Cell::Row { .. } | Cell::Funnel => ["data", "amount", ""],
             _ if stem.is_none() => return "shared_operand".to_owned(),
             Cell::Add if self.negates(net) => ["zero", "flipped", "enable"],

@@ -27,6 +27,7 @@ impl Circuit<'_> {
         }
         let phrase = match (&self.nets[id].cell, self.label(id)) {
             (Cell::Input(_), _) => self.only_input([id].into_iter())?.to_owned(),
+            (Cell::State(state), _) => state.name().to_owned(),
             (Cell::Choose(_), _) => return None,
             (_, Some(label)) => label.name.clone(),
             _ => self.gate_phrase(id, nests && !is_inverted)?,

@@ -54,7 +54,7 @@ pub(crate) enum Statement {
     Instance {
         module: String,
         name: String,
-        parameters: [(&'static str, usize); 2],
+        parameters: Vec<(&'static str, usize)>,
         connections: Vec<(String, String)>,
     },
 }

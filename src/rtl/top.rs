@@ -1,6 +1,9 @@
 //! The top module of a datapath: its control, its lanes, and the cells that are built once.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
+use itertools::Itertools;
 
 use super::body::{Body, Output};
 use super::circuit::Circuit;
@@ -10,6 +13,7 @@ use super::statement::{Statement, folded};
 use super::wires::{Spot, Wire, WireId};
 use crate::datapath::bits::bit_length;
 use crate::datapath::netlist::{Cell, Scope, Table};
+use crate::dfg::State;
 use crate::dfg::c::INPUTS;
 
 #[derive(Template)]
@@ -17,13 +21,28 @@ use crate::dfg::c::INPUTS;
 pub(crate) struct Top<'a> {
     pub body: Body<'a>,
     pub inputs: [WireId; 4],
+    pub states: BTreeMap<State, WireId>,
     pub lane: Option<Lane<'a>>,
     /// Constants for each lane: what each is, its declaration and its value.
     pub lane_tables: Vec<(String, String, String)>,
     /// The arrays of what the lanes put out, unless that is `result` itself.
     pub lane_outputs: Vec<WireId>,
-    /// The result of lane 0, if that is not just what the lane puts out.
-    first_result: Option<String>,
+    /// One for each output of the netlist.
+    pub ports: Vec<Port>,
+    /// Whether it adds up values of the lanes, or reads one before the end.
+    pub reads_terms: bool,
+}
+
+/// An output port. With neither `lanes` nor `first`, it is driven by the lanes or is 0.
+pub(crate) struct Port {
+    pub name: String,
+    pub width: usize,
+    /// Whether the lanes have a value for it.
+    pub in_lanes: bool,
+    /// Lane `i`'s value, if the lane does not drive the port itself.
+    pub lanes: Option<String>,
+    /// The value in lane 0, if that is not just what the lane puts out.
+    first: Option<String>,
 }
 
 impl<'a> Top<'a> {
@@ -33,9 +52,26 @@ impl<'a> Top<'a> {
         let controls = ["clk", "reset", "start", "op"].map(|name| body.wires.add(name, 0..1, None));
         let mask = body.wires.add_per_lane("mask", 1, lanes);
         let inputs = INPUTS.map(|name| body.wires.add_per_lane(name, 32, lanes));
+        let mut states = BTreeMap::new();
+        for state in circuit.unit.states() {
+            let (now, next) = super::state_ports(state);
+            states.insert(
+                state,
+                body.wires.add_port(&now, state.width().into(), lanes),
+            );
+            body.wires.fresh_name(&next);
+        }
+        let ports = netlist.outputs.iter().map(|output| Port {
+            name: output.port(),
+            width: output.width(),
+            in_lanes: output.lane.is_some(),
+            lanes: None,
+            first: None,
+        });
         for (id, net) in circuit.nets_in(Scope::Once) {
             match net.cell {
                 Cell::Input(input) => body.connect(id, Spot::first(inputs[usize::from(input)])),
+                Cell::State(state) => body.connect(id, Spot::first(states[&state])),
                 Cell::Enabled(lane) => body.connect(id, Spot::bit(mask, lane)),
                 _ => {}
             }
@@ -43,21 +79,35 @@ impl<'a> Top<'a> {
         let mut top = Self {
             body,
             inputs,
+            states,
             lane: None,
             lane_tables: vec![],
             lane_outputs: vec![],
-            first_result: None,
+            ports: ports.collect(),
+            reads_terms: false,
         };
-        if netlist.lane_result.is_some() || circuit.nets_in(Scope::EachLane).next().is_some() {
+        if top.ports.iter().any(|port| port.in_lanes)
+            || circuit.nets_in(Scope::EachLane).next().is_some()
+        {
             top.lane = Some(Lane::new(&mut top));
         }
-        if let Some((users, bits)) = netlist.first_result.clone() {
-            let stage = circuit.latency - 1;
-            top.first_result = top.body.write(&[Output { users, bits, stage }]).pop();
+        let firsts = netlist
+            .outputs
+            .iter()
+            .enumerate()
+            .filter_map(|(at, output)| {
+                let ((users, bits), stage) = (output.first.clone()?, circuit.stage_of(output));
+                Some((at, Output { users, bits, stage }))
+            });
+        let (places, values): (Vec<_>, Vec<_>) = firsts.unzip();
+        if !values.is_empty() {
+            for (at, text) in places.into_iter().zip_eq(top.body.write(&values)) {
+                top.ports[at].first = Some(text);
+            }
         }
         let has = |control| top.body.controls.contains(&control);
         let (valid_delay, op_delay) = top.delays();
-        let reset = circuit.stalls || valid_delay > 0;
+        let reset = top.last_cycle().is_some() || valid_delay > 0;
         let clocked = reset || op_delay > 0;
         let [clk, start] = [Control::Clock, Control::Valid(0)].map(|it| clocked || has(it));
         let is_read = [clk, reset, start, op_delay > 0 || has(Control::Op(0))];
@@ -91,8 +141,8 @@ impl<'a> Top<'a> {
     fn is_fixed(&self) -> bool {
         let netlist = &self.body.circuit.hardware.netlist;
         let mut cells = netlist.nets.iter().map(|net| &net.cell);
-        cells.any(|cell| cell.is_port() && !matches!(cell, Cell::Input(_)))
-            || self.lane_outputs.len() > netlist.lane_result.iter().len()
+        cells.any(|cell| cell.is_port() && !matches!(cell, Cell::Input(_) | Cell::State(_)))
+            || self.reads_terms
     }
 
     /// The last cycle in which a divider runs, and the bits that count to it.

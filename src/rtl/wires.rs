@@ -151,6 +151,12 @@ impl Wires {
         wire
     }
 
+    /// [`Self::add_per_lane`] under exactly this name, even if the core has it too.
+    pub fn add_port(&mut self, name: &str, width: usize, lanes: usize) -> WireId {
+        self.taken.remove(name);
+        self.add_per_lane(name, width, lanes)
+    }
+
     /// An expression that stands in for a wire. It must be read whole.
     pub fn inline(&mut self, expression: &str, width: usize) -> WireId {
         let wire = self.add("", 0..width, None);

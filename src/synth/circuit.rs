@@ -116,22 +116,23 @@ impl<'a> Circuit<'a> {
         })
     }
 
-    /// The 32 bits of `port` from `first` up as they are in `cycle`. Only what they depend on is
+    /// The `width` bits of `port` for `lane` as they are in `cycle`. Only what they depend on is
     /// built.
     pub fn word(
         &self,
-        (port, first): (&str, usize),
+        (port, width): (&str, usize),
+        lane: usize,
         cycle: u32,
         formula: &mut Formula,
         outside: impl FnMut(&mut Formula, Outside) -> Literal,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
-        let wanted = (first..first + 32)
+        let wanted = (width * lane..width * (lane + 1))
             .map(|bit| Some((*self.outputs.get(&(port, bit))?, cycle)))
             .collect::<Option<Vec<_>>>()
             .ok_or_else(|| {
                 Error::new(format!(
-                    "the module {top} has no output `{port}` of 32 bits a lane"
+                    "the module {top} has no output `{port}` of {width} bits a lane"
                 ))
             })?;
         self.values(&wanted, &mut Known::default(), formula, outside)

@@ -4,18 +4,20 @@
 use askama::Template;
 use itertools::Itertools;
 
-use crate::dfg::{Graph, Node, NodeId, Op};
+use crate::dfg::{Graph, Node, NodeId, Op, Table};
 
 #[derive(Template)]
 #[template(path = "common/synth/model.sv", escape = "none")]
 pub(crate) struct Model {
     instructions: Vec<Instruction>,
+    tables: Vec<Table>,
 }
 
 struct Instruction {
     inputs: Vec<String>,
     wires: Vec<Wire>,
-    root: String,
+    /// Each port with its wire.
+    outputs: Vec<(String, String)>,
 }
 
 struct Wire {
@@ -24,17 +26,26 @@ struct Wire {
     value: String,
 }
 
-/// The name of the model's input port for the node `id`: an operand, or the lane's number.
+/// The name of the model's input port for the node `id`: an operand, state, or the lane's number.
 pub(crate) fn port_name(instruction: usize, id: NodeId) -> String {
     format!("in{instruction}_{}", id.index())
 }
 
 pub(crate) fn is_port(node: &Node) -> bool {
-    matches!(node.op, Op::Input(_) | Op::Gather(_) | Op::Lane)
+    node.op.varies() || node.op == Op::Lane
+}
+
+/// The name of the model's output port for the node `id`.
+pub(crate) fn output_name(instruction: usize, id: NodeId) -> String {
+    format!("out{instruction}_{}", id.index())
+}
+
+fn function_name(table: Table) -> String {
+    format!("table_{:x}", table.digest())
 }
 
 impl Model {
-    pub fn new<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> Self {
+    pub fn new<'a>(graphs: impl Iterator<Item = &'a Graph> + Clone) -> Self {
         let instruction = |(index, graph): (usize, &Graph)| {
             let name = |id: NodeId| format!("n{index}_{}", id.index());
             let wire = |(id, node): (NodeId, &Node)| {
@@ -61,11 +72,14 @@ impl Model {
                     .map(|(id, _)| port_name(index, id))
                     .collect(),
                 wires: graph.nodes().map(wire).collect(),
-                root: name(graph.root()),
+                outputs: (graph.outputs().map(|(_, id)| id).unique())
+                    .map(|id| (output_name(index, id), name(id)))
+                    .collect(),
             }
         };
         Self {
-            instructions: graphs.into_iter().enumerate().map(instruction).collect(),
+            tables: graphs.clone().flat_map(Graph::tables).unique().collect(),
+            instructions: graphs.enumerate().map(instruction).collect(),
         }
     }
 }
@@ -92,11 +106,14 @@ fn value(node: &Node, width: u8, operands: &[String]) -> String {
     // A concatenation keeps a signed operator from the unsigned context around it.
     match node.op {
         Op::Const(value) => format!("{}'h{value:x}", node.width),
-        Op::Input(_) | Op::Gather(_) | Op::Lane => unreachable!("these are ports"),
+        Op::Input(_) | Op::Gather(_) | Op::Lane | Op::State(_) => unreachable!("these are ports"),
         Op::Sum | Op::ZExt | Op::Trunc => x.to_owned(),
-        Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
-            unreachable!("a design with tables or state is refused")
+        Op::Lookup(table) => {
+            let entries = table.values().len();
+            format!("{x} < {entries} ? {}({x}) : 0", function_name(table))
         }
+        Op::Write(_) => y.to_owned(),
+        Op::Nothing => "0".to_owned(),
         Op::SExt => sx,
         Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl | Op::Eq | Op::Ne => {
             format!("{x} {} {y}", node.op.token())

@@ -4,7 +4,7 @@
 //! values in its registers and on its inputs in other cycles. If that proof fails, it is repeated
 //! for only the states that can be reached from a reset.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use askama::Template;
@@ -15,15 +15,16 @@ use serde::Serialize;
 
 use super::circuit::{Circuit, Outside};
 use super::formula::{Formula, Latch, Literal};
-use super::model::{Model, is_port, port_name};
+use super::model::{Model, is_port, output_name, port_name};
 use super::netlist::Netlist;
-use super::sequence::{Earlier, MASK, PORTS, Protocol, word};
+use super::sequence::{Earlier, MASK, PORTS, Protocol, number, word};
 use super::solver::{Answer, Question};
 use super::variable::{Phase, Trials, Variable};
 use super::yosys::{Sources, Workspace};
 use crate::datapath::Operation;
-use crate::dfg::{Node, Op};
+use crate::dfg::{Node, NodeId, Op, State, Store};
 use crate::host::{Error, Result, at_once};
+use crate::rtl::state_ports;
 
 const TECHMAPS: [(&str, &[u8]); 3] = [
     (
@@ -48,6 +49,8 @@ pub struct Proof<'a> {
     pub lanes: usize,
     pub latency: u32,
     pub stalls: bool,
+    /// See [`crate::datapath::Datapath::state_stage`].
+    pub state_stage: u32,
     /// For the whole proof, Yosys included.
     pub time_limit: Duration,
     /// The most of that time that ABC gets for an instruction.
@@ -71,8 +74,14 @@ pub struct Counterexample {
     /// Each input, in every lane.
     pub inputs: Vec<Vec<u32>>,
     pub mask: u64,
-    pub expected: u32,
-    pub actual: u32,
+    /// The state that the instruction finds in that lane.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub state: BTreeMap<&'static str, u64>,
+    /// The register of the state whose next value is wrong, if it is not the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub register: Option<&'static str>,
+    pub expected: u64,
+    pub actual: u64,
     /// Whether the result also depends on other cycles' inputs or on undefined values.
     pub depends_on_more: bool,
     /// What comes between the reset and the instruction. `None` is a cycle without an instruction.
@@ -121,6 +130,13 @@ pub fn prove(proof: &Proof, progress: impl Fn() + Sync) -> Result<Vec<Verdict>> 
             latency: proof.latency,
             stalls: proof.stalls,
         },
+        states: (proof
+            .operations
+            .iter()
+            .flat_map(|it| it.graph.states())
+            .unique())
+        .map(|state| (state, state_ports(state)))
+        .collect(),
         deadline,
     };
     // All run at once, so that a hard instruction cannot use up the time of those behind it.
@@ -135,6 +151,8 @@ struct Prover<'a> {
     datapath: Circuit<'a>,
     model: Circuit<'a>,
     protocol: Protocol,
+    /// Each with its ports. As operands, they are numbered after `PORTS`.
+    states: Vec<(State, (String, String))>,
     deadline: Instant,
 }
 
@@ -142,6 +160,7 @@ struct Prover<'a> {
 struct Fault {
     op: usize,
     lane: usize,
+    /// The bits of all its outputs, one after the other.
     actual: Vec<Literal>,
     goal: Literal,
     /// The registers that `goal` depends on. Empty while they may hold any value.
@@ -239,10 +258,22 @@ impl Prover<'_> {
         }
     }
 
+    fn port_of(&self, state: State) -> usize {
+        PORTS.len() + self.states.iter().take_while(|it| it.0 != state).count()
+    }
+
     /// What the datapath puts out in `lane` for the instruction `op`.
     fn actual(&self, formula: &mut Formula, op: usize, lane: usize) -> Result<Vec<Literal>> {
         let (stalls, latency) = (self.proof.stalls, self.proof.latency);
         let outside = |formula: &mut Formula, wanted: Outside| match wanted {
+            Outside::Input {
+                port, bit, cycle, ..
+            } if (cycle == self.proof.state_stage || stalls)
+                && let Some((state, _)) = self.states.iter().find(|it| it.1.0 == port) =>
+            {
+                let width = usize::from(state.width());
+                formula.variable(self.operand(self.port_of(*state), bit / width, bit % width, lane))
+            }
             Outside::Input {
                 port, bit, cycle, ..
             } if cycle == 0 || stalls => {
@@ -257,8 +288,18 @@ impl Prover<'_> {
             }
             _ => self.protocol.value(formula, Phase::Own, wanted),
         };
-        self.datapath
-            .word(("result", 32 * lane), latency - 1, formula, outside)
+        let output = |(state, _): (Option<State>, _)| match state {
+            Some(state) => {
+                let port = (&*state_ports(state).1, state.width().into());
+                self.datapath
+                    .word(port, lane, self.proof.state_stage, formula, outside)
+            }
+            None => self
+                .datapath
+                .word(("result", 32), lane, latency - 1, formula, outside),
+        };
+        let outputs = self.proof.operations[op].graph.outputs().map(output);
+        outputs.flatten_ok().collect()
     }
 
     /// What the expression gives in `lane`; a sum is added up in pairs.
@@ -275,7 +316,7 @@ impl Prover<'_> {
         loop {
             let x = terms.pop_front().expect("a core has lanes");
             let Some(y) = terms.pop_front() else { return x };
-            terms.push_back(self.model_word(formula, "total", |_, name, bit| {
+            terms.push_back(self.model_word(formula, ("total", 32), |_, name, bit| {
                 if name == "x" { x[bit] } else { y[bit] }
             }));
         }
@@ -289,10 +330,15 @@ impl Prover<'_> {
         from_lane: usize,
     ) -> Vec<Literal> {
         let graph = self.proof.operations[op].graph;
-        // The operand and the lane that each port of the model reads; `None` is the lane's number.
+        // The operand, its lane and its width that each port of the model reads; `None` is the lane's number.
         let source = |id, node: &Node| match node.op {
-            Op::Input(input) => Some((input, lane)),
-            Op::Gather(input) => Some((input, graph.gathered_lanes(id, self.proof.lanes)[lane])),
+            Op::Input(input) => Some((input.into(), lane, 32)),
+            Op::State(state) => Some((self.port_of(state), lane, state.width().into())),
+            Op::Gather(input) => Some((
+                input.into(),
+                graph.gathered_lanes(id, self.proof.lanes)[lane],
+                32,
+            )),
             _ => None,
         };
         let ports: FxHashMap<_, _> = graph
@@ -301,19 +347,26 @@ impl Prover<'_> {
             .map(|(id, node)| (port_name(op, id), source(id, node)))
             .collect();
         let input = |formula: &mut Formula, name: &str, bit: usize| match ports[name] {
-            Some((input, source)) if bit < 32 => {
-                formula.variable(self.operand(input.into(), source, bit, from_lane))
+            Some((input, source, width)) if bit < width => {
+                formula.variable(self.operand(input, source, bit, from_lane))
             }
             Some(_) => 0,
             None => (lane >> bit & 1) as Literal,
         };
-        self.model_word(formula, &format!("result{op}"), input)
+        let output = |(_, id): (_, NodeId)| {
+            self.model_word(
+                formula,
+                (&output_name(op, id), graph[id].width.into()),
+                input,
+            )
+        };
+        graph.outputs().flat_map(output).collect()
     }
 
     fn model_word(
         &self,
         formula: &mut Formula,
-        port: &str,
+        port: (&str, usize),
         input: impl Fn(&mut Formula, &str, usize) -> Literal,
     ) -> Vec<Literal> {
         // Only a quotient by zero is undefined, and the model never selects one.
@@ -322,7 +375,7 @@ impl Prover<'_> {
             _ => 0,
         };
         self.model
-            .word((port, 0), 0, formula, outside)
+            .word(port, 0, 0, formula, outside)
             .expect("the model has these ports, and no loop")
     }
 
@@ -332,11 +385,8 @@ impl Prover<'_> {
         let (graph, lanes) = (self.proof.operations[op].graph, self.proof.lanes);
         let question = fault.question(formula);
         let value = question.replay(steps.clone()).last();
-        let actual = word(|bit| {
-            value
-                .as_ref()
-                .is_some_and(|it| it(fault.actual[bit]) & 1 == 1)
-        });
+        let is_one = |&literal: &Literal| value.as_ref().is_some_and(|it| it(literal) & 1 == 1);
+        let mut actual_bits = fault.actual.iter().map(is_one);
         let own = steps.pop().unwrap_or_default();
         let is_set = |port, source, bit| self.operand(port, source, bit, lane).is_set(&own);
         let word = |port, source| word(|bit| is_set(port, source, bit));
@@ -346,8 +396,23 @@ impl Prover<'_> {
         let mask = (0..lanes)
             .map(|source| u64::from(is_set(MASK, source, 0)) << source)
             .sum();
-        let expected = graph.eval_lanes(&inputs, lanes, mask)[lane];
-        if expected == actual {
+        let (mut store, mut state) = (Store::default(), BTreeMap::new());
+        for register in graph.states() {
+            let bits =
+                (0..register.width().into()).map(|bit| is_set(self.port_of(register), lane, bit));
+            let value = number(bits);
+            store.set(register, lane, value);
+            state.insert(register.name(), value);
+        }
+        // The unit applies the mask to the state, so the datapath must be right in every lane.
+        let enabled = if graph.is_sum() { mask } else { u64::MAX };
+        let result = graph.execute(&inputs, lanes, enabled, &mut store)[lane];
+        let mut outputs = graph.outputs().map(|(register, id)| {
+            let expected = register.map_or(result.into(), |it| store.get(it, lane));
+            let actual = number(actual_bits.by_ref().take(graph[id].width.into()));
+            (register.map(State::name), expected, actual)
+        });
+        let Some((register, expected, actual)) = outputs.find(|it| it.1 != it.2) else {
             return Err(Error::new(format!(
                 "the solver's counterexample for {} is none",
                 self.proof.top
@@ -355,12 +420,14 @@ impl Prover<'_> {
             .help(
                 "this Yosys may read SystemVerilog wrongly; try another through MISOFORGE_YOSYS",
             ));
-        }
+        };
         let is_operand = |variable: &_| matches!(variable, Variable::Operand { .. });
         let counterexample = Counterexample {
             lane,
             inputs,
             mask,
+            state,
+            register,
             expected,
             actual,
             depends_on_more: !formula.support(fault.goal).iter().all(is_operand),

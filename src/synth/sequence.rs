@@ -34,7 +34,12 @@ pub(crate) struct Protocol {
 }
 
 pub fn word(is_set: impl Fn(usize) -> bool) -> u32 {
-    (0..32).map(|bit| u32::from(is_set(bit)) << bit).sum()
+    number((0..32).map(is_set)) as u32
+}
+
+/// From its bits, the lowest first.
+pub fn number(bits: impl Iterator<Item = bool>) -> u64 {
+    bits.zip(0..).map(|(bit, at)| u64::from(bit) << at).sum()
 }
 
 impl Protocol {

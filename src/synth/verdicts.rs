@@ -7,6 +7,7 @@ use crate::datapath::{Design, operations};
 use crate::extension::Unit;
 use crate::host::{Progress, Result, at_once};
 use crate::verilog::handwritten::Checked;
+use crate::verilog::{bare_code, declared_modules};
 
 /// A verdict for each instruction of each unit, generated or written by hand, within `time_limit`.
 /// `emitted` has the top module and the sources of each datapath.
@@ -33,6 +34,7 @@ pub(crate) fn prove_design(
                 lanes: design.lanes,
                 latency: datapath.latency,
                 stalls: datapath.stalls,
+                state_stage: datapath.state_stage,
                 time_limit: deadline.saturating_duration_since(Instant::now()),
                 solver_limit: time_limit,
             };
@@ -49,10 +51,16 @@ fn readings(unit: &Unit, emitted: Sources) -> Result<Vec<Sources>> {
         return Ok(vec![emitted]);
     };
     let texts = Checked::new(&own.path, &own.text)?.for_proof()?;
-    let alone = |text: String| Sources {
-        modules: vec![(own.path.display().to_string(), text.into_bytes())],
+    let module = format!("{}_datapath", unit.name);
+    let is_generated =
+        |(_, text): &&(_, Vec<u8>)| !declared_modules(&bare_code(text)).any(|it| it == module);
+    let in_place = |text: String| {
+        let own = (own.path.display().to_string(), text.into_bytes());
+        let generated = emitted.modules.iter().filter(is_generated).cloned();
+        let modules = std::iter::once(own).chain(generated).collect();
+        Sources { modules }
     };
-    Ok(texts.into_iter().map(alone).collect())
+    Ok(texts.into_iter().map(in_place).collect())
 }
 
 fn worse(verdicts: (Verdict, Verdict)) -> Verdict {

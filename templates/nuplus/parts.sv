@@ -55,6 +55,10 @@ module {{ part.module }} (
 {%- when Role::Staging %}
     {{ crate::cores::nuplus::emit::unit::STAGING }} #(.THREADS({{ part.depth }}), .WIDTH({{ part.width }})) u_part (
         .clk(clk), .thread(select), .write(push), .value_i(value_i), .value_o(value_o));
+{%- when Role::State { lanes } %}
+    // All registers as one. Any signals will do as the lanes' enables, if they differ.
+    {{ crate::cores::nuplus::emit::unit::STATE }} #(.THREADS({{ part.depth }}), .LANES({{ lanes }}), .WIDTH({{ part.width / lanes }})) u_part (
+        .clk(clk), .reset(reset), .thread(select), .write(push ? value_i[{{ lanes - 1 }}:0] : '0), .value_i(value_i), .value_o(value_o));
 {%- when Role::Queue %}
     {{ crate::cores::nuplus::emit::unit::QUEUE }} #(.WIDTH({{ part.width }}), .CYCLES({{ part.depth }})) u_part (
         .clk(clk), .reset(reset), .push(push), .job_i(value_i), .job_o(value_o),

@@ -45,6 +45,7 @@ impl Arm {
 enum Role {
     Decoder(Vec<Arm>),
     Staging,
+    State { lanes: usize },
     Queue,
     Delay,
     Output,
@@ -57,6 +58,7 @@ impl Role {
         match self {
             Self::Decoder(_) => "decoder",
             Self::Staging => "staging",
+            Self::State { .. } => "state",
             Self::Queue => "queue",
             Self::Delay => "tag_delay",
             Self::Output => "output_register",
@@ -89,10 +91,9 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
             .sum()
     };
     let tag = INSTRUCTION_BITS + index_width(threads) + lanes;
-    let writes_vector = unit
-        .instructions
-        .iter()
-        .any(|each| each.form != BuiltFor::Scalar && !each.graph.is_sum());
+    let writes_vector = unit.instructions.iter().any(|each| {
+        each.form != BuiltFor::Scalar && !each.graph.is_sum() && each.writes_register()
+    });
     let result = tag + 32 * if writes_vector { lanes } else { 1 };
     let (stalls, cycles) = (built.datapath.stalls, built.datapath.latency as usize);
     // As the patch sizes the FIFO: from the core's threshold, which by default is the thread count.
@@ -100,6 +101,8 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
     // The first unit adds a multiplexer input in every lane, even if it only feeds it zeros.
     let is_first = design.units[0].names.stem == built.names.stem;
     let output_bits = if is_first { tag + 32 * lanes } else { result };
+    let state_lanes = if unit.has_state_in_lanes() { lanes } else { 1 };
+    let state_bits: usize = unit.states().iter().map(|it| usize::from(it.width())).sum();
     let all = [
         (
             Role::Decoder(unit.instructions.iter().map(Arm::of).collect()),
@@ -111,6 +114,11 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
             Role::Queue,
             tag + index_width(unit.instructions.len()) + stored(0..4),
             if stalls { cycles } else { 0 },
+        ),
+        (
+            Role::State { lanes: state_lanes },
+            state_bits * state_lanes,
+            threads,
         ),
         (Role::Delay, tag, if stalls { 0 } else { cycles - 1 }),
         (Role::Output, result, 1),
@@ -124,6 +132,7 @@ fn parts(design: &BoundDesign, unit: &Unit, built: &BuiltUnit) -> Vec<Part> {
             Role::Multiplexer { output_bits } => {
                 format!("misoforge_multiplexer_{width}to{output_bits}")
             }
+            Role::State { lanes } => format!("misoforge_state_{width}in{lanes}"),
             _ => format!("misoforge_{}_{width}x{depth}", role.name()),
         },
         role,

@@ -203,14 +203,7 @@ impl Namer<'_> {
         });
         UnitNames {
             module: format!("{stem}_pipe"),
-            datapath: format!(
-                "{}_datapath",
-                if unit.handwritten.is_some() {
-                    &unit.name
-                } else {
-                    &stem
-                }
-            ),
+            datapath: crate::rtl::top_module(&stem, unit),
             pipe: format!("PIPE_{}", stem.to_uppercase()),
             stem,
         }

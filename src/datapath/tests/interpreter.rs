@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::LANES;
 use crate::datapath::bits::{Bit, Bits};
-use crate::datapath::netlist::{Cell, Gate, Netlist};
+use crate::datapath::netlist::{Cell, Gate, Netlist, Output};
+use crate::dfg::Store;
 
 fn read(bits: &Bits, values: &[u128]) -> u128 {
     bits.mapped(|net, index| Bit::constant(values[net] >> index & 1 == 1))
@@ -12,8 +13,14 @@ fn read(bits: &Bits, values: &[u128]) -> u128 {
         .unwrap()
 }
 
-/// Every lane's result for the instruction `op`.
-pub fn run(netlist: &Netlist, op: usize, inputs: &[[u32; LANES]; 4], mask: u64) -> Vec<u32> {
+/// Every lane's result for the instruction `op`, which also updates `store`.
+pub fn run(
+    netlist: &Netlist,
+    op: usize,
+    inputs: &[[u32; LANES]; 4],
+    mask: u64,
+    store: &mut Store,
+) -> Vec<u32> {
     let mut values = vec![Vec::new(); LANES];
     for net in &netlist.nets {
         for lane in 0..LANES {
@@ -29,6 +36,8 @@ pub fn run(netlist: &Netlist, op: usize, inputs: &[[u32; LANES]; 4], mask: u64) 
                 (Cell::Gather(input, sources), _) => {
                     inputs[usize::from(*input)][sources[lane]].into()
                 }
+                (Cell::State(state), _) => store.get(*state, lane).into(),
+                (Cell::Rom(table), &[index]) => table.get(index as u64).into(),
                 (Cell::LaneConstant(table), _) => table[lane].into(),
                 (Cell::Enabled(source), _) => (mask >> source).into(),
                 (Cell::FromLane(source), _) => read(&net.operands[0], &values[*source]),
@@ -63,11 +72,16 @@ pub fn run(netlist: &Netlist, op: usize, inputs: &[[u32; LANES]; 4], mask: u64) 
             values[lane].push(value & (u128::MAX >> (128 - net.width)));
         }
     }
-    let result = |lane: usize| {
-        let first = netlist.first_result.as_ref().filter(|_| lane == 0);
-        first
-            .or(netlist.lane_result.as_ref())
-            .map_or(0, |(_, bits)| read(bits, &values[lane]) as u32)
+    let value = |output: &Output, lane: usize| {
+        let first = output.first.as_ref().filter(|_| lane == 0);
+        let (users, bits) = first.or(output.lane.as_ref())?;
+        (users >> op & 1 == 1).then(|| read(bits, &values[lane]) as u64)
     };
+    for (output, lane) in netlist.updates().iter().cartesian_product(0..LANES) {
+        if let Some(next) = value(output, lane).filter(|_| mask >> lane & 1 == 1) {
+            store.set(output.state.unwrap(), lane, next);
+        }
+    }
+    let result = |lane| value(&netlist.outputs[0], lane).unwrap_or(0) as u32;
     (0..LANES).map(result).collect()
 }

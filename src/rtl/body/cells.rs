@@ -30,7 +30,13 @@ impl Body<'_> {
                 let inputs = vec![("data", text(data)), ("steps", text(steps))];
                 let outputs = [("shifted", self.wire_for(copies))];
                 let sizes = [("WIDTH", net.width), ("STEP", *step)];
-                self.instance(users, "shift_row", sizes, inputs, &outputs);
+                let module = format!("{}_shift_row", circuit.stem);
+                self.instance(users, module, &sizes, inputs, &outputs);
+            }
+            (&Cell::Rom(table), [index]) => {
+                let inputs = vec![("index", text(index))];
+                let outputs = [("entry", self.wire_for(copies))];
+                self.instance(users, circuit.rom_module(table), &[], inputs, &outputs);
             }
             (Cell::Divide, [x, y]) => {
                 let (dividend, divisor) = (text(x), text(y));
@@ -57,7 +63,8 @@ impl Body<'_> {
                     self.explain_uses(users, &format!("{} and {}", values[0], values[1]));
                 }
                 let sizes = [("DIVIDEND_BITS", x.len()), ("DIVISOR_BITS", y.len())];
-                self.instance(users, "divider", sizes, inputs, &outputs);
+                let module = format!("{}_divider", circuit.stem);
+                self.instance(users, module, &sizes, inputs, &outputs);
             }
             (&Cell::Table(Table::DivideBy(divisor)), _) => self.long_division(id, divisor),
             (Cell::Mux, [condition, set, clear]) if is_register => {
@@ -202,8 +209,8 @@ impl Body<'_> {
     fn instance(
         &mut self,
         users: Instructions,
-        part: &str,
-        parameters: [(&'static str, usize); 2],
+        module: String,
+        parameters: &[(&'static str, usize)],
         inputs: Vec<(&str, String)>,
         outputs: &[(&str, WireId)],
     ) {
@@ -215,8 +222,8 @@ impl Body<'_> {
         let wires = outputs.iter().map(|output| output.1).collect_vec();
         let name = format!("u_{}", self.wires[wires[0]].name).replace("_quotient", "");
         let instance = Statement::Instance {
-            module: format!("{}_{part}", self.circuit.stem),
-            parameters,
+            module,
+            parameters: parameters.to_vec(),
             connections: aligned(connections.collect()),
             name: self.wires.fresh_name(&name),
         };

@@ -7,6 +7,10 @@
 {%- for (port, _, stage) in outputs %}
 // `{{ port.declaration.1 }}` {% if *stage == 0 %}is combinational{% else %}follows the inputs by {{ stage }} clock edge{{ stage|pluralize }}{% endif %}.
 {%- endfor %}
+{%- let stage = body.circuit.state_stage() %}
+{%- if stage > 0 %}
+// The state also arrives {{ stage }} clock edge{{ stage|pluralize }} after the other inputs.
+{%- endif %}
 {%- if body.circuit.stalls %} The inputs must stand still until then.{% endif %}
 {%- endif %}
 {%- endblock %}

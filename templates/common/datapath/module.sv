@@ -106,7 +106,7 @@
     {%- endif %}
 {{ pad }}end
 {%- when Statement::Instance { module, name, parameters, connections } %}
-{{ pad }}{{ module }} #({% for (parameter, value) in parameters %}.{{ parameter }}({{ value }}){% if !loop.last %}, {% endif %}{% endfor %}) {{ name }} (
+{{ pad }}{{ module }}{% if !parameters.is_empty() %} #({% for (parameter, value) in parameters %}.{{ parameter }}({{ value }}){% if !loop.last %}, {% endif %}{% endfor %}){% endif %} {{ name }} (
     {%- for (port, value) in connections %}
 {{ pad }}    .{{ port }}({{ value }}){% if !loop.last %},{% endif %}
     {%- endfor %}

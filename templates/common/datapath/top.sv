@@ -11,6 +11,15 @@
 {%- else %}
 // It is combinational: the unit's output register ends the only stage.
 {%- endif %}
+{%- if !states.is_empty() %}
+{%- let stage = body.circuit.state_stage() %}
+// The unit holds the state. `state_X` is the register X as the instruction finds it, and `next_X` is what it leaves there,
+// if it writes X.
+{%- if body.circuit.stalls %} The first counts as an input, and the second comes with `result`.
+{%- else if stage > 0 %} Both belong to the cycle {{ stage }} clock edge{{ stage|pluralize }} after the inputs.
+{%- else if edges > 0 %} Both belong to the cycle of the inputs.
+{%- endif %}
+{%- endif %}
 {%- endblock %}
 
 {% block ports -%}
@@ -18,15 +27,7 @@
 module {{ body.circuit.stem }}_datapath #(
     parameter int LANES = {{ lanes }}
 ) (
-    input  logic                clk,
-    input  logic                reset,
-    input  logic                start,
-    input  logic [{{ crate::rtl::op_bits(body.circuit.unit) - 1 }}:0]          op,
-    input  logic [LANES-1:0]    mask,
-{%- for input in INPUTS %}
-    input  logic [LANES*32-1:0] {{ input }},
-{%- endfor %}
-    output logic [LANES*32-1:0] result
+{%- let unit = body.circuit.unit %}{% include "common/datapath/ports.sv" %}
 );
 {%- if self.is_fixed() %}
 
@@ -113,12 +114,17 @@ module {{ body.circuit.stem }}_datapath #(
 {%- endblock %}
 
 {% block after %}
-{%- if let Some(first) = first_result %}
+{%- for port in ports %}
+{%- if let Some(first) = port.first %}
 
-    // A scalar result is in lane 0.
-{{ self::folded("    assign result[31:0] = ", first) }};
-    for (genvar i = 1; i < LANES; i++) begin : g_result
-        assign result[32*i +: 32] = {% if body.circuit.hardware.netlist.lane_result.is_some() %}{{ self.lane_arrays()[0].target() }}{% else %}32'd0{% endif %};
+    // A scalar {% if loop.first %}result{% else %}instruction's state{% endif %} is in lane 0.
+{{ self::folded(&format!("    assign {}[{}:0] = ", port.name, port.width - 1), first) }};
+    for (genvar i = 1; i < LANES; i++) begin : g_{{ port.name }}
+        assign {{ port.name }}[{{ port.width }}*i +: {{ port.width }}] = {% if let Some(lanes) = port.lanes %}{{ lanes }}{% else %}{{ port.width }}'d0{% endif %};
     end
+{%- else if !port.in_lanes %}
+
+    assign {{ port.name }} = '0;  // No instruction gives one.
 {%- endif %}
+{%- endfor %}
 {%- endblock %}

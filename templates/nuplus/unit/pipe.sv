@@ -1,6 +1,7 @@
 // The {{ unit.name }} unit: {% if built.datapath.stalls %}one instruction at a time, each done {{ built.latency }} cycles after it reaches an idle unit
 {%- else %}one instruction a cycle, each done {{ built.latency }} cycle{% if built.latency > 1 %}s{% endif %} later{% endif %}.
 // Its arithmetic is in {{ names.datapath }}.
+{%- let states = unit.states() %}
 {% for header in design.core.defines.headers %}
 `include "{{ header }}"
 {%- endfor %}
@@ -18,6 +19,9 @@ module {{ names.module }} (
 
     // A form has a letter for the destination, then one for each source: S for a scalar, V for a vector
     {%- if self.has_immediate() %}, I for an immediate{% endif %}.
+{%- if !states.is_empty() %}
+    // Where no register is written, the first letter tells a vector operation from a scalar one.
+{%- endif %}
 {%- for (name, flags) in self.all_forms() %}
     localparam logic [{{ flags.len() - 1 }}:0] {{ "{:8}"|format(name) }} = {{ flags.len() }}'b{{ flags }};
 {%- endfor %}
@@ -27,6 +31,9 @@ module {{ names.module }} (
         instruction_decoded_t instruction;
         hw_lane_mask_t        mask;
         logic                 built;  // whether this unit has the opcode in this form
+{%- for state in states.iter() %}
+        logic                 writes_{{ state.name() }};
+{%- endfor %}
     } tag_t;
 
     // ---- Decode
@@ -36,6 +43,9 @@ module {{ names.module }} (
     logic       accept;
     op_e        op;
     logic       built;
+{%- for state in states.iter() %}
+    logic       writes_{{ state.name() }};
+{%- endfor %}
     tag_t       tag;
 
     assign opcode = opf_inst_scheduled.op_code.alu_opcode;
@@ -57,14 +67,15 @@ module {{ names.module }} (
     {%- endfor %}
             {{ design.label(instruction) }}: begin
                 op    = {{ crate::rtl::op_label(instruction) }};
-                built = {% for (name, flags) in self.forms(instruction) %}form{% if flags.len() == 2 %}[2:1]{% endif %} == {{ name }}{% if !loop.last %} || {% endif %}{% endfor %};
+                built = {% for (name, flags) in self.forms(instruction) %}form{% if flags.len() == 2 %}[2:1]{% else if flags.len() == 1 %}[2]{% endif %} == {{ name }}{% if !loop.last %} || {% endif %}{% endfor %};
             end
 {%- endfor %}
             default: ;
         endcase
     end
 
-    assign tag = {opf_inst_scheduled, opf_hw_lane_mask, built};
+{% for state in states.iter() %}    assign writes_{{ state.name() }} = {{ self.writes(state) }};
+{% endfor %}    assign tag = {opf_inst_scheduled, opf_hw_lane_mask, built{% for state in states.iter() %}, writes_{{ state.name() }}{% endfor %}};
 
     // ---- Operands
 
@@ -142,18 +153,71 @@ module {{ names.module }} (
     assign finish = accept;
     assign finished = tag;
 {%- else %}
+{%- if self.delays().len() > 1 %}
+    logic update;
+    tag_t updating;
+{% endif %}
+{%- for (instance, cycles, from, to) in self.delays() %}
+{%- if !loop.first %}
+{% endif %}
     {{ DELAY }} #(
         .WIDTH ($bits(tag_t)),
-        .CYCLES({{ built.latency - 1 }})
-    ) u_delay (
+        .CYCLES({{ cycles }})
+    ) {{ instance }} (
         .clk     (clk),
         .reset   (reset),
-        .valid_i (accept),
-        .value_i (tag),
-        .valid_o (finish),
-        .value_o (finished)
+        .valid_i ({{ from.0 }}),
+        .value_i ({{ from.1 }}),
+        .valid_o ({{ to.0 }}),
+        .value_o ({{ to.1 }})
     );
+{%- endfor %}
 {%- endif %}
+{%- endif %}
+{%- if !states.is_empty() %}
+{%- let (valid, tag) = self.state_stage() %}
+{%- let in_lanes = unit.has_state_in_lanes() %}
+
+    // ---- State: an instruction reads it and writes it in one cycle, so the next one sees the new value
+{%- if in_lanes %}
+
+    // A vector form updates the lanes under its mask, and a scalar form lane 0.
+    logic [`HW_LANE-1:0] updated_lanes;
+
+    assign updated_lanes = {{ tag }}.instruction.is_destination_vectorial ? {{ tag }}.mask : `HW_LANE'(1);
+{%- endif %}
+{%- for state in states.iter() %}
+{%- let (now, next) = crate::rtl::state_ports(**state) %}
+{%- let width = state.width() %}
+
+    logic [`HW_LANE*{{ width }}-1:0] {{ now }}, {{ next }};
+
+    {{ STATE }} #(
+        .THREADS(`THREAD_NUMB),
+        .LANES  ({{ self.state_lanes() }}),
+        .WIDTH  ({{ width }}),
+        .INITIAL({{ width }}'h{{ "{:x}"|format(state.initial()) }})
+    ) u_{{ now }} (
+        .clk     (clk),
+        .reset   (reset),
+        .thread  ({{ tag }}.instruction.thread_id),
+{%- if in_lanes %}
+        .write   ({{ valid }} && {{ tag }}.writes_{{ state.name() }} ? updated_lanes : '0),
+        .value_i ({{ next }}),
+        .value_o ({{ now }})
+    );
+{%- else %}
+        .write   ({{ valid }} && {{ tag }}.writes_{{ state.name() }}),
+        .value_i ({{ next }}[{{ width - 1 }}:0]),
+        .value_o ({{ now }}[{{ width - 1 }}:0])
+    );
+
+    // Only lane 0 has state.
+    logic unused_{{ next }};
+    assign {{ now }}[`HW_LANE*{{ width }}-1:{{ width }}] = '0;
+    assign unused_{{ next }} = &{{ next }}[`HW_LANE*{{ width }}-1:{{ width }}];
+{%- endif %}
+{%- endfor %}
 {%- endif %}
 
     // ---- Arithmetic
@@ -176,6 +240,11 @@ module {{ names.module }} (
 {%- endif %}
 {%- for (port, value) in self.datapath_operands() %}
         .{{ port }}      ({{ value }}),
+{%- endfor %}
+{%- for state in states.iter() %}
+{%- let (now, next) = crate::rtl::state_ports(**state) %}
+        .{{ now }} ({{ now }}),
+        .{{ next }}  ({{ next }}),
 {%- endfor %}
         .result (computed)
     );

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::cores::nuplus::isa;
 use crate::cores::nuplus::tree::marks;
 use crate::cores::nuplus::{BoundDesign, BuiltUnit, UnitNames};
+use crate::dfg::State;
 use crate::dfg::c::INPUTS;
 use crate::extension::{BuiltFor, Instruction, Unit};
 use crate::host::{Error, Result};
@@ -17,8 +18,10 @@ use crate::verilog::{bare_code, declared_modules};
 pub(crate) const DELAY: &str = "misoforge_delay";
 pub(crate) const QUEUE: &str = "misoforge_queue";
 pub(crate) const STAGING: &str = "misoforge_staging";
+pub(crate) const STATE: &str = "misoforge_state";
 #[rustfmt::skip]
-const HELPERS: [(&str, &str); 3] = [
+const HELPERS: [(&str, &str); 4] = [
+    (STATE, include_str!("../../../../templates/nuplus/unit/state.sv")),
     (STAGING, include_str!("../../../../templates/nuplus/unit/staging.sv")),
     (QUEUE, include_str!("../../../../templates/nuplus/unit/queue.sv")),
     (DELAY, include_str!("../../../../templates/nuplus/unit/delay.sv")),
@@ -63,8 +66,13 @@ pub fn files(
         ))
     };
     let stalls = built.datapath.stalls;
-    let is_staged = unit.instructions.iter().any(|each| each.staged);
-    let is_used = [is_staged, stalls, !stalls && built.latency > 1];
+    let is_staged = stored_lanes(unit, 2, 1) > 0;
+    let is_used = [
+        !unit.states().is_empty(),
+        is_staged,
+        stalls,
+        !stalls && built.latency > 1,
+    ];
     let helpers = HELPERS.into_iter().zip(is_used).filter(|pair| pair.1);
     let mut modules = helpers
         .map(|((name, text), _)| (name.to_owned(), text.to_owned()))
@@ -94,7 +102,7 @@ pub fn files(
     let config = format!("the config `{}`", design.extension.name);
     let handwritten = unit.handwritten.iter().map(|own| {
         file(
-            &built.names.datapath,
+            &format!("{}_datapath", unit.name),
             &own.path.file_name().unwrap_or_default().to_string_lossy(),
             &own.text,
         )
@@ -124,12 +132,15 @@ struct Pipe<'a> {
     names: &'a UnitNames,
 }
 
+/// The signals that say whether a stage holds an instruction, and which.
+type Stage = (&'static str, &'static str);
+
 /// How many lanes of an input a unit has to store: none, lane 0, or all.
 pub(crate) fn stored_lanes(unit: &Unit, input: usize, lanes: usize) -> usize {
     let readers = unit
         .instructions
         .iter()
-        .filter(|instruction| instruction.inputs() > input);
+        .filter(|each| each.inputs().max(each.graph.input_count()) > input);
     readers
         .map(|instruction| {
             if instruction.form == BuiltFor::Scalar {
@@ -172,12 +183,16 @@ impl Pipe<'_> {
             .collect()
     }
 
-    /// The name of each form, with its vector flags as binary digits. One input has no third flag.
+    /// The name of each form, with its vector flags as binary digits. An unread source has no flag.
     fn forms(&self, instruction: &Instruction) -> Vec<(String, String)> {
         let sources = instruction.inputs().min(2);
         let named = |form: isa::RegisterForm| {
-            let name = form.name(sources, instruction.immediate).to_uppercase();
-            let flags = [form.dst, form.a, form.b].map(u8::from);
+            let flags = [form.dst, form.a, form.b].map(usize::from);
+            let mut letters = flags.map(|flag| ['S', 'V'][flag]);
+            if instruction.immediate {
+                letters[2] = 'I';
+            }
+            let name = letters[..=sources].iter().join("");
             (format!("FORM_{name}"), flags[..=sources].iter().join(""))
         };
         isa::RegisterForm::all_of(instruction)
@@ -189,6 +204,54 @@ impl Pipe<'_> {
     fn all_forms(&self) -> BTreeSet<(String, String)> {
         let instructions = self.unit.instructions.iter();
         instructions.flat_map(|each| self.forms(each)).collect()
+    }
+
+    /// The lanes that have state of their own.
+    fn state_lanes(&self) -> &'static str {
+        if self.unit.has_state_in_lanes() {
+            "`HW_LANE"
+        } else {
+            "1"
+        }
+    }
+
+    /// The condition under which the decoded instruction writes `state`.
+    fn writes(&self, state: &State) -> String {
+        let writes = |each: &&Instruction| each.graph.updates().any(|(own, _)| own == *state);
+        let writers = self.unit.instructions.iter().filter(writes);
+        let tests = writers.map(|each| format!("op == {}", crate::rtl::op_label(each)));
+        match &tests.collect_vec()[..] {
+            [] => "1'b0".to_owned(),
+            all if all.len() == self.unit.instructions.len() => "built".to_owned(),
+            [only] => format!("built && {only}"),
+            some => format!("built && ({})", some.join(" || ")),
+        }
+    }
+
+    /// The stage that reads and writes the state.
+    fn state_stage(&self) -> Stage {
+        match self.built.datapath.state_stage {
+            stage if stage + 1 == self.built.datapath.latency => ("finish", "finished"),
+            0 => ("accept", "tag"),
+            _ => ("update", "updating"),
+        }
+    }
+
+    /// The delay lines from decoding to the end: each one's name, cycles, and the signals at its ends.
+    fn delays(&self) -> Vec<(&'static str, u32, Stage, Stage)> {
+        let (start, middle, end) = (
+            ("accept", "tag"),
+            self.state_stage(),
+            ("finish", "finished"),
+        );
+        let (stage, last) = (self.built.datapath.state_stage, self.built.latency - 1);
+        if middle == start || middle == end {
+            return vec![("u_delay", last, start, end)];
+        }
+        vec![
+            ("u_delay_to_state", stage, start, middle),
+            ("u_delay", last - stage, middle, end),
+        ]
     }
 
     fn has_immediate(&self) -> bool {
