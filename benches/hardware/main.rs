@@ -372,6 +372,7 @@ fn proofs() -> Result<()> {
                 lanes: ROOM.lanes,
                 latency: built.datapath.latency,
                 stalls: built.datapath.stalls,
+                state_stage: built.datapath.state_stage,
                 time_limit: Duration::from_secs(600),
                 solver_limit: Duration::from_secs(20),
             },

@@ -99,15 +99,17 @@ impl Hardware {
 impl Target<'_> {
     /// One datapath for each instruction, of cells that fit a stage where they can.
     pub(super) fn unshared(self, operations: &[Operation]) -> Netlist {
-        let netlist = lower(operations, self.lanes);
-        let too_slow = self.too_slow(&netlist);
-        let netlist = split(netlist, too_slow);
+        let fitted = |netlist: Netlist| {
+            let too_slow = self.too_slow(&netlist);
+            split(netlist, too_slow)
+        };
         let stalls = |netlist: &Netlist| self.finish(netlist.clone()).1.stalls;
-        if netlist.updates().is_empty() || !stalls(&netlist) {
-            return netlist;
+        let plain = fitted(lower(operations, self.lanes));
+        if plain.updates().is_empty() || !stalls(&plain) {
+            return plain;
         }
-        let quick = with_quick_adders(&netlist);
-        if stalls(&quick) { netlist } else { quick }
+        let quick = fitted(with_quick_adders(&lower(operations, self.lanes)));
+        if stalls(&quick) { plain } else { quick }
     }
 
     /// The netlist as it is built, in the fewest stages.

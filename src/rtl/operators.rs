@@ -31,7 +31,9 @@ pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
         (Cell::Mux, [condition, set, clear]) => {
             format!("{} ? {} : {}", text(condition), text(set), text(clear))
         }
-        (Cell::Add, [x, y, carry]) if carry[0] == Bit::ONE => binary(x, "-", &y.inverted(), false),
+        (Cell::Add, [x, y, carry]) if subtracts(y, carry[0]) => {
+            binary(x, "-", &y.inverted(), false)
+        }
         (Cell::Add, [x, y, carry]) if is_difference(y, carry[0]) => {
             binary(x, "-", &Bits::constant(size(y), width), false)
         }
@@ -66,11 +68,18 @@ pub fn expression(net: &Net, mut text: impl FnMut(&Bits) -> String) -> String {
     }
 }
 
-/// Whether an adder subtracts: it has a carry of one, or adds a small negative constant.
+/// Whether an adder has a carry of one, and `y` is a constant or is inverted.
+pub(crate) fn subtracts(y: &Bits, carry: Bit) -> bool {
+    let mut variable = y.iter().filter(|bit| !bit.is_constant());
+    carry == Bit::ONE
+        && (variable.clone().next().is_none() || variable.any(|bit| bit.is_inverted()))
+}
+
+/// Whether an adder [`subtracts`], or adds a small negative constant.
 pub(crate) fn is_difference(y: &Bits, carry: Bit) -> bool {
     let is_small_negative =
         y.value().is_some() && y.sign() == Bit::ONE && y.signed_width() < y.len().min(18);
-    carry == Bit::ONE || carry == Bit::ZERO && is_small_negative
+    subtracts(y, carry) || carry == Bit::ZERO && is_small_negative
 }
 
 /// The magnitude of a negative constant.

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::circuit::Circuit;
+use super::operators::subtracts;
 use crate::datapath::bits::{Bit, Bits, NetId};
 use crate::datapath::netlist::{Cell, Gate};
 
@@ -88,7 +89,7 @@ impl Circuit<'_> {
     pub fn arithmetic_phrase(&self, id: NetId) -> Option<String> {
         let net = &self.nets[id];
         let (link, second) = match (&net.cell, net.operands.as_slice()) {
-            (Cell::Add, [_, y, carry]) if carry[0] == Bit::ONE => ("_minus_", y.inverted()),
+            (Cell::Add, [_, y, carry]) if subtracts(y, carry[0]) => ("_minus_", y.inverted()),
             (Cell::Add, [_, y, _]) => ("_plus_", y.clone()),
             (Cell::Multiply { .. }, [_, y]) => ("_times_", y.clone()),
             _ => return None,
@@ -100,7 +101,7 @@ impl Circuit<'_> {
             self.phrase(&net.operands[0], true)?,
             self.phrase(&second, true)?,
         ];
-        let carries = net.operands.get(2).is_some_and(|it| !it[0].is_constant());
+        let carries = net.operands.get(2).is_some_and(|it| it[0] != Bit::ZERO) && link != "_minus_";
         joined(&words, link).filter(|_| !carries)
     }
 
