@@ -121,7 +121,7 @@ impl Graph {
     }
 
     /// The highest input that is read, counted from 1: a graph that reads only `c` has three.
-    pub(crate) fn input_count(&self) -> usize {
+    pub fn input_count(&self) -> usize {
         let count = |(_, node): (_, &Node)| match node.op {
             Op::Input(index) | Op::Gather(index) => usize::from(index) + 1,
             _ => 0,

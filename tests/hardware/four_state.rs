@@ -4,7 +4,7 @@ use std::fs;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use misoforge::dfg::Op;
+use misoforge::dfg::{Op, Store};
 use misoforge::extension::{Config, Instruction};
 use serde_json::Value;
 
@@ -47,6 +47,7 @@ fn issue(
     instruction: &Instruction,
     manifest: &Value,
     steps: &mut Vec<String>,
+    store: &mut Store,
     rng: &mut Rng,
 ) -> Vec<(usize, u32)> {
     let graph = &instruction.graph;
@@ -60,7 +61,7 @@ fn issue(
     let lanes = (0..LANES).filter(|lane| mask >> lane & 1 == 1);
     let lanes = lanes.collect_vec();
     let inputs = inputs_for(instruction, &lanes, rng);
-    steps.push(match instruction.staged {
+    steps.push(match graph.input_count() > 2 {
         true => step("11x", &manifest["staging_opcode"], None, &inputs[2..]),
         false if rng.bool() => step("0xx", &0.into(), None, &[[None; LANES]; 2]),
         false => String::new(),
@@ -69,12 +70,13 @@ fn issue(
     steps.push(step(
         &format!("10{flags}"),
         &listed(manifest, instruction)["opcode"],
-        graph.is_sum().then_some(mask),
+        (graph.is_sum() || graph.has_state() && form.dst).then_some(mask),
         &inputs[..2],
     ));
     let values = inputs.map(|register| register.map(Option::unwrap_or_default));
-    let results = graph.eval_lanes(&values, LANES, mask);
-    let checked = if form.dst { lanes } else { vec![0] };
+    let results = graph.execute(&values, LANES, mask, store);
+    let mut checked = if form.dst { lanes } else { vec![0] };
+    checked.retain(|_| instruction.writes_register());
     checked.iter().map(|&lane| (lane, results[lane])).collect()
 }
 
@@ -115,7 +117,10 @@ fn assert_known_and_right(sandbox: &Sandbox, path: &str) {
         let mut order = each.clone().sorted_by_key(|it| it.inputs()).collect_vec();
         order.extend((0..3 * each.len()).filter_map(|_| rng.choice(each.clone())));
         let mut steps = Vec::new();
-        let expected = order.iter().map(|it| issue(it, &manifest, &mut steps, rng));
+        let store = &mut Store::default();
+        let expected = order
+            .iter()
+            .map(|it| issue(it, &manifest, &mut steps, store, rng));
         let expected = expected.collect_vec();
         steps.retain(|step| !step.is_empty());
         sandbox.write("stimulus.hex", steps.join("\n"));
@@ -193,6 +198,22 @@ fn a_shared_operator_borrows_no_unread_bits() {
             "a * (b / c)",
             "(a * a) & 0xffff",
         ],
+    );
+}
+
+#[test]
+fn state_takes_nothing_from_idle_cycles_or_other_lanes() {
+    let state = "[state.acc]\ntype = 'i64'\n[state.x]\ntype = 'u16'";
+    let instructions = [
+        "acc += (int64_t)(int)a * (int)b;",
+        "acc >> 20",
+        "x ^= c; x",
+        "a + b",
+    ];
+    assert_unit(state, &instructions);
+    assert_unit(
+        state,
+        &["acc = acc * a * b + 1; acc", "x += a; x # form = 'scalar'"],
     );
 }
 

@@ -8,6 +8,7 @@ mod handwritten;
 mod prove;
 mod reading;
 mod rtl;
+mod state;
 mod styles;
 mod units;
 mod vivado;

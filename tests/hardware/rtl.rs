@@ -55,7 +55,7 @@ pub fn lint(built: &Built) {
     assert!(output.status.success(), "{output:?}\n{}", text(built));
 }
 
-fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
+pub fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
     let proof = Proof {
         sources: &sources(&built.modules),
         top: built.top(),
@@ -63,6 +63,7 @@ fn verdicts(built: &Built, seconds: f64) -> Vec<Verdict> {
         lanes: built.datapath.hardware.as_ref().unwrap().lanes,
         latency: built.datapath.latency,
         stalls: built.datapath.stalls,
+        state_stage: built.datapath.state_stage,
         time_limit: Duration::from_secs(600),
         solver_limit: Duration::from_secs_f64(seconds),
     };
@@ -312,7 +313,7 @@ fn a_seeded_fault_gives_a_counterexample() {
             built.unit.instructions[victim]
                 .graph
                 .eval_lanes(&found.inputs, 16, found.mask)[found.lane];
-        assert!(found.expected == expected && found.actual != expected);
+        assert!(found.expected == u64::from(expected) && found.actual != found.expected);
     }
 }
 
