@@ -11,11 +11,11 @@ pub mod verilog;
 
 pub mod extension;
 
-pub mod header;
-
 pub mod datapath;
 
 pub mod rtl;
+
+pub mod header;
 
 pub mod synth;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::console::{Outcome, table};
 use crate::cores::Target;
 use crate::extension::config::Lanes;
-use crate::extension::{Config, hex, parse_lanes, parse_numbers};
+use crate::extension::{Config, Manifest, hex, parse_lanes, parse_numbers};
 use crate::flow::eval::{Evaluated, Request, eval};
 use crate::flow::generate::{self, Generated, Options, Written};
 use crate::host::{Changes, Error, Result};
@@ -188,10 +188,11 @@ fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Ou
     if let Some(opcode) = generated.manifest.staging_opcode {
         text += &format!("Opcode {opcode} stages the inputs c and d.\n");
     }
+    text += &storage(&generated.manifest);
     if generated.manifest.signature.is_none() {
         text += "This core reports no signature, so programs cannot check that it has these instructions. See docs/patching.md.\n";
     }
-    for instruction in instructions {
+    for instruction in instructions.iter().filter(|each| !each.swap) {
         if let Some(reach) = &instruction.needs_intrinsic {
             text += &format!("{} is {reach}.\n", instruction.name);
         }
@@ -208,6 +209,30 @@ fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Ou
     let mut json = summary(generated, changes);
     json["compile_again"] = json!(outdated);
     Outcome::new(text, json)
+}
+
+/// A line for each table and register, and one on saving them.
+fn storage(manifest: &Manifest) -> String {
+    let tables = manifest.tables.iter().map(|table| {
+        let (name, entries, bits) = (table.name, table.entries, table.bits);
+        format!("The table {name} has {entries} entries of {bits} bits.\n")
+    });
+    let state = manifest.state.iter().map(|state| {
+        let owners = if state.in_lanes {
+            "thread and lane"
+        } else {
+            "thread"
+        };
+        format!(
+            "The state {} has {} bits for each {owners}.\n",
+            state.name, state.bits
+        )
+    });
+    let swaps = manifest.instructions.iter().filter(|each| each.swap);
+    let swaps = swaps.map(|each| &each.name).join(" and ");
+    let saving =
+        (!swaps.is_empty()).then(|| format!("misoforge_save and misoforge_restore use {swaps}.\n"));
+    tables.chain(state).chain(saving).collect()
 }
 
 fn drift(generated: &Generated, changes: &Changes) -> Outcome {

@@ -39,6 +39,13 @@ impl<'a> Pattern<'a> {
             immediate,
         }
     }
+
+    /// An instruction that `has_effects` never stands for a plain computation.
+    pub(crate) fn unless(mut self, has_effects: bool) -> Self {
+        self.scalar &= !has_effects;
+        self.vector &= !has_effects;
+        self
+    }
 }
 
 /// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
@@ -156,8 +163,8 @@ impl<'a> Matcher<'a> {
             fingerprints: FxHashSet::default(),
             found: Vec::new(),
         };
-        for (instruction, Pattern { graph, .. }) in patterns.iter().enumerate() {
-            if graph.crosses_lanes() {
+        for (instruction, pattern @ Pattern { graph, .. }) in patterns.iter().enumerate() {
+            if graph.crosses_lanes() || !pattern.scalar && !pattern.vector {
                 continue;
             }
             let key = key(graph);

@@ -20,7 +20,9 @@ use itertools::Itertools;
 
 pub use config::{BuiltFor, Config};
 pub(crate) use history::History;
-pub(crate) use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
+pub(crate) use manifest::{
+    HEADER, MANIFEST, Manifest, ManifestEntry, ManifestState, ManifestTable, TOOLCHAIN_PATCH,
+};
 pub use room::Room;
 pub use swap::Swap;
 pub(crate) use values::state_lanes;
@@ -28,7 +30,7 @@ pub(crate) use values::{Operands, Test};
 pub use values::{hex, parse_lanes, parse_numbers};
 
 use crate::dfg::c::{Element, INPUTS};
-use crate::dfg::{Graph, State, postfix};
+use crate::dfg::{Graph, State, Table, postfix};
 use crate::host::{Error, Source, digest};
 
 pub(crate) const MAX_LATENCY: u32 = 64;
@@ -126,6 +128,17 @@ impl Extension {
             .collect();
         all.sort_by_key(|each| (each.swap.is_some(), each.place.span.start));
         all.into_iter()
+    }
+
+    /// Every register, with its unit.
+    pub(crate) fn states(&self) -> impl Iterator<Item = (State, &Unit)> {
+        let units = self.units.iter();
+        units.flat_map(|unit| unit.states().into_iter().map(move |state| (state, unit)))
+    }
+
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        let all = self.instructions().flat_map(|each| each.graph.tables());
+        all.unique().collect()
     }
 
     pub fn staging_opcode(&self) -> Option<u8> {

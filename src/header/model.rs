@@ -1,23 +1,24 @@
 //! An instruction's graph as C statements without undefined behaviour.
 
-use std::collections::BTreeSet;
-
 use super::Support;
 use crate::dfg::c::INPUTS;
-use crate::dfg::{Graph, Node, NodeId, Op, Width, mask};
+use crate::dfg::{Graph, Node, NodeId, Op, State, Width, mask};
 use crate::extension::Instruction;
 
 /// An operator that C lacks or leaves undefined, and the width of its function's type.
 pub(super) type Helper = (Op, Width);
 
-/// One lane's result, or its term of a sum.
+/// One lane's result, or its term of a sum. It reads the inputs by their names.
 pub(crate) struct Model {
     pub statements: Vec<String>,
-    pub result: String,
+    /// `None` if the instruction writes no register.
+    pub result: Option<String>,
+    /// Whether it also reads `lane`, which is 0 for a scalar form.
+    pub reads_lane: bool,
 }
 
 /// The width of the C type that holds a value, whose other bits are kept at zero.
-fn holder(width: Width) -> Width {
+pub(super) fn holder(width: Width) -> Width {
     if width <= 32 { 32 } else { 64 }
 }
 
@@ -47,6 +48,18 @@ fn literal(value: u64, width: Width) -> String {
     }
 }
 
+fn stored(state: State) -> String {
+    format!("MISOFORGE_STATE.state_{}[lane]", state.name())
+}
+
+/// Converts between a register's value and what is stored for it.
+fn from_initial(state: State, value: String) -> String {
+    match state.initial() {
+        0 => value,
+        initial => format!("{value} ^ {}", literal(initial, state.width())),
+    }
+}
+
 impl Model {
     pub fn new(instruction: &Instruction, support: &mut Support) -> Self {
         let graph = &instruction.graph;
@@ -60,14 +73,17 @@ impl Model {
             graph,
             across: graph.crosses_lanes(),
             values: vec![],
-            helpers: &mut support.helpers,
+            support,
         };
+        let reads_lane = printer.across || graph.has_state();
         if printer.across {
             statements.push("(void)lane;".to_owned());
         }
         for (id, node) in graph.nodes() {
             let mut value = printer.expression(node);
-            if !node.operands.is_empty() && node.op != Op::Sum {
+            // The state is read into variables before any of it is written.
+            let is_computed = !node.operands.is_empty() || matches!(node.op, Op::State(_));
+            if is_computed && !matches!(node.op, Op::Sum | Op::Write(_)) {
                 let name = format!("t{}", id.index());
                 let comment = graph
                     .name(id)
@@ -79,9 +95,15 @@ impl Model {
             }
             printer.values.push(value);
         }
+        let value = |id: NodeId| printer.values[id.index()].clone();
+        for (state, id) in graph.updates() {
+            let new = from_initial(state, value(id));
+            statements.push(format!("{} = {new};", stored(state)));
+        }
         Self {
             statements,
-            result: printer.values.swap_remove(graph.root().index()),
+            result: graph.result().map(value),
+            reads_lane,
         }
     }
 }
@@ -92,7 +114,7 @@ struct Printer<'a> {
     across: bool,
     /// By node: a variable or a literal.
     values: Vec<String>,
-    helpers: &'a mut BTreeSet<Helper>,
+    support: &'a mut Support,
 }
 
 impl Printer<'_> {
@@ -107,7 +129,7 @@ impl Printer<'_> {
     }
 
     fn call(&mut self, op: Op, bits: Width, arguments: &[String]) -> String {
-        self.helpers.insert((op, bits));
+        self.support.helpers.insert((op, bits));
         format!("misoforge_{}{bits}({})", op.name(), arguments.join(", "))
     }
 
@@ -124,6 +146,8 @@ impl Printer<'_> {
         let fixed_count = fixed_count.filter(|&count| count < u64::from(from));
         match op {
             Input(1) if self.instruction.immediate => "(uint32_t)imm".to_owned(),
+            // A swap reads the staged inputs, and portable C stages none.
+            Input(input) if usize::from(input) >= self.instruction.inputs() => "0u".to_owned(),
             Input(input) if self.across => format!("{}[lane]", INPUTS[usize::from(input)]),
             Input(input) => INPUTS[usize::from(input)].to_owned(),
             Const(value) => literal(value, node.width),
@@ -137,9 +161,13 @@ impl Printer<'_> {
                 let lane = self.call(Gather(0), bits, &[index]);
                 format!("{}[{lane}]", INPUTS[usize::from(input)])
             }
-            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
-                unreachable!("a design with tables or state is refused")
+            Lookup(table) => {
+                let (number, _) = self.support.tables.insert_full(table);
+                let (index, count) = (&x[0], table.values().len());
+                format!("{index} < {count}u ? misoforge_table{number}[{index}] : 0u")
             }
+            Op::State(state) => from_initial(state, stored(state)),
+            Write(_) | Nothing => String::new(),
             Sum => x[0].clone(),
             Add | Sub | Mul => cut(format!("{} {} {}", x[0], op.token(), x[1])),
             And | Or | Xor => format!("{} {} {}", x[0], op.token(), x[1]),

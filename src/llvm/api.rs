@@ -175,6 +175,8 @@ api! {
     fn GetNumArgOperands(ValueRef) -> c_uint;
     fn GetEnumAttributeKindForName(Text, usize) -> c_uint;
     fn GetCallSiteEnumAttribute(ValueRef, c_uint, c_uint) -> AttributeRef;
+    fn CreateEnumAttribute(ContextRef, c_uint, u64) -> AttributeRef;
+    fn AddCallSiteAttribute(ValueRef, c_uint, AttributeRef);
     fn RemoveStringAttributeAtIndex(ValueRef, c_uint, Text, c_uint);
     fn GetEnumAttributeAtIndex(ValueRef, c_uint, c_uint) -> AttributeRef;
     fn GetTypeAttributeValue(AttributeRef) -> TypeRef;
@@ -338,6 +340,12 @@ impl Api {
         (0..(self.GetNumOperands)(user) as c_uint)
             .map(|index| (self.GetOperand)(user, index))
             .collect()
+    }
+
+    pub unsafe fn instructions(&self, function: ValueRef) -> Vec<ValueRef> {
+        let blocks = list((self.GetFirstBasicBlock)(function), self.GetNextBasicBlock);
+        let body = |block| list((self.GetFirstInstruction)(block), self.GetNextInstruction);
+        blocks.into_iter().flat_map(body).collect()
     }
 
     pub unsafe fn functions(&self, module: ModuleRef) -> Vec<ValueRef> {

@@ -3,9 +3,12 @@
 use std::ffi::CString;
 
 use super::Program;
-use super::api::{ValueRef, linkage, list, opcode, text, type_kind};
-use super::intrinsics::{ASSIGN_LANES, LANE_MASK};
+use super::api::{ValueKind, ValueRef, linkage, opcode, text, type_kind};
+use super::intrinsics::{ASSIGN_LANES, INTRINSIC_PREFIX, LANE_MASK};
 use crate::host::{Error, Result};
+
+/// The index of the attributes of a function or a call as a whole.
+const FUNCTION: u32 = u32::MAX;
 
 impl Program {
     /// Marks `static` variables as initialised from outside. Otherwise the optimiser takes one that
@@ -23,9 +26,39 @@ impl Program {
         }
     }
 
+    /// Tells the optimiser that an intrinsic with state touches no memory of the program. It would
+    /// take `volatile` assembly to read and write all of it.
+    pub(super) fn confine_state(&mut self) {
+        /// `memory(inaccessiblemem: readwrite)`.
+        const HIDDEN_MEMORY: u64 = 0b11 << 2;
+        let (api, start) = (self.api, format!("asm sideeffect \"{INTRINSIC_PREFIX}"));
+        // SAFETY: the module is live.
+        unsafe {
+            let has_state = |&inst: &ValueRef| {
+                let is_call = (api.GetInstructionOpcode)(inst) == opcode::CALL;
+                let callee = is_call.then(|| (api.GetCalledValue)(inst));
+                let assembly = callee.filter(|&it| api.kind(it) == ValueKind::Assembly);
+                let printed = assembly.map(|it| api.take_message((api.PrintValueToString)(it)));
+                printed.is_some_and(|text| text.contains(&start))
+            };
+            let functions = api.functions(self.module).into_iter();
+            let insts = functions.flat_map(|function| api.instructions(function));
+            for call in insts.filter(has_state) {
+                for (name, value) in [
+                    ("memory", HIDDEN_MEMORY),
+                    ("nounwind", 0),
+                    ("willreturn", 0),
+                ] {
+                    let kind = api.attribute_kind(name);
+                    let attribute = (api.CreateEnumAttribute)(self.context, kind, value);
+                    (api.AddCallSiteAttribute)(call, FUNCTION, attribute);
+                }
+            }
+        }
+    }
+
     /// Drops the names of the processor that stood in for the core, which other back ends reject.
     pub(crate) fn forget_processor(&mut self) {
-        const FUNCTION: u32 = u32::MAX;
         let api = self.api;
         // SAFETY: the module is live.
         unsafe {
@@ -49,9 +82,7 @@ impl Program {
                 return;
             };
             for function in api.functions(self.module) {
-                let blocks = list((api.GetFirstBasicBlock)(function), api.GetNextBasicBlock);
-                let body = |block| list((api.GetFirstInstruction)(block), api.GetNextInstruction);
-                let mut stores: Vec<_> = blocks.into_iter().flat_map(body).collect();
+                let mut stores = api.instructions(function);
                 stores.retain(|&inst| (api.GetInstructionOpcode)(inst) == opcode::STORE);
                 if stores.iter().any(|&it| (api.GetOperand)(it, 1) == mask) {
                     stores.iter().for_each(|&it| self.mask_store(it, mask));

@@ -2,7 +2,9 @@
 
 use super::ir::{Function, Module, Op};
 
-/// How the inline assembly of the header's intrinsics starts.
+/// How the inline assembly of the header's intrinsics starts. The instruction's name follows, and
+/// the operands are its inputs. One with state is `volatile`, and its vector form has one more
+/// operand: the lanes that it runs in, one bit each.
 pub(crate) const INTRINSIC_PREFIX: &str = "misoforge ";
 /// How that of a core's own builtins starts.
 pub(crate) const CORE_PREFIX: &str = "core ";

@@ -82,6 +82,7 @@ impl<'a> Loader<'a> {
                 let bitcode = self.clang.translate(file, language, &self.flags)?;
                 let mut program = link(self.api, std::slice::from_ref(file), vec![Ok(bitcode)])?;
                 program.keep_statics_as_data();
+                program.confine_state();
                 let flags = [&self.options.optimisation[..], &self.flags].concat();
                 self.clang.optimise(&program.bitcode(), &flags)
             }
@@ -113,6 +114,7 @@ impl<'a> Loader<'a> {
             program.refuse_assembly()?;
             program.keep_statics_as_data();
             program.mask_vector_assignments();
+            program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
         }
         program.link_library(&library?, &back_end.wanted, varargs)?;

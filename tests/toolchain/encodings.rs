@@ -7,7 +7,7 @@ use misoforge::extension::Config;
 use misoforge::host::FileSet;
 use serde_json::Value;
 
-use crate::common::Run;
+use crate::common::{Run, Sandbox, repository};
 use crate::{BUILTINS, CODEGEN, as_nuplus, every_form, fixture, patched, tablegen};
 
 /// One use of a record: its assembly text, and the word that the record's bits give for it.
@@ -44,20 +44,22 @@ fn example_of(record: &Value) -> (String, u32) {
             .find(|(own, _)| class == own);
         format!("{}{}", file.unwrap().1, value_of(name))
     };
-    let (mnemonic, operands) = record["AsmString"]
-        .as_str()
-        .unwrap()
-        .split_once(" $")
-        .unwrap();
-    (
-        format!("{mnemonic} {}", operands.split(", $").map(spell).join(", ")),
-        word,
-    )
+    let text = record["AsmString"].as_str().unwrap();
+    let Some((mnemonic, operands)) = text.split_once(" $") else {
+        return (text.to_owned(), word);
+    };
+    let operands = operands.split(", $").map(spell).join(", ");
+    (format!("{mnemonic} {operands}"), word)
 }
 
-fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
-    let config = every_form().replace("MixTwo", "mixtwo");
-    let sandbox = patched(files, &config);
+/// Gives the patched tree, and TableGen's table of selections.
+fn builds_and_encodes(
+    files: &FileSet,
+    config: &str,
+    target: &str,
+    prefix: &str,
+) -> (Sandbox, String) {
+    let sandbox = patched(files, config);
     for backend in [
         "instr-info",
         "register-info",
@@ -84,16 +86,21 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         .iter()
         .map(|name| name.as_str().unwrap());
     let mut assembled = Vec::new();
-    for name in names.filter(|name| name.starts_with("MISO_") || *name == "CROSS") {
+    for name in
+        names.filter(|name| name.starts_with("MISO_") || *name == "CROSS" && config.contains("crp"))
+    {
         assert!(
-            selector.contains(&format!("({target}::{name})")),
+            ["", "_R"]
+                .iter()
+                .any(|end| selector.contains(&format!("({target}::{name}{end})"))),
             "{name} is never selected"
         );
         let (text, word) = example_of(&records[name]);
         let image = isa::assemble(&text.replace(".m ", " "), &isa::Isa::of(&extension)).unwrap();
         let ours = u32::from_le_bytes(*image.bytes.last_chunk().unwrap());
         assert_eq!(word, ours | u32::from(text.contains(".m ")), "{text}");
-        assembled.push(text);
+        assembled
+            .extend((records[name]["isCodeGenOnly"] == 0).then(|| text.replace(".v", "") + " "));
     }
     for instruction in extension.instructions() {
         let count = |suffix| {
@@ -105,33 +112,15 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         let forms = misoforge::cores::nuplus::isa::RegisterForm::all_of(instruction);
         assert_eq!(
             (count(" "), count(".m ")),
-            (forms.len(), forms.iter().filter(|form| form.dst).count()),
+            (
+                forms.len(),
+                forms
+                    .iter()
+                    .filter(|form| form.dst && !instruction.has_effects())
+                    .count()
+            ),
             "{}",
             instruction.name
-        );
-    }
-
-    // TableGen drops an ill-typed pattern without a word, so look for each in the table.
-    let selected = selector
-        .lines()
-        .tuple_windows()
-        .filter(|(source, _)| source.contains("// Src: (") && !source.contains("(intrinsic_"));
-    let from_plain_c = selected.map(|(_, result)| result).join("\n");
-    for form in [
-        "SIGMA0_SS",
-        "SIGMA0_VV",
-        "MIXTWO_VSV",
-        "MASKXOR_SSI",
-        "MASKXOR_VVI",
-        "CHOOSE_VVS",
-        "MAD4_SSS",
-        "SKIPB_VVV",
-        "LEAST_SSS",
-        "Q15_SSS",
-    ] {
-        assert!(
-            from_plain_c.contains(&format!("(MISO_{form}:")),
-            "plain C does not reach {form}"
         );
     }
 
@@ -161,21 +150,72 @@ fn builds_and_encodes(files: &FileSet, target: &str, prefix: &str) {
         .split("MISOFORGE_OP(")
         .filter_map(|rest| rest.split_once(")("))
         .map(|(name, _)| name)
-        .filter(|name| !name.contains(' '))
+        .filter(|name| !name.contains(' ') && !name.ends_with("_reg"))
     {
         assert!(
             builtins.contains(&format!("BUILTIN(__builtin_{prefix}_{used},")),
             "no builtin for {used}"
         );
     }
+    (sandbox, selector)
+}
+
+fn selects_from_plain_c(files: &FileSet, target: &str, prefix: &str) {
+    let config = every_form().replace("MixTwo", "mixtwo");
+    let (_, selector) = builds_and_encodes(files, &config, target, prefix);
+    // TableGen drops an ill-typed pattern without a word, so look for each in the table.
+    let selected = selector
+        .lines()
+        .tuple_windows()
+        .filter(|(source, _)| source.contains("// Src: (") && !source.contains("(intrinsic_"));
+    let from_plain_c = selected.map(|(_, result)| result).join("\n");
+    for form in [
+        "SIGMA0_SS",
+        "SIGMA0_VV",
+        "MIXTWO_VSV",
+        "MASKXOR_SSI",
+        "MASKXOR_VVI",
+        "CHOOSE_VVS",
+        "MAD4_SSS",
+        "SKIPB_VVV",
+        "LEAST_SSS",
+        "Q15_SSS",
+    ] {
+        assert!(
+            from_plain_c.contains(&format!("(MISO_{form}:")),
+            "plain C does not reach {form}"
+        );
+    }
 }
 
 #[test]
 fn the_public_spelling_builds_and_encodes_as_our_assembler_does() {
-    builds_and_encodes(&fixture(), "NaplesPU", "npu");
+    selects_from_plain_c(&fixture(), "NaplesPU", "npu");
 }
 
 #[test]
 fn the_spelling_of_the_how_to_builds_and_encodes_as_our_assembler_does() {
-    builds_and_encodes(&as_nuplus(fixture()), "NuPlus", "nuplus");
+    selects_from_plain_c(&as_nuplus(fixture()), "NuPlus", "nuplus");
+}
+
+#[test]
+fn instructions_with_state_build_and_keep_their_effects() {
+    let config = std::fs::read_to_string(repository("tests/fixtures/state.toml")).unwrap();
+    let (sandbox, selector) = builds_and_encodes(&fixture(), &config, "NaplesPU", "npu");
+    assert!(selector.contains("MISO_ADD4_VVV_R"));
+    let records = tablegen(&sandbox, "NaplesPU", "-dump-json");
+    let records: Value = serde_json::from_str(&records).unwrap();
+    for name in [
+        "MISO_MAC_SSS",
+        "MISO_PEEK_V",
+        "MISO_TICK_S",
+        "MISO_COUNTER_SWAP_SSS",
+    ] {
+        assert_eq!(records[name]["hasSideEffects"], 1, "{name}");
+    }
+    let properties = &records["int_npu_peek_i32"]["IntrProperties"];
+    assert_eq!(properties[0]["def"], "IntrInaccessibleMemOnly");
+    let patch = sandbox.read("out/toolchain.patch");
+    assert!(patch.contains(r#"BUILTIN(__builtin_npu_mac_i32, "vUiUi", "n")"#));
+    assert!(patch.contains(r#"BUILTIN(__builtin_npu_peek_v16i32, "V16Ui", "n")"#));
 }

@@ -262,6 +262,20 @@ fn gen_lists_what_only_an_intrinsic_reaches() {
 }
 
 #[test]
+fn tables_and_state_need_the_intrinsic() {
+    let config = "table.t = { type = 'u8', values = [4, 9, 2] }\nstate.n.type = 'u32'\n".to_owned()
+        + &config_of([("find", "t[a] + b"), ("grow", "n += a;")]);
+    let text = sandbox_with(&fixture(), &config).run(GEN).succeeds().stdout;
+    assert!(
+        text.contains(
+            "find is reached only by intrinsic: no pattern can match a load from a table"
+        ),
+        "{text}"
+    );
+    assert!(text.contains("grow is reached only by intrinsic: it has state"));
+}
+
+#[test]
 fn a_tree_that_cannot_be_patched_refuses_by_file_and_cause() {
     let without = |path: &str| {
         fixture()

@@ -5,7 +5,10 @@ use super::tablegen::Reach;
 use super::tree::toolchain::Toolchain;
 use super::tree::{System, history};
 use super::{BoundDesign, BuiltUnit, emit, patch};
-use crate::extension::{HEADER, Instruction, Manifest, ManifestEntry, TOOLCHAIN_PATCH, Unit};
+use crate::extension::{
+    HEADER, Instruction, Manifest, ManifestEntry, ManifestState, ManifestTable, TOOLCHAIN_PATCH,
+    Unit,
+};
 use crate::host::{FileSet, Result};
 
 const SOURCES: &str = "core/";
@@ -63,6 +66,14 @@ pub fn manifest(design: &BoundDesign, toolchain: bool) -> Manifest {
             stalls: built.datapath.stalls,
             inputs: instruction.inputs(),
             immediate: instruction.immediate,
+            writes_register: instruction.writes_register(),
+            state: instruction
+                .graph
+                .states()
+                .iter()
+                .map(|it| it.name())
+                .collect(),
+            swap: instruction.swap.is_some(),
             form: instruction.form,
             expression: instruction.digest(),
             forms: forms.map(|form| form.name_in(instruction)).collect(),
@@ -75,6 +86,8 @@ pub fn manifest(design: &BoundDesign, toolchain: bool) -> Manifest {
     Manifest {
         config: design.extension.name.clone(),
         instructions: design.each_instruction().map(entry).collect(),
+        state: ManifestState::all(&design.extension),
+        tables: ManifestTable::all(&design.extension),
         staging_opcode: design.extension.staging_opcode(),
         signature: design.signature(),
         lanes: design.core.lanes,

@@ -20,7 +20,8 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
     let instructions = generated.design.extension.instructions();
     let (named, patterns): (Vec<_>, Vec<_>) = instructions
         .map(|each| {
-            let pattern = Pattern::new(&each.graph, each.form, each.immediate);
+            let pattern =
+                Pattern::new(&each.graph, each.form, each.immediate).unless(each.has_effects());
             ((each.name.as_str(), &each.graph), pattern)
         })
         .unzip();

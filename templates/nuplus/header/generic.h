@@ -1,10 +1,13 @@
 {#- The generic and masked intrinsics of an instruction with vector forms; `base` is its form on vectors alone. #}
+{%- if entry.inputs().is_empty() %}
+#define miso_{{ name }} {{ entry.specific(entry.scalar().unwrap_or(base)) }}
+{%- else %}
 #ifdef __cplusplus
 {%- for signature in entry.signatures %}
 {%- if immediate %}
-template <int imm> MISOFORGE_INLINE {{ signature.result.c_type() }} misoforge_generic_{{ name }}({{ signature.sources[0].c_type() }} a) { return {{ entry.specific(signature) }}(a, imm); }
+template <int imm> MISOFORGE_INLINE {{ signature.c_result() }} misoforge_generic_{{ name }}({{ signature.sources[0].c_type() }} a) { return {{ entry.specific(signature) }}(a, imm); }
 {%- else %}
-MISOFORGE_INLINE {{ signature.result.c_type() }} miso_{{ name }}({{ entry.parameters(signature) }}) { return {{ entry.specific(signature) }}({{ entry.arguments() }}); }
+MISOFORGE_INLINE {{ signature.c_result() }} miso_{{ name }}({{ entry.parameters(signature) }}) { return {{ entry.specific(signature) }}({{ entry.arguments() }}); }
 {%- endif %}
 {%- endfor %}
 {%- if immediate %}
@@ -26,17 +29,23 @@ MISOFORGE_INLINE {{ signature.result.c_type() }} miso_{{ name }}({{ entry.parame
 #define miso_{{ name }} {{ entry.specific(base) }}
 {%- endif %}
 #endif
-{%- if !is_sum %}
+{%- endif %}
+{%- if !is_sum && !has_effects %}
 #define misom_{{ name }}(mask, old, {{ entry.arguments() }}) misovec_blend(mask, old, miso_{{ name }}({{ entry.arguments() }}))
 {%- else %}
+{%- let blends = base.writes && !is_sum %}
+{%- let head = ["mask", "mask, old"][blends as usize] %}
 #ifdef MISOFORGE_NATIVE
-#define misom_{{ name }}(mask, {{ entry.arguments() }}) __extension__({ \
-    uint32_t misoforge_result, misoforge_saved; \
-    __asm__ volatile("move_i32 %1, rm\n\tand_i32 rm, %1, %2\n\t{{ entry.sum_assembly() }}\n\tmove_i32 rm, %1" \
-        : "=&s"(misoforge_result), "=&s"(misoforge_saved) : "s"((uint32_t)(mask))
+#define misom_{{ name }}({{ head }}{{ entry.more_arguments() }}) __extension__({ \
+    uint32_t misoforge_saved; \
+{%- if base.writes %}
+    {{ base.c_result() }} misoforge_result{% if blends %} = (old){% endif %}; \
+{%- endif %}
+    __asm__ volatile("{{ entry.masked_assembly() }}" \
+        : "=&s"(misoforge_saved){% if base.writes %}, "{% if blends %}+v{% else %}=&s{% endif %}"(misoforge_result){% endif %} : "s"((uint32_t)(mask))
         {%- for input in entry.inputs() %}, "{% if immediate && loop.last %}i{% else %}v{% endif %}"({{ self::widened(input) }}){% endfor %}); \
-    misoforge_result; })
+    {% if base.writes %}misoforge_result; {% endif %}})
 #else
-#define misom_{{ name }}(mask, {{ entry.arguments() }}) misoforge_sum_{{ name }}(mask{% for input in entry.inputs() %}, {{ self::widened(input) }}{% endfor %})
+#define misom_{{ name }}({{ head }}{{ entry.more_arguments() }}) misoforge_{% if is_sum %}sum{% else %}masked{% endif %}_{{ name }}({{ head }}{% for input in entry.inputs() %}, {{ self::widened(input) }}{% endfor %})
 #endif
 {%- endif %}

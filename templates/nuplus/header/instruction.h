@@ -1,5 +1,6 @@
 {%- let name = entry.instruction.name.as_str() %}
 {%- let is_sum = entry.instruction.graph.is_sum() %}
+{%- let has_effects = entry.instruction.has_effects() %}
 {%- let immediate = entry.instruction.immediate -%}
 // ---- {{ name }}{% if let Some(description) = entry.instruction.description %}: {{ self::comment(description) }}{% endif %}
 // {{ self::comment(entry.instruction.text) }}
@@ -7,13 +8,20 @@
 {%- if entry.scalar().is_none() %}
 #ifdef MISOFORGE_VECTORS
 {%- endif %}
-
-MISOFORGE_INLINE uint32_t misoforge_model_{{ name }}({{ entry.model_parameters() }}) {
+{% if has_effects %}
+#ifdef MISOFORGE_MODELLED
+{%- endif %}
+MISOFORGE_INLINE {% if entry.model.result.is_some() %}uint32_t{% else %}void{% endif %} misoforge_model_{{ name }}({{ entry.model_parameters() }}) {
 {%- for statement in entry.model.statements %}
     {{ statement }}
 {%- endfor %}
-    return {{ entry.model.result }};
+{%- if let Some(result) = entry.model.result %}
+    return {{ result }};
+{%- endif %}
 }
+{%- if has_effects %}
+#endif
+{%- endif %}
 {%- for group in entry.groups() %}
 {%- let base = group.base() %}
 {%- let vector = base.on_vectors() %}
@@ -27,13 +35,22 @@ MISOFORGE_INLINE uint32_t misoforge_sum_{{ name }}({{ self.mask_type() }} mask, 
         if (mask >> lane & 1) result += misoforge_model_{{ name }}({{ entry.lane_arguments() }});
     return result;
 }
+{%- else if has_effects && vector %}
+{%- include "nuplus/header/lanes.h" %}
 {%- endif %}
 #ifndef MISOFORGE_NATIVE
-MISOFORGE_INLINE {{ base.result.c_type() }} misoforge_op_{{ base.builtin(entry.instruction) }}({{ entry.parameters(base) }}) {
+MISOFORGE_INLINE {{ base.c_result() }} misoforge_op_{{ base.builtin(entry.instruction) }}({{ entry.parameters(base) }}) {
+{%- if has_effects && vector %}
+    {{ entry.returning() }}misoforge_lanes_{{ name }}(MISOFORGE_MASK{{ entry.more_arguments() }});
+{%- else %}
 #ifdef MISOFORGE_EXTERN
-    {{ base.result.c_type() }} result;
-    __asm__("misoforge {{ name }}" : "=r"(result) : {% for input in entry.inputs() %}"r"({{ input }}){% if !loop.last %}, {% endif %}{% endfor %});
+{%- if base.writes %}
+    {{ base.c_result() }} result;
+{%- endif %}
+    __asm__{% if has_effects %} volatile{% endif %}("misoforge {{ name }}" : {% if base.writes %}"=r"(result) {% endif %}: {% for input in entry.inputs() %}"r"({{ input }}){% if !loop.last %}, {% endif %}{% endfor %});
+{%- if base.writes %}
     return result;
+{%- endif %}
 #else
 {%- if is_sum %}
     return misoforge_sum_{{ name }}({{ self.all_lanes() }}, {{ entry.arguments() }});
@@ -42,17 +59,18 @@ MISOFORGE_INLINE {{ base.result.c_type() }} misoforge_op_{{ base.builtin(entry.i
     for (uint32_t lane = 0; lane < MISOFORGE_LANES; lane++) result[lane] = misoforge_model_{{ name }}({{ entry.lane_arguments() }});
     return result;
 {%- else %}
-    return misoforge_model_{{ name }}({{ entry.arguments() }});
+    {{ entry.returning() }}misoforge_model_{{ name }}({{ entry.scalar_arguments() }});
 {%- endif %}
 #endif
+{%- endif %}
 }
 #endif
 {%- for signature in group.signatures %}
 {%- if immediate %}
 #define {{ entry.specific(signature) }}(a, imm) MISOFORGE_OP({{ base.builtin(entry.instruction) }})(a, MISOFORGE_IMM(imm))
 {%- else %}
-MISOFORGE_INLINE {{ signature.result.c_type() }} {{ entry.specific(signature) }}({{ entry.parameters(signature) }}) {
-    return MISOFORGE_OP({{ base.builtin(entry.instruction) }})({{ entry.broadcast_arguments(signature) }});
+MISOFORGE_INLINE {{ signature.c_result() }} {{ entry.specific(signature) }}({{ entry.parameters(signature) }}) {
+    {{ entry.returning() }}MISOFORGE_OP({{ base.builtin(entry.instruction) }})({{ entry.broadcast_arguments(signature) }});
 }
 {%- endif %}
 {%- endfor %}

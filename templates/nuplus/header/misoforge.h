@@ -3,7 +3,7 @@
 //   miso_NAME(a, ...)              generic: the types of the arguments choose the form
 //   misoi_NAME_FORM(a, ...)        specific: one instruction; FORM is the result, then the sources
 //   misoc_NAME_FORM(a, b, c, ...)  composite: the staging instruction, then the instruction
-//   misom_NAME(mask, old, a, ...)  generic, in the lanes of `mask`; a sum has no `old`
+//   misom_NAME(mask, old, a, ...)  generic, in the lanes of `mask`; only a vector result has an `old`
 //
 // The patched nu+ compiler emits the instructions. Any other gets portable C with the same results.
 
@@ -36,6 +36,32 @@ typedef unsigned long long misoforge_uint64;
 #ifndef MISOFORGE_NATIVE
 #define MISOFORGE_OP(name) misoforge_op_##name
 #endif
+{%- if self.has_effects() %}
+
+#if !defined(MISOFORGE_NATIVE) && !defined(MISOFORGE_EXTERN)
+#define MISOFORGE_MODELLED 1
+#endif
+// nu+ has no thread-local variables, and a vector form changes the state in the lanes of its mask.
+#if defined(__npu_thread)
+#define MISOFORGE_THREAD() __npu_thread()
+#define MISOFORGE_LANE_MASK() __builtin_npu_read_mask_reg()
+#elif defined(__has_builtin)
+{%- for prefix in ["npu", "nuplus"] %}
+#{% if !loop.first %}el{% endif %}if __has_builtin(__builtin_{{ prefix }}_read_mask_reg)
+#define MISOFORGE_THREAD() __builtin_{{ prefix }}_read_control_reg({{ control::GLOBAL_ID }})
+#define MISOFORGE_LANE_MASK() __builtin_{{ prefix }}_read_mask_reg()
+{%- endfor %}
+#endif
+#endif
+#ifndef MISOFORGE_THREADS
+#define MISOFORGE_THREADS 128
+#endif
+#if defined(MISOFORGE_LANE_MASK) && MISOFORGE_LANES <= 16
+#define MISOFORGE_MASK ((uint32_t)MISOFORGE_LANE_MASK())
+#else
+#define MISOFORGE_MASK {{ self.all_lanes() }}
+#endif
+{%- endif %}
 
 // misoforge_core_matches() tells whether the core was built for these instructions.
 {%- if let Some(signature) = core_signature %}
@@ -125,6 +151,9 @@ extern struct misoforge_form_not_built *misoforge_form_not_built;
 {%- for entry in entries %}
 {% include "nuplus/header/instruction.h" %}
 {% endfor %}
+{%- if !swaps.is_empty() %}
+{%- include "nuplus/header/context.h" %}
+{%- endif %}
 #ifdef __cplusplus
 }
 #endif

@@ -27,6 +27,7 @@ pub fn expand(
             frame: &frame,
             guards_mask: function.guards_mask,
             lines: Vec::new(),
+            last_masked: None,
         };
         if index == 0 {
             writer.prologue();
@@ -62,6 +63,8 @@ struct Writer<'a> {
     frame: &'a Frame,
     guards_mask: bool,
     lines: Vec<Line>,
+    /// The bitmap of the latest masked instruction, and the number of lines after it.
+    last_masked: Option<(Reg, usize)>,
 }
 
 impl Writer<'_> {
@@ -83,25 +86,28 @@ impl Writer<'_> {
     }
 
     fn instruction(&mut self, kind: &MachineOp, dst: Reg, uses: &[Reg], successors: &[usize]) {
-        // The core waits even for a source that it ignores; the program counter is never busy.
-        let second = |immediate: Option<i16>| {
-            immediate.map_or(Operand::Reg(*uses.get(1).unwrap_or(&Reg::PC)), Operand::Imm)
-        };
+        let second = |immediate| second_source(uses, immediate);
         match *kind {
             MachineOp::Alu { op, immediate } => self.alu(op, dst, uses[0], second(immediate)),
             MachineOp::Custom { index, immediate } => {
-                let isa = &self.target.isa;
-                let stage = uses
-                    .get(2)
-                    .and_then(|&c| isa.stage(c, uses[uses.len() - 1]));
-                self.lines.extend(stage.map(Line::new));
-                self.push(Instruction::Custom {
-                    opcode: isa.customs[index].opcode,
-                    dst,
-                    a: uses[0],
-                    b: second(immediate),
-                });
+                self.custom(index, dst, uses, second(immediate))
             }
+            MachineOp::Stateful {
+                index,
+                immediate,
+                vector,
+                masked,
+            } => {
+                let (inputs, bitmap) = uses.split_at(uses.len() - usize::from(masked));
+                let writes = self.target.isa.customs[index].writes_register();
+                let dst = if writes { dst } else { Reg::new(vector, 0) };
+                let b = second_source(inputs, immediate);
+                match *bitmap {
+                    [bitmap] => self.masked(bitmap, |own| own.custom(index, dst, inputs, b)),
+                    _ => self.custom(index, dst, inputs, b),
+                }
+            }
+            MachineOp::Stage => self.stage(uses),
             MachineOp::Constant(value) | MachineOp::PinnedConstant(value) => {
                 self.constant(dst, value)
             }
@@ -115,11 +121,7 @@ impl Writer<'_> {
             MachineOp::FrameBase => {
                 self.add(dst, self.frame.base, self.frame.locals + FRAME_BIAS as i32)
             }
-            MachineOp::Blend => {
-                self.copy(Reg::MASK, uses[0]);
-                self.copy(dst, uses[1]);
-                self.constant(Reg::MASK, u32::MAX);
-            }
+            MachineOp::Blend => self.masked(uses[0], |own| own.copy(dst, uses[1])),
             MachineOp::Load(memory) => self.access(dst, uses[0], memory, false),
             MachineOp::Store(memory) => self.access(uses[0], uses[1], memory, true),
             MachineOp::Arguments => {}
@@ -166,6 +168,36 @@ impl Writer<'_> {
             }
             MachineOp::Return => self.epilogue(),
         }
+    }
+
+    fn custom(&mut self, index: usize, dst: Reg, inputs: &[Reg], b: Operand) {
+        self.stage(inputs.get(2..).unwrap_or_default());
+        let unread = if dst.vector {
+            Reg::new(true, 0)
+        } else {
+            Reg::PC
+        };
+        let a = inputs.first().copied().unwrap_or(unread);
+        self.push(self.target.isa.customs[index].on(dst, a, b));
+    }
+
+    fn stage(&mut self, staged: &[Reg]) {
+        let both = staged.first().zip(staged.last());
+        let stage = both.and_then(|(&c, &d)| self.target.isa.stage(c, d));
+        self.lines.extend(stage.map(Line::new));
+    }
+
+    /// Writes vector instructions that run in the lanes of `bitmap`. Neighbours with one bitmap
+    /// share the writes of the mask.
+    fn masked(&mut self, bitmap: Reg, write: impl FnOnce(&mut Self)) {
+        if self.last_masked == Some((bitmap, self.lines.len())) {
+            self.lines.pop();
+        } else {
+            self.copy(Reg::MASK, bitmap);
+        }
+        write(self);
+        self.constant(Reg::MASK, u32::MAX);
+        self.last_masked = Some((bitmap, self.lines.len()));
     }
 
     fn core_op(&mut self, op: CoreOp, dst: Reg, uses: &[Reg]) {
@@ -343,6 +375,11 @@ impl Writer<'_> {
     fn push(&mut self, instruction: Instruction) {
         self.lines.push(Line::new(instruction));
     }
+}
+
+/// The core waits even for a source that it ignores; the program counter is never busy.
+fn second_source(uses: &[Reg], immediate: Option<i16>) -> Operand {
+    immediate.map_or(Operand::Reg(*uses.get(1).unwrap_or(&Reg::PC)), Operand::Imm)
 }
 
 pub(crate) fn load_address(dst: Reg, link: Link) -> [Line; 2] {

@@ -26,6 +26,17 @@ pub(crate) enum MachineOp {
         index: usize,
         immediate: Option<i16>,
     },
+    /// A custom instruction that runs exactly once, in its order among the others of this kind. It
+    /// defines a register only if it writes one. If `masked`, its last use is the bitmap of the
+    /// lanes that it runs in.
+    Stateful {
+        index: usize,
+        immediate: Option<i16>,
+        vector: bool,
+        masked: bool,
+    },
+    /// Uses `[c, d]`, and puts them back into the staging registers.
+    Stage,
     Constant(u32),
     /// A constant for a phi, a call or a return, where sharing it would cost a move.
     PinnedConstant(u32),

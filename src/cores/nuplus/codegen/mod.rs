@@ -33,7 +33,7 @@ use crate::explore::{self, Pattern};
 use crate::extension::Extension;
 use crate::host::{Error, Result};
 use crate::llvm::intrinsics::{INTRINSIC_PREFIX, LANE_MASK};
-use crate::llvm::ir::{Function, Inst, Module, Symbol};
+use crate::llvm::ir::{Function, Inst, Module, Op, Symbol};
 use crate::llvm::{Purpose, demangled};
 pub(crate) use encode::Encoded;
 pub(crate) use prepare::Unit;
@@ -73,7 +73,10 @@ impl Target {
     fn patterns(&self) -> Vec<Pattern<'_>> {
         let customs = self.isa.customs.iter();
         customs
-            .map(|custom| Pattern::new(&custom.graph, custom.built_for, custom.immediate))
+            .map(|custom| {
+                Pattern::new(&custom.graph, custom.built_for, custom.immediate)
+                    .unless(custom.has_effects())
+            })
             .collect()
     }
 }
@@ -119,6 +122,8 @@ pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Enc
     let mask = symbols
         .extract_if(.., |symbol| module.name_of(*symbol) == LANE_MASK)
         .next();
+    let meets_masks =
+        is_object || !unit.objects.is_empty() || mask.is_some_and(|it| is_written(&module, it));
     let mut data = data::Data::new(&module, &symbols, unit.purpose)?;
     let mut lowered = Vec::new();
     for &symbol in symbols.iter().filter(|&&symbol| module.defines(symbol)) {
@@ -132,7 +137,7 @@ pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Enc
                 objects: &objects[index],
                 counted,
                 mask,
-                meets_masks: mask.is_some() || is_object || !unit.objects.is_empty(),
+                meets_masks,
             };
             let code = lower::lower(&job, &mut data)
                 .map_err(|refusal| refusal.within(&module, function))?;
@@ -154,6 +159,13 @@ pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Enc
     };
     let functions = lowered.into_par_iter().map(finish).collect::<Result<_>>()?;
     Ok(encode::encode(unit, &module, &symbols, data, functions))
+}
+
+fn is_written(module: &Module, variable: Symbol) -> bool {
+    let mut insts = module.functions.iter().flat_map(Function::body);
+    insts.any(|(_, inst)| {
+        matches!(inst.op, Op::Store { .. }) && inst.operands[1].symbol() == Some(variable)
+    })
 }
 
 /// The start-up code stays without custom instructions, since it checks that the core has them.

@@ -15,7 +15,7 @@ use super::alias::Place;
 use super::line::Line;
 use super::mir::{Function, Inst, MachineOp, is_fixed};
 use super::tidy::carried_values;
-use crate::cores::nuplus::isa::{Instruction, Reg};
+use crate::cores::nuplus::isa::{Custom, Instruction, Reg};
 use crate::llvm::cfg::Cfg;
 
 /// Cycles from issue to the issue of a reader, or of another write to the same register.
@@ -40,6 +40,8 @@ struct Node {
     delay: u32,
     /// The bytes accessed, and whether they are written.
     memory: Option<(Place, bool)>,
+    /// It keeps its order among the others that have state, and may issue right after them.
+    has_state: bool,
     /// Nothing moves across it.
     barrier: bool,
 }
@@ -118,7 +120,7 @@ fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) 
     let (delay, memory) = match inst.kind {
         MachineOp::Load(memory) => (LOAD_DELAY, Some((memory.place, false))),
         MachineOp::Store(memory) => (0, Some((memory.place, true))),
-        MachineOp::Custom { index, .. } => (
+        MachineOp::Custom { index, .. } | MachineOp::Stateful { index, .. } => (
             CUSTOM_DELAY + target.latencies[index] + u32::from(inst.uses.len() > 2),
             None,
         ),
@@ -129,6 +131,7 @@ fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) 
         MachineOp::Alu { op, .. } => (op.delay(), None),
         _ => (ALU_DELAY, None),
     };
+    let has_state = matches!(inst.kind, MachineOp::Stateful { index, .. } if !reads_staging(&target.isa.customs[index]));
     Node {
         reads: inst
             .uses
@@ -146,8 +149,14 @@ fn virtual_node(inst: &Inst, replaced: &FxHashMap<VReg, VReg>, target: &Target) 
             .map(|phi| phi.vreg()),
         delay,
         memory,
-        barrier: memory.is_none() && inst.kind.has_effect(),
+        has_state,
+        barrier: memory.is_none() && !has_state && inst.kind.has_effect(),
     }
+}
+
+/// Such a swap saves what the code before it staged, so no staging pair may move across it.
+fn reads_staging(custom: &Custom) -> bool {
+    custom.swap.is_some_and(|swap| swap.staged > 0)
 }
 
 fn final_node(line: &Line, target: &Target) -> Node {
@@ -170,9 +179,11 @@ fn final_node(line: &Line, target: &Target) -> Node {
         }
         Instruction::Custom { opcode, b, .. } => {
             let index = target.isa.position(opcode, b).unwrap_or_default();
+            let custom = &target.isa.customs[index];
             node.delay = CUSTOM_DELAY + target.latencies[index];
-            node.reads
-                .extend((target.isa.customs[index].inputs() > 2).then_some(staging));
+            node.reads.extend((custom.inputs() > 2).then_some(staging));
+            node.writes.retain(|_| custom.writes_register());
+            (node.has_state, node.barrier) = (custom.has_effects(), reads_staging(custom));
         }
         Instruction::Load { .. } => node.delay = LOAD_DELAY,
         Instruction::Alu { op, a, .. } => (node.delay, node.barrier) = (op.delay(), a == Reg::PC),
@@ -280,6 +291,7 @@ fn dependences(nodes: &[Node]) -> Vec<Vec<(usize, u32)>> {
     let mut writer: FxHashMap<usize, usize> = FxHashMap::default();
     let mut readers: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
     let mut accesses: Vec<(usize, Place, bool)> = Vec::new();
+    let mut last_with_state = None;
     for (position, node) in nodes.iter().enumerate() {
         let used = node.reads.iter().chain(&node.writes);
         for &earlier in used.filter_map(|reg| writer.get(reg)) {
@@ -294,6 +306,9 @@ fn dependences(nodes: &[Node]) -> Vec<Vec<(usize, u32)>> {
             };
             before.extend(accesses.iter().filter(conflicts).map(|access| access.0));
             accesses.push((position, place, stores));
+        }
+        if node.has_state {
+            before.extend(last_with_state.replace(position));
         }
         if node.barrier {
             before = (0..position).collect();

@@ -39,6 +39,8 @@ __NPU_VECTOR(float, f32)
         __asm__ __volatile__("core read_control" : "=r"(__value) : "r"((int)(index)) : "memory"); \
     __value; \
 })
+/* For the portable state of misoforge.h. Unlike a read of register 3, it does not make all threads run `main`. */
+#define __npu_thread() __extension__({ unsigned __thread_number; __asm__("core thread" : "=r"(__thread_number) : "r"(3)); __thread_number; })
 #define __builtin_npu_write_control_reg(value, index) __NPU_EFFECT("write_control", "r"((int)(value)), "r"((int)(index)))
 #define __builtin_npu_barrier(id, others) __NPU_EFFECT("barrier", "r"((int)(id)), "r"((int)(others)))
 #define __builtin_npu_flush(address) __NPU_EFFECT("flush", "r"((int)(address)))

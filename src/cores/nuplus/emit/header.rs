@@ -3,10 +3,10 @@
 use askama::Template;
 use itertools::Itertools;
 
-use crate::cores::nuplus::isa::control;
+use crate::cores::nuplus::isa::{VECTOR_SUFFIX, control};
 use crate::cores::nuplus::tablegen::{OperandKind, Signature, fingerprint};
 use crate::dfg::mask;
-use crate::extension::{Extension, Instruction, STAGE_MNEMONIC, hex};
+use crate::extension::{BuiltFor, Extension, Instruction, STAGE_MNEMONIC, Swap, hex};
 use crate::header::{Model, Support, unsigned_type};
 use crate::host::Result;
 use crate::rtl::comment;
@@ -20,6 +20,25 @@ struct Header<'a> {
     core_signature: Option<u32>,
     support: Support,
     entries: Vec<Entry<'a>>,
+    swaps: Vec<Saved<'a>>,
+}
+
+/// A swap instruction, and so a part of `misoforge_context`.
+struct Saved<'a> {
+    name: &'a str,
+    words: Swap,
+    /// Its widest form.
+    kind: OperandKind,
+}
+
+impl<'a> Saved<'a> {
+    fn of(instruction: &'a Instruction) -> Option<Self> {
+        Some(Saved {
+            name: &instruction.name,
+            words: instruction.swap?,
+            kind: OperandKind::of(instruction.form != BuiltFor::Scalar),
+        })
+    }
 }
 
 impl Header<'_> {
@@ -29,6 +48,14 @@ impl Header<'_> {
         unsigned_type(if self.lanes > 32 { 64 } else { 32 })
     }
 
+    fn has_effects(&self) -> bool {
+        self.extension.instructions().any(Instruction::has_effects)
+    }
+
+    fn has_context_in_lanes(&self) -> bool {
+        self.swaps.iter().any(|swap| swap.kind.is_vector())
+    }
+
     fn all_lanes(&self) -> String {
         format!("{:#x}u", mask(self.lanes.max(32) as u8))
     }
@@ -36,7 +63,7 @@ impl Header<'_> {
 
 /// `core_signature` is what the patched core reports, if anything.
 pub fn render(extension: &Extension, lanes: usize, core_signature: Option<u32>) -> Result<String> {
-    let mut support = Support::default();
+    let mut support = Support::new(extension);
     let entry = |instruction| Entry {
         instruction,
         signatures: Signature::all(instruction),
@@ -50,6 +77,7 @@ pub fn render(extension: &Extension, lanes: usize, core_signature: Option<u32>) 
         core_signature,
         support,
         entries,
+        swaps: extension.instructions().filter_map(Saved::of).collect(),
     }
     .render()?
         + "\n")
@@ -64,10 +92,13 @@ pub fn specific_name(instruction: &Instruction, signature: &Signature) -> String
 pub(crate) fn prototype(instruction: &Instruction, signature: &Signature) -> String {
     let name = specific_name(instruction, signature);
     let parameters = parameters(instruction, signature);
-    format!("{} {name}({parameters})", signature.result.c_type())
+    format!("{} {name}({parameters})", signature.c_result())
 }
 
 fn parameters(instruction: &Instruction, signature: &Signature) -> String {
+    if signature.sources.is_empty() {
+        return "void".to_owned();
+    }
     let names = instruction.input_names();
     signature
         .sources
@@ -143,6 +174,28 @@ impl Entry<'_> {
         parameters(self.instruction, signature)
     }
 
+    /// [`Self::parameters`] to follow another.
+    fn more_parameters(&self, signature: &Signature) -> String {
+        match signature.sources[..] {
+            [] => String::new(),
+            _ => format!(", {}", self.parameters(signature)),
+        }
+    }
+
+    /// [`Self::arguments`] to follow another.
+    fn more_arguments(&self) -> String {
+        self.inputs().iter().flat_map(|name| [", ", name]).collect()
+    }
+
+    /// What stands before a call whose value is passed on.
+    fn returning(&self) -> &'static str {
+        if self.instruction.writes_register() {
+            "return "
+        } else {
+            ""
+        }
+    }
+
     fn broadcast_arguments(&self, signature: &Signature) -> String {
         let argument = |(name, &kind): (&str, &OperandKind)| match kind {
             OperandKind::Scalar if signature.on_vectors() => format!("misovec_splat({name})"),
@@ -155,49 +208,56 @@ impl Entry<'_> {
             .join(", ")
     }
 
-    /// A model that works across lanes takes whole vectors, and the lane to compute.
+    /// A model that works across lanes takes whole vectors.
     fn model_parameters(&self) -> String {
+        let across = self.instruction.graph.crosses_lanes();
         let widest = &self.signatures[self.signatures.len() - 1];
-        if self.instruction.graph.crosses_lanes() {
-            return self.parameters(widest) + ", uint32_t lane";
-        }
-        let lane = |&kind: &OperandKind| match kind {
-            OperandKind::Vector => OperandKind::Scalar,
-            _ => kind,
+        let parameter = |(&kind, name): (&OperandKind, &str)| match kind {
+            OperandKind::Vector if !across => format!("uint32_t {name}"),
+            _ => format!("{} {name}", kind.c_type()),
         };
-        self.parameters(&Signature {
-            result: OperandKind::Scalar,
-            sources: widest.sources.iter().map(lane).collect(),
-        })
+        let inputs = widest.sources.iter().zip(self.inputs()).map(parameter);
+        self.with_lane(inputs, "uint32_t lane")
     }
 
     fn lane_arguments(&self) -> String {
-        if self.instruction.graph.crosses_lanes() {
-            return self.arguments() + ", lane";
-        }
+        let across = self.instruction.graph.crosses_lanes();
         let in_lane = |name: &str| match name {
-            "imm" => name.to_owned(),
+            _ if across || name == "imm" => name.to_owned(),
             _ => format!("{name}[lane]"),
         };
-        self.inputs().into_iter().map(in_lane).join(", ")
+        self.with_lane(self.inputs().into_iter().map(in_lane), "lane")
     }
 
-    /// The body of a C string, with the result as `%0` and the sources from `%3`.
-    fn sum_assembly(&self) -> String {
-        let sources = (3..3 + self.instruction.inputs())
-            .map(|operand| format!("%{operand}"))
-            .collect_vec();
-        let own = format!(
-            "{} %0, {}",
-            self.instruction.name.to_lowercase(),
-            sources.iter().take(2).join(", ")
-        );
-        match &sources[..] {
-            [_, _, c, ..] => format!(
-                "{STAGE_MNEMONIC} {c}, {}\\n\\t{own}",
-                sources[sources.len() - 1]
-            ),
-            _ => own,
-        }
+    fn scalar_arguments(&self) -> String {
+        self.with_lane(self.inputs().into_iter().map(str::to_owned), "0u")
+    }
+
+    fn with_lane(&self, inputs: impl Iterator<Item = String>, lane: &str) -> String {
+        let lane = self.model.reads_lane.then(|| lane.to_owned());
+        inputs.chain(lane).join(", ")
+    }
+
+    /// The vector form as the body of a C string. `%0` keeps the mask register, and `%1` is the
+    /// result if there is one. The mask and the sources follow.
+    fn masked_assembly(&self) -> String {
+        let instruction = self.instruction;
+        let mask = 1 + usize::from(instruction.writes_register());
+        let operand = |number| format!("%{number}");
+        let sources = (mask + 1..).take(instruction.inputs()).map(operand);
+        let sources = sources.collect_vec();
+        let own = (1..mask)
+            .map(operand)
+            .chain(sources.iter().take(2).cloned());
+        let name = instruction.name.to_lowercase();
+        let own = match own.collect_vec().join(", ") {
+            operands if operands.is_empty() => name + VECTOR_SUFFIX,
+            operands => format!("{name} {operands}"),
+        };
+        let last = sources.last().zip(sources.get(2));
+        let stage = last.map(|(d, c)| format!("{STAGE_MNEMONIC} {c}, {d}"));
+        let set = ["move_i32 %0, rm".into(), format!("and_i32 rm, %0, %{mask}")];
+        let rest = [own, "move_i32 rm, %0".into()];
+        set.into_iter().chain(stage).chain(rest).join("\\n\\t")
     }
 }

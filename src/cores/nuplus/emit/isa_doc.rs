@@ -4,9 +4,10 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::header::prototype;
-use crate::cores::nuplus::isa::{self, Isa, Operand, Reg};
+use crate::cores::nuplus::isa::{self, Custom, Isa, Operand, Reg};
 use crate::cores::nuplus::tablegen::{Reach, Signature};
 use crate::cores::nuplus::{BoundDesign, BuiltUnit};
+use crate::dfg::{State, Table};
 use crate::extension::{Instruction, Unit, hex};
 use crate::host::Result;
 
@@ -45,43 +46,34 @@ impl Example {
     }
 }
 
-fn register(vector: bool, index: u8) -> Reg {
-    Reg { vector, index }
-}
-
 pub fn render(design: &BoundDesign) -> Result<String> {
     let isa = Isa::of(&design.extension);
-    let example = |instruction: &Instruction, form: isa::RegisterForm| {
-        let b = match instruction.inputs() {
-            _ if instruction.immediate => Operand::Imm(EXAMPLE_IMMEDIATE),
-            1 => Operand::Reg(Reg::s(0)),
-            _ => Operand::Reg(register(form.b, 3)),
+    let example = |custom: &Custom, form: isa::RegisterForm| {
+        let b = match custom.immediate {
+            true => Operand::Imm(EXAMPLE_IMMEDIATE),
+            false => Operand::Reg(Reg::new(form.b, 3)),
         };
-        let (dst, a) = (register(form.dst, 1), register(form.a, 2));
-        let word = isa::Instruction::Custom {
-            opcode: instruction.opcode,
-            dst,
-            a,
-            b,
-        };
-        Example::new(&isa, form.name_in(instruction), word)
+        Example::new(&isa, custom.form_name(form), custom.in_form(form, 1, 2, b))
     };
-    let entries = design
-        .each_instruction()
-        .map(|(instruction, unit, built)| Entry {
-            examples: isa::RegisterForm::all_of(instruction)
-                .into_iter()
-                .map(|form| example(instruction, form))
-                .collect(),
-            instruction,
-            unit,
-            built,
-        });
+    let entries =
+        design
+            .each_instruction()
+            .zip(&isa.customs)
+            .map(|((instruction, unit, built), custom)| Entry {
+                examples: custom
+                    .forms
+                    .iter()
+                    .map(|&form| example(custom, form))
+                    .collect(),
+                instruction,
+                unit,
+                built,
+            });
     let staging = [false, true]
         .into_iter()
         .cartesian_product([false, true])
         .filter_map(|(c, d)| {
-            let stage = isa.stage(register(c, 4), register(d, 5))?;
+            let stage = isa.stage(Reg::new(c, 4), Reg::new(d, 5))?;
             Some(Example::new(&isa, String::new(), stage))
         });
     let page = Page {
@@ -104,7 +96,78 @@ fn prose(text: &str) -> String {
     escaped
 }
 
+fn type_name(state: &State) -> String {
+    let sign = if state.is_signed() { 'i' } else { 'u' };
+    format!("{sign}{}", state.width())
+}
+
+/// `names` as code, with commas between.
+fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| format!("`{name}`")).join(", ")
+}
+
+impl Page<'_> {
+    fn states(&self) -> Vec<(State, &Unit)> {
+        self.design.extension.states().collect()
+    }
+
+    fn tables(&self) -> Vec<Table> {
+        self.design.extension.tables()
+    }
+
+    /// The instructions, but for the swaps, whose graph `has` something.
+    fn users(&self, has: impl Fn(&Instruction) -> bool) -> String {
+        let all = self.design.extension.instructions();
+        let users = all.filter(|each| each.swap.is_none() && has(each));
+        listed(users.map(|each| each.name.as_str()))
+    }
+
+    fn users_of_state(&self, state: &State) -> String {
+        self.users(|each| each.graph.states().contains(state))
+    }
+
+    fn users_of_table(&self, table: &Table) -> String {
+        self.users(|each| each.graph.tables().contains(table))
+    }
+
+    fn has_swaps(&self) -> bool {
+        self.entries.iter().any(|it| it.instruction.swap.is_some())
+    }
+}
+
 impl Entry<'_> {
+    fn written(&self) -> String {
+        let updates = self.instruction.graph.updates();
+        listed(updates.map(|(state, _)| state.name()))
+    }
+
+    /// What each word of a swap holds.
+    fn words(&self) -> Vec<String> {
+        let Some(swap) = self.instruction.swap else {
+            return Vec::new();
+        };
+        let parts = |state: State| {
+            let halves: &[&str] = match state.width() {
+                ..=32 => &[""],
+                _ => &["the low half of ", "the high half of "],
+            };
+            halves
+                .iter()
+                .map(move |half| format!("{half}`{}`", state.name()))
+        };
+        let staged = ["c", "d"].into_iter().take(swap.staged);
+        let staged = staged.map(|input| format!("the staged `{input}`, which only `stage` sets"));
+        let own = self.unit.states().into_iter().flat_map(parts);
+        own.chain(staged).collect()
+    }
+
+    /// Those of `misom_`.
+    fn masked_arguments(&self) -> String {
+        let blends = self.instruction.writes_register() && !self.instruction.graph.is_sum();
+        let head = ["mask"].into_iter().chain(blends.then_some("old"));
+        head.chain(self.instruction.input_names()).join(", ")
+    }
+
     fn arguments(&self) -> String {
         self.instruction.input_names().join(", ")
     }

@@ -168,6 +168,11 @@ impl Custom {
         self.has_state
     }
 
+    /// See [`extension::Instruction::has_effects`].
+    pub(crate) fn has_effects(&self) -> bool {
+        self.has_state || self.swap.is_some()
+    }
+
     /// This instruction on the given operands.
     pub(crate) fn on(&self, dst: Reg, a: Reg, b: Operand) -> Instruction {
         let opcode = self.opcode;

@@ -21,6 +21,7 @@ pub(crate) use instruction::{Half, Operand, fits_immediate, fits_jump};
 pub use instruction::{Instruction, Reg};
 pub(crate) use machine::Observer;
 pub use machine::{Cause, Fault, Machine, Shape};
+pub(crate) use text::VECTOR_SUFFIX;
 pub(crate) use thread::Thread;
 
 /// Where threads start.

@@ -5,11 +5,15 @@ use itertools::Itertools;
 use super::pattern::Pattern;
 use super::signature::OperandKind::{self, Immediate, Scalar, Vector};
 use super::signature::Signature;
-use crate::cores::nuplus::isa::RegisterForm;
+use crate::cores::nuplus::isa::{RegisterForm, VECTOR_SUFFIX};
 use crate::dfg::c::INPUTS;
 use crate::extension::{Instruction, STAGE_MNEMONIC};
 
+/// What a record's name ends with if it gives the result of [`has_stand_in`].
+const STAND_IN: &str = "_R";
+
 /// A `def` of one of the toolchain's format classes.
+#[derive(Clone)]
 pub(crate) struct Definition {
     pub name: String,
     pub class: &'static str,
@@ -51,7 +55,10 @@ impl Definition {
     fn new(mnemonic: &str, opcode: u8, signature: &Signature, masked: bool) -> Self {
         // The classes encode operands by these names, and silently ignore any other name.
         let (operands, classes): (&[&str], _) = match signature.sources[..] {
-            [_] => (&["$src0"], ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"]),
+            [] | [_] => (
+                &["$src0"][..signature.sources.len()],
+                ["FR_OneOp_Unmasked_32", "FR_OneOp_Masked_32"],
+            ),
             [_, Immediate] => (&["$src", "$imm"], ["FI_OneOp_Unmasked", "FI_OneOp_Masked"]),
             _ => (
                 &["$src0", "$src1"],
@@ -64,27 +71,49 @@ impl Definition {
             .zip(operands)
             .map(|(&kind, name)| format!("{}:{name}", register_class(kind)));
         let registers = signature.kinds().filter(|&kind| kind != Immediate);
+        // The flag of a source that is not read is that of the result.
+        let unread = operands.is_empty().then_some(signature.result);
+        let registers = registers.chain(unread);
+        let written = signature.writes.then_some(&"$dst");
+        let listed = written.into_iter().chain(operands).join(", ");
+        let suffix = match signature.result {
+            _ if masked => ".m",
+            Vector if listed.is_empty() => VECTOR_SUFFIX,
+            _ => "",
+        };
+        let settings = [
+            ("Constraints = \"$dst = $oldvalue\"", masked),
+            ("dst = 0", !signature.writes),
+            ("src0 = 0", operands.is_empty()),
+        ];
         Self {
             name: record_name(mnemonic, &signature.letters(), masked),
             class: classes[usize::from(masked)],
-            outs: format!(" {}:$dst", register_class(signature.result)),
+            outs: match signature.writes {
+                true => format!(" {}:$dst", register_class(signature.result)),
+                false => String::new(),
+            },
             ins: ins
                 .chain(masked.then(|| "VR512W:$oldvalue".to_owned()))
                 .join(", "),
-            assembly: format!(
-                "{}{} $dst, {}",
-                mnemonic.to_lowercase(),
-                if masked { ".m" } else { "" },
-                operands.join(", ")
-            ),
+            assembly: format!("{}{suffix} {listed}", mnemonic.to_lowercase())
+                .trim_end()
+                .to_owned(),
             opcode,
             formats: registers
                 .map(|kind| format!("Fmt_{}", kind.letter().to_ascii_uppercase()))
                 .join(", "),
-            settings: Vec::from_iter(
-                masked.then(|| "Constraints = \"$dst = $oldvalue\"".to_owned()),
-            ),
+            settings: those_that_hold(settings).map(str::to_owned).collect(),
         }
+    }
+
+    /// The same word with a result that nothing reads, for the compiler alone.
+    fn stand_in(&self) -> Self {
+        let mut copy = self.clone();
+        copy.name += STAND_IN;
+        copy.outs = " GPR32:$unused".to_owned();
+        copy.settings.push("isCodeGenOnly = 1".to_owned());
+        copy
     }
 
     /// The staging instruction, for each mix of scalars and vectors.
@@ -92,8 +121,6 @@ impl Definition {
         let kinds = [Scalar, Vector];
         let definition = |(c, d): (OperandKind, OperandKind)| Self {
             name: staging_name(c, d),
-            outs: String::new(),
-            assembly: format!("{STAGE_MNEMONIC} $src0, $src1"),
             // The side effect stops LLVM from merging or hoisting it.
             settings: ["dst = 0", "Defs = [MISO_STAGED]", "hasSideEffects = 1"]
                 .map(str::to_owned)
@@ -103,6 +130,7 @@ impl Definition {
                 opcode,
                 &Signature {
                     result: Scalar,
+                    writes: false,
                     sources: vec![c, d],
                 },
                 false,
@@ -114,6 +142,19 @@ impl Definition {
             .map(definition)
             .collect()
     }
+}
+
+fn those_that_hold<const N: usize>(
+    choices: [(&'static str, bool); N],
+) -> impl Iterator<Item = &'static str> {
+    let choices = choices.into_iter();
+    choices.filter_map(|(text, holds)| holds.then_some(text))
+}
+
+/// Gluing an instruction to its staging needs a result. If it has none, its intrinsic and the record
+/// that is selected for it get one that nothing reads.
+pub(super) fn has_stand_in(instruction: &Instruction) -> bool {
+    instruction.staged && !instruction.writes_register()
 }
 
 fn staging_name(c: OperandKind, d: OperandKind) -> String {
@@ -147,33 +188,46 @@ impl Records<'_> {
 
     pub fn definitions(&self) -> Vec<Definition> {
         let instruction = self.instruction;
-        let is_sum = instruction.graph.is_sum();
+        let (is_sum, has_effects) = (instruction.graph.is_sum(), instruction.has_effects());
         let definition = |(encoding, masked): (Signature, bool)| {
             let mut definition =
                 Definition::new(&instruction.name, instruction.opcode, &encoding, masked);
             let uses = [
-                ("MR_REG", masked || is_sum),
+                (
+                    "MR_REG",
+                    masked || is_sum || has_effects && encoding.on_vectors(),
+                ),
                 ("MISO_STAGED", instruction.staged),
             ];
-            let used = uses.iter().filter(|(_, used)| *used);
-            let uses = used.map(|(register, _)| register).join(", ");
+            let uses = those_that_hold(uses).join(", ");
             let settings = &mut definition.settings;
             settings.extend((!uses.is_empty()).then(|| format!("Uses = [{uses}]")));
             // A sum must stay between the writes of the mask around it.
-            settings.push(format!("hasSideEffects = {}", u8::from(is_sum)));
+            settings.push(format!(
+                "hasSideEffects = {}",
+                u8::from(is_sum || has_effects)
+            ));
+            settings.extend(has_effects.then(|| "mayLoad = 1, mayStore = 1".to_owned()));
             if instruction.staged {
                 definition.ins += ", variable_ops";
             }
-            definition
+            let stand_in = has_stand_in(instruction).then(|| definition.stand_in());
+            std::iter::once(definition).chain(stand_in)
         };
         let encodings = self.encodings().into_iter();
         encodings
             .cartesian_product([false, true])
             .filter(|(encoding, masked)| {
-                (!masked || encoding.result.is_vector()) && self.reuses(encoding, *masked).is_none()
+                (!masked || self.has_masked_form(encoding))
+                    && self.reuses(encoding, *masked).is_none()
             })
-            .map(definition)
+            .flat_map(definition)
             .collect()
+    }
+
+    /// A pattern cannot merge a blend with an intrinsic that has state.
+    fn has_masked_form(&self, signature: &Signature) -> bool {
+        signature.result.is_vector() && !self.instruction.has_effects()
     }
 
     fn fragment(&self, vector: bool) -> Option<Fragment> {
@@ -202,8 +256,8 @@ impl Records<'_> {
     /// The instruction, behind its staging instruction if it has one.
     fn output(&self, call: &Signature, masked: bool, reads: impl Fn(usize) -> bool) -> String {
         let encoding = Signature {
-            result: call.result,
             sources: call.sources.iter().copied().take(2).collect(),
+            ..*call
         };
         let name = self.reuses(&encoding, masked).map(str::to_owned);
         let name = name
@@ -218,21 +272,25 @@ impl Records<'_> {
         operands.extend(masked.then(|| "$old".to_owned()));
         let operands = operands.join(", ");
         if !self.instruction.staged {
-            return format!("({name} {operands})");
+            return dag(&name, &operands);
         }
         let last = call.sources.len() - 1;
         let stage = staging_name(call.sources[2], call.sources[last]);
         let (c, d) = (operand(2), operand(last));
         // Without these types, TableGen picks any or drops the pattern, and says nothing.
-        let result = value_type(call.result);
-        format!("({result} (MisoGlue ({result} ({name} {operands}, ({stage} {c}, {d})))))")
+        let (result, suffix) = match call.writes {
+            true => (value_type(call.result), ""),
+            false => (value_type(Scalar), STAND_IN),
+        };
+        format!("({result} (MisoGlue ({result} ({name}{suffix} {operands}, ({stage} {c}, {d})))))")
     }
 
     pub fn selections(&self) -> Vec<Selection> {
         let mut selections = Vec::new();
         // No register form takes two scalars to a vector, so LLVM broadcasts one of them first.
         let encodable = |call: &Signature| {
-            !call.on_vectors() || call.sources.iter().take(2).any(|kind| kind.is_vector())
+            !call.sources.contains(&Vector)
+                || call.sources.iter().take(2).any(|kind| kind.is_vector())
         };
         let calls = Signature::all(self.instruction);
         for call in calls.into_iter().filter(encodable) {
@@ -255,8 +313,8 @@ impl Records<'_> {
                 .clone()
                 .map(|input| argument(input, false))
                 .join(", ");
-            let intrinsic = format!("({} {arguments})", self.intrinsics[usize::from(vector)]);
-            if call.result.is_vector() {
+            let intrinsic = dag(&self.intrinsics[usize::from(vector)], &arguments);
+            if self.has_masked_form(&call) {
                 selections.push(Selection {
                     from: format!("({} {intrinsic}, v16i32:$old)", self.blend),
                     to: self.output(&call, true, |_| true),
@@ -287,6 +345,13 @@ impl Records<'_> {
             }
         }
         selections
+    }
+}
+
+fn dag(operator: &str, operands: &str) -> String {
+    match operands {
+        "" => format!("({operator})"),
+        _ => format!("({operator} {operands})"),
     }
 }
 

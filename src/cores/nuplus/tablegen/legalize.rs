@@ -12,6 +12,10 @@ const MAX_OPERATORS: usize = 96;
 pub enum Obstacle {
     #[error("it works across lanes")]
     CrossLane,
+    #[error("it has state")]
+    State,
+    #[error("no pattern can match a load from a table")]
+    Table,
     #[error("the compiler rewrites division before selection")]
     Division,
     #[error("the compiler splits its 64-bit arithmetic into carry chains")]
@@ -39,6 +43,9 @@ struct Value {
 }
 
 pub(crate) fn legalize(graph: &Graph, immediate: bool) -> Result<Term> {
+    if !graph.tables().is_empty() {
+        return Err(Obstacle::Table);
+    }
     let mut values: Vec<Value> = Vec::new();
     for (_, node) in graph.nodes() {
         let operands: Vec<&Value> = node.operands.iter().map(|id| &values[id.index()]).collect();
@@ -104,9 +111,8 @@ fn narrow(node: &Node, from: Width, operands: Vec<Term>) -> Result<Term> {
     Ok(match op {
         Input(index) => Term::Input(index),
         Const(value) => Term::Const(value as u32),
-        Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
-            unreachable!("a design with tables or state is refused")
-        }
+        Lookup(_) => return Err(Obstacle::Table),
+        State(_) | Write(_) | Nothing => return Err(Obstacle::State),
         Lane | Gather(_) | Sum => return Err(Obstacle::CrossLane),
         Trunc | ZExt | SExt => x(),
         Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | UDiv | SDiv | URem | SRem | Eq

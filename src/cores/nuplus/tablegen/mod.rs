@@ -17,7 +17,7 @@ use crate::dfg::postfix;
 use crate::extension::{Extension, Instruction, STAGE_MNEMONIC};
 use crate::host::{Error, Problems, Result, digest};
 use crate::rtl::comment;
-use definition::{Definition, Records};
+use definition::{Definition, Records, has_stand_in};
 pub(crate) use legalize::Obstacle;
 use pattern::Pattern;
 pub use signature::{OperandKind, Signature};
@@ -42,7 +42,7 @@ pub enum Reach {
 impl Reach {
     pub fn of(instruction: &Instruction) -> Self {
         let builtins = Signature::uniform(instruction);
-        match Pattern::new(&instruction.graph, instruction.immediate) {
+        match Pattern::of(instruction) {
             Err(obstacle) => Self::IntrinsicOnly(obstacle),
             Ok(pattern)
                 if pattern.suits_vectors() || !builtins.iter().any(Signature::on_vectors) =>
@@ -97,7 +97,9 @@ struct Builtin {
     reused: bool,
     signature: Signature,
     /// A sum reads the lane mask, so it is no function of its arguments alone.
-    pure: bool,
+    is_sum: bool,
+    has_effects: bool,
+    has_stand_in: bool,
 }
 
 impl Builtin {
@@ -107,7 +109,31 @@ impl Builtin {
             OperandKind::Vector => "V16Ui",
             OperandKind::Immediate => "Ii",
         };
-        self.signature.kinds().map(code).collect()
+        let Signature { result, writes, .. } = self.signature;
+        let sources = self.signature.sources.iter().copied().map(code);
+        let result = if writes { code(result) } else { "v" };
+        std::iter::once(result).chain(sources).collect()
+    }
+
+    fn is_pure(&self) -> bool {
+        !self.is_sum && !self.has_effects
+    }
+
+    /// State counts as memory that the program cannot reach.
+    fn llvm_properties(&self) -> &'static str {
+        match (self.has_effects, self.is_sum) {
+            (true, _) => "IntrInaccessibleMemOnly",
+            (_, true) => "",
+            _ => "IntrNoMem",
+        }
+    }
+
+    fn llvm_results(&self) -> String {
+        match self.signature.writes {
+            true => self.llvm_types(&[self.signature.result]),
+            false if self.has_stand_in => self.llvm_types(&[OperandKind::Scalar]),
+            false => String::new(),
+        }
     }
 
     fn llvm_types(&self, kinds: &[OperandKind]) -> String {
@@ -153,19 +179,20 @@ pub fn render(toolchain: &Toolchain, extension: &Extension, lanes: usize) -> Res
                 .and_then(|record| record.intrinsic.as_ref()?.strip_prefix("int_"));
             let intrinsic = own.map_or_else(|| format!("{prefix}_{name}"), str::to_owned);
             intrinsics[usize::from(signature.on_vectors())] = format!("int_{intrinsic}");
-            let pure = !instruction.graph.is_sum();
             additions.builtins.push(Builtin {
                 name,
                 intrinsic,
                 reused: own.is_some(),
                 signature,
-                pure,
+                is_sum: instruction.graph.is_sum(),
+                has_effects: instruction.has_effects(),
+                has_stand_in: has_stand_in(instruction),
             });
         }
         additions.records.push(Records {
             instruction,
             reused: reused.map(|record| record.name.as_str()),
-            pattern: Pattern::new(&instruction.graph, instruction.immediate).ok(),
+            pattern: Pattern::of(instruction).ok(),
             intrinsics,
             blend: format!("int_{prefix}_vector_mixi32"),
         });
@@ -224,7 +251,10 @@ fn reusable<'a>(toolchain: &'a Toolchain, instruction: &Instruction) -> Result<O
                 && own.opcode == Some(opcode)
                 && own.intrinsic.is_some() =>
         {
-            if instruction.inputs() == 2
+            if instruction.has_effects() {
+                let message = format!("the toolchain's `{name}` has no state");
+                Err(rename(instruction, message))
+            } else if instruction.inputs() == 2
                 && RegisterForm::all_of(instruction).contains(&RegisterForm::VVV)
             {
                 Ok(Some(own))

@@ -7,6 +7,7 @@ use super::legalize::{Obstacle, legalize};
 use super::term::Term::{self, Apply};
 use crate::dfg::c::INPUTS;
 use crate::dfg::{Graph, Op};
+use crate::extension::Instruction;
 
 /// TableGen compares each variant with all others, so its time grows with the square of this.
 const MAX_VARIANTS: usize = 512;
@@ -27,6 +28,13 @@ impl Pattern {
             .map(|shapes| Self { shapes })
             .find(|pattern| pattern.variants() <= MAX_VARIANTS)
             .ok_or(Obstacle::TooLarge)
+    }
+
+    pub(crate) fn of(instruction: &Instruction) -> Result<Self, Obstacle> {
+        if instruction.has_effects() {
+            return Err(Obstacle::State);
+        }
+        Self::new(&instruction.graph, instruction.immediate)
     }
 
     fn variants(&self) -> usize {

@@ -41,7 +41,10 @@ impl OperandKind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
+    /// Without a result, this still tells a vector form.
     pub result: OperandKind,
+    /// Whether there is a result.
+    pub writes: bool,
     pub sources: Vec<OperandKind>,
 }
 
@@ -58,6 +61,7 @@ impl Signature {
             .take(instruction.inputs());
         Self {
             result: OperandKind::of(form.dst),
+            writes: instruction.writes_register(),
             sources: sources.collect(),
         }
     }
@@ -65,6 +69,10 @@ impl Signature {
     /// Every mix of operands that C can pass, all scalars first and all vectors last.
     pub fn all(instruction: &Instruction) -> Vec<Self> {
         let forms = RegisterForm::all_of(instruction);
+        if instruction.inputs() == 0 {
+            let encoded = |form| Self::encoded(instruction, form);
+            return forms.into_iter().map(encoded).collect();
+        }
         let choices = |index| match index {
             1 if instruction.immediate => vec![Immediate],
             _ => vec![Scalar, Vector],
@@ -74,6 +82,7 @@ impl Signature {
             .multi_cartesian_product()
             .map(|sources| Self {
                 result: OperandKind::of(sources.contains(&Vector) && !instruction.graph.is_sum()),
+                writes: instruction.writes_register(),
                 sources,
             })
             .filter(|signature| {
@@ -92,7 +101,15 @@ impl Signature {
     }
 
     pub fn on_vectors(&self) -> bool {
-        self.sources.contains(&Vector)
+        self.kinds().any(OperandKind::is_vector)
+    }
+
+    pub fn c_result(&self) -> &'static str {
+        if self.writes {
+            self.result.c_type()
+        } else {
+            "void"
+        }
     }
 
     pub(crate) fn broadcasts(&self) -> bool {

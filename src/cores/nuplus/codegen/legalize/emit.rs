@@ -7,6 +7,7 @@ use super::{Legalizer, WORD};
 use crate::cores::nuplus::codegen::tidy::needed;
 use crate::cores::nuplus::isa::fits_immediate;
 use crate::dfg::{self, Op::*, Width};
+use crate::llvm::intrinsics::INTRINSIC_PREFIX;
 use crate::llvm::ir::Op::{self, Arith};
 use crate::llvm::ir::{Function, Inst, Type, Value};
 
@@ -139,7 +140,10 @@ impl Legalizer<'_> {
 /// Drops what no store, call or branch depends on, such as the unused half of a product.
 pub(super) fn remove_unused(function: &mut Function) {
     let has_effect = |inst: &Inst| {
-        inst.ty == Type::Void || matches!(inst.op, Op::Call | Op::Load { volatile: true, .. })
+        inst.ty == Type::Void
+            || matches!(inst.op, Op::Call | Op::Load { volatile: true, .. })
+            // It may have state. If it has none, tidying drops it.
+            || matches!(&inst.op, Op::Intrinsic(name) if name.starts_with(INTRINSIC_PREFIX))
     };
     let insts = &function.insts;
     let reads = |id: usize| insts[id].operands.iter().filter_map(|value| value.inst());

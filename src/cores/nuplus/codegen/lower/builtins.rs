@@ -21,7 +21,9 @@ impl Lowering<'_> {
             ("shuffle", &[x, lanes]) => {
                 return Ok((self.code.binary(AluOp::Shuffle, x, lanes), Fill::ANY));
             }
-            ("read_control", [Src::Const(..=control::GLOBAL_ID)]) => CoreOp::ReadIdentity,
+            ("read_control" | "thread", [Src::Const(..=control::GLOBAL_ID)]) => {
+                CoreOp::ReadIdentity
+            }
             ("read_control", [_]) => CoreOp::ReadControl,
             ("write_control", [_, _]) => CoreOp::WriteControl,
             ("barrier", [_, _]) => CoreOp::Barrier,

@@ -115,6 +115,7 @@ pub(crate) fn lower(job: &Job, data: &mut Data) -> Result<mir::Function, Refusal
         matches!(
             inst.kind,
             MachineOp::Core(CoreOp::Read(PROGRAM_MASK) | CoreOp::Write(PROGRAM_MASK))
+                | MachineOp::Stateful { vector: true, .. }
         ) || inst.defs.iter().copied().any(mir::is_vector)
     };
     code.guards_mask = job.meets_masks && code.insts().any(needs_lanes);
@@ -180,6 +181,9 @@ impl<'a> Lowering<'a> {
             }
             Op::Intrinsic(name) if let Some(name) = name.strip_prefix(CORE_PREFIX) => {
                 self.builtin(name, inst)?
+            }
+            Op::Load { .. } if self.is_mask(inst.operands[0]) && !self.job.meets_masks => {
+                (u32::MAX.into(), Fill::ANY)
             }
             Op::Load { .. } | Op::Store { .. }
                 if self.is_mask(inst.operands[inst.operands.len() - 1]) =>
