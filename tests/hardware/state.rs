@@ -96,7 +96,7 @@ fn a_wrong_entry_or_update_gives_a_counterexample() {
     let instructions = ["primes[a & 15]", "t += a;"];
     let faults = [
         ("4'h9: entry = 5'h1d", "4'h9: entry = 5'h1c", 0, None),
-        ("state_t_ + ", "state_t_ - ", 1, Some("t")),
+        ("+ state_t_", "- state_t_", 1, Some("t")),
     ];
     for (right, wrong, victim, register) in faults {
         let mut built = build(STORAGE, &instructions);
