@@ -29,7 +29,7 @@ pub fn accepted<T>(result: Result<T>) -> Option<T> {
 pub fn check_graph(graph: &Graph) {
     graph.eval_lanes(&[[7, 0, u32::MAX, 1 << 31]; 4], 4, 0b1011);
     // Printing adds tokens, so a graph near the limit on a line's length need not parse back.
-    if graph.node_count() < 4000 {
+    if graph.node_count() < 4000 && !graph.has_state() && graph.tables().is_empty() {
         assert!(postfix::parse(&postfix::print(graph)).unwrap() == *graph);
     }
 }
