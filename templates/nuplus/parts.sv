@@ -57,8 +57,10 @@ module {{ part.module }} (
         .clk(clk), .thread(select), .write(push), .value_i(value_i), .value_o(value_o));
 {%- when Role::State { lanes } %}
     // All registers as one. Any signals will do as the lanes' enables, if they differ.
+    logic [{{ lanes - 1 }}:0] write;
+    assign write = push ? value_i[{{ lanes - 1 }}:0] : '0;
     {{ crate::cores::nuplus::emit::unit::STATE }} #(.THREADS({{ part.depth }}), .LANES({{ lanes }}), .WIDTH({{ part.width / lanes }})) u_part (
-        .clk(clk), .reset(reset), .thread(select), .write(push ? value_i[{{ lanes - 1 }}:0] : '0), .value_i(value_i), .value_o(value_o));
+        .clk(clk), .reset(reset), .thread(select), .write(write), .value_i(value_i), .value_o(value_o));
 {%- when Role::Queue %}
     {{ crate::cores::nuplus::emit::unit::QUEUE }} #(.WIDTH({{ part.width }}), .CYCLES({{ part.depth }})) u_part (
         .clk(clk), .reset(reset), .push(push), .job_i(value_i), .job_o(value_o),

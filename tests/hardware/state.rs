@@ -124,9 +124,19 @@ fn an_aes_s_box_takes_at_most_40_luts_and_one_cycle() {
     let json = sandbox.run("synth u.toml --json").succeeds().json();
     let unit = &json["units"][0];
     assert_eq!(unit["latency"], 1);
+    assert!((8..=40).contains(&unit["luts"].as_u64().unwrap()), "{unit}");
+}
+
+#[test]
+fn synth_counts_the_state_of_each_thread() {
+    let sandbox = Sandbox::new();
+    sandbox.write("u.toml", config(STORAGE, &["t += a;"]));
+    let json = sandbox.run("synth u.toml --json").succeeds().json();
+    // Eight threads in 16 lanes, each with a flag beside its RAM.
+    let state = &json["units"][0]["around"]["state"];
     assert!(
-        (8..=40).contains(&unit["datapath"]["luts"].as_u64().unwrap()),
-        "{unit}"
+        state["ffs"] == 128 && state["memory_luts"].as_u64() >= Some(16),
+        "{json}"
     );
 }
 
