@@ -1,9 +1,11 @@
 //! What went wrong in one case.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
+use crate::dfg::{State, Store};
 use crate::extension::hex;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -27,6 +29,12 @@ pub(crate) struct WrongValue {
     pub operands: Vec<u32>,
     /// For an instruction that reads other lanes: every lane of each operand, and the lane mask.
     pub all_lanes: Option<(Vec<Vec<u32>>, u32)>,
+    /// The registers that the instruction uses, as they should be in that lane before it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub state: BTreeMap<&'static str, u64>,
+    /// What last changed one of them, which may be the real cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_update: Option<String>,
     pub expected: u32,
     pub actual: u32,
 }
@@ -45,8 +53,21 @@ impl WrongValue {
             lane,
             operands: operands.iter().map(|lanes| lanes[lane]).collect(),
             all_lanes: mask.map(|mask| (operands, mask)),
+            state: BTreeMap::new(),
+            last_update: None,
             expected,
             actual,
+        }
+    }
+
+    /// `last_update` is `None` if nothing has changed the state since the reset.
+    pub fn with_state(self, states: &[State], store: &Store, last_update: Option<String>) -> Self {
+        let value = |&state: &State| (state.name(), store.get(state, self.lane));
+        let last_update = last_update.unwrap_or_else(|| "the reset".to_owned());
+        Self {
+            state: states.iter().map(value).collect(),
+            last_update: (!states.is_empty()).then_some(last_update),
+            ..self
         }
     }
 }
@@ -90,6 +111,13 @@ impl fmt::Display for Failure {
                 }
                 row("lane mask", Some(format!("{mask:#06x}")))?;
             }
+            let state = wrong
+                .state
+                .iter()
+                .map(|(name, value)| format!("{name} = {value:#x}"));
+            let state = itertools::join(state, ", ");
+            row("state", (!state.is_empty()).then_some(state))?;
+            row("last update", wrong.last_update.clone())?;
             row("expected", Some(hex(wrong.expected)))?;
             row("actual", Some(hex(wrong.actual)))?;
         }

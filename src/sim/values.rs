@@ -34,14 +34,16 @@ const CORNER_BYTES: [u8; 6] = [0, 1, 0x7f, 0x80, 0xfe, 0xff];
 pub(crate) struct Values {
     /// The constants of the expressions, and the values next to them, at which a comparison flips.
     constants: Vec<u32>,
+    /// The constants with all their bits, for state.
+    wide: Vec<u64>,
 }
 
 impl Values {
     pub fn for_graphs<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> Self {
         let nodes = graphs.into_iter().flat_map(Graph::nodes);
-        let constants = nodes
-            .filter_map(|(_, node)| node.constant())
-            .map(|value| value as u32);
+        let constants = nodes.filter_map(|(_, node)| node.constant());
+        let wide = constants.chain([0]).unique().collect_vec();
+        let constants = wide.iter().map(|&value| value as u32);
         let around = |value: u32| {
             [
                 value,
@@ -51,7 +53,8 @@ impl Values {
             ]
         };
         Self {
-            constants: constants.flat_map(around).chain([0]).unique().collect(),
+            constants: constants.flat_map(around).unique().collect(),
+            wide,
         }
     }
 
@@ -70,6 +73,14 @@ impl Values {
             5 => rng.u32(..) >> rng.u32(..32),
             6 => !(rng.u32(..) >> rng.u32(..32)),
             _ => rng.u32(..),
+        }
+    }
+
+    pub fn double_word(&self, rng: &mut Rng) -> u64 {
+        match rng.u8(..6) {
+            0 => pick(rng, &self.wide).wrapping_add_signed(rng.i64(-1..=1)),
+            1 => self.word(rng) as i32 as u64,
+            _ => u64::from(self.word(rng)) << 32 | u64::from(self.word(rng)),
         }
     }
 

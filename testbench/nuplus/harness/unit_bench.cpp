@@ -12,10 +12,13 @@ constexpr size_t ISSUE_TO_UNIT = 3;
 
 namespace {
 
+// The bits of an input's `reset_or_stop`. The unit sees only the first.
+enum Control : Word { RESET = 1, WAITS_FOR_RESULTS = 2, RAISES_ERROR = 4 };
+
 struct Stimulus {
     // The cycles to wait for a result.
     Word patience;
-    // For each input, the threads whose stop bit holds it back.
+    // For each input, the threads whose stop bit holds it back. An input with any gives a result.
     Words held_by;
     std::vector<UnitPorts> inputs;
 };
@@ -32,7 +35,7 @@ struct Record {
 // `cycles` afterwards.
 bool reset(Unit& unit, UnitPorts offered, Word cycles) {
     UnitPorts idle{}, outputs{};
-    offered.reset_or_stop = idle.reset_or_stop = 1;
+    offered.reset_or_stop = idle.reset_or_stop = RESET;
     unit.settle(offered, outputs);
     bool valid = outputs.valid;
     for (Word cycle = 0; cycle <= cycles; cycle++) {
@@ -47,21 +50,25 @@ bool reset(Unit& unit, UnitPorts offered, Word cycles) {
 // It returns early in the middle of `last_cycle`.
 Record drive(Unit& unit, const Stimulus& stimulus, Word last_cycle = ~Word{0}) {
     const auto& [patience, held_by, inputs] = stimulus;
-    const Word errors_before = errors();
+    Word errors_allowed = errors();
     const uint64_t cycle_limit = uint64_t{patience} * (inputs.size() + 2);
     std::deque<const UnitPorts*> on_the_way(ISSUE_TO_UNIT, nullptr);
     UnitPorts idle{}, outputs{};
     Record record;
     size_t next = 0;
+    int results_due = 0;
     for (Word cycle = 0, last_event = 0; record.ending == FINISHED && cycle - last_event <= patience; cycle++) {
         const UnitPorts* arriving = on_the_way.front();
         on_the_way.pop_front();
         if (arriving) {
+            results_due += held_by[record.arrivals.size()] != 0;
+            if (arriving->reset_or_stop & RESET) results_due = 0;
+            if (arriving->reset_or_stop & RAISES_ERROR) errors_allowed++;
             record.arrivals.push_back(cycle);
             last_event = cycle;
             // The operands do not stay for a unit that failed to capture them.
             idle = inputs[(record.arrivals.size() * 7) % inputs.size()];
-            idle.valid = 0;
+            idle.valid = idle.reset_or_stop = 0;
         }
         unit.settle(arriving ? *arriving : idle, outputs);
         if (cycle == last_cycle) break;
@@ -70,11 +77,14 @@ Record drive(Unit& unit, const Stimulus& stimulus, Word last_cycle = ~Word{0}) {
             record.results.push_back(cycle);
             record.results.insert(record.results.end(), first, first + sizeof(UnitPorts) / sizeof(Word));
             last_event = cycle;
+            results_due--;
         }
-        const bool offered = next < inputs.size() && !(outputs.reset_or_stop & held_by[next]);
+        const bool at_rest = results_due <= 0 && record.arrivals.size() == next;
+        const bool offered = next < inputs.size() && !(outputs.reset_or_stop & held_by[next]) &&
+                             (at_rest || !(inputs[next].reset_or_stop & WAITS_FOR_RESULTS));
         on_the_way.push_back(offered ? &inputs[next++] : nullptr);
         unit.clock();
-        if (errors() > errors_before) record.ending = DESIGN_ERROR;
+        if (errors() > errors_allowed) record.ending = DESIGN_ERROR;
         if (cycle > cycle_limit) record.ending = OUT_OF_CYCLES;
     }
     if (record.ending == FINISHED && record.arrivals.size() < inputs.size()) record.ending = STUCK;

@@ -121,16 +121,20 @@ impl Case {
     }
 
     /// For a case on a unit's bench: the unit, its stimulus, and the seed of its power-up values.
-    pub fn stimulus<'a>(&self, design: &'a BoundDesign) -> Option<(usize, Stimulus<'a>, u32)> {
+    pub fn stimulus<'a>(
+        &self,
+        design: &BoundDesign,
+        isa: &'a Isa,
+    ) -> Option<(usize, Stimulus<'a>, u32)> {
         let Recipe::Unit { unit, only } = self.recipe else {
             return None;
         };
         let mut rng = Rng::with_seed(self.seed);
-        let instructions = &design.extension.units[unit].instructions;
-        let (staging, threads) = (design.extension.staging_opcode(), design.core.threads);
+        let described = &design.extension.units[unit];
+        let stimulus = Stimulus::new(isa, described, design.core.threads, rng.fork());
         let stimulus = match only {
-            Some(index) => Stimulus::alone(&instructions[index], threads, rng.fork()),
-            None => Stimulus::mixed(instructions, staging, threads, rng.fork()),
+            Some(index) => stimulus.alone(&described.instructions[index]),
+            None => stimulus.mixed(),
         };
         Some((unit, stimulus, rng.u32(..)))
     }

@@ -9,6 +9,7 @@ use super::{LANES, LINE_BYTES, Lanes};
 use crate::cores::nuplus::isa::{
     Custom, Instruction, Isa, Machine, Observer, Operand, Reg, Shape, Thread,
 };
+use crate::dfg::State;
 use crate::sim::{Ending, Failure, WrongValue};
 
 /// One instruction as the simulator ran it, with the cycles in which the core issued and wrote it.
@@ -202,7 +203,7 @@ impl<'a> Expected<'a> {
     fn overtaken_write(&self, thread: usize, index: usize) -> Option<String> {
         let steps = &self.steps[thread][..=index];
         steps.iter().enumerate().rev().find_map(|(position, step)| {
-            step.instruction.sources().find_map(|register| {
+            self.isa.sources(step.instruction).find_map(|register| {
                 let producer = steps[..position]
                     .iter()
                     .rfind(|earlier| earlier.destination == Some(register))?;
@@ -245,12 +246,31 @@ impl<'a> Expected<'a> {
         let mask = crosses_lanes.then(|| before.mask());
         let expected = step.result[lane];
         let actual = write.data[lane] & write.bits | expected & !write.bits;
-        let wrong_value = WrongValue::new(lane, operands.collect(), mask, expected, actual);
+        let states = custom.map_or(vec![], |custom| custom.graph.states());
+        let wrong_value = WrongValue::new(lane, operands.collect(), mask, expected, actual)
+            .with_state(
+                &states,
+                &before.store,
+                self.last_update(thread, index, &states),
+            );
         Failure {
             cycle: Some(write.cycle),
             wrong_value: Some(wrong_value),
             ..self.failure(thread, index, "wrong result".into())
         }
+    }
+
+    /// The last instruction before this one that wrote one of `states`.
+    fn last_update(&self, thread: usize, index: usize, states: &[State]) -> Option<String> {
+        let step = self.steps[thread][..index].iter().rfind(|step| {
+            let custom = self.isa.custom_of(step.instruction);
+            custom.is_some_and(|custom| custom.updates(states))
+        })?;
+        let text = self.isa.disassemble(step.instruction);
+        Some(format!(
+            "{text} at {:#x}, in cycle {}",
+            step.pc, step.issued?
+        ))
     }
 
     fn compare_memory(&self, run: &Run) -> Option<Failure> {

@@ -28,12 +28,17 @@ enum Hazard {
     InBranchShadow,
     PartialLaneMask,
     StagingInterleaved,
+    UpdateBackToBack,
+    UpdatesInterleaved,
+    UpdateInBranchShadow,
+    UpdateDuringMiss,
+    UpdateUnderPartialMask,
     StalledCycles,
     FifoFullCycles,
 }
 
 /// Each hazard with its JSON key and its description, in the order of a report.
-const HAZARDS: [(Hazard, &str, &str); 10] = [
+const HAZARDS: [(Hazard, &str, &str); 15] = [
     (
         BackToBack,
         "back_to_back",
@@ -73,6 +78,31 @@ const HAZARDS: [(Hazard, &str, &str); 10] = [
         StagingInterleaved,
         "staging_interleaved",
         "another thread staged between its pair",
+    ),
+    (
+        UpdateBackToBack,
+        "update_back_to_back",
+        "used state in the cycle after its update",
+    ),
+    (
+        UpdatesInterleaved,
+        "updates_interleaved",
+        "used state in the cycle after another thread's update",
+    ),
+    (
+        UpdateInBranchShadow,
+        "update_in_branch_shadow",
+        "an update skipped behind a taken branch",
+    ),
+    (
+        UpdateDuringMiss,
+        "update_during_miss",
+        "updated state while a load was missing",
+    ),
+    (
+        UpdateUnderPartialMask,
+        "update_under_partial_mask",
+        "updated state with some lanes disabled",
     ),
     (
         StalledCycles,
@@ -115,34 +145,55 @@ impl Counts {
         for thread in steps {
             coverage.add_thread(isa, image, thread, &stagings);
         }
+        coverage.add_updates(isa, steps);
         coverage
     }
 
+    /// Pairs each update with the next instruction, of any thread, that uses state.
+    fn add_updates(&mut self, isa: &Isa, steps: &[Vec<Step>]) {
+        let uses = steps.iter().enumerate().flat_map(|(thread, steps)| {
+            steps.iter().filter_map(move |step| {
+                let custom = isa
+                    .custom_of(step.instruction)
+                    .filter(|it| it.has_state())?;
+                Some((step.issued?, thread, custom))
+            })
+        });
+        let in_order = uses.sorted_by_key(|&(cycle, ..)| cycle);
+        for ((cycle, thread, custom), (next_cycle, next_thread, next)) in in_order.tuple_windows() {
+            if cycle + 1 == next_cycle && custom.updates(&next.graph.states()) {
+                self.count(UpdateBackToBack, thread == next_thread);
+                self.count(UpdatesInterleaved, thread != next_thread);
+            }
+        }
+    }
+
     fn add_thread(&mut self, isa: &Isa, image: &[u8], steps: &[Step], stagings: &[u32]) {
-        let is_custom_at =
-            |pc| Instruction::at(image, pc).is_some_and(|it| isa.custom_of(it).is_some());
+        let custom_at = |pc| isa.custom_of(Instruction::at(image, pc)?);
         let jumps = |index: usize| {
             steps
                 .get(index + 1)
                 .is_some_and(|next| next.pc != steps[index].pc + 4)
         };
         let mut from_miss = [false; Reg::PLACES];
-        let mut staged_in = 0;
+        let (mut staged_in, mut miss_ends) = (0, None);
         for (index, step) in steps.iter().enumerate() {
             let Some(issued) = step.issued else { break };
             if jumps(index) {
                 let shadow = (1..=SHADOW)
                     .map(|distance| step.pc + 4 * distance)
                     .take_while(|&pc| pc != steps[index + 1].pc);
-                let skipped = shadow.filter(|&pc| is_custom_at(pc));
-                self.count(InBranchShadow, skipped.count() as u64);
+                for skipped in shadow.filter_map(custom_at) {
+                    self.count(InBranchShadow, true);
+                    self.count(UpdateInBranchShadow, updates(skipped));
+                }
             }
             if isa.stages(step.instruction) {
                 staged_in = issued;
             }
             if let Instruction::Custom { dst, a, b, .. } = step.instruction
                 && let Some(custom) = isa.custom_of(step.instruction)
-                && step.written.is_some()
+                && (step.written.is_some() || step.destination.is_none())
             {
                 let form = RegisterForm::of(dst, a, b);
                 *self.forms.entry((custom.opcode, form)).or_default() += 1;
@@ -160,16 +211,26 @@ impl Counts {
                 let is_masked =
                     form != RegisterForm::SSS && step.lane_mask.count_ones() < LANES as u32;
                 let staged_between = next_staging.is_some_and(|&cycle| cycle < issued);
-                self.count(ResultUsedAtOnce, is_used);
-                self.count(TwoWritesToOneRegister, is_shared);
+                self.count(ResultUsedAtOnce, is_used && custom.writes_register());
+                self.count(
+                    TwoWritesToOneRegister,
+                    is_shared && custom.writes_register(),
+                );
                 self.count(OperandFromMissingLoad, awaits_miss);
                 self.count(BeforeTakenBranch, branch_follows);
                 self.count(PartialLaneMask, is_masked);
                 self.count(StagingInterleaved, custom.inputs() > 2 && staged_between);
+                self.count(
+                    UpdateDuringMiss,
+                    updates(custom) && miss_ends > Some(issued),
+                );
+                self.count(UpdateUnderPartialMask, updates(custom) && is_masked);
             }
             if let Some(register) = step.destination {
-                from_miss[register.place()] = matches!(step.instruction, Instruction::Load { .. })
+                let missed = matches!(step.instruction, Instruction::Load { .. })
                     && step.written > Some(issued + SLOWEST_HIT);
+                from_miss[register.place()] = missed;
+                miss_ends = miss_ends.max(step.written.filter(|_| missed));
             }
         }
     }
@@ -199,11 +260,14 @@ impl Counts {
                 custom.forms.iter().map(count).collect(),
             )
         };
+        let any = |wanted: &dyn Fn(&Custom) -> bool| isa.customs.iter().any(wanted);
+        let has_lanes = |custom: &Custom| custom.forms != [RegisterForm::SSS];
         let can_occur = |hazard| match hazard {
-            PartialLaneMask => isa
-                .customs
-                .iter()
-                .any(|custom| custom.forms != [RegisterForm::SSS]),
+            PartialLaneMask => any(&has_lanes),
+            UpdateUnderPartialMask => any(&|custom| updates(custom) && has_lanes(custom)),
+            UpdateBackToBack | UpdatesInterleaved | UpdateInBranchShadow | UpdateDuringMiss => {
+                any(&updates)
+            }
             StagingInterleaved => isa.staging_opcode.is_some(),
             StalledCycles => stalls,
             _ => true,
@@ -220,4 +284,8 @@ impl Counts {
             hazards: HAZARDS.into_iter().filter_map(count).collect(),
         }
     }
+}
+
+fn updates(custom: &Custom) -> bool {
+    custom.graph.updates().next().is_some()
 }

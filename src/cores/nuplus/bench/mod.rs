@@ -7,6 +7,7 @@ mod core_bench;
 mod coverage;
 mod floats;
 mod programs;
+mod readers;
 mod regression;
 mod shells;
 mod stimulus;

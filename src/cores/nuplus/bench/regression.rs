@@ -162,7 +162,7 @@ impl<'a> Regression<'a> {
         wave: Option<&Path>,
     ) -> Result<Vec<(CaseResult, Counts)>> {
         let start = Instant::now();
-        let outcomes = match batch[0].stimulus(self.design) {
+        let outcomes = match batch[0].stimulus(self.design, &self.isa) {
             Some((unit, stimulus, seed)) => {
                 let failure = benches.units[&unit].run(&stimulus.offers, seed, wave)?;
                 vec![(failure, 0, Counts::default())]

@@ -3,8 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::stimulus::{Execution, Offer, Purpose};
 use super::{LANES, Lanes};
+use crate::cores::nuplus::isa::RegisterForm;
+use crate::dfg::State;
 use crate::host::Result;
 use crate::sim::job::{Answer, Ending, Job};
 use crate::sim::{Failure, WrongValue};
@@ -26,6 +30,13 @@ mod field {
     pub(crate) const OTHER_PIPE: u32 = 1 << 27;
     pub(crate) const STAGING: u32 = 1 << 28;
     pub(crate) const GIVEN: u32 = 1 << 31;
+}
+
+/// The `reset_or_stop` word of an input: `Control` in testbench/nuplus/harness/unit_bench.cpp.
+mod control {
+    pub(crate) const RESET: u32 = 1;
+    pub(crate) const WAITS_FOR_RESULTS: u32 = 2;
+    pub(crate) const RAISES_ERROR: u32 = 4;
 }
 
 pub(crate) struct UnitBench {
@@ -68,9 +79,17 @@ impl UnitBench {
             |offer: &Offer| u32::from(matches!(offer.purpose, Purpose::Run(_))) << offer.thread;
         let mut inputs = vec![];
         for (index, offer) in offers.iter().enumerate() {
-            let valid = !matches!(offer.purpose, Purpose::Decoy { valid: false, .. });
+            let (valid, control) = match &offer.purpose {
+                Purpose::Decoy { valid, .. } => (*valid, 0),
+                Purpose::Reset { abrupt: true } => (false, control::RESET),
+                Purpose::Reset { .. } => (false, control::RESET | control::WAITS_FOR_RESULTS),
+                Purpose::Run(run) if !run.custom.has_form(run.form) => {
+                    (true, control::RAISES_ERROR)
+                }
+                _ => (true, 0),
+            };
             let fields = self.fields(index, offer);
-            inputs.extend([valid.into(), 0, offer.mask, tag(index), fields]);
+            inputs.extend([valid.into(), control, offer.mask, tag(index), fields]);
             inputs.extend([0; INSTRUCTION_WORDS]);
             inputs.extend(offer.sources.as_flattened());
         }
@@ -84,13 +103,29 @@ impl UnitBench {
         let ending = answer.ending();
         let outlived_reset = answer.word() != 0;
         let arrivals = answer.list(Answer::word);
-        let mut outputs = answer.list(Output::read).into_iter();
+        let mut outputs = answer.list(Output::read).into_iter().peekable();
 
         let mut last_result = 0;
-        for (index, (offer, &arrival)) in offers.iter().zip(&arrivals).enumerate() {
+        let timed = offers.iter().zip(arrivals).collect_vec();
+        let is_abrupt =
+            |(offer, _): &&(&Offer, _)| matches!(offer.purpose, Purpose::Reset { abrupt: true });
+        let mut cuts = timed
+            .iter()
+            .filter(is_abrupt)
+            .map(|&(_, cycle)| cycle)
+            .peekable();
+        for (index, &(offer, arrival)) in timed.iter().enumerate() {
+            cuts.next_if_eq(&arrival);
             let Purpose::Run(run) = &offer.purpose else {
                 continue;
             };
+            // A reset drops the results that have not come before it.
+            if cuts
+                .peek()
+                .is_some_and(|&cut| outputs.peek().is_none_or(|it| it.cycle >= cut))
+            {
+                continue;
+            }
             let failure = match (outputs.next(), &ending) {
                 (Some(output), _) => {
                     let was_idle = std::mem::replace(&mut last_result, output.cycle) <= arrival;
@@ -102,9 +137,13 @@ impl UnitBench {
                 ))),
             };
             if let Some(failure) = failure {
-                let (name, form) = (&run.instruction.name, run.form.name_in(run.instruction));
+                let states = run.custom.graph.states();
+                let last_update = last_update(&timed[..index], offer.thread, &states);
+                let with_state =
+                    |wrong: WrongValue| wrong.with_state(&states, &run.store, last_update);
                 return Ok(Some(Failure {
-                    instruction: Some(format!("{name} ({form})")),
+                    instruction: Some(name(run)),
+                    wrong_value: failure.wrong_value.map(with_state),
                     thread: Some(offer.thread),
                     cycle: Some(arrival),
                     ..failure
@@ -134,27 +173,31 @@ impl UnitBench {
     fn fields(&self, index: usize, offer: &Offer) -> u32 {
         use field::*;
         let flag = |set: bool, bit: u32| if set { bit } else { 0 };
+        let files = |form: RegisterForm| {
+            flag(form.dst, VECTOR_DESTINATION) | flag(form.a, VECTOR_A) | flag(form.b, VECTOR_B)
+        };
         let of_purpose = match offer.purpose {
-            Purpose::Run(Execution {
-                instruction, form, ..
-            }) => {
-                u32::from(instruction.opcode)
-                    | HAS_DESTINATION
-                    | flag(form.dst, VECTOR_DESTINATION)
-                    | flag(form.a, VECTOR_A)
-                    | flag(form.b, VECTOR_B)
-                    | flag(instruction.immediate, IMMEDIATE)
+            Purpose::Run(ref run) => {
+                u32::from(run.custom.opcode)
+                    | files(run.form)
+                    | flag(run.custom.writes_register(), HAS_DESTINATION)
+                    | flag(run.custom.immediate, IMMEDIATE)
             }
+            Purpose::Reset { .. } => 0,
             Purpose::Stage => {
                 self.staging_opcode.map_or(0, u32::from) | STAGING | VECTOR_A | VECTOR_B
             }
-            Purpose::Decoy { opcode, valid } => {
+            Purpose::Decoy {
+                opcode,
+                form,
+                valid,
+            } => {
                 let role = if Some(opcode) == self.staging_opcode {
                     STAGING
                 } else {
                     HAS_DESTINATION
                 };
-                u32::from(opcode) | role | flag(valid, OTHER_PIPE)
+                u32::from(opcode) | role | files(form) | flag(valid, OTHER_PIPE)
             }
         };
         GIVEN | of_purpose | (offer.thread as u32) << THREAD | (index as u32 % 64) << DESTINATION
@@ -169,7 +212,7 @@ impl UnitBench {
         was_idle: bool,
         output: &Output,
     ) -> Option<Failure> {
-        let (instruction, form) = (run.instruction, run.form);
+        let (custom, form) = (run.custom, run.form);
         let taken = i64::from(output.cycle) - i64::from(arrival);
         // A stalling unit may first have to finish others.
         let on_time = taken == i64::from(self.latency)
@@ -188,13 +231,15 @@ impl UnitBench {
                 "the lane mask left the unit as {:#06x} instead of {:#06x}",
                 output.mask, offer.mask
             )
+        } else if !custom.writes_register() {
+            return None;
         } else {
             let enabled = if form.dst { offer.mask } else { 1 };
             let lane = (0..LANES)
                 .find(|&it| enabled >> it & 1 == 1 && output.result[it] != run.expected[it])?;
             let operands = offer.sources.iter().chain(&run.staged).map(Vec::from);
-            let operands = operands.take(instruction.inputs()).collect();
-            let mask = instruction.graph.crosses_lanes().then_some(offer.mask);
+            let operands = operands.take(custom.inputs()).collect();
+            let mask = custom.graph.crosses_lanes().then_some(offer.mask);
             let (expected, actual) = (run.expected[lane], output.result[lane]);
             return Some(Failure {
                 wrong_value: Some(WrongValue::new(lane, operands, mask, expected, actual)),
@@ -203,6 +248,23 @@ impl UnitBench {
         };
         Some(Failure::new(reason))
     }
+}
+
+fn name(run: &Execution) -> String {
+    format!("{} ({})", run.custom.name, run.custom.form_name(run.form))
+}
+
+/// The last of these offers, since a reset, that wrote one of a thread's `states`.
+fn last_update(timed: &[(&Offer, u32)], thread: usize, states: &[State]) -> Option<String> {
+    let latest_first = timed.iter().rev();
+    latest_first
+        .take_while(|(offer, _)| !matches!(offer.purpose, Purpose::Reset { .. }))
+        .find_map(|(offer, cycle)| match &offer.purpose {
+            Purpose::Run(run) if offer.thread == thread && run.custom.updates(states) => {
+                Some(format!("{} in cycle {cycle}", name(run)))
+            }
+            _ => None,
+        })
 }
 
 /// An offer's number travels through the unit as its PC.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::text::VECTOR_SUFFIX;
 use super::{Instruction, Operand, Reg};
-use crate::dfg::Graph;
+use crate::dfg::{Graph, State};
 use crate::extension::{self, Extension, STAGE_MNEMONIC, Swap};
 
 /// The custom instructions. The default is the stock core, which has none.
@@ -171,6 +171,12 @@ impl Custom {
     /// See [`extension::Instruction::has_effects`].
     pub(crate) fn has_effects(&self) -> bool {
         self.has_state || self.swap.is_some()
+    }
+
+    /// Whether it writes one of `states`.
+    pub(crate) fn updates(&self, states: &[State]) -> bool {
+        let mut updates = self.graph.updates();
+        updates.any(|(state, _)| states.contains(&state))
     }
 
     /// This instruction on the given operands.

@@ -5,10 +5,12 @@
 //! patterns, instructions and plain code. All threads run the same code on their own data.
 
 mod patterns;
+mod state;
 mod writer;
 
 use fastrand::Rng;
 
+use super::readers::widest_form;
 use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm, control};
 use patterns::FLOOD_REGISTERS;
 pub(crate) use writer::BYTES_BEHIND_IMAGE;
@@ -20,12 +22,14 @@ const PATTERNS_IN_A_RANDOM_PROGRAM: usize = 30;
 pub(crate) fn directed(isa: &Isa, custom: &Custom, threads: usize, rng: &mut Rng) -> Source {
     let mut writer = Writer::new(isa, threads, rng);
     for &form in &custom.forms {
-        for pattern in Writer::PATTERNS {
+        for pattern in Writer::patterns(custom) {
             pattern(&mut writer, (custom, form));
+            writer.observe(&custom.graph.states());
         }
     }
     let subject = (custom, custom.forms[0]);
     writer.across_code_lines(subject);
+    writer.observe(&custom.graph.states());
     // A writeback FIFO is fullest if the missed load returns just as the pipeline empties. The
     // memory's delay is random, so the flood is repeated until that is likely to happen.
     for (times, in_flight) in [(16, 24), (8, 72)] {
@@ -49,9 +53,12 @@ pub(crate) fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
         .collect()
 }
 
-/// Runs each form that was not built once, and uses its result.
+/// Runs each form that was not built once, and uses its result. The state must stay as it was.
 pub(crate) fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
     let mut writer = Writer::new(isa, 1, rng);
+    if custom.has_state() {
+        writer.custom((custom, widest_form(custom)), None, None);
+    }
     for form in unbuilt_forms(custom) {
         let [dst, a] = [form.dst, form.a].map(|vector| writer.register(vector));
         let b = writer.second_source((custom, form));

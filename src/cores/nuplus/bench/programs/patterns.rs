@@ -6,7 +6,7 @@ use super::writer::{
     CONDITION, COUNTER, OWN_DATA, SHARED_DATA, SHARED_VALUE, Subject, Writer, ZERO,
 };
 use crate::cores::nuplus::bench::{LANES, LINE_BYTES};
-use crate::cores::nuplus::isa::{AluOp, Instruction, Operand, Reg};
+use crate::cores::nuplus::isa::{AluOp, Custom, Instruction, Operand, Reg};
 use crate::sim::values::{Values, pick};
 
 /// Enough registers to keep the longest pipeline full from two threads.
@@ -14,7 +14,7 @@ pub(crate) const FLOOD_REGISTERS: u8 = 34;
 const FIRST_FLOOD_REGISTER: u8 = 8;
 
 impl Writer<'_> {
-    pub(crate) const PATTERNS: [fn(&mut Self, Subject); 9] = [
+    const PATTERNS: [fn(&mut Self, Subject); 9] = [
         Self::chain,
         Self::back_to_back,
         Self::slow_then_fast_write,
@@ -25,6 +25,13 @@ impl Writer<'_> {
         Self::under_new_mask,
         Self::stored,
     ];
+
+    pub(crate) fn patterns(custom: &Custom) -> Vec<fn(&mut Self, Subject)> {
+        let for_state = Self::STATE_PATTERNS
+            .into_iter()
+            .filter(|_| custom.has_state());
+        Self::PATTERNS.into_iter().chain(for_state).collect()
+    }
 
     /// Each result is the next instruction's operand.
     fn chain(&mut self, subject: Subject) {
@@ -140,8 +147,11 @@ impl Writer<'_> {
                 let custom = &isa.customs[rng.usize(..isa.customs.len())];
                 (custom, pick(rng, &custom.forms))
             };
-            let (pattern, first) = (pick(self.rng, &Self::PATTERNS), subject(self.rng));
-            pattern(self, first);
+            let first = subject(self.rng);
+            pick(self.rng, &Self::patterns(first.0))(self, first);
+            if first.0.has_state() && self.rng.u8(..3) == 0 {
+                self.observe(&first.0.graph.states());
+            }
             for _ in 0..self.rng.u8(..4) {
                 let next = subject(self.rng);
                 self.custom(next, None, None);

@@ -24,10 +24,11 @@ const FAR_DATA: Reg = Reg::s(51);
 pub(crate) const COUNTER: Reg = Reg::s(52);
 pub(crate) const CONDITION: Reg = Reg::s(53);
 pub(crate) const ZERO: Reg = Reg::s(54);
-const SCRATCH: Reg = Reg::s(55);
+pub(crate) const SCRATCH: Reg = Reg::s(55);
 /// An address in the zeros after the image, the same in all threads. Each use advances it a line.
 pub(crate) const SHARED_DATA: Reg = Reg::s(56);
 pub(crate) const SHARED_VALUE: Reg = Reg::s(57);
+pub(crate) const SAVED_MASK: Reg = Reg::s(58);
 /// How far [`SHARED_DATA`] can get.
 pub(crate) const BYTES_BEHIND_IMAGE: usize = 1 << 15;
 
@@ -99,6 +100,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(mut self) -> Source {
+        let states = self.isa.customs.iter().flat_map(|it| it.graph.states());
+        self.observe(&Vec::from_iter(states));
         for line in 0..STORED_LINES {
             self.emit(format_args!(
                 "addi {SCRATCH}, {OWN_DATA}, {}",
@@ -156,7 +159,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the instruction after its staging, and gives its destination. It reads `source` if
-    /// its form allows.
+    /// its form allows. If it has no destination, the register that this gives keeps its value.
     pub(crate) fn custom(
         &mut self,
         subject: Subject,
