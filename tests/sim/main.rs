@@ -12,6 +12,7 @@ mod faults;
 mod floats;
 mod handwritten;
 mod programs;
+mod state;
 mod support;
 mod threads;
 mod vectors;

@@ -156,3 +156,54 @@ fn crc32_gives_the_published_check_values() {
         );
     }
 }
+
+/// AES-128 with its key expansion. The block is in s10 to s13, and the round key in s20 to s23.
+fn aes(board: &Board, key: u128, block: u128) -> u128 {
+    let mut code = String::from("li s51, input\n");
+    code.extend((0..4).map(|column| {
+        let (own, key, offset) = (10 + column, 20 + column, 4 * column);
+        format!(
+            "load32 s{key}, {offset}(s51)\n load32 s{own}, {}(s51)\n xor s{own}, s{own}, s{key}\n",
+            16 + offset
+        )
+    }));
+    for constant in [1, 2, 4, 8, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36] {
+        code += &format!(
+            "aes_last s1, s23, s23, s23, s23\n shri s2, s1, 8\n shli s1, s1, 24\n or s1, s1, s2
+             xori s1, s1, {constant}\n xor s20, s20, s1\n xor s21, s21, s20\n xor s22, s22, s21
+             xor s23, s23, s22\n"
+        );
+        let name = if constant == 0x36 { "aes_last" } else { "aes_round" };
+        code.extend((0..4).map(|column| {
+            let sources = (0..4).map(|next| format!("s{}", 10 + (column + next) % 4));
+            format!("{name} s3{column}, {}\n", sources.format(", "))
+        }));
+        code.extend((0..4).map(|column| format!("xor s1{column}, s3{column}, s2{column}\n")));
+    }
+    code.extend((0..4).map(|column| format!("store32 s1{column}, {}(s50)\n", 4 * column)));
+    let bytes = [key.to_be_bytes(), block.to_be_bytes()].concat();
+    let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    let columns = board.run(&code, &table("input", words));
+    let append = |block, column: &u32| block << 32 | u128::from(column.swap_bytes());
+    columns[..4].iter().fold(0, append)
+}
+
+#[test]
+fn aes_gives_the_vectors_of_fips_197() {
+    let board = Board::new(&example("aes"));
+    // Appendices B and C.1.
+    for (key, block, encrypted) in [
+        (
+            0x2b7e1516_28aed2a6_abf71588_09cf4f3c,
+            0x3243f6a8_885a308d_313198a2_e0370734,
+            0x3925841d_02dc09fb_dc118597_196a0b32,
+        ),
+        (
+            0x00010203_04050607_08090a0b_0c0d0e0f,
+            0x00112233_44556677_8899aabb_ccddeeff,
+            0x69c4e0d8_6a7b0430_d8cdb780_70b4c55a,
+        ),
+    ] {
+        assert_eq!(aes(&board, key, block), encrypted);
+    }
+}
