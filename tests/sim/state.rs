@@ -16,7 +16,7 @@ const KINDS: &str = "
         { name = 'high', unit = 'quick', expr = 'acc >> 32' },
         { name = 'step', unit = 'quick', expr = 'count += steps[count & 7] + 1;' },
         { name = 'bump', unit = 'quick', form = 'scalar', expr = 'count += imm; count + a' },
-        { name = 'total', unit = 'quick', expr = 'sum(count)' },
+        { name = 'counted', unit = 'quick', expr = 'count' },
         { name = 'grow', unit = 'slow', form = 'scalar', expr = 'product = product * a * b + 1; product >> 16' },
         { name = 'reduce', unit = 'slow', form = 'scalar', expr = 'rest = (rest ^ a) % b; rest' },
     ]";
@@ -37,7 +37,7 @@ fn every_kind_of_instruction_passes_with_and_without_a_swap() {
 #[test]
 fn an_accumulation_takes_one_instruction_a_cycle() {
     const TERMS: usize = 6;
-    let board = Board::on(&config(KINDS), chosen_core());
+    let board = Board::new(&config(KINDS));
     let (x, y) = (0xfedc_ba98_u32, 0x1234_5678_u32);
     // The second round is timed, when the code has been fetched.
     let code = format!(
@@ -63,6 +63,20 @@ fn an_accumulation_takes_one_instruction_a_cycle() {
     assert!(latency > 1, "the multiplier is not pipelined");
 }
 
+#[test]
+fn a_register_that_an_instruction_does_not_use_is_not_awaited() {
+    let board = Board::new(&config(KINDS));
+    for pair in [
+        "mull s0, s8, s8\n second: high s1",
+        "mull s0, s8, s8\n second: mac s8, s8",
+        "movei v0, 1\n second: step.v",
+        "mac s8, s8\n second: move s1, s0",
+        "step.v\n second: move v1, v0",
+    ] {
+        assert_eq!(board.distance(pair), 1, "{pair}");
+    }
+}
+
 /// The first failure of a group of cases with one text replaced.
 #[track_caller]
 fn first_failure(generated: &Patched, [file, from, to]: [&str; 3], group: &str) -> String {
@@ -74,17 +88,13 @@ fn first_failure(generated: &Patched, [file, from, to]: [&str; 3], group: &str) 
 
 #[test]
 fn a_failure_shows_the_state_and_its_last_update() {
-    let text = "state.acc.type = 'u32'
-        instruction = [{ name = 'add_up', expr = 'acc += a;' }, { name = 'total', expr = 'acc' }]";
-    for saves in [true, false] {
-        let generated = generate(&config(&format!("core.save_state = {saves}\n{text}")), None);
-        let unmasked = ["miso_pipe.sv", "? updated_lanes :", "? '1 :"];
-        for (group, update) in [("unit", "in cycle"), ("directed/add_up", "at 0x")] {
-            let failure = first_failure(&generated, unmasked, group);
-            let has_row = |name, part| failure.lines().any(|it| it.contains(name) && it.contains(part));
-            assert!(has_row("state", "acc = 0x"), "{failure}");
-            assert!(has_row("last update", update) || has_row("last update", "the reset"), "{failure}");
-        }
+    // Even without a swap.
+    let generated = generate(&config(&format!("core.save_state = false\n{KINDS}")), None);
+    let unmasked = ["quick_pipe.sv", "writes_acc ? updated_lanes :", "writes_acc ? '1 :"];
+    for (group, update) in [("unit/quick/mac", "mac (-"), ("directed/mac", " at 0x")] {
+        let failure = first_failure(&generated, unmasked, group);
+        let mut rows = failure.lines().skip_while(|it| !it.contains("state        acc = 0x"));
+        assert!(rows.nth(1).is_some_and(|it| it.contains(update)), "{failure}");
     }
 }
 
@@ -97,7 +107,7 @@ fn one_wrong_entry_of_a_large_table_is_found() {
     );
     let generated = generate(&config(&text), None);
     assert_passes(&regression(&generated, &generated.sources, Some("unit")));
-    let failure = first_failure(&generated, ["TABLE", "FROM", "TO"], "unit/miso/f");
+    let failure = first_failure(&generated, ["table_big.sv", "12'h9c4: entry = ", "12'h9c4: entry = 1 ^ "], "unit/miso/f");
     assert!(failure.contains("wrong result"), "{failure}");
 }
 
@@ -122,7 +132,7 @@ fn by_hand(logic: &str) -> Run {
         endmodule"
     );
     sandbox.write("own.sv", module);
-    sandbox.run("sim u.toml --programs 5")
+    sandbox.run("sim u.toml --only unit")
 }
 
 #[test]
