@@ -113,6 +113,95 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
             (r"(?m)^\s*(count_q|cycle_q|head_q) +<= [\w']+\(?0\)?;$", ""),
         ],
     ),
+    (
+        "wrong table entry",
+        &[
+            (r"('h\w+: entry =) ", "$1 1'b1 ^ "),
+            (
+                r"('h\w+: entry =) (\w+'h\w+)",
+                "$1 $2 ^ ~($$bits(entry)'('1) >> 1)",
+            ),
+        ],
+    ),
+    (
+        "wrong table index",
+        &[
+            (r"default: entry = '0", "default: entry = '1"),
+            (r"case \(index\)", "case (index | 1'b1)"),
+            (
+                r"case \(index\)",
+                "case (index & ($$bits(index)'('1) >> 1))",
+            ),
+            (r"\.index\(", ".index(1'b1 + "),
+        ],
+    ),
+    (
+        "stuck write enable",
+        &[
+            (r"if \(write\[i\]\)", "if (1'b1)"),
+            (r"if \(write\[i\]\)", "if (1'b0)"),
+            (r"(assign writes_\w+ =) [^;]+;", "$1 1'b0;"),
+            (r"(assign writes_\w+ =) built && ", "$1 "),
+            (r"(assign writes_\w+ =) built( && [^;]+)?;", "$1 1'b1;"),
+        ],
+    ),
+    (
+        "wrong thread's state",
+        &[
+            (r"(\(write\[i\]\) \w+)\[thread\]", "$1['0]"),
+            (r"(\(write\[i\]\) \w+)\[thread\]", "$1[thread|1'b1]"),
+            (r"(written_q)\[thread\] \?", "$1['0] ?"),
+            (r"\? (value_q)\[thread\]", "? $1[thread^1'b1]"),
+            (
+                r"(\.thread +)\(\w+\.instruction\.thread_id\)",
+                "$1(opf_inst_scheduled.thread_id)",
+            ),
+            (r"(\.thread +)\(updating\.", "$1(finished."),
+        ],
+    ),
+    (
+        "wrong lane's state",
+        &[
+            (r"\(write\[i\]\)", "(write[0])"),
+            (r"<= value_i\[WIDTH\*i \+: WIDTH\]", "<= value_i[WIDTH-1:0]"),
+            (r"\? updated_lanes :", "? '1 :"),
+            (r"(updated_lanes = \S+ \?) \w+\.mask", "$1 opf_hw_lane_mask"),
+            (r"(updated_lanes = .*:) `HW_LANE'\(1\)", "$1 '1"),
+            (r"(\.state_\w+ *\(\w+\[\d+\*)i( \+: \d+\])", "${1}(i^1)$2"),
+        ],
+    ),
+    (
+        "update when idle, or twice",
+        &[
+            (r"(\.write +\()\w+ && (\w+\.writes_)", "$1$2"),
+            (
+                r"(\.write +\()update( && \w+\.writes_)",
+                "$1(update || finish)$2",
+            ),
+            (
+                r"(\.write +\()update( && \w+\.writes_)",
+                "$1(update || accept)$2",
+            ),
+            (
+                r"(\.write +\()finish( && \w+\.writes_)",
+                "$1(finish || start)$2",
+            ),
+            (r"(\.write +\()finish( && \w+\.writes_)", "${1}busy$2"),
+            (r"(\.write +\(\w+ &&) \w+(\.writes_)", "$1 tag$2"),
+        ],
+    ),
+    (
+        "state not reset",
+        &[
+            (r"(\.reset +)\(reset\)(,\s+\.thread)", "$1(1'b0)$2"),
+            (r"\.INITIAL\(", ".INITIAL(1'b1 ^ "),
+            (r"written_q\[thread\] \?", "1'b1 ?"),
+            (
+                r"if \(reset\) written_q <= '0",
+                "if (reset) written_q[0] <= '0",
+            ),
+        ],
+    ),
 ];
 
 /// Text in which a change has no effect or does not compile: assertions, sinks for unused bits,

@@ -20,7 +20,13 @@ use regex::Regex;
 
 use faults::Fault;
 
-const TARGET_PERCENT: f64 = 95.0;
+const TARGET_PERCENT: f64 = 99.0;
+
+/// The extensions that are measured by default, each with its name.
+const SUBJECTS: [(&str, &str); 2] = [
+    ("stateless", include_str!("stateless.toml")),
+    ("stateful", include_str!("stateful.toml")),
+];
 
 /// Changes that leave the behaviour as it was, and so are no faults, by the line as it was.
 const WITHOUT_EFFECT: &[(&str, &str)] = &[
@@ -52,12 +58,12 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
 
 #[derive(Parser)]
 struct Arguments {
-    /// The extension to seed faults into [default: one with an instruction of each kind]
+    /// The extension to seed faults into [default: two that have an instruction of each kind]
     config: Option<PathBuf>,
     /// The nu+ tree [default: the reference core]
     #[arg(long)]
     core: Option<PathBuf>,
-    /// How many faults to draw, taking each kind in turn
+    /// How many faults to draw for an extension, taking each kind in turn
     #[arg(long, default_value_t = 110)]
     faults: usize,
     #[arg(long, default_value_t = 1)]
@@ -127,18 +133,11 @@ fn explanation(fault: &Fault) -> Option<&'static str> {
         .map(|&(_, why)| why)
 }
 
-fn measure(arguments: Arguments) -> Result<bool> {
-    let config = match &arguments.config {
-        Some(path) => Config::read(path)?,
-        None => Config::from_toml(
-            "subject",
-            Source::new("subject.toml", include_str!("subject.toml")),
-        )?,
-    };
+fn measure(config: &Config, arguments: &Arguments) -> Result<bool> {
     let generated = generate::generate(
-        &config,
+        config,
         &generate::Options {
-            core: arguments.core,
+            core: arguments.core.clone(),
             ..Default::default()
         },
     )?;
@@ -151,7 +150,8 @@ fn measure(arguments: Arguments) -> Result<bool> {
         );
     }
     let possible = faults::all(&generated.sources);
-    println!("{} faults fit this design.", possible.len());
+    let name = &generated.design.extension.name;
+    println!("{} faults fit the extension `{name}`.", possible.len());
 
     let mut counts = BTreeMap::<_, [usize; 5]>::new();
     let mut survivors = vec![];
@@ -224,7 +224,17 @@ fn measure(arguments: Arguments) -> Result<bool> {
 
 fn main() -> Result<ExitCode> {
     misoforge::host::end_children_on_signal()?;
-    Ok(if measure(Arguments::parse())? {
+    let arguments = Arguments::parse();
+    let subject = |(name, text)| Config::from_toml(name, Source::new(format!("{name}.toml"), text));
+    let configs = match &arguments.config {
+        Some(path) => vec![Config::read(path)?],
+        None => SUBJECTS.into_iter().map(subject).try_collect()?,
+    };
+    let mut met = true;
+    for config in &configs {
+        met &= measure(config, &arguments)?;
+    }
+    Ok(if met {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE

@@ -90,11 +90,20 @@ fn first_failure(generated: &Patched, [file, from, to]: [&str; 3], group: &str) 
 fn a_failure_shows_the_state_and_its_last_update() {
     // Even without a swap.
     let generated = generate(&config(&format!("core.save_state = false\n{KINDS}")), None);
-    let unmasked = ["quick_pipe.sv", "writes_acc ? updated_lanes :", "writes_acc ? '1 :"];
+    let unmasked = [
+        "quick_pipe.sv",
+        "writes_acc ? updated_lanes :",
+        "writes_acc ? '1 :",
+    ];
     for (group, update) in [("unit/quick/mac", "mac (-"), ("directed/mac", " at 0x")] {
         let failure = first_failure(&generated, unmasked, group);
-        let mut rows = failure.lines().skip_while(|it| !it.contains("state        acc = 0x"));
-        assert!(rows.nth(1).is_some_and(|it| it.contains(update)), "{failure}");
+        let mut rows = failure
+            .lines()
+            .skip_while(|it| !it.contains("state        acc = 0x"));
+        assert!(
+            rows.nth(1).is_some_and(|it| it.contains(update)),
+            "{failure}"
+        );
     }
 }
 
@@ -107,7 +116,11 @@ fn one_wrong_entry_of_a_large_table_is_found() {
     );
     let generated = generate(&config(&text), None);
     assert_passes(&regression(&generated, &generated.sources, Some("unit")));
-    let failure = first_failure(&generated, ["table_big.sv", "12'h9c4: entry = ", "12'h9c4: entry = 1 ^ "], "unit/miso/f");
+    let failure = first_failure(
+        &generated,
+        ["table_big.sv", "12'h9c4: entry = ", "12'h9c4: entry = 1 ^ "],
+        "unit/miso/f",
+    );
     assert!(failure.contains("wrong result"), "{failure}");
 }
 

@@ -173,7 +173,11 @@ fn aes(board: &Board, key: u128, block: u128) -> u128 {
              xori s1, s1, {constant}\n xor s20, s20, s1\n xor s21, s21, s20\n xor s22, s22, s21
              xor s23, s23, s22\n"
         );
-        let name = if constant == 0x36 { "aes_last" } else { "aes_round" };
+        let name = if constant == 0x36 {
+            "aes_last"
+        } else {
+            "aes_round"
+        };
         code.extend((0..4).map(|column| {
             let sources = (0..4).map(|next| format!("s{}", 10 + (column + next) % 4));
             format!("{name} s3{column}, {}\n", sources.format(", "))
@@ -182,7 +186,11 @@ fn aes(board: &Board, key: u128, block: u128) -> u128 {
     }
     code.extend((0..4).map(|column| format!("store32 s1{column}, {}(s50)\n", 4 * column)));
     let bytes = [key.to_be_bytes(), block.to_be_bytes()].concat();
-    let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    let words = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u32::from_le_bytes(word));
     let columns = board.run(&code, &table("input", words));
     let append = |block, column: &u32| block << 32 | u128::from(column.swap_bytes());
     columns[..4].iter().fold(0, append)
