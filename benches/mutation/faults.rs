@@ -7,8 +7,10 @@ use misoforge::host::FileSet;
 use misoforge::verilog::blank_comments;
 use regex::Regex;
 
-/// The kinds of fault, each with the patterns that it replaces.
-const KINDS: &[(&str, &[(&str, &str)])] = &[
+/// A kind of fault, with the patterns that it replaces.
+type Kind = (&'static str, &'static [(&'static str, &'static str)]);
+
+const KINDS: &[Kind] = &[
     (
         "swapped operator",
         &[
@@ -113,6 +115,10 @@ const KINDS: &[(&str, &[(&str, &str)])] = &[
             (r"(?m)^\s*(count_q|cycle_q|head_q) +<= [\w']+\(?0\)?;$", ""),
         ],
     ),
+];
+
+/// The kinds that fit only tables and state.
+const STORAGE_KINDS: &[Kind] = &[
     (
         "wrong table entry",
         &[
@@ -221,6 +227,10 @@ pub struct Fault {
 }
 
 impl Fault {
+    pub fn is_in_storage(&self) -> bool {
+        STORAGE_KINDS.iter().any(|&(kind, _)| kind == self.kind)
+    }
+
     pub fn seeded_into(&self, sources: &FileSet) -> FileSet {
         let mut sources = sources.clone();
         let text = sources
@@ -250,7 +260,7 @@ pub fn all(sources: &FileSet) -> Vec<Fault> {
         }
         let code = blank_comments(text).replace('\r', " ");
         let inert: Vec<_> = inert.find_iter(&code).map(|found| found.range()).collect();
-        for &(kind, rules) in KINDS {
+        for &(kind, rules) in KINDS.iter().chain(STORAGE_KINDS) {
             for &(from, to) in rules {
                 for found in pattern(from).captures_iter(&code) {
                     let span = found.get_match().range();

@@ -101,7 +101,8 @@ fn judge(generated: &Patched, sources: &FileSet) -> Result<Verdict> {
     Ok(Verdict::Survived)
 }
 
-/// A seeded draw in which a kind with few places is not crowded out by one with many.
+/// A seeded draw in which a kind with few places is not crowded out by one with many. Those of
+/// tables and state get two turns for one, since only one of the subjects has them.
 fn draw(mut faults: Vec<Fault>, count: usize, seed: u64) -> Vec<Fault> {
     fastrand::Rng::with_seed(seed).shuffle(&mut faults);
     let mut drawn = BTreeMap::<_, usize>::new();
@@ -115,7 +116,7 @@ fn draw(mut faults: Vec<Fault>, count: usize, seed: u64) -> Vec<Fault> {
         )
     });
     with_turn
-        .sorted_by_key(|&(turn, _)| turn)
+        .sorted_by_key(|(turn, fault)| turn / if fault.is_in_storage() { 2 } else { 1 })
         .map(|(_, fault)| fault)
         .take(count)
         .collect()

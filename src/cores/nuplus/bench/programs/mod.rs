@@ -11,7 +11,7 @@ mod writer;
 use fastrand::Rng;
 
 use super::readers::widest_form;
-use crate::cores::nuplus::isa::{Custom, Isa, RegisterForm, control};
+use crate::cores::nuplus::isa::{Custom, Isa, Reg, RegisterForm, control};
 use patterns::FLOOD_REGISTERS;
 pub(crate) use writer::BYTES_BEHIND_IMAGE;
 pub use writer::Source;
@@ -56,6 +56,8 @@ pub(crate) fn unbuilt_forms(custom: &Custom) -> Vec<RegisterForm> {
 /// Runs each form that was not built once, and uses its result. The state must stay as it was.
 pub(crate) fn unbuilt(isa: &Isa, custom: &Custom, rng: &mut Rng) -> Source {
     let mut writer = Writer::new(isa, 1, rng);
+    // Even a scalar unit must hand the mask on, so that its 0 reaches only the enabled lanes.
+    writer.emit(format_args!("movei {}, 0xc5a3", Reg::MASK));
     if custom.has_state() {
         writer.custom((custom, widest_form(custom)), None, None);
     }
