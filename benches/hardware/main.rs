@@ -12,6 +12,7 @@ use clap::{Parser, ValueEnum};
 use fastrand::Rng;
 use itertools::Itertools;
 use misoforge::cli::console::table;
+use misoforge::cores::Core;
 use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::datapath::operations;
 use misoforge::extension::{Config, Unit};
@@ -126,7 +127,7 @@ fn examples() -> Result<Vec<(String, Unit)>> {
         .filter(|path| path.extension() == Some("toml".as_ref()))
         .sorted()
     {
-        let extension = Config::read(&path)?.check(&ROOM)?;
+        let extension = Core::new(None, None).check(&Config::read(&path)?)?;
         let generated = extension
             .units
             .into_iter()

@@ -17,7 +17,7 @@ use self::riscv::RiscV;
 pub use self::target::Target;
 use crate::datapath::{CostModel, Design};
 use crate::explore::weights::Profile;
-use crate::extension::{Extension, History, Manifest, Room};
+use crate::extension::{Config, Extension, History, Manifest, Room};
 use crate::host::{Error, FileSet, Progress, Result};
 use crate::llvm::ir::Module;
 use crate::llvm::{self, Input, Program, Purpose};
@@ -72,6 +72,25 @@ impl Core {
             Self::NuPlus(trees) => trees.room(),
             Self::RiscV(core) => Ok(core.room()),
         }
+    }
+
+    /// The config's instructions for this core. Only a `function` makes it run clang.
+    pub fn check(&self, config: &Config) -> Result<Extension> {
+        let mut compiler = llvm::function::Compiler::default();
+        config.check_with(&self.room()?, &mut |request, scope| {
+            let input = Input {
+                clang_args: request.flags.clone(),
+                ..Input::default()
+            };
+            let options = match self {
+                Self::NuPlus(_) => self.options(&input, Purpose::Image)?.1,
+                Self::RiscV(_) => llvm::Options {
+                    dialect: vec!["--target=riscv32-unknown-elf".into()],
+                    ..Default::default()
+                },
+            };
+            compiler.compile(request, &options, scope)
+        })
     }
 
     pub(crate) fn cost_model(&self) -> &'static CostModel {

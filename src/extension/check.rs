@@ -8,6 +8,7 @@ use regex::regex;
 use toml::Spanned;
 
 use super::config::{InstructionTable, MAX_BYTES, UnitTable};
+use super::function::{Compile, MAX_STATES, Request};
 use super::{Config, Extension, Handwritten, MAX_LATENCY, Place, Room, Unit};
 use super::{instruction, opcodes, storage, swap};
 use crate::host::{Error, Problems, Result, read_limited, without_bom};
@@ -18,7 +19,14 @@ const DEFAULT_UNIT: &str = "miso";
 const LONGEST_NAME: usize = 64;
 
 impl Config {
+    /// For a config without a `function`. A core can check any.
     pub fn check(&self, room: &Room) -> Result<Extension> {
+        self.check_with(room, &mut |request, _| {
+            Err(request.place.error("a `function` cannot be compiled here"))
+        })
+    }
+
+    pub(crate) fn check_with(&self, room: &Room, compile: Compile) -> Result<Extension> {
         let mut problems = self.faults.clone();
         let tables = &self.tables.instructions;
         if tables.is_empty() && problems.is_empty() {
@@ -39,9 +47,24 @@ impl Config {
         let Some(scope) = storage::scope(self, &mut problems) else {
             return Err(problems.into_result().expect_err("a table was refused"));
         };
+        // An `expr` does not see what the functions add.
+        let mut all = scope.clone();
+        let mut compile = |request: &Request| {
+            let compiled = compile(request, &mut all)?;
+            if all.states.len() > MAX_STATES && compiled.0.has_state() {
+                let message =
+                    format!("with its variables, there are more than {MAX_STATES} states");
+                return Err(request
+                    .place
+                    .error(message)
+                    .help("pack narrow values into 64-bit ones"));
+            }
+            Ok(compiled)
+        };
         let mut instructions = Vec::new();
         for table in tables {
-            let checked = instruction::check(self, table, room, &scope, &mut problems);
+            let checked =
+                instruction::check(self, table, room, &scope, &mut compile, &mut problems);
             if let Some(instruction) = problems.check(checked) {
                 instructions.push((table, instruction));
             }

@@ -142,6 +142,16 @@ pub(crate) struct InstructionTable {
     /// The result in postfix form, in place of `expr`.
     #[schemars(with = "Option<String>")]
     pub rpn: Option<Spanned<String>>,
+    /// A C or C++ function of `source` that is the instruction, in place of `expr`.
+    #[schemars(with = "Option<String>")]
+    pub function: Option<Spanned<String>>,
+    /// The file that defines `function`, relative to this file, or a list of files.
+    #[schemars(with = "Option<Sources>")]
+    pub source: Option<Spanned<Sources>>,
+    /// Include paths and macros for `source`, such as "-Iinclude" and "-DNDEBUG".
+    #[serde(default)]
+    #[schemars(with = "Option<Vec<String>>", !default)]
+    pub flags: Vec<Spanned<String>>,
     /// Applies `expr` to each packed element of a lane.
     #[schemars(with = "Option<Element>")]
     pub element: Option<Spanned<Element>>,
@@ -154,6 +164,13 @@ pub(crate) struct InstructionTable {
     #[serde(default)]
     #[schemars(with = "Option<Vec<TestTable>>", !default)]
     pub tests: Vec<Spanned<TestTable>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a file's name, or a list of them")]
+pub(crate) enum Sources {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
 }
 
 /// The registers that an instruction is built for.
@@ -274,6 +291,9 @@ impl Config {
                 description: None,
                 id: None,
                 expr: None,
+                function: None,
+                source: None,
+                flags: vec![],
                 element: None,
                 opcode: None,
                 form: None,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use toml::Spanned;
 
 use super::config::InstructionTable;
+use super::function::{self, Function, Request};
 use super::{BuiltFor, Config, Instruction, Room, Test};
 use crate::dfg::c::{Context, Expression, INPUTS, Scope};
 use crate::dfg::{self, Node, Op, Store, SyntaxError};
@@ -15,11 +16,28 @@ pub fn check(
     table: &InstructionTable,
     room: &Room,
     scope: &Scope,
+    compile: &mut dyn FnMut(&Request) -> Result<(dfg::Graph, Function)>,
     problems: &mut Problems,
 ) -> Result<Instruction> {
-    let (text, Expression { graph, immediate }) = expression(config, table, scope)?;
+    let (text, Expression { graph, immediate }, function) = match function::request(config, table)?
+    {
+        Some(request) => {
+            let (graph, function) = compile(&request)?;
+            let text = format!("{}, from {}", function.signature, function.place);
+            let immediate = false;
+            (
+                Spanned::new(request.place.span, text),
+                Expression { graph, immediate },
+                Some(function),
+            )
+        }
+        None => {
+            let (text, expression) = expression(config, table, scope)?;
+            (text.clone(), expression, None)
+        }
+    };
     let form = match &table.form {
-        _ if !room.has_vectors => scalar_only(config, table, text, &graph)?,
+        _ if !room.has_vectors => scalar_only(config, table, &text, &graph)?,
         Some(form) if graph.crosses_lanes() && *form.get_ref() != BuiltFor::Vector => {
             let message = "an instruction that works across lanes has only the vector form";
             return Err(config.error(form, message).help("leave `form` out"));
@@ -40,6 +58,7 @@ pub fn check(
             .map(|line| line.split_whitespace().join(" "))
             .join("\n"),
         is_postfix: table.rpn.is_some(),
+        function,
         element: table.element.as_ref().map(|element| *element.get_ref()),
         staged: graph.source_count(immediate) > room.register_inputs,
         graph,

@@ -3,6 +3,7 @@
 mod check;
 mod claims;
 pub mod config;
+pub(crate) mod function;
 mod history;
 mod instruction;
 mod manifest;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 pub use config::{BuiltFor, Config};
+pub use function::Function;
 pub(crate) use history::History;
 pub(crate) use manifest::{
     HEADER, MANIFEST, Manifest, ManifestEntry, ManifestState, ManifestTable, TOOLCHAIN_PATCH,
@@ -80,9 +82,10 @@ pub struct Instruction {
     /// What stands for it in a history, in place of its name.
     pub id: Option<String>,
     pub description: Option<String>,
-    /// The `expr` or `rpn` as the user wrote it.
+    /// The `expr` or `rpn` as the user wrote it, or the signature and place of its function.
     pub text: String,
     pub is_postfix: bool,
+    pub function: Option<Function>,
     pub element: Option<Element>,
     /// 32 bits in and out, besides its state.
     pub graph: Graph,

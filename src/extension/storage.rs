@@ -11,7 +11,7 @@ use crate::dfg::{State, Table, Width};
 use crate::host::{Problems, Result};
 
 /// Each is read in one cycle, and saved one word at a time.
-pub(super) const MAX_STATES: usize = 64;
+pub(crate) const MAX_STATES: usize = 64;
 
 impl Integer {
     fn width_and_sign(self) -> (Width, bool) {

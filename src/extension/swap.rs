@@ -138,6 +138,7 @@ fn instruction(unit: &Unit, staged: usize, in_lanes: bool) -> Instruction {
         ),
         text,
         is_postfix: false,
+        function: None,
         element: None,
         graph: parsed.graph,
         immediate: false,

@@ -30,8 +30,8 @@ pub fn eval(
     name: &str,
     request: &Request,
 ) -> Result<Evaluated> {
-    let room = options.core_with(config, None)?.room()?;
-    let extension = config.check(&room)?;
+    let core = options.core_with(config, None)?;
+    let (room, extension) = (core.room()?, core.check(config)?);
     let all = extension.units.iter();
     let (unit, instruction) = all
         .flat_map(|unit| unit.instructions.iter().map(move |each| (unit, each)))

@@ -108,10 +108,5 @@ pub fn generate_with(
 
 pub(super) fn design(config: &Config, core: &Core, hardware: datapath::Options) -> Result<Design> {
     let room = core.room()?;
-    Design::build(
-        config.check(&room)?,
-        room.lanes,
-        core.cost_model(),
-        hardware,
-    )
+    Design::build(core.check(config)?, room.lanes, core.cost_model(), hardware)
 }

@@ -9,7 +9,7 @@ use crate::cores::Prepared;
 use crate::extension::{Config, HEADER};
 use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
 use crate::llvm::intrinsics::called_intrinsic;
-use crate::llvm::{Input, Purpose};
+use crate::llvm::{Input, Purpose, Substitute};
 use crate::sim::{self, Build, Figures, Usage};
 
 /// The record of the files that `run` adds to an output folder.
@@ -161,31 +161,44 @@ pub fn ratio(before: u64, after: u64) -> f64 {
 
 /// The program of the extended build, and that of the base build if it is another.
 fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option<Prepared>)> {
-    let load = |files: &[PathBuf], intrinsics: bool| {
+    let load = |files: &[PathBuf], intrinsics: bool, substitutes: &[Substitute]| {
         let (core, mut input) = (
             &generated.core,
             generate::with_header(&job.input, &generated.files[HEADER], intrinsics),
         );
-        input.files = files.into();
+        (input.files, input.substitutes) = (files.into(), substitutes.into());
         let module = core.load(&input, Purpose::Image)?.module();
         core.prepare(module, &input, Purpose::Image)
     };
-    let extended = load(&job.input.files, true)?;
-    let (reference, base) = if !job.baseline.is_empty() {
-        let baseline = load(&job.baseline, true)?;
+    let (files, substitutes) = (
+        &job.input.files,
+        Substitute::all(&generated.design.extension),
+    );
+    let extended = load(files, true, &substitutes)?;
+    if !job.baseline.is_empty() {
+        let baseline = load(&job.baseline, true, &[])?;
         if let Some(name) = called_intrinsic(baseline.module()) {
             return Err(
                 Error::new(format!("the baseline calls the intrinsic of `{name}`"))
                     .help("give --baseline the program as you would write it for the stock core"),
             );
         }
-        (Reference::Baseline, Some(baseline))
-    } else if called_intrinsic(extended.module()).is_some() {
-        (Reference::Portable, Some(load(&job.input.files, false)?))
-    } else {
-        (Reference::Itself, None)
-    };
-    Ok((reference, extended, base))
+        return Ok((Reference::Baseline, extended, Some(baseline)));
+    }
+    // The base build runs the functions themselves.
+    let own = (!substitutes.is_empty())
+        .then(|| load(files, true, &[]))
+        .transpose()?;
+    Ok(
+        match called_intrinsic(own.as_ref().unwrap_or(&extended).module()) {
+            Some(_) => (
+                Reference::Portable,
+                extended,
+                Some(load(files, false, &[])?),
+            ),
+            None => (Reference::Itself, extended, own),
+        },
+    )
 }
 
 /// Gives a build the RTL's figures, and says how they differ from the simulator's.

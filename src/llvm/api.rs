@@ -235,7 +235,14 @@ api! {
     fn FunctionType(TypeRef, *const TypeRef, c_uint, Bool) -> TypeRef;
     fn ReplaceAllUsesWith(ValueRef, ValueRef);
     fn GetFirstUse(ValueRef) -> UseRef;
+    fn GetNextUse(UseRef) -> UseRef;
+    fn GetUser(UseRef) -> ValueRef;
     fn InstructionEraseFromParent(ValueRef);
+    fn InsertBasicBlockInContext(ContextRef, BlockRef, Text) -> BlockRef;
+    fn VoidTypeInContext(ContextRef) -> TypeRef;
+    fn GetInlineAsm(TypeRef, Text, usize, Text, usize, Bool, Bool, c_uint, Bool) -> ValueRef;
+    fn AddGlobal(ModuleRef, TypeRef, Text) -> ValueRef;
+    fn SetInitializer(ValueRef, ValueRef);
 }
 
 /// What a value is. `LLVMValueKind` is no guide, as LLVM 23 renumbered it.

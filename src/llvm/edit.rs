@@ -8,7 +8,7 @@ use super::intrinsics::{ASSIGN_LANES, INTRINSIC_PREFIX, LANE_MASK};
 use crate::host::{Error, Result};
 
 /// The index of the attributes of a function or a call as a whole.
-const FUNCTION: u32 = u32::MAX;
+pub(super) const FUNCTION: u32 = u32::MAX;
 
 impl Program {
     /// Marks `static` variables as initialised from outside. Otherwise the optimiser takes one that

@@ -11,6 +11,8 @@ pub struct Input {
     pub clang_args: Vec<String>,
     /// Generated headers that the program may include, by name.
     pub headers: FileSet,
+    /// The functions whose calls become instructions.
+    pub substitutes: Vec<super::Substitute>,
     /// How many threads run `main`, if the user says so.
     pub threads: Option<usize>,
     /// What `main` gets after the program's name.

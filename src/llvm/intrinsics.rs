@@ -23,8 +23,13 @@ pub(crate) const PORTABLE_FLAG: &str = "-DMISOFORGE_PORTABLE";
 /// The name of an intrinsic of a generated header that the program calls, if it was compiled with
 /// [`INTRINSICS_FLAG`].
 pub(crate) fn called_intrinsic(module: &Module) -> Option<&str> {
-    let mut insts = module.functions.iter().flat_map(Function::body);
-    insts.find_map(|(_, inst)| match &inst.op {
+    called_intrinsics(module).next()
+}
+
+/// As [`called_intrinsic`], for each call.
+pub(crate) fn called_intrinsics(module: &Module) -> impl Iterator<Item = &str> {
+    let insts = module.functions.iter().flat_map(Function::body);
+    insts.filter_map(|(_, inst)| match &inst.op {
         Op::Intrinsic(name) => name.strip_prefix(INTRINSIC_PREFIX),
         _ => None,
     })

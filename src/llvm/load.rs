@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::api::Api;
 use super::clang::Clang;
+use super::function::{PLAIN_IR, Substitute, verify};
 use super::input::{BackEnd, Input, Language, Options};
 use super::optimise::set_options;
 use super::{Installation, Program, crash};
@@ -16,12 +17,12 @@ pub(crate) const MAX_IR: u64 = 256 << 20;
 
 type Bitcode = Result<Vec<u8>>;
 
-struct Loader<'a> {
+pub(super) struct Loader<'a> {
     api: &'static Api,
-    clang: Clang,
+    pub clang: Clang,
     options: &'a Options,
     /// For the user's sources.
-    flags: Vec<String>,
+    pub flags: Vec<String>,
 }
 
 impl Program {
@@ -29,12 +30,16 @@ impl Program {
     pub(crate) fn load(input: &Input, options: &Options) -> Result<Program> {
         if options.back_end.is_none() && !input.has_source() {
             let contents = input.files.iter().map(|file| read_ir(file)).collect();
-            return link(&Installation::get()?.api, &input.files, contents);
+            let mut program = link(&Installation::get()?.api, &input.files, contents)?;
+            if !input.substitutes.is_empty() {
+                program.substitute(&verify(&program, &input.substitutes, true)?);
+            }
+            return Ok(program);
         }
         let loader = Loader::new(input, options)?;
         match &options.back_end {
             Some(back_end) => loader.as_a_whole(input, back_end),
-            None => loader.file_by_file(&input.files),
+            None => loader.file_by_file(input),
         }
     }
 }
@@ -52,7 +57,7 @@ pub(crate) fn preprocess(input: &Input, options: &Options) -> Result<Vec<u8>> {
 }
 
 impl<'a> Loader<'a> {
-    fn new(input: &Input, options: &'a Options) -> Result<Self> {
+    pub fn new(input: &Input, options: &'a Options) -> Result<Self> {
         let installation = Installation::get()?;
         let mut headers = input.headers.clone();
         headers.extend(
@@ -76,19 +81,53 @@ impl<'a> Loader<'a> {
         })
     }
 
-    fn file_by_file(&self, files: &[PathBuf]) -> Result<Program> {
+    /// The files linked, with the sources as the front end leaves them. `more` are flags.
+    pub fn plain_ir(
+        &self,
+        files: &[PathBuf],
+        language: &(dyn Fn(&PathBuf) -> Result<Language> + Sync),
+        more: &[&str],
+    ) -> Result<Program> {
+        let last = PLAIN_IR.iter().chain(more).map(|&flag| flag.to_owned());
+        let flags: Vec<_> = self.flags.iter().cloned().chain(last).collect();
+        let translated = |file: &PathBuf| match language(file)? {
+            language @ (Language::C | Language::Cpp) => {
+                self.clang.translate(file, language, &flags)
+            }
+            _ => read_ir(file),
+        };
+        link(self.api, files, files.par_iter().map(translated).collect())
+    }
+
+    /// Those of the input's substitutes that leave the meaning of `files` as it is.
+    fn substitutes<'b>(&self, input: &'b Input, files: &[PathBuf]) -> Result<Vec<&'b Substitute>> {
+        if input.substitutes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let program = self.plain_ir(files, &|file| Language::of(file), &[])?;
+        let has_ir = input.files_in(Language::Ir).next().is_some();
+        verify(&program, &input.substitutes, has_ir)
+    }
+
+    fn file_by_file(&self, input: &Input) -> Result<Program> {
+        let (files, substitutes) = (&input.files, self.substitutes(input, &input.files)?);
         let optimised = |file: &PathBuf| match Language::of(file)? {
             language @ (Language::C | Language::Cpp) => {
                 let bitcode = self.clang.translate(file, language, &self.flags)?;
                 let mut program = link(self.api, std::slice::from_ref(file), vec![Ok(bitcode)])?;
                 program.keep_statics_as_data();
+                program.substitute(&substitutes);
                 program.confine_state();
                 let flags = [&self.options.optimisation[..], &self.flags].concat();
                 self.clang.optimise(&program.bitcode(), &flags)
             }
             _ => read_ir(file),
         };
-        link(self.api, files, files.par_iter().map(optimised).collect())
+        let mut program = link(self.api, files, files.par_iter().map(optimised).collect())?;
+        if input.files_in(Language::Ir).next().is_some() {
+            program.substitute(&substitutes);
+        }
+        Ok(program)
     }
 
     /// The files are linked before the optimiser runs, so that it inlines across them.
@@ -114,6 +153,7 @@ impl<'a> Loader<'a> {
             program.refuse_assembly()?;
             program.keep_statics_as_data();
             program.mask_vector_assignments();
+            program.substitute(&self.substitutes(input, &files)?);
             program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
         }

@@ -11,6 +11,7 @@ mod crash;
 mod define;
 mod edit;
 mod frames;
+pub(crate) mod function;
 mod input;
 mod install;
 pub(crate) mod intrinsics;
@@ -24,6 +25,7 @@ mod read;
 mod rewrite;
 
 pub(crate) use crash::print_on_crash;
+pub use function::Substitute;
 pub(crate) use input::{BackEnd, Language, Options};
 pub use input::{Input, Purpose};
 pub use install::Installation;

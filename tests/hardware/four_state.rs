@@ -4,12 +4,13 @@ use std::fs;
 
 use fastrand::Rng;
 use itertools::Itertools;
+use misoforge::cores::Core;
 use misoforge::dfg::{Op, Store};
 use misoforge::extension::{Config, Instruction};
 use serde_json::Value;
 
 use crate::common::{Run, Sandbox, examples};
-use crate::units::{ROOM, config, random_instruction};
+use crate::units::{config, random_instruction};
 
 const LANES: usize = 16;
 
@@ -109,7 +110,7 @@ fn assert_known_and_right(sandbox: &Sandbox, path: &str) {
     sandbox.write("four_state.sv", include_str!("four_state.sv"));
     let manifest: Value = serde_json::from_str(&sandbox.read("out/manifest.json")).unwrap();
     let config = Config::read(&sandbox.path(path)).unwrap();
-    let units = config.check(&ROOM).unwrap().units;
+    let units = Core::new(None, None).check(&config).unwrap().units;
     let rng = &mut Rng::with_seed(1);
     for unit in &units {
         // First come those that stage nothing, while the staging registers are still unwritten.

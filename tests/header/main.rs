@@ -24,9 +24,7 @@ const COMPILERS: [&str; 4] = [
 const STRICT: &str = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Werror";
 
 fn checked(config: Config) -> Extension {
-    config
-        .check(&Core::new(None, None).room().unwrap())
-        .unwrap()
+    Core::new(None, None).check(&config).unwrap()
 }
 
 fn extension_of(toml: &str) -> Extension {

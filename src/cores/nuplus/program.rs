@@ -15,6 +15,7 @@ use super::object::Object;
 use super::tree::Tree;
 use crate::explore::weights::{Profile, Workload, zero_weights};
 use crate::host::{Error, Result, read_limited};
+use crate::llvm::function::refuse_shared_state;
 use crate::llvm::ir::Module;
 use crate::llvm::{Input, Language, Options, Purpose};
 use crate::sim::{Build, Figures, Usage};
@@ -95,6 +96,7 @@ impl Prepared {
             arguments: [&["program".into()], &input.arguments[..]].concat(),
             calls_exit: unit.calls_exit,
         };
+        refuse_shared_state(&unit.module, launch.threads)?;
         let stdin = input
             .stdin
             .as_ref()

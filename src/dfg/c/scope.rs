@@ -21,7 +21,7 @@ impl Scope {
         self.states.iter().copied().find(|it| it.name() == name)
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         let tables = self.tables.iter().map(|(table, _)| table.name());
         tables.chain(self.states.iter().map(|state| state.name()))
     }

@@ -10,7 +10,8 @@ use crate::extension::Config;
 use crate::flow::cc::refuse_overwriting;
 use crate::flow::generate::generate;
 use crate::host::Result;
-use crate::llvm::{Input, Purpose};
+use crate::llvm::intrinsics::called_intrinsics;
+use crate::llvm::{Input, Purpose, Substitute};
 
 /// Gives each instruction's name and the number of its uses.
 pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(String, usize)>> {
@@ -26,6 +27,10 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
         })
         .unzip();
 
+    let input = &Input {
+        substitutes: Substitute::all(&generated.design.extension),
+        ..input.clone()
+    };
     let mut program = core.load(input, Purpose::AsWritten)?;
     // The instructions that `explore` finds in a run are those of its unrolled loops.
     if input.has_source() && wants_a_run(&program.module()) {
@@ -38,9 +43,11 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
     }
     program.write(output)?;
 
+    let module = program.module();
+    let calls = called_intrinsics(&module).counts();
     let mut counts = named
         .iter()
-        .map(|&(name, _)| (name.to_owned(), 0))
+        .map(|&(name, _)| (name.to_owned(), calls.get(name).copied().unwrap_or(0)))
         .collect_vec();
     uses.iter()
         .for_each(|found| counts[found.instruction].1 += 1);

@@ -1,0 +1,261 @@
+//! Proves that a path is never taken, which is what ends a loop whose exit depends on the inputs.
+//!
+//! Each bit is a binary decision diagram over the inputs. A value whose diagrams would be large
+//! counts as a further input, so the answer can be "perhaps", but is never wrong.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::dfg::Op::*;
+use crate::dfg::{Builder, Node, NodeId, mask, signed};
+
+/// The steps for one value. After [`TOTAL_FUEL`], each gets a fiftieth.
+const FUEL: u32 = 50_000;
+const TOTAL_FUEL: usize = 1_000_000;
+
+type Bit = u32;
+const NO: Bit = 0;
+const YES: Bit = 1;
+/// The lowest bit first.
+type Word = Vec<Bit>;
+
+/// A one-bit value, and what it is on some path.
+pub(super) type Literal = (NodeId, bool);
+
+pub(super) struct Bounds {
+    /// A variable, the diagram if it is 1, and the one if it is 0. Lower variables are tested first.
+    decisions: IndexSet<(u64, Bit, Bit), FxBuildHasher>,
+    chosen: FxHashMap<[Bit; 3], Bit>,
+    too_large: FxHashSet<[Bit; 2]>,
+    words: FxHashMap<NodeId, Word>,
+    fuel: u32,
+}
+
+impl Bounds {
+    pub fn new() -> Self {
+        Self {
+            decisions: [NO, YES].map(|it| (u64::MAX, it, it)).into_iter().collect(),
+            chosen: FxHashMap::default(),
+            too_large: FxHashSet::default(),
+            words: FxHashMap::default(),
+            fuel: 0,
+        }
+    }
+
+    /// False only if no input makes all of `path` and `last` hold.
+    pub fn is_possible(&mut self, nodes: &Builder, path: &[Literal], last: Literal) -> bool {
+        let mut all = YES;
+        for &(id, holds) in path.iter().chain([&last]) {
+            let bit = self.word(nodes, id)[0];
+            self.refuel();
+            let Some(bit) = (if holds { Some(bit) } else { self.not(bit) }) else {
+                continue;
+            };
+            let pair = [all, bit];
+            let both = (!self.too_large.contains(&pair)).then(|| self.choose(all, bit, NO));
+            all = both.flatten().unwrap_or_else(|| {
+                self.too_large.insert(pair);
+                bit
+            });
+        }
+        all != NO
+    }
+
+    /// The bits that a value can have set.
+    pub fn possible_bits(&mut self, nodes: &Builder, id: NodeId) -> u64 {
+        possible(self.word(nodes, id))
+    }
+
+    fn refuel(&mut self) {
+        self.fuel = match self.chosen.len() < TOTAL_FUEL {
+            true => FUEL,
+            false => FUEL / 50,
+        };
+    }
+
+    fn word(&mut self, nodes: &Builder, root: NodeId) -> &Word {
+        // No recursion: a chain can be thousands of nodes deep.
+        let mut pending = vec![root];
+        while let Some(&id) = pending.last() {
+            let node = &nodes[id];
+            let is_missing = |id: &&NodeId| !self.words.contains_key(*id);
+            if self.words.contains_key(&id) {
+                pending.pop();
+            } else if let Some(&operand) = node.operands.iter().find(is_missing) {
+                pending.push(operand);
+            } else {
+                let operands = node.operands.iter().map(|id| self.words[id].clone());
+                let operands = operands.collect_vec();
+                let count = node.operands.get(1).and_then(|&id| nodes[id].constant());
+                self.refuel();
+                let word = self.exact(node, &operands, count);
+                let word = word.unwrap_or_else(|| self.unknown(id, node, &operands, count));
+                self.words.insert(id, word);
+            }
+        }
+        &self.words[&root]
+    }
+
+    fn exact(&mut self, node: &Node, operands: &[Word], count: Option<u64>) -> Option<Word> {
+        let width = usize::from(node.width);
+        let constant = |value: u64| (0..width).map(|at| (value >> at & 1) as Bit).collect_vec();
+        let window = |x: &Word, from: i64, fill: Bit| -> Word {
+            let bit = |at| usize::try_from(at).map_or(NO, |at| *x.get(at).unwrap_or(&fill));
+            (from..from + width as i64).map(bit).collect()
+        };
+        let shift = count.map(|count| count.min(64) as i64);
+        Some(match (node.op, operands) {
+            (Const(value), _) => constant(value),
+            (ZExt | Trunc, [x]) => window(x, 0, NO),
+            (SExt, [x]) => window(x, 0, *x.last()?),
+            (Shl, [x, _]) => window(x, -shift?, NO),
+            (LShr, [x, _]) => window(x, shift?, NO),
+            (AShr, [x, _]) => window(x, shift?, *x.last()?),
+            (Not, [x]) => self.inverted(x)?,
+            (And, [x, y]) => self.each(x, y, |this, x, y| this.choose(x, y, NO))?,
+            (Or, [x, y]) => self.each(x, y, |this, x, y| this.choose(x, YES, y))?,
+            (Xor, [x, y]) => self.each(x, y, Self::xor)?,
+            (Select, [bit, x, y]) => self.each(x, y, |this, x, y| this.choose(bit[0], x, y))?,
+            (Add, [x, y]) => self.add(x, y, NO)?,
+            (Sub, [x, y]) => self.subtract(x, y)?,
+            (Neg, [x]) => self.subtract(&constant(0), x)?,
+            (Mul, [x, _]) => {
+                let factor = count.filter(|factor| factor.count_ones() <= 2)?;
+                let mut ones = (0..64).filter(|at| factor >> at & 1 == 1);
+                ones.try_fold(constant(0), |sum, at| {
+                    self.add(&sum, &window(x, -at, NO), NO)
+                })?
+            }
+            (op, [x, y]) if op.is_comparison() => {
+                let mut holds = Bit::from(matches!(op, Eq | ULe | SLe));
+                for (at, (&own, &other)) in x.iter().zip(y).enumerate() {
+                    let decided = match op {
+                        Eq | Ne => Bit::from(op == Ne),
+                        SLt | SLe if at == x.len() - 1 => own,
+                        _ => other,
+                    };
+                    let differ = self.xor(own, other)?;
+                    holds = self.choose(differ, decided, holds)?;
+                }
+                vec![holds]
+            }
+            _ => return None,
+        })
+    }
+
+    /// A value of which only the size is known.
+    fn unknown(&mut self, id: NodeId, node: &Node, operands: &[Word], count: Option<u64>) -> Word {
+        let width = u32::from(node.width);
+        let of = |at: usize| possible(&operands[at]);
+        let up_to = |most: u64| u64::MAX.unbounded_shr(most.leading_zeros());
+        let is_positive = |at: usize| signed(of(at), node.width) >= 0;
+        let divisor = count.filter(|&count| signed(count, node.width) > 0);
+        let bits = match (node.op, divisor) {
+            (UDiv, Some(divisor)) => up_to(of(0) / divisor),
+            (SDiv, Some(divisor)) if is_positive(0) => up_to(of(0) / divisor),
+            (URem, Some(divisor)) => up_to(divisor - 1),
+            (SRem, Some(divisor)) if is_positive(0) => up_to(divisor - 1),
+            (LShr, _) => up_to(of(0)),
+            (AShr, _) if is_positive(0) => up_to(of(0)),
+            (Add, _) => up_to(of(0).saturating_add(of(1))),
+            (Mul, _) => up_to(of(0).saturating_mul(of(1))),
+            (Popcount, _) => up_to(width.into()),
+            (op, _) => op.possible_bits(node.width, of, count),
+        };
+        // From this bit up, all are copies of the sign.
+        let mut sign = width - 1;
+        if let (SDiv, Some(divisor)) = (node.op, divisor) {
+            let own = operands[0]
+                .iter()
+                .rposition(|bit| Some(bit) != operands[0].last());
+            let own = own.map_or(0, |at| at as u32 + 1);
+            match own.checked_sub(divisor.ilog2()) {
+                Some(left) => sign = left,
+                None => return vec![NO; width as usize],
+            }
+        }
+        let mut bit = |at: u32| {
+            // Bits of one weight lie together, which keeps sums and comparisons small.
+            let variable = u64::from(64 - at.min(sign)) << 32 | id.index() as u64;
+            match (bits & mask(node.width)) >> at & 1 {
+                0 => NO,
+                _ => self.decision(variable, YES, NO),
+            }
+        };
+        (0..width).map(&mut bit).collect()
+    }
+
+    fn each(
+        &mut self,
+        x: &Word,
+        y: &Word,
+        gate: impl Fn(&mut Self, Bit, Bit) -> Option<Bit>,
+    ) -> Option<Word> {
+        x.iter().zip(y).map(|(&x, &y)| gate(self, x, y)).collect()
+    }
+
+    fn add(&mut self, x: &Word, y: &Word, mut carry: Bit) -> Option<Word> {
+        let column = |(&x, &y)| {
+            let differ = self.xor(x, y)?;
+            let sum = self.xor(differ, carry)?;
+            carry = self.choose(differ, carry, x)?;
+            Some(sum)
+        };
+        x.iter().zip(y).map(column).collect()
+    }
+
+    fn subtract(&mut self, x: &Word, y: &Word) -> Option<Word> {
+        let inverted = self.inverted(y)?;
+        self.add(x, &inverted, YES)
+    }
+
+    fn inverted(&mut self, x: &Word) -> Option<Word> {
+        x.iter().map(|&bit| self.not(bit)).collect()
+    }
+
+    fn not(&mut self, x: Bit) -> Option<Bit> {
+        self.choose(x, NO, YES)
+    }
+
+    fn xor(&mut self, x: Bit, y: Bit) -> Option<Bit> {
+        let opposite = self.not(y)?;
+        self.choose(x, opposite, y)
+    }
+
+    /// `None` when the fuel runs out.
+    fn choose(&mut self, condition: Bit, then: Bit, otherwise: Bit) -> Option<Bit> {
+        let key = [condition, then, otherwise];
+        match key {
+            [YES, ..] => return Some(then),
+            [NO, ..] => return Some(otherwise),
+            [_, YES, NO] => return Some(condition),
+            _ if then == otherwise => return Some(then),
+            _ if let Some(&known) = self.chosen.get(&key) => return Some(known),
+            _ => self.fuel = self.fuel.checked_sub(1)?,
+        }
+        let [f, g, h] = key.map(|bit| (bit, self.decisions[bit as usize]));
+        let first = f.1.0.min(g.1.0).min(h.1.0);
+        let split = |(bit, (variable, high, low))| match variable == first {
+            true => (high, low),
+            false => (bit, bit),
+        };
+        let (f, g, h) = (split(f), split(g), split(h));
+        let (high, low) = (self.choose(f.0, g.0, h.0)?, self.choose(f.1, g.1, h.1)?);
+        let result = self.decision(first, high, low);
+        self.chosen.insert(key, result);
+        Some(result)
+    }
+
+    fn decision(&mut self, variable: u64, high: Bit, low: Bit) -> Bit {
+        match high == low {
+            true => high,
+            false => self.decisions.insert_full((variable, high, low)).0 as Bit,
+        }
+    }
+}
+
+fn possible(word: &Word) -> u64 {
+    let bits = word.iter().rev();
+    bits.fold(0, |all, &bit| all << 1 | u64::from(bit != NO))
+}

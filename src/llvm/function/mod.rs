@@ -1,0 +1,57 @@
+//! C functions as instructions: from a config's source to a graph, and from a program's calls to
+//! uses of the instruction.
+//!
+//! The IR is taken as clang's front end leaves it. So names and lines survive, undefined behaviour
+//! is not exploited, and the graph does not depend on the optimiser of one LLVM version.
+
+mod bounds;
+mod compiler;
+mod debug;
+mod fault;
+mod logic;
+mod machine;
+mod memory;
+mod names;
+mod operate;
+mod paths;
+mod substitute;
+mod uses;
+mod value;
+mod verify;
+
+pub(crate) use compiler::Compiler;
+pub use substitute::Substitute;
+pub(crate) use substitute::refuse_shared_state;
+pub(super) use verify::verify;
+
+use self::machine::Code;
+use super::ir::Op;
+use super::{Program, read};
+
+/// After the user's flags. With lifetime markers, all ways out of a block would share their code.
+pub(super) const PLAIN_IR: [&str; 5] = [
+    "-O2",
+    "-gline-tables-only",
+    "-w",
+    "-Xclang",
+    "-disable-lifetime-markers",
+];
+
+impl Program {
+    fn code(&self) -> Code {
+        // SAFETY: the module is live and verified, and `origins` point into it.
+        unsafe {
+            let (module, origins) = read::read(self);
+            let mut locals = rustc_hash::FxHashMap::default();
+            for (index, function) in module.functions.iter().enumerate() {
+                let own = function
+                    .body()
+                    .filter(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
+                locals.extend(
+                    own.map(|(id, _)| ((index, id), self.api.name(origins[index].insts[id]))),
+                );
+            }
+            Code { module, locals }
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Puts an instruction in place of each call of its function, and of the function's body.
+
+use std::ffi::CString;
+
+use super::names::{plain, spelled};
+use crate::dfg::Graph;
+use crate::dfg::Op::LShr;
+use crate::extension::function::Function;
+use crate::extension::{BuiltFor, Extension};
+use crate::host::{Error, Result};
+use crate::llvm::Program;
+use crate::llvm::api::{TypeRef, ValueKind, ValueRef, linkage, list, opcode, type_kind};
+use crate::llvm::define::{Emitter, UNNAMED};
+use crate::llvm::edit::FUNCTION;
+use crate::llvm::intrinsics::INTRINSIC_PREFIX;
+use crate::llvm::ir::Module;
+
+const WORD: u32 = 32;
+/// Followed by a variable's name, a symbol that says that the variable has become state. Where a
+/// file has its own copy the symbol is strong, so that the linker refuses a second such file.
+const STATE_MARK: &str = "__misoforge_state_";
+
+/// An instruction that takes the place of a C function.
+#[derive(Clone, Debug)]
+pub struct Substitute {
+    pub(super) name: String,
+    pub(super) graph: Graph,
+    pub(super) function: Function,
+}
+
+impl Substitute {
+    /// A call is scalar code, so it stays if there is only a vector form.
+    pub(crate) fn all(extension: &Extension) -> Vec<Self> {
+        let scalar = extension
+            .instructions()
+            .filter(|it| it.form != BuiltFor::Vector);
+        let substitute = |instruction: &crate::extension::Instruction| {
+            Some(Self {
+                function: instruction.function.clone()?,
+                name: instruction.name.clone(),
+                graph: instruction.graph.clone(),
+            })
+        };
+        scalar.filter_map(substitute).collect()
+    }
+
+    /// Whether a program's symbol names this function. A header's function has another symbol in C++ than in C.
+    pub(super) fn is(&self, symbol: &str, is_declaration: bool) -> bool {
+        let own = &self.function.symbol;
+        let is_same = spelled(symbol) == spelled(own);
+        match is_declaration {
+            true => is_same && !self.function.is_static,
+            false => {
+                is_same
+                    || symbol.starts_with("_Z") != own.starts_with("_Z")
+                        && plain(symbol) == plain(own)
+            }
+        }
+    }
+}
+
+/// Threads share a `static`, and each has its own state. So they must not meet one that became state.
+pub(crate) fn refuse_shared_state(module: &Module, threads: usize) -> Result<()> {
+    let mut names = module.globals.iter().map(|global| &global.name);
+    match names.find_map(|name| name.strip_prefix(STATE_MARK)) {
+        Some(name) if threads > 1 => Err(Error::new(format!(
+            "the program's {threads} threads share the variable `{name}`, but as state each would have its own"
+        ))
+        .help("use --threads 1; or, to give each its own, call the header's `miso_NAME` in place of the function, and leave that out of the program")),
+        _ => Ok(()),
+    }
+}
+
+impl Program {
+    /// Must come before the optimiser, which would inline the calls.
+    pub(in crate::llvm) fn substitute(&mut self, substitutes: &[&Substitute]) {
+        let api = self.api;
+        // SAFETY: the module is live. A call is erased only after its function's uses are listed.
+        unsafe {
+            let emitter = Emitter {
+                api,
+                context: self.context,
+                module: self.module,
+                builder: (api.CreateBuilderInContext)(self.context),
+                lanes: None,
+            };
+            for function in api.functions(self.module) {
+                let (symbol, is_declaration) =
+                    (api.name(function), (api.IsDeclaration)(function) != 0);
+                if let Some(own) = substitutes.iter().find(|it| it.is(&symbol, is_declaration)) {
+                    emitter.replace_calls(function, own);
+                    if !is_declaration {
+                        emitter.replace_body(function, own);
+                    }
+                    emitter.mark_state(own, is_declaration);
+                }
+            }
+            (api.DisposeBuilder)(emitter.builder);
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// A call with other types, through an old-style declaration, is left to reach the body.
+    unsafe fn replace_calls(&self, function: ValueRef, substitute: &Substitute) {
+        let api = self.api;
+        let uses = list((api.GetFirstUse)(function), api.GetNextUse);
+        let mut calls: Vec<ValueRef> = uses.into_iter().map(|it| (api.GetUser)(it)).collect();
+        calls.retain(|&it| {
+            api.kind(it) == ValueKind::Instruction
+                && (api.GetInstructionOpcode)(it) == opcode::CALL
+                && (api.GetCalledValue)(it) == function
+        });
+        for call in calls {
+            let mut arguments = api.operands(call);
+            arguments.truncate((api.GetNumArgOperands)(call) as usize);
+            let Function {
+                parameters, result, ..
+            } = &substitute.function;
+            let widths = arguments.iter().map(|&it| self.width((api.TypeOf)(it)));
+            if widths.eq(parameters.iter().copied().map(Some))
+                && self.width((api.TypeOf)(call)) == *result
+            {
+                (api.PositionBuilderBefore)(self.builder, call);
+                if let Some(value) = self.instruction(substitute, &arguments) {
+                    (api.ReplaceAllUsesWith)(call, value);
+                }
+                (api.InstructionEraseFromParent)(call);
+            }
+        }
+    }
+
+    /// For calls through a pointer, and from other objects. The old blocks can no longer be reached.
+    unsafe fn replace_body(&self, function: ValueRef, substitute: &Substitute) {
+        let api = self.api;
+        let first = (api.GetFirstBasicBlock)(function);
+        let entry = (api.InsertBasicBlockInContext)(self.context, first, UNNAMED);
+        (api.PositionBuilderAtEnd)(self.builder, entry);
+        (api.SetCurrentDebugLocation2)(self.builder, std::ptr::null_mut());
+        let parameters = list((api.GetFirstParam)(function), api.GetNextParam);
+        let result = self.instruction(substitute, &parameters);
+        // Null makes it `ret void`.
+        (api.BuildRet)(self.builder, result.unwrap_or(std::ptr::null_mut()));
+    }
+
+    /// The inline assembly that the header's intrinsic is.
+    unsafe fn instruction(
+        &self,
+        substitute: &Substitute,
+        arguments: &[ValueRef],
+    ) -> Option<ValueRef> {
+        let (
+            api,
+            Substitute {
+                name,
+                graph,
+                function,
+            },
+        ) = (self.api, substitute);
+        let mut words = Vec::new();
+        for (&argument, &bits) in arguments.iter().zip(&function.parameters) {
+            // Poison in an argument that the function would not have read must not spread.
+            let argument = (api.BuildFreeze)(self.builder, argument, UNNAMED);
+            words.push(self.resize(argument, WORD, false));
+            if bits > WORD {
+                let high = self.binary(LShr, argument, self.constant(WORD.into(), bits));
+                words.push(self.resize(high, WORD, false));
+            }
+        }
+        words.resize(graph.source_count(false), self.constant(0, WORD));
+        let output = function.result.map(|_| "=r");
+        let constraints = itertools::join(output.into_iter().chain(words.iter().map(|_| "r")), ",");
+        let result = output.map_or((api.VoidTypeInContext)(self.context), |_| self.ty(WORD));
+        let (types, count) = (vec![self.ty(WORD); words.len()], words.len() as u32);
+        let signature = (api.FunctionType)(result, types.as_ptr(), count, 0);
+        let text = format!("{INTRINSIC_PREFIX}{name}");
+        let assembly = (api.GetInlineAsm)(
+            signature,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            graph.has_state().into(),
+            0,
+            0,
+            0,
+        );
+        let call = (api.BuildCall2)(
+            self.builder,
+            signature,
+            assembly,
+            words.as_ptr(),
+            count,
+            UNNAMED,
+        );
+        // As clang marks assembly that is not `volatile`. `memory` with the value 0 touches none.
+        for name in ["memory", "nounwind", "willreturn"]
+            .iter()
+            .filter(|_| !graph.has_state())
+        {
+            let attribute = (api.CreateEnumAttribute)(self.context, api.attribute_kind(name), 0);
+            (api.AddCallSiteAttribute)(call, FUNCTION, attribute);
+        }
+        function.result.map(|bits| self.resize(call, bits, false))
+    }
+
+    unsafe fn mark_state(&self, substitute: &Substitute, is_declaration: bool) {
+        let api = self.api;
+        for variable in &substitute.function.variables {
+            let Some(register) = variable.registers.first() else {
+                continue;
+            };
+            let name = format!("{STATE_MARK}{}", register.state.name());
+            let mut globals = api.globals(self.module).into_iter();
+            let mark = globals.find(|&it| api.name(it) == name).unwrap_or_else(|| {
+                let name = CString::new(&name[..]).unwrap_or_default();
+                let mark = (api.AddGlobal)(self.module, self.ty(8), name.as_ptr());
+                (api.SetInitializer)(mark, self.constant(0, 8));
+                (api.SetLinkage)(mark, linkage::WEAK);
+                mark
+            });
+            if variable.is_static && !is_declaration {
+                (api.SetLinkage)(mark, linkage::EXTERNAL);
+            }
+        }
+    }
+
+    unsafe fn width(&self, ty: TypeRef) -> Option<u32> {
+        ((self.api.GetTypeKind)(ty) == type_kind::INTEGER).then(|| (self.api.GetIntTypeWidth)(ty))
+    }
+}

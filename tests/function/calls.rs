@@ -1,0 +1,173 @@
+//! `cc`, `run` and `apply` replace a function's calls, but only where that changes nothing.
+
+use crate::common::{Run, Sandbox};
+use crate::{config_of, printed_by_gcc};
+
+const HEADER: &str = "#include <stdint.h>
+static inline int8_t halve(int16_t x) { return x / DIVISOR; }
+void add(int64_t x, int weight);
+int high(void);
+";
+const UNIT: &str = "#include \"unit.h\"
+int64_t total = 1000;
+static uint8_t weights[12] = {1, 2, 3, 5};
+void bump(int64_t x) { total += x; }
+void add(int64_t x, int weight) { bump(x << weights[weight & 3]); }
+int high(void) { return total >> 20; }
+";
+const MAIN: &str = "#include <stdio.h>
+#include \"unit.h\"
+int (*volatile indirect)(void) = high;
+int main(void) {
+    for (int i = 0; i < 50; i++) {
+        add((int64_t)halve(i * -77) << i % 40, i);
+        if (i % 10 == 9) printf(\"%d %d\\n\", high(), indirect());
+    }
+    return 0;
+}
+";
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let header = format!("#ifndef DIVISOR\n#define DIVISOR 2\n#endif\n{HEADER}");
+    for (name, text) in [("unit.h", &header[..]), ("unit.c", UNIT), ("main.c", MAIN)] {
+        sandbox.write(name, text);
+    }
+    let keys = "form = 'scalar'";
+    sandbox.write(
+        "x.toml",
+        config_of("unit.h", &["halve"], keys) + &config_of("unit.c", &["add", "high"], keys),
+    );
+    sandbox
+}
+
+#[track_caller]
+fn assert_replaced(run: Run, expected: &str) -> serde_json::Value {
+    let report = run.succeeds().json();
+    assert_eq!(report["extended"]["output"], expected);
+    let executions = [0, 1, 2].map(|at| report["custom"][at]["executions"].as_u64());
+    assert_eq!(executions, [50, 50, 10].map(Some));
+    report
+}
+
+#[test]
+fn every_call_is_replaced_and_the_base_build_runs_the_function() {
+    let sandbox = project();
+    let expected = printed_by_gcc(&sandbox, &["main.c", "unit.c"]);
+    for level in ["-O2", "-O0"] {
+        let run = sandbox.run(&format!(
+            "run x.toml main.c unit.c --no-rtl --json -- {level}"
+        ));
+        let report = assert_replaced(run, &expected);
+        assert_eq!(report["base"]["output"], expected);
+        assert!(report["instruction_ratio"].as_f64() > Some(1.2));
+    }
+}
+
+#[test]
+fn files_may_be_compiled_alone_or_applied_first() {
+    let sandbox = project();
+    let expected = printed_by_gcc(&sandbox, &["main.c", "unit.c"]);
+    sandbox.run("cc x.toml -c main.c -o main.o").succeeds();
+    // It only declares them, and takes the address of one.
+    let object = sandbox.read("main.o");
+    assert!(object.contains("\0high\0") && !object.contains("\0add\0"));
+    sandbox.run("cc x.toml -c unit.c -o unit.o").succeeds();
+    assert_replaced(
+        sandbox.run("run x.toml main.o unit.o --baseline main.c --baseline unit.c --no-rtl --json"),
+        &expected,
+    );
+    sandbox
+        .run("apply x.toml main.c unit.c -o applied.ll")
+        .succeeds();
+    assert_replaced(
+        sandbox.run("run x.toml applied.ll --no-rtl --json"),
+        &expected,
+    );
+}
+
+#[test]
+fn a_function_that_differs_is_refused() {
+    let sandbox = project();
+    let cc = |rest: &str| sandbox.run(&format!("cc x.toml main.c -o x.hex {rest}"));
+    cc("unit.c -DDIVISOR=3").refuses(&["unit.h:5: the program's `halve` is not the config's"]);
+    for (old, new, cause) in [
+        ("= 1000", "= 1001", "its code or its data differ"),
+        ("3, 5", "3, 6", "its code or its data differ"),
+        ("total", "other", "it uses another `other`"),
+    ] {
+        sandbox.write("edited.c", UNIT.replace(old, new));
+        cc("edited.c").refuses(&["edited.c:5: the program's `add`", cause]);
+    }
+}
+
+#[test]
+fn nothing_else_may_touch_what_became_state() {
+    let sandbox = project();
+    for (code, error) in [
+        (
+            "int peek(void) { return total; }",
+            "more.c:2: `peek` uses `total`, which is now state",
+        ),
+        ("int64_t *leak = &total;", "`leak` uses `total`"),
+        ("void twice(void) { bump(2); }", "`bump` uses `total`"),
+        (
+            "void tune(int i) { weights[i] = 0; }",
+            "more.c:2: `tune` may change `weights`",
+        ),
+    ] {
+        sandbox.write("more.c", format!("#include \"unit.c\"\n{code}"));
+        sandbox.run("cc x.toml -c more.c").refuses(&[error]);
+    }
+    sandbox.write(
+        "more.c",
+        "#include \"unit.c\"\nint weight(int i) { return weights[i]; }",
+    );
+    sandbox.run("cc x.toml -c more.c").succeeds();
+    for (code, error) in [
+        (
+            "extern long long total; void clear(void) { total = 0; }",
+            "far.c:1: `clear` uses `total`",
+        ),
+        (
+            "void bump(long long); void once(void) { bump(1); }",
+            "far.c:1: `once` calls `bump`",
+        ),
+    ] {
+        sandbox.write("far.c", code);
+        sandbox.run("cc x.toml -c far.c").refuses(&[error]);
+    }
+}
+
+#[test]
+fn state_is_neither_copied_nor_shared() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "count.h",
+        "static inline int next(void) { static int count; return ++count; }",
+    );
+    sandbox.write("x.toml", config_of("count.h", &["next"], ""));
+    sandbox.write(
+        "main.c",
+        "#include \"count.h\"\nint main(void) { return next() - 1; }",
+    );
+    sandbox.write(
+        "other.c",
+        "#include \"count.h\"\nint other(void) { return next(); }",
+    );
+    sandbox.run("run x.toml main.c --no-rtl").succeeds();
+    sandbox
+        .run("run x.toml main.c --no-rtl --threads 2")
+        .refuses(&["2 threads share the variable `count`"]);
+    sandbox
+        .run("cc x.toml main.c other.c -o x.hex")
+        .refuses(&["several files have their own `next::count`"]);
+    for name in ["main", "other"] {
+        sandbox
+            .run(&format!("cc x.toml -c {name}.c -o {name}.o"))
+            .succeeds();
+    }
+    sandbox
+        .run("cc x.toml main.o other.o -o x.hex")
+        .refuses(&["__misoforge_state_count"]);
+}
