@@ -132,7 +132,7 @@ fn a_task_switch_keeps_all_lanes_and_the_staged_inputs_on_the_rtl() {
             printf(" %d", staging());
         }}"#
     );
-    assert_eq!(printed(&program, "--no-rtl"), "7 1");
+    assert_eq!(printed(&program, ""), "7 1");
 }
 
 #[test]
