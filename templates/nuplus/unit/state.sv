@@ -23,7 +23,7 @@ module misoforge_state #(
 
         always_ff @(posedge clk, posedge reset)
             if (reset) written_q <= '0;
-            else if (write[i]) written_q[thread] <= 1'b1;
+            else if (write[i]) written_q <= written_q | THREADS'(1) << thread;
 
         assign value_o[WIDTH*i +: WIDTH] = written_q[thread] ? value_q[thread] : INITIAL;
     end
