@@ -63,7 +63,7 @@ fn verdicts(judged: &[Judged]) -> Outcome {
     }
     text += &format!("{proven} proven, {unproven} unproven, {failed} failed.");
     if unproven > 0 {
-        text += "\nThe time ran out on those unproven, as it does on most wide products and quotients, and on state that takes long to reach.\nRaise --timeout, or rely on `misoforge sim` for them.";
+        text += "\nThe time ran out on those unproven, as it does on most quotients by a large constant, and on state that takes long to reach.\nRaise --timeout, or rely on `misoforge sim` for them.";
     }
     let json =
         json!({ "proven": proven, "unproven": unproven, "failed": failed, "instructions": judged });

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::formula::{Formula, Literal};
-use super::netlist::{FALSE, Flat, Net, Netlist, Pin, TRUE};
+use super::netlist::{Cell, FALSE, Flat, Net, Netlist, Pin, TRUE};
+use super::word::{Operator, Word};
 use crate::host::{Error, Result};
 
 /// What drives a net.
@@ -20,6 +21,8 @@ enum Driver<'a> {
     And(Net, Net),
     /// An asynchronous reset: its signal, the value while it is on, and the value otherwise.
     Select(Net, Net, Net),
+    /// A bit of a sum or product, by its position in `Circuit::words`.
+    Word(usize),
     /// A cell of a kind that a proof cannot follow. It is an error only if the result depends on
     /// it.
     Other(&'a str),
@@ -28,6 +31,8 @@ enum Driver<'a> {
 pub(crate) struct Circuit<'a> {
     top: &'a str,
     drivers: Vec<Driver<'a>>,
+    /// Each operator with the nets of its operands and of its value, all of one width.
+    words: Vec<(Operator, [Vec<Net>; 3])>,
     outputs: FxHashMap<(&'a str, usize), Net>,
 }
 
@@ -65,7 +70,13 @@ impl<'a> Circuit<'a> {
         let port = |name| net_of(&inputs, name);
         let (clock, resets) = (port("clk"), port("reset").map(|net| copies(&flat, net)));
         let mut nets = flat.nets;
+        let mut words = Vec::new();
         for (cell, pins) in &flat.cells {
+            if let Some((operator, nets)) = word_of(cell, pins) {
+                driven.extend(nets[2].iter().map(|&net| (net, Driver::Word(words.len()))));
+                words.push((operator, nets));
+                continue;
+            }
             let pin = |name| net_of(pins, name);
             // Only `reset` may be asynchronous: another signal can glitch, which cycles do not
             // model.
@@ -112,6 +123,7 @@ impl<'a> Circuit<'a> {
         Ok(Self {
             top,
             drivers,
+            words,
             outputs: outputs.collect(),
         })
     }
@@ -125,6 +137,7 @@ impl<'a> Circuit<'a> {
         cycle: u32,
         formula: &mut Formula,
         outside: impl FnMut(&mut Formula, Outside) -> Literal,
+        build: impl FnMut(&mut Formula, Word) -> Result<Vec<Literal>>,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
         let wanted = (width * lane..width * (lane + 1))
@@ -135,16 +148,17 @@ impl<'a> Circuit<'a> {
                     "the module {top} has no output `{port}` of {width} bits a lane"
                 ))
             })?;
-        self.values(&wanted, &mut Known::default(), formula, outside)
+        self.values(&wanted, &mut Known::default(), formula, outside, build)
     }
 
-    /// The values of some nets, each in a cycle.
+    /// The values of some nets, each in a cycle. `build` gives the value of each sum and product.
     pub fn values(
         &self,
         wanted: &[(Net, u32)],
         known: &mut Known,
         formula: &mut Formula,
         mut outside: impl FnMut(&mut Formula, Outside) -> Literal,
+        mut build: impl FnMut(&mut Formula, Word) -> Result<Vec<Literal>>,
     ) -> Result<Vec<Literal>> {
         let top = self.top;
         let cycle = wanted.iter().map(|&(_, cycle)| cycle).max().unwrap_or(0);
@@ -168,6 +182,20 @@ impl<'a> Circuit<'a> {
                 // The reset is a constant in every cycle of a proof.
                 Driver::Select(reset, x, y) => look_up(reset, cycle)
                     .and_then(|reset| look_up(if reset == 1 { x } else { y }, cycle)),
+                Driver::Word(_) if let Ok(value) = look_up(net, cycle) => Ok(value),
+                Driver::Word(at) => {
+                    let (operator, [x, y, outputs]) = &self.words[at];
+                    let read = |nets: &[Net]| nets.iter().map(|&net| look_up(net, cycle)).collect();
+                    match [read(x), read(y)] {
+                        [Ok(x), Ok(y)] => {
+                            let operator = *operator;
+                            let value = build(formula, Word { operator, x, y })?;
+                            known.extend(outputs.iter().map(|&net| (net, cycle)).zip(value));
+                            continue;
+                        }
+                        [Err(missing), _] | [_, Err(missing)] => Err(missing),
+                    }
+                }
                 Driver::Other(kind) => return Err(cannot_follow(top, kind)),
                 Driver::Not(x) => look_up(x, cycle).map(|x| x ^ 1),
                 Driver::And(x, y) => match [x, y].map(|operand| look_up(operand, cycle)) {
@@ -187,6 +215,31 @@ impl<'a> Circuit<'a> {
         }
         Ok(wanted.iter().map(|bit| known[bit]).collect())
     }
+}
+
+/// A cell that prove.ys has kept from becoming gates. Its operands are extended to its width.
+fn word_of(cell: &Cell, pins: &[Pin]) -> Option<(Operator, [Vec<Net>; 3])> {
+    let (operator, ports) = match cell.kind.strip_prefix("misoforge.")? {
+        "add" => (Operator::Add, ["A", "B", "Y"]),
+        "sub" => (Operator::Subtract, ["A", "B", "Y"]),
+        "neg" => (Operator::Subtract, ["", "A", "Y"]),
+        _ => (Operator::Multiply, ["A", "B", "Y"]),
+    };
+    let is_set = |name| {
+        cell.parameters
+            .get(name)
+            .is_none_or(|it| it.to_string().contains('1'))
+    };
+    let is_signed = is_set("A_SIGNED") && is_set("B_SIGNED");
+    let width = pins.iter().filter(|pin| pin.port == "Y").count();
+    let extended = |port| {
+        let own = pins.iter().filter(|pin| pin.port == port);
+        let mut nets = own.map(|pin| pin.net).collect_vec();
+        let fill = nets.last().copied().filter(|_| is_signed);
+        nets.resize(width, fill.unwrap_or(FALSE));
+        nets
+    };
+    Some((operator, ports.map(extended)))
 }
 
 fn net_of(pins: &[Pin], port: &str) -> Option<Net> {

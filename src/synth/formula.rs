@@ -67,29 +67,41 @@ impl Formula {
         self.or(x, y)
     }
 
+    pub fn xor(&mut self, x: Literal, y: Literal) -> Literal {
+        // Inversions go outside, so that they make no new nodes.
+        let (inverted, x, y) = ((x ^ y) & 1, x & !1, y & !1);
+        let (more, less) = (self.and(x, y ^ 1), self.and(x ^ 1, y));
+        self.or(more, less) ^ inverted
+    }
+
     /// Whether two words differ in any bit.
     pub fn differ(&mut self, x: &[Literal], y: &[Literal]) -> Literal {
         x.iter().zip(y).fold(0, |any, (&x, &y)| {
-            let (more, less) = (self.and(x, y ^ 1), self.and(x ^ 1, y));
-            let differs = self.or(more, less);
+            let differs = self.xor(x, y);
             self.or(any, differs)
         })
     }
 
     /// The values of any literal in 64 trials, given those of each variable.
     pub fn evaluate(&self, trials: &Trials) -> impl Fn(Literal) -> u64 + use<> {
-        let read = |values: &[u64], literal: Literal| {
-            values[literal as usize / 2] ^ u64::from(literal & 1).wrapping_neg()
-        };
         let mut values = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
+        self.extend_values(&mut values, |it| trials.get(&it).copied().unwrap_or(0));
+        move |literal| Self::read(&values, literal)
+    }
+
+    /// Adds the nodes that `values` does not have yet.
+    pub fn extend_values(&self, values: &mut Vec<u64>, given: impl Fn(Variable) -> u64) {
+        for node in &self.nodes[values.len()..] {
             values.push(match *node {
                 Node::False => 0,
-                Node::Variable(variable) => trials.get(&variable).copied().unwrap_or(0),
-                Node::And(x, y) => read(&values, x) & read(&values, y),
+                Node::Variable(variable) => given(variable),
+                Node::And(x, y) => Self::read(values, x) & Self::read(values, y),
             });
         }
-        move |literal| read(&values, literal)
+    }
+
+    pub fn read(values: &[u64], literal: Literal) -> u64 {
+        values[literal as usize / 2] ^ u64::from(literal & 1).wrapping_neg()
     }
 
     /// The nodes that `roots` depend on, in order.
@@ -110,6 +122,21 @@ impl Formula {
         }
         cone.reverse();
         cone
+    }
+
+    /// `goal` with a free variable for each node that `is_cut`. If that cannot be true, nor can `goal`.
+    pub fn cut(&mut self, goal: Literal, is_cut: impl Fn(Literal) -> bool) -> Literal {
+        let mut images = vec![0; self.nodes.len()];
+        let image = |images: &[Literal], it: Literal| images[it as usize / 2] ^ (it & 1);
+        for (id, node) in self.cone([goal]) {
+            let own = 2 * id as Literal;
+            images[id] = match node {
+                Node::And(..) if is_cut(own) => self.variable(Variable::Cut(own)),
+                Node::And(x, y) => self.and(image(&images, x), image(&images, y)),
+                _ => own,
+            };
+        }
+        image(&images, goal)
     }
 
     /// The variables that `goal` depends on.

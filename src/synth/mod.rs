@@ -1,9 +1,11 @@
 //! What Yosys says about generated hardware: its size and depth, and whether it is right.
 
+mod algebra;
 mod cells;
 mod circuit;
 mod formula;
 mod measure;
+mod merge;
 mod model;
 mod netlist;
 mod prove;
@@ -12,6 +14,7 @@ mod share;
 mod solver;
 mod variable;
 mod verdicts;
+mod word;
 mod yosys;
 
 pub use cells::Figures;

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::circuit::{Circuit, Outside};
 use super::formula::{Formula, Latch, Literal};
+use super::merge::Merger;
 use super::model::{Model, is_port, output_name, port_name};
 use super::netlist::Netlist;
 use super::sequence::{Earlier, MASK, PORTS, Protocol, number, word};
@@ -186,6 +187,7 @@ impl Prover<'_> {
             self.proof.lanes
         };
         let formula = &mut Formula::new();
+        let merger = &mut Merger::new(self.workspace, op, self.deadline, self.proof.solver_limit);
         let mut goals = FxHashSet::default();
         // Every lane gets random trials before any gets the solver, which may never finish.
         let mut open = vec![];
@@ -193,8 +195,8 @@ impl Prover<'_> {
             if Instant::now() >= self.deadline {
                 return Ok(Verdict::Unproven);
             }
-            let actual = self.actual(formula, op, lane)?;
-            let expected = self.expected(formula, op, lane);
+            let actual = self.actual(formula, merger, op, lane)?;
+            let expected = self.expected(formula, merger, op, lane)?;
             let goal = formula.differ(&actual, &expected);
             if goal == 0 || !goals.insert(goal) {
                 continue;
@@ -217,6 +219,9 @@ impl Prover<'_> {
         }
         let deadline = self.deadline.min(Instant::now() + self.proof.solver_limit);
         for mut fault in open {
+            if merger.rules_out(formula, fault.goal)? {
+                continue;
+            }
             match self.solve(formula, &mut fault, deadline)? {
                 Answer::Impossible => {}
                 Answer::TimedOut => return Ok(Verdict::Unproven),
@@ -263,7 +268,13 @@ impl Prover<'_> {
     }
 
     /// What the datapath puts out in `lane` for the instruction `op`.
-    fn actual(&self, formula: &mut Formula, op: usize, lane: usize) -> Result<Vec<Literal>> {
+    fn actual(
+        &self,
+        formula: &mut Formula,
+        merger: &mut Merger,
+        op: usize,
+        lane: usize,
+    ) -> Result<Vec<Literal>> {
         let (stalls, latency) = (self.proof.stalls, self.proof.latency);
         let outside = |formula: &mut Formula, wanted: Outside| match wanted {
             Outside::Input {
@@ -288,47 +299,58 @@ impl Prover<'_> {
             }
             _ => self.protocol.value(formula, Phase::Own, wanted),
         };
-        let output = |(state, _): (Option<State>, _)| match state {
-            Some(state) => {
-                let port = (&*state_ports(state).1, state.width().into());
-                self.datapath
-                    .word(port, lane, self.proof.state_stage, formula, outside)
-            }
-            None => self
-                .datapath
-                .word(("result", 32), lane, latency - 1, formula, outside),
+        let output = |(state, _): (Option<State>, _)| {
+            let (port, width, cycle) = match state {
+                Some(state) => (state_ports(state).1, state.width(), self.proof.state_stage),
+                None => ("result".to_owned(), 32, latency - 1),
+            };
+            let build = |formula: &mut _, word| Ok(merger.of_datapath(formula, word));
+            (self.datapath).word((&port, width.into()), lane, cycle, formula, outside, build)
         };
         let outputs = self.proof.operations[op].graph.outputs().map(output);
         outputs.flatten_ok().collect()
     }
 
     /// What the expression gives in `lane`; a sum is added up in pairs.
-    fn expected(&self, formula: &mut Formula, op: usize, lane: usize) -> Vec<Literal> {
+    fn expected(
+        &self,
+        formula: &mut Formula,
+        merger: &mut Merger,
+        op: usize,
+        lane: usize,
+    ) -> Result<Vec<Literal>> {
         if !self.proof.operations[op].graph.is_sum() {
-            return self.lane_value(formula, op, lane, lane);
+            return self.lane_value(formula, merger, op, lane, lane);
         }
         let mut terms = VecDeque::new();
         for source in 0..self.proof.lanes {
             let enabled = formula.variable(self.operand(MASK, source, 0, lane));
-            let bits = self.lane_value(formula, op, source, lane).into_iter();
+            let bits = self
+                .lane_value(formula, merger, op, source, lane)?
+                .into_iter();
             terms.push_back(bits.map(|bit| formula.and(bit, enabled)).collect_vec());
         }
         loop {
             let x = terms.pop_front().expect("a core has lanes");
-            let Some(y) = terms.pop_front() else { return x };
-            terms.push_back(self.model_word(formula, ("total", 32), |_, name, bit| {
-                if name == "x" { x[bit] } else { y[bit] }
-            }));
+            let Some(y) = terms.pop_front() else {
+                return Ok(x);
+            };
+            terms.push_back(
+                self.model_word(formula, merger, ("total", 32), |_, name, bit| {
+                    if name == "x" { x[bit] } else { y[bit] }
+                })?,
+            );
         }
     }
 
     fn lane_value(
         &self,
         formula: &mut Formula,
+        merger: &mut Merger,
         op: usize,
         lane: usize,
         from_lane: usize,
-    ) -> Vec<Literal> {
+    ) -> Result<Vec<Literal>> {
         let graph = self.proof.operations[op].graph;
         // The operand, its lane and its width that each port of the model reads; `None` is the lane's number.
         let source = |id, node: &Node| match node.op {
@@ -356,27 +378,28 @@ impl Prover<'_> {
         let output = |(_, id): (_, NodeId)| {
             self.model_word(
                 formula,
+                merger,
                 (&output_name(op, id), graph[id].width.into()),
                 input,
             )
         };
-        graph.outputs().flat_map(output).collect()
+        graph.outputs().map(output).flatten_ok().collect()
     }
 
     fn model_word(
         &self,
         formula: &mut Formula,
+        merger: &mut Merger,
         port: (&str, usize),
         input: impl Fn(&mut Formula, &str, usize) -> Literal,
-    ) -> Vec<Literal> {
+    ) -> Result<Vec<Literal>> {
         // Only a quotient by zero is undefined, and the model never selects one.
         let outside = |formula: &mut Formula, wanted: Outside| match wanted {
             Outside::Input { port, bit, .. } => input(formula, port, bit),
             _ => 0,
         };
-        self.model
-            .word(port, 0, 0, formula, outside)
-            .expect("the model has these ports, and no loop")
+        let build = |formula: &mut _, word| merger.of_model(formula, word);
+        self.model.word(port, 0, 0, formula, outside, build)
     }
 
     /// The counterexample in `steps`, after the graph's evaluator has confirmed it.

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::circuit::{Circuit, Known, Outside};
 use super::formula::{Formula, Latch, Literal};
 use super::variable::{Phase, Trials, Variable};
+use super::word::Word;
 use crate::datapath::bits::index_width;
 use crate::host::Result;
 
@@ -132,8 +133,9 @@ impl Protocol {
                     }
                     self.value(formula, phase, wanted)
                 };
+                let gates = |formula: &mut Formula, word: Word| Ok(word.gates(formula));
                 let known = &mut known[phase as usize];
-                Ok(circuit.values(&[(net, cycles)], known, formula, outside)?[0])
+                Ok(circuit.values(&[(net, cycles)], known, formula, outside, gates)?[0])
             };
             let reset = after(Phase::Reset, 1)?;
             let idle = after(Phase::Idle, 1)?;

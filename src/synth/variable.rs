@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::formula::Literal;
 use super::netlist::Net;
 
 /// The value of each variable in 64 trials, one in each bit. A variable that is missing is 0.
@@ -41,6 +42,8 @@ pub(crate) enum Variable {
     },
     /// What a register holds before a step.
     State(Net),
+    /// Stands for a literal whose logic is left out.
+    Cut(Literal),
     /// Whether the reset is over.
     Running,
     /// Whether a step has an instruction.

@@ -4,8 +4,16 @@ use crate::commands::sandbox_with;
 use crate::common::{Run, Sandbox, repository};
 
 #[test]
-fn the_examples_without_products_or_quotients_are_proven() {
-    for name in ["example", "sha256", "chacha20", "crc32"] {
+fn the_quick_examples_are_proven() {
+    for name in [
+        "example",
+        "sha256",
+        "chacha20",
+        "crc32",
+        "cross_product",
+        "dot_product",
+        "multiply_carry",
+    ] {
         let sandbox = Sandbox::new();
         let run = Run::of(
             sandbox

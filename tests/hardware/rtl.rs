@@ -317,6 +317,48 @@ fn a_seeded_fault_gives_a_counterexample() {
     }
 }
 
+const PRODUCTS: [&str; 6] = [
+    "((int64_t)(int)a * (int)b + 0x80000000) >> 32",
+    "int16_t t = (int16_t)a * -3327; ((int)a - t * 3329) >> 16",
+    "a *= 0xcc9e2d51; b ^= rotl(a, 15) * 0x1b873593; rotl(b, 13) * 5 + 0xe6546b64",
+    "abs((int)a) * min(b, c) - d * 7",
+    "((uint64_t)a << 32 | b) * ((uint64_t)c << 32 | d) >> 32",
+    "a + rotl(b, 3) + c + rotl(d, 9) + (a ^ b) + (c & d) - rotl(a, 11)",
+];
+
+#[test]
+fn shared_and_split_products_and_regrouped_sums_are_proven() {
+    assert_right(&in_two_lanes("", &PRODUCTS));
+}
+
+#[test]
+fn a_fault_in_a_multiplier_s_wiring_is_not_proven() {
+    let right = "$signed(a) * $signed(b)";
+    let faults = [
+        ("64'(a) * 64'(b)", true),
+        ("$signed(a) * $signed({b[31:2], b[0], b[1]})", true),
+        // No random trial shows these.
+        ("$signed(a) * $signed(b == 32'h12345678 ? 32'd0 : b)", true),
+        (
+            "$signed(a) * $signed(b) + (a == 32'h12345678 ? 64'sh100000000 : 64'sd0)",
+            false,
+        ),
+    ];
+    for (wrong, is_found) in faults {
+        let mut built = in_two_lanes("", &PRODUCTS[..1]);
+        assert!(text(&built).contains(right), "{}", text(&built));
+        for module in &mut built.modules {
+            module.text = module.text.replace(right, wrong);
+        }
+        let verdict = verdicts(&built, if is_found { 60.0 } else { 2.0 }).remove(0);
+        let has_failed = matches!(verdict, Verdict::Failed { .. });
+        assert!(
+            has_failed || !is_found && matches!(verdict, Verdict::Unproven),
+            "{wrong}: {verdict:x?}"
+        );
+    }
+}
+
 #[test]
 fn a_divider_that_stops_a_cycle_early_is_caught() {
     let mut built = build("", &["(a & 255) / (b & 15) # form = 'scalar'"]);
