@@ -37,8 +37,8 @@ pub(super) struct Merger<'a> {
     operands: IndexSet<Literal, FxBuildHasher>,
     /// The value of each word that has been seen.
     values: FxHashMap<Word, Vec<Literal>>,
-    /// Each node's values in a round of 64 trials: random ones, and then ABC's counterexamples.
-    rounds: Vec<(Option<Trials>, Vec<u64>)>,
+    /// Each node's values in a round of 64 trials: random, but for the variables that ABC gave.
+    rounds: Vec<(Trials, Vec<u64>)>,
 }
 
 impl<'a> Merger<'a> {
@@ -105,29 +105,49 @@ impl<'a> Merger<'a> {
     }
 
     /// Whether ABC soon finds `goal` impossible for any value of the products.
-    pub fn rules_out(&self, formula: &mut Formula, goal: Literal) -> Result<bool> {
-        let products = self
-            .facts
-            .iter()
-            .filter(|it| it.word.operator == Operator::Multiply);
+    pub fn rules_out(&mut self, formula: &mut Formula, goal: Literal) -> Result<bool> {
+        let facts = self.facts.iter();
+        let products = facts.filter(|it| it.word.operator == Operator::Multiply);
         let bits: FxHashSet<_> = products
             .flat_map(|it| &it.value)
             .map(|it| it & !1)
             .collect();
-        Ok(match formula.cut(goal, |literal| bits.contains(&literal)) {
-            0 => true,
-            simpler => simpler != goal && matches!(self.ask(formula, simpler)?, Answer::Impossible),
-        })
+        let simpler = formula.cut(goal, |literal| bits.contains(&literal));
+        Ok(simpler == 0 || simpler != goal && self.ask(formula, simpler)? == Some(false))
     }
 
-    fn ask(&self, formula: &Formula, goal: Literal) -> Result<Answer> {
+    /// Inputs that make `goal` true, if those that ABC found on the way do. They reach what random
+    /// trials do not, such as one wrong operand of a multiplier.
+    pub fn witness(&mut self, formula: &mut Formula, goal: Literal) -> Option<Trials> {
+        self.simulate(formula);
+        let mut rounds = self.rounds.iter().map(|(_, values)| values);
+        let values = rounds.find(|values| Formula::read(values, goal) != 0)?;
+        let trial = Formula::read(values, goal).trailing_zeros();
+        let inputs = formula.support(goal).into_iter();
+        Some(
+            inputs
+                .map(|it| (it, Formula::read(values, formula.variable(it)) >> trial))
+                .collect(),
+        )
+    }
+
+    /// Whether `goal` can be true, if ABC tells in time. Its inputs for that become a round.
+    fn ask(&mut self, formula: &Formula, goal: Literal) -> Result<Option<bool>> {
         let question = Question {
             formula,
             goal,
             latches: &[],
         };
         let deadline = self.deadline.min(Instant::now() + self.step_time);
-        question.solve(self.workspace, self.name, deadline)
+        Ok(match question.solve(self.workspace, self.name, deadline)? {
+            Answer::Impossible => Some(false),
+            Answer::TimedOut => None,
+            Answer::Possible(mut steps) => {
+                self.rounds
+                    .push((steps.pop().unwrap_or_default(), Vec::new()));
+                Some(true)
+            }
+        })
     }
 
     fn record(&mut self, formula: &mut Formula, word: Word) -> Vec<Literal> {
@@ -146,8 +166,8 @@ impl<'a> Merger<'a> {
             formula.extend_values(values, |variable| {
                 let mut rng = fastrand::Rng::with_seed(FxBuildHasher.hash_one((round, variable)));
                 let [x, y, z] = [(); 3].map(|()| rng.u64(..));
-                match (&given, round % 4) {
-                    (Some(trials), _) => u64::from(variable.is_set(trials)).wrapping_neg(),
+                match (given.get(&variable), round % 4) {
+                    (Some(value), _) => (value & 1).wrapping_neg(),
                     (None, 2) => x & y & z,
                     (None, 3) => x | y | z,
                     _ => x,
@@ -178,18 +198,16 @@ impl<'a> Merger<'a> {
             let twins = own.iter().map(|&it| self.operand_like(it).unwrap_or(it));
             let twins = twins.collect_vec();
             let goal = formula.differ(&own, &twins);
-            let answer = match self.rules_out(formula, goal)? {
-                true => Answer::Impossible,
+            let can_differ = match self.rules_out(formula, goal)? {
+                true => Some(false),
                 false => self.ask(formula, goal)?,
             };
-            match answer {
-                Answer::Possible(mut steps) => self.rounds.push((steps.pop(), Vec::new())),
-                Answer::TimedOut => break,
-                Answer::Impossible => {
-                    let (x, y) = twins.split_at(word.x.len());
-                    (word.x, word.y) = (x.to_vec(), y.to_vec());
-                    break;
-                }
+            if can_differ == Some(false) {
+                let (x, y) = twins.split_at(word.x.len());
+                (word.x, word.y) = (x.to_vec(), y.to_vec());
+            }
+            if can_differ != Some(true) {
+                break;
             }
         }
         Ok(word)

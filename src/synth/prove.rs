@@ -222,6 +222,11 @@ impl Prover<'_> {
             if merger.rules_out(formula, fault.goal)? {
                 continue;
             }
+            // A witness may give the registers values that no reset leads to.
+            let is_reachable = |trials: &Trials| !trials.keys().any(Variable::is_state);
+            if let Some(trials) = merger.witness(formula, fault.goal).filter(is_reachable) {
+                return self.failed(formula, &fault, vec![trials]);
+            }
             match self.solve(formula, &mut fault, deadline)? {
                 Answer::Impossible => {}
                 Answer::TimedOut => return Ok(Verdict::Unproven),

@@ -332,28 +332,24 @@ fn shared_and_split_products_and_regrouped_sums_are_proven() {
 }
 
 #[test]
-fn a_fault_in_a_multiplier_s_wiring_is_not_proven() {
+fn a_fault_in_a_multiplier_s_wiring_is_caught() {
     let right = "$signed(a) * $signed(b)";
     let faults = [
-        ("64'(a) * 64'(b)", true),
-        ("$signed(a) * $signed({b[31:2], b[0], b[1]})", true),
+        "64'(a) * 64'(b)",
+        "$signed(a) * $signed({b[31:2], b[0], b[1]})",
         // No random trial shows these.
-        ("$signed(a) * $signed(b == 32'h12345678 ? 32'd0 : b)", true),
-        (
-            "$signed(a) * $signed(b) + (a == 32'h12345678 ? 64'sh100000000 : 64'sd0)",
-            false,
-        ),
+        "$signed(a) * $signed(b == 32'h12345678 ? 32'd0 : b)",
+        "$signed(a) * $signed(b) + (a == 32'h12345678 ? 64'sh100000000 : 64'sd0)",
     ];
-    for (wrong, is_found) in faults {
+    for wrong in faults {
         let mut built = in_two_lanes("", &PRODUCTS[..1]);
         assert!(text(&built).contains(right), "{}", text(&built));
         for module in &mut built.modules {
             module.text = module.text.replace(right, wrong);
         }
-        let verdict = verdicts(&built, if is_found { 60.0 } else { 2.0 }).remove(0);
-        let has_failed = matches!(verdict, Verdict::Failed { .. });
+        let verdict = verdicts(&built, 60.0).remove(0);
         assert!(
-            has_failed || !is_found && matches!(verdict, Verdict::Unproven),
+            matches!(verdict, Verdict::Failed { .. }),
             "{wrong}: {verdict:x?}"
         );
     }
