@@ -111,11 +111,18 @@ fn figures(synthesis: Synthesis) -> Outcome {
     if units.len() > 1 {
         text += &share_line("Together they take", &total, part);
     }
+    let has_lanes = model.machine.lanes.is_some();
+    let lanes = if has_lanes { "all lanes, " } else { "" };
     let version = synthesis.yosys.split_whitespace().take(2).join(" ");
-    text += &format!("{version}, all lanes, before routing.");
+    text += &format!("{version}, {lanes}before routing.");
     if let Some(fpga) = &model.fpga {
         text += &format!(
-            " The stock integer lane is {} cells deep, at {} ns.",
+            " {} is {} cells deep, at {} ns.",
+            if has_lanes {
+                "The stock integer lane"
+            } else {
+                "A clock budget of 1"
+            },
             model.cycle.0,
             fpga.cycle_ps.0 / 1000.0
         );

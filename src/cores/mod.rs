@@ -158,7 +158,10 @@ impl Core {
 impl Core {
     /// The whole output folder.
     pub(crate) fn emit(&self, design: &Design) -> Result<(FileSet, Manifest)> {
-        let trees = self.nuplus()?;
+        let trees = match self {
+            Self::NuPlus(trees) => trees,
+            Self::RiscV(core) => return core.emit(design),
+        };
         let (bound, toolchain) = (trees.bind(design)?, trees.toolchain()?);
         Ok((
             output::files(&bound, toolchain)?,
@@ -184,7 +187,10 @@ impl Core {
         options: &sim::Options,
         accepted: impl FnOnce() -> Result<()>,
     ) -> Result<Report> {
-        let trees = self.nuplus()?;
+        let trees = match self {
+            Self::NuPlus(trees) => trees,
+            Self::RiscV(core) => return core.regression(design, files, options, accepted),
+        };
         let Patched { design, sources } = trees.patched(design, files)?;
         let regression = Regression::new(&design, &sources, options)?;
         sim::require_tools()?;
@@ -199,14 +205,18 @@ impl Core {
 
     /// Each unit under Yosys, with all that the core needs around it.
     pub fn area(&self, design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
-        let trees = self.nuplus()?;
-        area::measure_design(&trees.bind(design)?, dsps)
+        match self {
+            Self::NuPlus(trees) => area::measure_design(&trees.bind(design)?, dsps),
+            Self::RiscV(core) => core.area(design, dsps),
+        }
     }
 
     /// The top module and the sources of each datapath, as they are emitted.
     pub(crate) fn datapath_sources(&self, design: &Design) -> Result<Vec<(String, Sources)>> {
-        let trees = self.nuplus()?;
-        area::datapath_sources(&trees.bind(design)?)
+        match self {
+            Self::NuPlus(trees) => area::datapath_sources(&trees.bind(design)?),
+            Self::RiscV(_) => riscv::hardware::datapath_sources(design),
+        }
     }
 
     /// Runs each build on the RTL, and gives notes on the runs.

@@ -30,7 +30,7 @@ pub(crate) use shifter::PlainShift;
 use rayon::prelude::*;
 
 use self::hardware::{Demands, Refusal};
-use crate::extension::{BuiltFor, Extension, Unit};
+use crate::extension::{BuiltFor, Extension, Instruction, Unit};
 use crate::host::{Error, Problems, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +70,14 @@ pub struct Design {
 }
 
 impl Design {
+    /// The unit of one of its instructions.
+    pub(crate) fn home_of(&self, instruction: &Instruction) -> (&Unit, &Datapath) {
+        let holds = |unit: &Unit| (unit.instructions.iter()).any(|it| it.name == instruction.name);
+        let mut units = self.extension.units.iter().zip(&self.datapaths);
+        let found = units.find(|(unit, _)| holds(unit));
+        found.expect("every instruction is in a unit")
+    }
+
     pub fn build(
         extension: Extension,
         lanes: usize,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{BuiltFor, Extension, Unit};
+use super::{BuiltFor, Extension, Instruction, Unit};
 use crate::dfg::{State, Table};
 
 /// The record of an output folder of `gen`.
@@ -14,6 +14,9 @@ pub(crate) const TOOLCHAIN_PATCH: &str = "toolchain.patch";
 #[derive(Serialize)]
 pub struct Manifest {
     pub config: String,
+    /// Left out for nu+.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<&'static str>,
     pub instructions: Vec<ManifestEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub state: Vec<ManifestState>,
@@ -79,8 +82,33 @@ pub struct ManifestTable {
     pub bits: u8,
 }
 
+impl ManifestEntry {
+    /// Without its forms.
+    pub(crate) fn new(instruction: &Instruction, unit: &Unit, latency: u32, stalls: bool) -> Self {
+        let states = instruction.graph.states();
+        Self {
+            name: instruction.name.clone(),
+            id: instruction.id.clone(),
+            opcode: instruction.opcode,
+            unit: unit.name.clone(),
+            latency,
+            stalls,
+            inputs: instruction.inputs(),
+            immediate: instruction.immediate,
+            writes_register: instruction.writes_register(),
+            state: states.iter().map(|it| it.name()).collect(),
+            swap: instruction.swap.is_some(),
+            form: instruction.form,
+            expression: instruction.digest(),
+            forms: Vec::new(),
+            needs_intrinsic: None,
+            is_intrinsic_only: false,
+        }
+    }
+}
+
 impl ManifestState {
-    pub(crate) fn all(extension: &Extension) -> Vec<Self> {
+    fn all(extension: &Extension) -> Vec<Self> {
         let entry = |(state, unit): (State, &Unit)| ManifestState {
             name: state.name(),
             unit: unit.name.clone(),
@@ -94,7 +122,7 @@ impl ManifestState {
 }
 
 impl ManifestTable {
-    pub(crate) fn all(extension: &Extension) -> Vec<Self> {
+    fn all(extension: &Extension) -> Vec<Self> {
         let entry = |table: Table| ManifestTable {
             name: table.name(),
             entries: table.values().len(),
@@ -105,6 +133,23 @@ impl ManifestTable {
 }
 
 impl Manifest {
+    /// For a user's core with one lane and one thread, and no toolchain.
+    pub(crate) fn new(extension: &Extension, instructions: Vec<ManifestEntry>) -> Self {
+        Self {
+            config: extension.name.clone(),
+            target: None,
+            instructions,
+            state: ManifestState::all(extension),
+            tables: ManifestTable::all(extension),
+            staging_opcode: extension.staging_opcode(),
+            signature: Some(extension.signature()),
+            lanes: 1,
+            threads: 1,
+            reference_core: false,
+            toolchain: false,
+        }
+    }
+
     /// That of each instruction's unit.
     pub fn latencies(&self) -> Vec<u32> {
         self.instructions.iter().map(|each| each.latency).collect()

@@ -22,9 +22,7 @@ use itertools::Itertools;
 pub use config::{BuiltFor, Config};
 pub use function::Function;
 pub(crate) use history::History;
-pub(crate) use manifest::{
-    HEADER, MANIFEST, Manifest, ManifestEntry, ManifestState, ManifestTable, TOOLCHAIN_PATCH,
-};
+pub(crate) use manifest::{HEADER, MANIFEST, Manifest, ManifestEntry, TOOLCHAIN_PATCH};
 pub use room::Room;
 pub use swap::Swap;
 pub(crate) use values::state_lanes;

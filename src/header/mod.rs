@@ -8,6 +8,7 @@
 //! `MISOFORGE_THREAD()` as the thread's number, which is below `MISOFORGE_THREADS`.
 
 mod model;
+mod page;
 
 use std::collections::BTreeSet;
 
@@ -20,6 +21,7 @@ use crate::extension::{Extension, Unit};
 use crate::rtl::comment;
 use model::{Helper, holder, signed_type};
 pub(crate) use model::{Model, unsigned_type};
+pub(crate) use page::{prose, swap_words};
 
 /// What the models need before them. Making a [`Model`] adds to it.
 #[derive(Template)]

@@ -22,6 +22,7 @@ use regex::regex;
 
 use self::circuit::Circuit;
 use self::rom::Rom;
+pub(crate) use self::statement::folded;
 use self::top::Top;
 use crate::datapath::netlist::Cell;
 use crate::datapath::{Datapath, Hardware};

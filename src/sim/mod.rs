@@ -16,7 +16,8 @@ pub(crate) use failure::WrongValue;
 pub use job::Ending;
 pub(crate) use program::{Build, DEFAULT_STEP_LIMIT, Figures, Observed, Usage};
 pub(crate) use report::{
-    CaseResult, Coverage, DEFAULT_PROGRAMS, DEFAULT_SEED, HazardCount, MOST_PROGRAMS, Shell,
+    CaseResult, Coverage, DEFAULT_PROGRAMS, DEFAULT_SEED, HazardCount, MOST_PROGRAMS, MOST_WAVES,
+    Shell,
 };
 pub use report::{Options, Report};
 pub(crate) use verilator::require_tools;

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
-use crate::host::{FileSet, Result};
+use crate::host::{Error, FileSet, Result};
 
 pub(crate) const DEFAULT_SEED: u64 = 1;
 pub(crate) const DEFAULT_PROGRAMS: usize = 200;
 pub(crate) const MOST_PROGRAMS: usize = 1_000_000;
+/// Waveforms are large, so only the first few failures get one.
+pub(crate) const MOST_WAVES: usize = 3;
 
 #[derive(Clone)]
 pub struct Options {
@@ -32,6 +36,40 @@ impl Default for Options {
             only: None,
             wave: false,
         }
+    }
+}
+
+impl Options {
+    /// Each case has its own stream of numbers, so that it can be replayed alone.
+    pub(crate) fn seed_of(&self, case: &str) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(case.as_bytes(), self.seed)
+    }
+
+    /// A program is the same however many are run, so any one can be asked for by its number.
+    pub(crate) fn random_programs(&self) -> RangeInclusive<usize> {
+        let asked = |only: &str| only.strip_prefix("random/")?.parse().ok();
+        let asked = self.only.as_deref().and_then(asked);
+        asked.map_or(1..=self.programs, |number| number..=number)
+    }
+
+    /// The `cases` that `only` names. `groups` lists their groups, for the error.
+    pub(crate) fn select<Case>(
+        &self,
+        mut cases: Vec<Case>,
+        name: fn(&Case) -> &str,
+        groups: &str,
+    ) -> Result<Vec<Case>> {
+        let Some(only) = &self.only else {
+            return Ok(cases);
+        };
+        let example = name(&cases[0]).to_owned();
+        cases.retain(|case| Path::new(name(case)).starts_with(only));
+        if cases.is_empty() {
+            let help =
+                format!("name a case, such as `{example}` or `random/7`, or a group: {groups}");
+            return Err(Error::new(format!("there is no case `{only}`")).help(help));
+        }
+        Ok(cases)
     }
 }
 

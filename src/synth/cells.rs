@@ -30,6 +30,18 @@ impl Figures {
         self.luts + self.memory_luts
     }
 
+    /// What is left of a circuit without a `part` of it. The longest path stays that of the whole.
+    pub(crate) fn without(self, part: Self) -> Self {
+        Self {
+            luts: self.luts.saturating_sub(part.luts),
+            memory_luts: self.memory_luts.saturating_sub(part.memory_luts),
+            ffs: self.ffs.saturating_sub(part.ffs),
+            dsps: self.dsps.saturating_sub(part.dsps),
+            brams: self.brams.saturating_sub(part.brams),
+            ..self
+        }
+    }
+
     /// Two circuits side by side.
     pub(crate) fn beside(self, other: Self) -> Self {
         Self {

@@ -11,12 +11,18 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The releases whose libLLVM misoforge can load.
 const LLVM_VERSIONS: RangeInclusive<u32> = 16..=23;
+const GCC: Option<&str> = Some("MISOFORGE_RISCV_GCC");
+const PICOLIBC: &str = "/usr/lib/picolibc/riscv64-unknown-elf/include/stdio.h";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     Verilator,
     Yosys,
     Llvm,
+    /// The linker and the C library for RISC-V.
+    RiscVLibrary,
+    /// For the packages of the RISC-V cores.
+    Pip,
     /// The oracles of the tests.
     TestTools,
 }
@@ -31,6 +37,11 @@ impl Need {
             ],
             Self::Yosys => &[("yosys", "yosys", Some("MISOFORGE_YOSYS"))],
             Self::Llvm => &[],
+            Self::RiscVLibrary => &[
+                ("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf", GCC),
+                (PICOLIBC, "picolibc-riscv64-unknown-elf", GCC),
+            ],
+            Self::Pip => &[("pip3", "python3-pip", None)],
             Self::TestTools => &[
                 ("gcc", "gcc", None),
                 ("git", "git", None),

@@ -1,5 +1,6 @@
 //! Installs the outside tools that a task needs, then runs the CLI, the tests or a benchmark.
 
+mod cores;
 mod install;
 
 use std::error::Error;
@@ -28,7 +29,14 @@ fn run(arguments: &[OsString]) -> Result<std::convert::Infallible, Box<dyn Error
     let task = task.to_string_lossy();
     let has = |flag: &str| rest.iter().any(|argument| argument == flag);
     if !has("--help") && !has("-h") {
-        install::ensure(needs(&task, has("--measure")))?;
+        let mut needs = needs(&task, has("--measure")).to_vec();
+        let is_riscv = matches!(task.as_ref(), "test" | "bench") || names_riscv(rest);
+        let compiles = is_riscv && needs.contains(&Need::Llvm);
+        needs.extend(compiles.then_some(Need::RiscVLibrary));
+        install::ensure(&needs)?;
+        if is_riscv && needs.contains(&Need::Verilator) {
+            cores::ensure()?;
+        }
     }
 
     let (subcommand, passed_on): (&[&str], _) = match task.as_ref() {
@@ -51,6 +59,20 @@ fn run(arguments: &[OsString]) -> Result<std::convert::Infallible, Box<dyn Error
         .args(&subcommand[1..])
         .args(passed_on);
     Err(cargo.exec().into())
+}
+
+/// Whether the arguments, or a config among them, name a RISC-V target.
+fn names_riscv(arguments: &[OsString]) -> bool {
+    let words = arguments.iter().map(|word| word.to_string_lossy());
+    let configs = words.clone().filter(|word| word.ends_with(".toml"));
+    let configs = configs.filter_map(|path| std::fs::read_to_string(&*path).ok());
+    let line = words.collect::<Vec<_>>().join(" ");
+    configs.chain([line]).any(|text| {
+        let text = text.replace([' ', '=', '"', '\''], "");
+        ["targetcfu", "targetpcpi", "targetcv-x-if"]
+            .iter()
+            .any(|it| text.contains(it))
+    })
 }
 
 fn needs(task: &str, measures: bool) -> &'static [Need] {

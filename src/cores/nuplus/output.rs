@@ -5,10 +5,7 @@ use super::tablegen::Reach;
 use super::tree::toolchain::Toolchain;
 use super::tree::{System, history};
 use super::{BoundDesign, BuiltUnit, emit, patch};
-use crate::extension::{
-    HEADER, Instruction, Manifest, ManifestEntry, ManifestState, ManifestTable, TOOLCHAIN_PATCH,
-    Unit,
-};
+use crate::extension::{HEADER, Instruction, Manifest, ManifestEntry, TOOLCHAIN_PATCH, Unit};
 use crate::host::{FileSet, Result};
 
 const SOURCES: &str = "core/";
@@ -58,41 +55,23 @@ pub fn manifest(design: &BoundDesign, toolchain: bool) -> Manifest {
         let reach = toolchain.then(|| Reach::of(instruction));
         let forms = RegisterForm::all_of(instruction).into_iter();
         ManifestEntry {
-            name: instruction.name.clone(),
-            id: instruction.id.clone(),
-            opcode: instruction.opcode,
-            unit: unit.name.clone(),
-            latency: built.latency,
-            stalls: built.datapath.stalls,
-            inputs: instruction.inputs(),
-            immediate: instruction.immediate,
-            writes_register: instruction.writes_register(),
-            state: instruction
-                .graph
-                .states()
-                .iter()
-                .map(|it| it.name())
-                .collect(),
-            swap: instruction.swap.is_some(),
-            form: instruction.form,
-            expression: instruction.digest(),
             forms: forms.map(|form| form.name_in(instruction)).collect(),
             needs_intrinsic: reach
                 .filter(|&reach| reach != Reach::AllForms)
                 .map(|reach| reach.to_string()),
             is_intrinsic_only: matches!(reach, Some(Reach::IntrinsicOnly(_))),
+            ..ManifestEntry::new(instruction, unit, built.latency, built.datapath.stalls)
         }
     };
     Manifest {
-        config: design.extension.name.clone(),
-        instructions: design.each_instruction().map(entry).collect(),
-        state: ManifestState::all(&design.extension),
-        tables: ManifestTable::all(&design.extension),
-        staging_opcode: design.extension.staging_opcode(),
         signature: design.signature(),
         lanes: design.core.lanes,
         threads: design.core.threads,
         reference_core: design.core.root.is_none(),
         toolchain,
+        ..Manifest::new(
+            &design.extension,
+            design.each_instruction().map(entry).collect(),
+        )
     }
 }

@@ -1,7 +1,6 @@
 //! The cases of a regression: their names, and the stimulus or the program of each.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use fastrand::Rng;
 
@@ -10,7 +9,7 @@ use super::programs::{self, Source};
 use super::stimulus::Stimulus;
 use crate::cores::nuplus::BoundDesign;
 use crate::cores::nuplus::isa::Isa;
-use crate::host::{Error, Result};
+use crate::host::Result;
 use crate::sim::Options;
 use crate::sim::values::pick;
 
@@ -21,7 +20,6 @@ const DIRECTED_MEMORY_DELAY: RangeInclusive<u32> = 20..=90;
 
 pub(crate) struct Case {
     pub name: String,
-    /// Each case has its own stream of numbers, so that it can be replayed alone.
     seed: u64,
     recipe: Recipe,
 }
@@ -55,17 +53,12 @@ pub struct TestProgram {
     errors_due: u32,
 }
 
-/// All cases, or those in the group `only`.
-pub fn list(
-    design: &BoundDesign,
-    isa: &Isa,
-    options: &Options,
-    only: Option<&str>,
-) -> Result<Vec<Case>> {
+/// All cases, or those that the options name.
+pub fn list(design: &BoundDesign, isa: &Isa, options: &Options) -> Result<Vec<Case>> {
     let all_threads = design.core.threads;
     let mut cases = vec![];
     let mut add = |name: String, recipe| {
-        let seed = xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), options.seed);
+        let seed = options.seed_of(&name);
         cases.push(Case { name, seed, recipe });
     };
     for (unit, described) in design.extension.units.iter().enumerate() {
@@ -88,23 +81,11 @@ pub fn list(
     if design.signature().is_some() {
         add("directed/core-signature".to_owned(), Recipe::Signature);
     }
-    // A program is the same however many are run, so any one can be asked for by its number.
-    let asked = only.and_then(|only| only.strip_prefix("random/")?.parse().ok());
-    for number in asked.map_or(1..=options.programs, |number| number..=number) {
+    for number in options.random_programs() {
         let threads = [2.min(all_threads), 1, all_threads, 1, all_threads][number % 5];
         add(format!("random/{number}"), Recipe::Random { threads });
     }
-    if let Some(only) = only {
-        let example = cases[0].name.clone();
-        cases.retain(|case| Path::new(&case.name).starts_with(only));
-        if cases.is_empty() {
-            let help = format!(
-                "name a case, such as `{example}` or `random/7`, or a group: unit, directed, random"
-            );
-            return Err(Error::new(format!("there is no case `{only}`")).help(help));
-        }
-    }
-    Ok(cases)
+    options.select(cases, |case| &case.name, "unit, directed, random")
 }
 
 impl Case {

@@ -14,12 +14,10 @@ use super::coverage::Counts;
 use crate::cores::nuplus::BoundDesign;
 use crate::cores::nuplus::isa::Isa;
 use crate::host::{FileSet, Progress, Result, read_file, scratch_folder};
-use crate::sim::{CaseResult, Failure, Options, Report};
+use crate::sim::{CaseResult, Failure, MOST_WAVES, Options, Report};
 
 /// No instruction takes more cycles than this plus the longest latency of a unit.
 const CYCLES_AN_INSTRUCTION: u64 = 200;
-/// Waveforms are large, so only the first few failures get one.
-const MOST_WAVES: usize = 3;
 const LARGEST_BATCH: usize = 32;
 const COVERAGE_CASE: &str = "coverage";
 
@@ -36,14 +34,14 @@ impl<'a> Regression<'a> {
     pub fn new(design: &'a BoundDesign, sources: &'a FileSet, options: &Options) -> Result<Self> {
         check_shape(&design.core)?;
         let isa = Isa::of(&design.extension);
-        let only = options.only.as_deref();
-        let only = only.filter(|&only| only != COVERAGE_CASE);
+        let mut options = options.clone();
+        options.only.take_if(|only| only == COVERAGE_CASE);
         Ok(Self {
             design,
             sources,
-            cases: cases::list(design, &isa, options, only)?,
+            cases: cases::list(design, &isa, &options)?,
             isa,
-            whole: only.is_none(),
+            whole: options.only.is_none(),
         })
     }
 

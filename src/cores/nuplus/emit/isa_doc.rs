@@ -9,6 +9,7 @@ use crate::cores::nuplus::tablegen::{Reach, Signature};
 use crate::cores::nuplus::{BoundDesign, BuiltUnit};
 use crate::dfg::{State, Table};
 use crate::extension::{Instruction, Unit, hex};
+use crate::header::prose;
 use crate::host::Result;
 
 /// What the core's pipeline adds between an instruction and the next one that reads its result.
@@ -84,18 +85,6 @@ pub fn render(design: &BoundDesign) -> Result<String> {
     Ok(page.render()? + "\n")
 }
 
-/// A user's text as one line of Markdown without markup.
-fn prose(text: &str) -> String {
-    let mut escaped = String::new();
-    for (index, c) in text.split_whitespace().join(" ").chars().enumerate() {
-        if "\\`*_[]<>|&~#$".contains(c) || index == 0 && c.is_ascii_punctuation() {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
 fn type_name(state: &State) -> String {
     let sign = if state.is_signed() { 'i' } else { 'u' };
     format!("{sign}{}", state.width())
@@ -139,26 +128,6 @@ impl Entry<'_> {
     fn written(&self) -> String {
         let updates = self.instruction.graph.updates();
         listed(updates.map(|(state, _)| state.name()))
-    }
-
-    /// What each word of a swap holds.
-    fn words(&self) -> Vec<String> {
-        let Some(swap) = self.instruction.swap else {
-            return Vec::new();
-        };
-        let parts = |state: State| {
-            let halves: &[&str] = match state.width() {
-                ..=32 => &[""],
-                _ => &["the low half of ", "the high half of "],
-            };
-            halves
-                .iter()
-                .map(move |half| format!("{half}`{}`", state.name()))
-        };
-        let staged = ["c", "d"].into_iter().take(swap.staged);
-        let staged = staged.map(|input| format!("the staged `{input}`, which only `stage` sets"));
-        let own = self.unit.states().into_iter().flat_map(parts);
-        own.chain(staged).collect()
     }
 
     /// Those of `misom_`.
