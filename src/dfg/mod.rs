@@ -2,6 +2,7 @@
 
 pub mod c;
 pub mod canonical;
+pub mod equivalence;
 mod eval;
 mod expand;
 mod graph;

@@ -1,76 +1,22 @@
 //! Covering a program with a given set of instructions.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::dataflow::{Dataflow, NodeIndex};
+use super::branches::{Straightened, detours, straighten};
+use super::dataflow::{Dataflow, NodeIndex, NodeKind};
 use super::limits::Limits;
-use super::normal::{normal, with_normal_logic};
+use super::matcher::{Binding, Candidates, Matcher, Pattern};
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::stock::Stock;
 use super::tiling::{Tile, Tiler};
 use crate::datapath::CostModel;
-use crate::dfg::Graph;
-use crate::dfg::canonical::{Canonical, InputOrder};
-use crate::extension::BuiltFor;
-use crate::llvm::Replacement;
-use crate::llvm::ir::{self, Module, Value};
+use crate::dfg::{self, Width};
+use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Type, Value};
+use crate::llvm::{Detour, Replacement};
 
 /// A use that only breaks even counts as 1, and a real gain as this much more.
 const GAIN_SCALE: i64 = 1 << 16;
-
-/// An instruction to look for. One that crosses lanes is never found.
-#[derive(Clone, Copy)]
-pub struct Pattern<'a> {
-    pub graph: &'a Graph,
-    /// Whether it may replace scalar code, and vector code.
-    pub scalar: bool,
-    pub vector: bool,
-    /// Whether its second input is a constant in the instruction word.
-    pub immediate: bool,
-}
-
-impl<'a> Pattern<'a> {
-    pub fn new(graph: &'a Graph, form: BuiltFor, immediate: bool) -> Self {
-        Self {
-            graph,
-            scalar: form != BuiltFor::Vector,
-            vector: form != BuiltFor::Scalar && !graph.is_sum(),
-            immediate,
-        }
-    }
-
-    /// An instruction that `has_effects` never stands for a plain computation.
-    pub(crate) fn unless(mut self, has_effects: bool) -> Self {
-        self.scalar &= !has_effects;
-        self.vector &= !has_effects;
-        self
-    }
-}
-
-/// Replaces each use by an [`ir::Op::Custom`] with the pattern's index. Instruction ids stay.
-pub(crate) fn replace_uses(
-    module: &mut Module,
-    patterns: &[Pattern],
-    latencies: &[u32],
-    model: &CostModel,
-) -> Vec<Replacement> {
-    let uses = find_uses(module, patterns, latencies, model);
-    for uses in uses.chunk_by(|x, y| x.function == y.function) {
-        let function = &mut module.functions[uses[0].function];
-        for each in uses {
-            let root = &mut function.insts[each.root];
-            root.op = ir::Op::Custom(each.instruction);
-            root.operands = each.operands[..].into();
-            root.address = false;
-        }
-        let gone: FxHashSet<_> = uses.iter().flat_map(|each| &each.inner).collect();
-        for block in &mut function.blocks {
-            block.insts.retain(|id| !gone.contains(id));
-        }
-    }
-    uses
-}
 
 /// The uses that save most, in the order of the program. None adds an instruction to a block.
 /// `latencies` are those of the patterns' units.
@@ -80,21 +26,145 @@ pub fn find_uses(
     latencies: &[u32],
     model: &CostModel,
 ) -> Vec<Replacement> {
-    let matcher = Matcher::new(patterns, latencies);
-    let wanted = matcher.wanted.values().flatten();
-    let Some(max_inputs) = wanted.map(|wanted| wanted.order.len()).max() else {
-        return Vec::new();
-    };
-    let limits = Limits {
-        max_inputs,
-        max_depth: Some(u32::MAX),
-    };
-    let mut scan = Scan::new(model, limits, matcher);
-    let mut tiler = Tiler::default();
+    let mut cover = Cover::new(patterns, latencies, model);
     let mut uses = Vec::new();
     for (index, function) in module.functions.iter().enumerate() {
-        let stock = Stock::new(module, function, model);
-        for block in 0..function.blocks.len() {
+        let found = cover.across_branches(module, function, |_| true);
+        uses.extend(found.into_iter().map(|each| Replacement {
+            function: index,
+            ..each
+        }));
+    }
+    uses
+}
+
+/// Finds uses, one function at a time. It remembers the cones that it has seen.
+pub(crate) struct Cover<'a> {
+    /// `None` if there is nothing to find.
+    scan: Option<Scan<'a, Finder<'a>>>,
+    tiler: Tiler,
+    model: &'a CostModel,
+    has_tables: bool,
+    has_wide_values: bool,
+}
+
+impl<'a> Cover<'a> {
+    pub fn new(patterns: &'a [Pattern<'a>], latencies: &'a [u32], model: &'a CostModel) -> Self {
+        let findable = patterns.iter().filter(|pattern| pattern.is_findable());
+        let graphs = findable.map(|pattern| pattern.graph);
+        let mut nodes = graphs.clone().flat_map(|graph| graph.nodes());
+        let scan = graphs
+            .clone()
+            .map(|graph| graph.input_count())
+            .max()
+            .map(|max_inputs| {
+                let limits = Limits {
+                    max_inputs,
+                    max_depth: Some(u32::MAX),
+                };
+                let finder = Finder {
+                    matcher: Matcher::new(patterns),
+                    latencies,
+                    found: Vec::new(),
+                };
+                Scan::new(model, limits, finder)
+            });
+        Cover {
+            scan,
+            tiler: Tiler::default(),
+            model,
+            has_tables: graphs.clone().any(|graph| !graph.tables().is_empty()),
+            has_wide_values: nodes.any(|(_, node)| node.width > model.machine.register_width),
+        }
+    }
+
+    /// For a code generator that is about to split wide values: the function with the uses that
+    /// [`Cover::within_blocks`] could not find afterwards, if it has any. Those are the ones with a
+    /// wide value or a branch inside.
+    pub fn before_splitting(&mut self, module: &Module, function: &Function) -> Option<Function> {
+        let (register, is_wanted) = (self.model.machine.register_width, self.has_wide_values);
+        let is_wide =
+            |id: &InstId| is_wanted && function.insts[*id].ty.bits() > Some(register.into());
+        let has_wide = |block: BlockId| function.blocks[block].insts.iter().any(is_wide);
+        let mut uses = self.across_branches(module, function, has_wide);
+        uses.retain(|each| !each.detours.is_empty() || each.inner.iter().any(is_wide));
+        (!uses.is_empty()).then(|| replaced(function, &uses, register))
+    }
+
+    /// The function with an [`Op::Custom`] of the pattern's index for each use that lies in one
+    /// block. Instructions keep their ids.
+    pub fn within_blocks(&mut self, module: &Module, function: &Function) -> Function {
+        let uses = self.in_blocks(module, function, 0..function.blocks.len());
+        replaced(function, &uses, self.model.machine.register_width)
+    }
+
+    /// The uses in the blocks that `is_wanted`, and wherever they replace all of a detour.
+    fn across_branches(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        is_wanted: impl Fn(BlockId) -> bool,
+    ) -> Vec<Replacement> {
+        if self.scan.is_none() || function.is_declaration() {
+            return Vec::new();
+        }
+        let mut open = detours(&self.stock(module, function));
+        let (mut uses, mut done) = (Vec::new(), FxHashSet::default());
+        // A detour that no uses replace is given up, and then those inside it get their turn.
+        while !open.is_empty() {
+            let inside: FxHashSet<_> = open.iter().flat_map(|each| &each.blocks).collect();
+            let outer = open.iter().filter(|each| !inside.contains(&each.head));
+            let outer = outer.collect_vec();
+            let line = straighten(function, &outer);
+            let homes = outer.iter().map(|each| line.homes[each.head]).unique();
+            let found = self.in_blocks(module, &line.function, homes);
+            let kept = kept_detours(function, &outer, &line, &found);
+            if kept.is_empty() {
+                done.extend(
+                    outer
+                        .iter()
+                        .flat_map(|each| each.blocks.iter().chain([&each.head, &each.join]))
+                        .copied(),
+                );
+                uses = with_detours(function, &outer, found);
+                break;
+            }
+            open.retain(|each| !kept.contains(&each.head));
+        }
+        let rest =
+            (0..function.blocks.len()).filter(|block| !done.contains(block) && is_wanted(*block));
+        uses.extend(self.in_blocks(module, function, rest));
+        uses
+    }
+
+    fn stock<'s>(&self, module: &'s Module, function: &'s Function) -> Stock<'s>
+    where
+        'a: 's,
+    {
+        let stock = Stock::new(module, function, self.model);
+        if self.has_tables {
+            stock.with_tables()
+        } else {
+            stock
+        }
+    }
+
+    fn in_blocks(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        blocks: impl Iterator<Item = BlockId>,
+    ) -> Vec<Replacement> {
+        let mut blocks = blocks.peekable();
+        let stock = blocks
+            .peek()
+            .and(self.scan.as_ref())
+            .map(|_| self.stock(module, function));
+        let (Some(scan), Some(stock)) = (&mut self.scan, stock) else {
+            return Vec::new();
+        };
+        let mut uses = Vec::new();
+        for block in blocks {
             let flow = Dataflow::new(&stock, block);
             scan.block(&stock, &flow, flow.operators().map(|(root, _)| root));
             let found = std::mem::take(&mut scan.visitor.found);
@@ -104,131 +174,250 @@ pub fn find_uses(
                 gain: found[at].gain,
             };
             let first = uses.len();
-            tiler.tile(found.len(), tile, |at| {
-                let operators = found[at].operators.iter();
-                let mut inner: Vec<_> = operators.filter_map(|&node| flow.inst(node)).collect();
-                let root = inner.remove(0);
-                uses.push(Replacement {
-                    function: index,
-                    instruction: found[at].instruction,
-                    root,
-                    inner,
-                    operands: found[at].operands.clone(),
-                });
+            (self.tiler).tile(found.len(), tile, |at| {
+                uses.push(found[at].replacement.clone())
             });
             uses[first..].reverse();
         }
+        uses
+    }
+}
+
+fn phis(function: &Function, block: BlockId) -> impl Iterator<Item = InstId> {
+    let phis = function
+        .block_insts(block)
+        .take_while(|(_, inst)| matches!(inst.op, Op::Phi(_)));
+    phis.map(|(id, _)| id)
+}
+
+/// The heads of the detours that the uses leave something of.
+fn kept_detours(
+    function: &Function,
+    detours: &[&Detour],
+    line: &Straightened,
+    uses: &[Replacement],
+) -> FxHashSet<BlockId> {
+    let inner: FxHashSet<_> = uses.iter().flat_map(|each| &each.inner).collect();
+    let roots: FxHashSet<_> = uses.iter().map(|each| each.root).collect();
+    let is_gone = |(detour, content): &(&&Detour, &Vec<InstId>)| {
+        content.iter().all(|id| inner.contains(id))
+            && phis(function, detour.join).all(|id| inner.contains(&id) || roots.contains(&id))
+    };
+    let all = detours.iter().zip(&line.contents);
+    all.filter(|each| !is_gone(each))
+        .map(|each| each.0.head)
+        .collect()
+}
+
+/// Turns the uses of a straightened function into those of the function itself.
+fn with_detours(
+    function: &Function,
+    detours: &[&Detour],
+    mut uses: Vec<Replacement>,
+) -> Vec<Replacement> {
+    for each in &mut uses {
+        each.inner.retain(|&id| id < function.insts.len());
+        let is_crossed = |detour: &&&Detour| {
+            phis(function, detour.join).any(|id| id == each.root || each.inner.contains(&id))
+        };
+        each.detours = detours
+            .iter()
+            .filter(is_crossed)
+            .map(|&it| it.clone())
+            .collect();
     }
     uses
 }
 
-struct Matcher<'a> {
-    patterns: &'a [Pattern<'a>],
-    wanted: FxHashMap<Graph, Vec<Wanted>>,
-    /// Rules out nearly every cone before it is normalised.
-    fingerprints: FxHashSet<[u64; 3]>,
+fn replaced(old: &Function, uses: &[Replacement], register: Width) -> Function {
+    let (mut function, word) = (old.clone(), Type::Int(register.into()));
+    // For each old instruction, the new ones that stand before it.
+    let mut added = vec![0..0; old.insts.len()];
+    for each in uses {
+        let (first, root) = (function.insts.len(), &old.insts[each.root]);
+        let like_root = |op: Op, ty: Type, operands: &[Value]| Inst {
+            op,
+            ty,
+            operands: operands.into(),
+            address: false,
+            ..*root
+        };
+        let mut add = |inst: Inst| {
+            function.insts.push(inst);
+            Value::Inst(function.insts.len() - 1)
+        };
+        let operands = each.operands.iter().zip(&each.extensions);
+        let operands = operands.map(|(&value, extension)| {
+            extension.map_or(value, |cast| add(like_root(cast.into(), word, &[value])))
+        });
+        let mut custom = like_root(
+            Op::Custom(each.instruction),
+            root.ty,
+            &operands.collect_vec(),
+        );
+        if each.is_cut {
+            let whole = add(Inst { ty: word, ..custom });
+            custom = like_root(dfg::Op::Trunc.into(), root.ty, &[whole]);
+        }
+        function.insts[each.root] = custom;
+        added[each.root] = first..function.insts.len();
+        for detour in &each.detours {
+            let branch = &mut function.insts[old.terminator(detour.head)];
+            (branch.op, branch.operands) = (Op::Jump(detour.join), Default::default());
+            function.blocks[detour.head].branch_weights.clear();
+        }
+    }
+    let gone: FxHashSet<_> = uses.iter().flat_map(|each| &each.inner).collect();
+    for block in &mut function.blocks {
+        let kept = block.insts.iter().filter(|id| !gone.contains(id));
+        block.insts = kept.flat_map(|&id| added[id].clone().chain([id])).collect();
+    }
+    function
+}
+
+/// Gathers the uses of one block that would gain.
+struct Finder<'a> {
+    matcher: Matcher<'a>,
+    latencies: &'a [u32],
     found: Vec<Found>,
 }
 
-#[derive(Clone)]
-struct Wanted {
-    instruction: usize,
-    latency: u32,
-    /// For each input of the key, the pattern's input.
-    order: InputOrder,
-}
-
 struct Found {
-    instruction: usize,
     operators: Vec<NodeIndex>,
-    operands: Vec<Value>,
     gain: i64,
+    replacement: Replacement,
 }
 
-/// Results with all inputs equal, which do not depend on their order.
-fn fingerprint(graph: &Graph) -> [u64; 3] {
-    [0x9e37_79b9_7f4a_7c15, 0x2545_f491_c47c_9a0b, 6]
-        .map(|value| graph.values(1, |_, _| value).of(graph.root())[0])
-}
+impl Visitor for Finder<'_> {
+    type Note = Candidates;
 
-fn key(graph: &Graph) -> Canonical {
-    with_normal_logic(&normal(graph))
-}
-
-impl<'a> Matcher<'a> {
-    fn new(patterns: &'a [Pattern<'a>], latencies: &[u32]) -> Self {
-        let mut matcher = Matcher {
-            patterns,
-            wanted: FxHashMap::default(),
-            fingerprints: FxHashSet::default(),
-            found: Vec::new(),
-        };
-        for (instruction, pattern @ Pattern { graph, .. }) in patterns.iter().enumerate() {
-            if graph.crosses_lanes() || !pattern.scalar && !pattern.vector {
-                continue;
-            }
-            let key = key(graph);
-            matcher.fingerprints.insert(fingerprint(graph));
-            matcher.wanted.entry(key.graph).or_default().push(Wanted {
-                instruction,
-                latency: latencies[instruction],
-                order: key.inputs,
-            });
-        }
-        matcher
-    }
-}
-
-impl Visitor for Matcher<'_> {
-    /// The patterns, and for each input of their key, the variant's input.
-    type Note = (Vec<Wanted>, InputOrder);
-
-    fn describe(&mut self, variant: &Variant) -> Option<Self::Note> {
-        self.fingerprints.get(&fingerprint(&variant.graph))?;
-        let key = key(&variant.graph);
-        Some((self.wanted.get(&key.graph)?.clone(), key.inputs))
+    fn describe(&mut self, variant: &Variant) -> Option<Candidates> {
+        self.matcher.candidates(variant)
     }
 
-    fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, (wanted, order): &Self::Note) {
-        let (flow, model) = (occurrence.flow, stock.model);
-        for wanted in wanted {
-            let pattern = self.patterns[wanted.instruction];
-            let inputs = pattern.graph.input_count();
-            let mut sources: SmallVec<[Option<u8>; 4]> = smallvec::smallvec![None; inputs];
-            for (&place, &input) in wanted.order.iter().zip(order) {
-                sources[usize::from(place)] = Some(input);
-            }
-            let has_form = if flow[occurrence.root()].is_vector {
+    fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, candidates: &Candidates) {
+        let (saved, is_vector) = (
+            occurrence.instructions(stock),
+            occurrence.flow[occurrence.root()].is_vector,
+        );
+        let mut best: Option<Found> = None;
+        for candidate in &candidates.each {
+            let instruction = candidate.instruction;
+            let pattern = self.matcher.patterns[instruction];
+            let better = |saved: i64| {
+                let gain = self.gain(stock.model, occurrence, instruction, saved);
+                gain.filter(|&gain| best.as_ref().is_none_or(|best| gain > best.gain))
+            };
+            let has_form = if is_vector {
                 pattern.vector
             } else {
                 pattern.scalar
             };
-            let has_immediate = occurrence.immediate && sources.get(1) == Some(&Some(1));
-            if !has_form
-                || pattern.immediate != has_immediate
-                || occurrence.immediate != has_immediate
+            // The proof comes last, since it costs most.
+            if has_form
+                && better(saved).is_some()
+                && let Some(binding) = self.matcher.binding(candidates, candidate)
+                && !(is_vector && binding.needs_casts())
+                && let Some(gain) =
+                    better(saved - preparation(stock, occurrence, &pattern, binding))
             {
-                continue;
-            }
-            let replaced = occurrence.instructions(stock) * i64::from(model.time.instruction);
-            let gain = replaced - model.custom_time(wanted.latency, inputs) as i64;
-            // A user's `a * b + c` is used even if its staging instruction cancels the saving.
-            let breaks_even = occurrence.operators.len() > 1
-                && replaced >= model.custom_time(1, inputs) as i64
-                && gain > -i64::from(model.time.instruction);
-            if gain > 0 || breaks_even {
-                let operand = |source: &Option<u8>| {
-                    source.map_or(Value::int(32, 0), |input| {
-                        flow[occurrence.inputs[usize::from(input)]].value
-                    })
-                };
-                self.found.push(Found {
-                    instruction: wanted.instruction,
+                best = Some(Found {
                     operators: occurrence.operators.to_vec(),
-                    operands: sources.iter().map(operand).collect(),
-                    gain: (gain * GAIN_SCALE).max(1),
+                    gain,
+                    replacement: replacement(stock, occurrence, instruction, binding),
                 });
             }
         }
+        self.found.extend(best);
+    }
+}
+
+impl Finder<'_> {
+    /// Of a use that does away with `saved` instructions, if that is worth making.
+    fn gain(
+        &self,
+        model: &CostModel,
+        occurrence: &Occurrence,
+        instruction: usize,
+        saved: i64,
+    ) -> Option<i64> {
+        let inputs = self.matcher.patterns[instruction].graph.input_count();
+        let each = i64::from(model.time.instruction);
+        let gain = saved * each - model.custom_time(self.latencies[instruction], inputs) as i64;
+        // A user's `a * b + c` is used even if its staging instruction cancels the saving.
+        let breaks_even = occurrence.operators.len() > 1
+            && saved * each >= model.custom_time(1, inputs) as i64
+            && gain > -each;
+        (gain > 0 || breaks_even).then(|| (gain * GAIN_SCALE).max(1))
+    }
+}
+
+/// The instructions that make the operands: zeros, and extensions that no load makes in passing.
+fn preparation(
+    stock: &Stock,
+    occurrence: &Occurrence,
+    pattern: &Pattern,
+    binding: &Binding,
+) -> i64 {
+    let flow = occurrence.flow;
+    let is_zero = |(input, source): (usize, &Option<u8>)| {
+        source.is_none() && pattern.graph.reads_input(input)
+    };
+    let loads_zero = !stock.hoists(flow.block) && binding.sources.iter().enumerate().any(is_zero);
+    let is_extended = |&(&input, extension): &(&NodeIndex, &Option<dfg::Op>)| {
+        let source = stock.function.definition(flow[input].value);
+        let is_loaded = source.is_some_and(|inst| matches!(inst.op, Op::Load { .. }));
+        extension.is_some() && !is_loaded && !matches!(flow[input].kind, NodeKind::Constant(_))
+    };
+    let extended = occurrence
+        .inputs
+        .iter()
+        .zip(&binding.extensions)
+        .filter(is_extended);
+    i64::from(loads_zero) + extended.count() as i64
+}
+
+fn replacement(
+    stock: &Stock,
+    occurrence: &Occurrence,
+    instruction: usize,
+    binding: &Binding,
+) -> Replacement {
+    let (flow, register) = (occurrence.flow, stock.model.machine.register_width);
+    let operand = |source: &Option<u8>| {
+        let Some(input) = source.map(usize::from) else {
+            return (Value::int(32, 0), None);
+        };
+        let node = &flow[occurrence.inputs[input]];
+        match (node.kind, binding.extensions[input]) {
+            (NodeKind::Constant(value), Some(cast)) => {
+                let value = cast.apply(register, node.width, [value, 0, 0]);
+                (Value::int(register.into(), value), None)
+            }
+            (_, extension) => (node.value, extension),
+        }
+    };
+    let (operands, extensions) = binding.sources.iter().map(operand).unzip();
+    let insts = occurrence
+        .operators
+        .iter()
+        .filter_map(|&node| flow.inst(node));
+    let with_address = |id: InstId| {
+        let address = stock
+            .table_load(id)
+            .into_iter()
+            .flat_map(|load| &load.address);
+        [id].into_iter().chain(address.copied())
+    };
+    let mut inner = insts.flat_map(with_address).collect_vec();
+    Replacement {
+        function: 0,
+        instruction,
+        root: inner.remove(0),
+        inner,
+        operands,
+        extensions,
+        is_cut: binding.is_cut,
+        detours: Vec::new(),
     }
 }

@@ -2,11 +2,13 @@
 
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::lift::{is_arithmetic, row};
 use super::stock::Stock;
+use super::tables::Entry;
+use crate::datapath::Operator;
 use crate::dfg::Width;
 use crate::llvm::ir::{self, BlockId, InstId, Value};
 
@@ -37,6 +39,8 @@ pub(crate) struct Node {
     pub users: SmallVec<[NodeIndex; 2]>,
     /// The nearest operator through which all its uses pass. It can be inside a cone only if that is.
     pub post_dominator: NodeIndex,
+    /// For a load from a constant array, what it reads. Its operand is then the index.
+    pub entry: Option<Entry>,
     pub delay: f64,
     /// On the stock core.
     pub instructions: u32,
@@ -67,12 +71,16 @@ impl<'a> Dataflow<'a> {
                 operands: SmallVec::new(),
                 users: SmallVec::new(),
                 post_dominator: ESCAPES,
+                entry: None,
                 delay: 0.0,
                 instructions: 0,
             }
         };
-        for &id in &function.blocks[block].insts {
-            let inst = &function.insts[id];
+        let insts = &function.blocks[block].insts;
+        let loads = insts.iter().filter_map(|&id| stock.table_load(id));
+        let addresses: FxHashSet<_> = loads.flat_map(|load| &load.address).collect();
+        for &id in insts.iter().filter(|id| !addresses.contains(id)) {
+            let (inst, load) = (&function.insts[id], stock.table_load(id));
             let is_lane_wise = |ty: ir::Type| ty.bits().is_some() && ty.lanes() == inst.ty.lanes();
             let fuses = is_arithmetic(inst)
                 && model.fuses(row(inst))
@@ -81,11 +89,11 @@ impl<'a> Dataflow<'a> {
                     .operands
                     .iter()
                     .all(|&operand| is_lane_wise(module.type_of(function, operand)));
-            if !fuses {
+            if !fuses && load.is_none() {
                 continue;
             }
             let mut node = new_node(NodeKind::Operator(id), Value::Inst(id), inst.ty);
-            for &operand in &inst.operands {
+            for &operand in load.map_or(&inst.operands[..], |load| std::slice::from_ref(&load.x)) {
                 let ty = module.type_of(function, operand);
                 let (kind, value, ty) = match (function.uniform_constant(operand), ty.bits()) {
                     (Some(value), Some(bits)) => (
@@ -107,6 +115,12 @@ impl<'a> Dataflow<'a> {
             }
             node.delay = stock.price(id).delay;
             node.instructions = stock.instructions(block, id);
+            if let Some(load) = load {
+                let address = load.address.iter().map(|&id| stock.instructions(block, id));
+                node.instructions += address.sum::<u32>();
+                node.delay = model.price(Operator::Table, node.width, false).delay;
+                node.entry = Some(load.entry);
+            }
             index_of.insert(node.value, index);
             nodes.push(node);
         }

@@ -1,9 +1,11 @@
 //! Finding instructions in a program: enumerate cones, select a set, and cover the program with it.
 //!
 //! A block becomes a `dataflow` graph, whose `cones` a `scan` turns into graphs for one of three
-//! visitors: `enumerate` lists them, `cover` matches them against given instructions, and `survey`
+//! visitors: `enumerate` lists them, `cover` has the `matcher` find given instructions in them,
+//! and `survey`
 //! gathers them into the `problem` that `search` solves.
 
+mod branches;
 mod cones;
 mod cover;
 mod dataflow;
@@ -11,6 +13,7 @@ mod enumerate;
 mod front;
 mod lift;
 mod limits;
+mod matcher;
 mod names;
 pub mod normal;
 mod problem;
@@ -21,15 +24,17 @@ mod search;
 mod selection;
 mod stock;
 mod survey;
+mod tables;
 mod tiling;
 pub mod weights;
 
-pub(crate) use cover::replace_uses;
-pub use cover::{Pattern, find_uses};
+pub(crate) use cover::Cover;
+pub use cover::find_uses;
 pub(crate) use enumerate::Enumeration;
 pub use enumerate::enumerate;
 pub use front::Front;
 pub use limits::{Cap, Limits};
+pub use matcher::Pattern;
 pub(crate) use problem::Point;
 pub use problem::{Budget, Evaluator, Problem};
 pub(crate) use prune::prune;

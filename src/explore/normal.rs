@@ -4,18 +4,14 @@
 //! shifts of a rotate get one spelling. So an expression and the IR of the same C meet in one graph.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::dfg::canonical::{Canonical, canonical};
-use crate::dfg::{Builder, Expand, Graph, Node, NodeId, Op, Width, mask, signed};
+use crate::dfg::{Builder, Expand, Graph, Node, NodeId, Op, Table, Width, mask, signed};
 
 /// Sorting operands can bring an idiom's parts together, but seldom more than once.
 const MAX_ROUNDS: usize = 4;
-/// Logic on up to this many values is compared by what it computes.
-const MAX_LOGIC_INPUTS: usize = 4;
 
 /// Takes a graph on whole registers that does not cross lanes.
 pub fn normal(graph: &Graph) -> Canonical {
@@ -28,58 +24,6 @@ pub fn normal(graph: &Graph) -> Canonical {
         result = result.then(canonical(&again));
     }
     result
-}
-
-/// A normal graph with its logic as an exclusive or of products, which is poor hardware but is the
-/// same for `(a & b) | (~a & c)` and `c ^ (a & (b ^ c))`.
-pub fn with_normal_logic(normal: &Canonical) -> Canonical {
-    type Polynomial = BTreeSet<BTreeSet<NodeId>>;
-    let add = |x: &Polynomial, y: &Polynomial| x ^ y;
-    let multiply = |x: &Polynomial, y: &Polynomial| {
-        let products = x
-            .iter()
-            .cartesian_product(y)
-            .map(|(x, y)| Polynomial::from([x | y]));
-        products.fold(Polynomial::new(), |sum, product| add(&sum, &product))
-    };
-    let one = Polynomial::from([BTreeSet::new()]);
-    let mut builder = Builder::new();
-    let mut values: Vec<(NodeId, Polynomial)> = Vec::new();
-    for (_, node) in normal.graph.nodes() {
-        let (operands, parts): (Vec<NodeId>, Vec<&Polynomial>) = node
-            .operands
-            .iter()
-            .map(|id| (values[id.index()].0, &values[id.index()].1))
-            .unzip();
-        let is_small =
-            parts.iter().copied().flatten().flatten().unique().count() <= MAX_LOGIC_INPUTS;
-        let polynomial = match (node.op, &parts[..]) {
-            (Op::Not, [x]) => Some(add(x, &one)),
-            (Op::Xor, [x, y]) if is_small => Some(add(x, y)),
-            (Op::And, [x, y]) if is_small => Some(multiply(x, y)),
-            (Op::Or, [x, y]) if is_small => Some(add(&add(x, y), &multiply(x, y))),
-            _ => None,
-        };
-        values.push(match polynomial {
-            Some(polynomial) => {
-                let ones = builder.constant(u64::MAX, node.width);
-                let mut join =
-                    |op, ids: Vec<NodeId>| ids.into_iter().reduce(|x, y| builder.binary(op, x, y));
-                let products = polynomial.iter().map(|factors| {
-                    join(Op::And, factors.iter().copied().collect()).unwrap_or(ones)
-                });
-                let products = products.collect();
-                let sum = join(Op::Xor, products);
-                let sum = sum.unwrap_or_else(|| builder.constant(0, node.width));
-                (sum, polynomial)
-            }
-            None => {
-                let id = builder.add(node.op, node.width, &operands);
-                (id, Polynomial::from([BTreeSet::from([id])]))
-            }
-        });
-    }
-    normal.then(canonical(&builder.finish(values[values.len() - 1].0)))
 }
 
 /// Builds on 32 and 64 bits, simplifying as it goes. A narrower value is the low bits of a word.
@@ -136,6 +80,7 @@ impl Words {
         match *operands {
             [] => self.add(op, word(width), &[]),
             [x] if op.is_cast() => self.resize(x, word(width), op.is_signed()),
+            [index] if let Op::Lookup(table) = op => self.lookup(table, index),
             [bit, then, otherwise] => {
                 let condition = self.with_constant(Op::Ne, bit, 0);
                 self.select(condition, then, otherwise)
@@ -226,6 +171,21 @@ impl Words {
                 None => self.add(Op::Trunc, width, &[x]),
             },
         }
+    }
+
+    /// Reads a table of words, which has only the entries that the index can reach.
+    fn lookup(&mut self, table: Table, index: NodeId) -> NodeId {
+        let reach = |x: NodeId| self.possible[x.index()];
+        let is_row =
+            |&(x, start): &(NodeId, u64)| reach(x).saturating_add(start) < mask(self.width(x));
+        let (index, start) = self
+            .split(index, Op::Add)
+            .filter(is_row)
+            .unwrap_or((index, 0));
+        let values = table.values().iter().copied().skip(start as usize);
+        let values = values.take(reach(index).saturating_add(1) as usize);
+        let table = Table::new(table.name(), word(table.width()), values);
+        self.add(Op::Lookup(table), table.width(), &[index])
     }
 
     fn unary(&mut self, op: Op, x: NodeId) -> NodeId {

@@ -21,10 +21,14 @@ use crate::dfg::{Builder, Graph, NodeId, Op, Width, signed};
 const WORD: Width = 32;
 
 /// One way to make an instruction of a cone.
+#[derive(Clone)]
 pub(crate) struct Variant {
     /// On whole registers, and in the cone's own order.
     pub graph: Graph,
     pub operators: usize,
+    /// Those of the cone's own values, which may be narrower than a register.
+    pub input_widths: SmallVec<[Width; 8]>,
+    pub width: Width,
     /// Whether the second of its two inputs is a constant in the instruction word.
     pub immediate: bool,
 }
@@ -117,6 +121,7 @@ impl Shape {
             flow.inst(index)
                 .map(|id| &flow.function.insts[id].op)
                 .hash(&mut op);
+            flow[index].entry.hash(&mut op);
             self.bytes.extend([255, 255, flow[index].width]);
             self.bytes.extend(op.finish().to_le_bytes());
         }
@@ -276,7 +281,9 @@ impl Occurrence<'_> {
             };
             let operands: SmallVec<[NodeId; 3]> =
                 flow[index].operands.iter().map(operand).collect();
-            if let Some(id) = flow.inst(index) {
+            if let Some(entry) = flow[index].entry {
+                values[place] = entry.lift(&mut builder, operands[0]);
+            } else if let Some(id) = flow.inst(index) {
                 let op = &flow.function.insts[id].op;
                 values[place] = lift(&mut builder, op, flow[index].width, &operands);
             }
@@ -285,6 +292,8 @@ impl Occurrence<'_> {
         Variant {
             graph: builder.finish(root),
             operators: self.operators.len(),
+            input_widths: self.inputs.iter().map(|&input| flow[input].width).collect(),
+            width: flow[self.root()].width,
             immediate: self.immediate,
         }
     }

@@ -1,8 +1,10 @@
 //! What a function's instructions cost on the core as it is.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::lift::{is_arithmetic, row};
+use super::tables::{TableLoad, table_loads};
 use crate::datapath::{CostModel, Idiom, Operator, Price};
 use crate::dfg::{Op::*, Width, signed};
 use crate::llvm::cfg::Cfg;
@@ -16,6 +18,7 @@ pub(crate) struct Stock<'a> {
     pub division: Option<u32>,
     users: Vec<SmallVec<[InstId; 2]>>,
     loop_depths: Vec<u32>,
+    table_loads: FxHashMap<InstId, TableLoad>,
 }
 
 impl<'a> Stock<'a> {
@@ -27,7 +30,20 @@ impl<'a> Stock<'a> {
             division: None,
             users: function.users(),
             loop_depths: Cfg::of(function).depth,
+            table_loads: FxHashMap::default(),
         }
+    }
+
+    /// Lets cones hold the loads from constant arrays.
+    pub fn with_tables(self) -> Self {
+        Stock {
+            table_loads: table_loads(self.module, self.function, &self.users),
+            ..self
+        }
+    }
+
+    pub fn table_load(&self, id: InstId) -> Option<&TableLoad> {
+        self.table_loads.get(&id)
     }
 
     /// Once for each use.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::generate::{self, Generated, Options};
@@ -138,6 +139,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     }
     let files = named.iter().flat_map(|(name, build)| files_of(name, build));
     let files = files.collect();
+    notes.extend(note_on_unused(&extended.custom));
 
     let figures = base.map(|base| base.figures);
     let (before, after) = (figures.as_ref().filter(|_| is_like), extended.figures);
@@ -152,6 +154,21 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
         files,
         custom: extended.custom,
     })
+}
+
+fn note_on_unused(customs: &[Usage]) -> Option<String> {
+    let unused = customs.iter().filter(|each| each.uses == 0);
+    let names = unused.map(|each| format!("`{}`", each.name)).collect_vec();
+    let (verb, pronoun) = match names.len() {
+        0 => return None,
+        1 => ("is", "it"),
+        _ => ("are", "them"),
+    };
+    Some(format!(
+        "{} {verb} not used: no code was found that computes the same and would be faster with {pronoun}. \
+        The header's intrinsics call an instruction by name.",
+        names.join(", ")
+    ))
 }
 
 /// `before / after`, with 0 taken as 1.

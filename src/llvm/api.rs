@@ -146,6 +146,11 @@ api! {
     fn IsDeclaration(ValueRef) -> Bool;
     fn GetLinkage(ValueRef) -> c_uint;
     fn SetLinkage(ValueRef, c_uint);
+    fn AddGlobal(ModuleRef, TypeRef, Text) -> ValueRef;
+    fn GetNamedGlobal(ModuleRef, Text) -> ValueRef;
+    fn SetInitializer(ValueRef, ValueRef);
+    fn SetGlobalConstant(ValueRef, Bool);
+    fn ConstArray(TypeRef, *const ValueRef, c_uint) -> ValueRef;
     fn GlobalGetValueType(ValueRef) -> TypeRef;
     fn GetInitializer(ValueRef) -> ValueRef;
     fn IsGlobalConstant(ValueRef) -> Bool;
@@ -241,8 +246,10 @@ api! {
     fn InsertBasicBlockInContext(ContextRef, BlockRef, Text) -> BlockRef;
     fn VoidTypeInContext(ContextRef) -> TypeRef;
     fn GetInlineAsm(TypeRef, Text, usize, Text, usize, Bool, Bool, c_uint, Bool) -> ValueRef;
-    fn AddGlobal(ModuleRef, TypeRef, Text) -> ValueRef;
-    fn SetInitializer(ValueRef, ValueRef);
+    fn GetInstructionParent(ValueRef) -> BlockRef;
+    fn DeleteBasicBlock(BlockRef);
+    fn BuildBr(BuilderRef, BlockRef) -> ValueRef;
+    fn GetUndef(TypeRef) -> ValueRef;
 }
 
 /// What a value is. `LLVMValueKind` is no guide, as LLVM 23 renumbered it.
@@ -351,8 +358,12 @@ impl Api {
 
     pub unsafe fn instructions(&self, function: ValueRef) -> Vec<ValueRef> {
         let blocks = list((self.GetFirstBasicBlock)(function), self.GetNextBasicBlock);
-        let body = |block| list((self.GetFirstInstruction)(block), self.GetNextInstruction);
+        let body = |block| self.block_body(block);
         blocks.into_iter().flat_map(body).collect()
+    }
+
+    pub unsafe fn block_body(&self, block: BlockRef) -> Vec<ValueRef> {
+        list((self.GetFirstInstruction)(block), self.GetNextInstruction)
     }
 
     pub unsafe fn functions(&self, module: ModuleRef) -> Vec<ValueRef> {

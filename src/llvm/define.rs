@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use super::api::{Api, BuilderRef, ContextRef, ModuleRef, TypeRef, ValueRef, linkage};
 use super::operators::{INTRINSICS, OPCODES, PREDICATES, Table};
 use crate::dfg::Op::{self, *};
-use crate::dfg::{Graph, Node, Width, c::INPUTS, mask};
+use crate::dfg::{self, Graph, Node, Width, c::INPUTS, mask};
 
 pub(crate) const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -148,13 +148,33 @@ impl Emitter<'_> {
             }
             Clz | Ctz | Abs => intrinsic(&[x, no_poison]),
             Popcount | BitRev | BSwap | UMin | UMax | SMin | SMax => intrinsic(operands),
-            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => {
-                unreachable!("a design with tables or state is refused")
-            }
-            Input(_) | Const(_) | Lane | Gather(_) | Sum => {
-                unreachable!("the caller builds leaves, and nothing across lanes is matched")
+            Lookup(table) => self.lookup(table, graph.operand_width(node), x),
+            Input(_) | Const(_) | Lane | Gather(_) | Sum | State(_) | Write(_) | Nothing => {
+                unreachable!("the caller builds leaves, and nothing with lanes or state is matched")
             }
         }
+    }
+
+    /// Loads from a constant array that ends with a zero, which is read for any index beyond the table.
+    unsafe fn lookup(&self, table: dfg::Table, index_bits: Width, index: ValueRef) -> ValueRef {
+        let (api, bits) = (self.api, u32::from(table.width()));
+        let name = format!("misoforge.table.{:032x}", table.digest());
+        let name = CString::new(name).unwrap_or_default();
+        let mut global = (api.GetNamedGlobal)(self.module, name.as_ptr());
+        if global.is_null() {
+            let values = table.values().iter().chain([&0]);
+            let values: Vec<_> = values.map(|&value| self.constant(value, bits)).collect();
+            let array = (api.ConstArray)(self.ty(bits), values.as_ptr(), values.len() as u32);
+            global = (api.AddGlobal)(self.module, (api.TypeOf)(array), name.as_ptr());
+            (api.SetInitializer)(global, array);
+            (api.SetGlobalConstant)(global, 1);
+            (api.SetLinkage)(global, linkage::PRIVATE);
+        }
+        let wide = u32::from(index_bits).max(32);
+        let end = self.constant(table.values().len() as u64, wide);
+        let index = self.intrinsic("umin", wide, &[self.resize(index, wide, false), end]);
+        let address = (api.BuildGEP2)(self.builder, self.ty(bits), global, &index, 1, UNNAMED);
+        (api.BuildLoad2)(self.builder, self.ty(bits), address, UNNAMED)
     }
 
     /// Divides by 1 where LLVM's division is undefined, and then puts the defined value in place.

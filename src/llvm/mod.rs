@@ -31,7 +31,7 @@ pub use input::{Input, Purpose};
 pub use install::Installation;
 pub(crate) use load::{MAX_IR, preprocess};
 pub use program::Program;
-pub use rewrite::Replacement;
+pub use rewrite::{Detour, Replacement};
 
 /// The hint for IR that a code generator cannot take.
 pub(crate) const MAKE_IR: &str = "pass the C file, or make the IR with `clang --target=riscv32`";

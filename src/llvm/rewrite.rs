@@ -4,12 +4,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Program;
-use super::api::{Api, ValueKind, ValueRef, opcode, type_kind};
+use super::api::{Api, BlockRef, ValueKind, ValueRef, opcode, type_kind};
 use super::define::{Emitter, UNNAMED};
-use super::ir::{Function, InstId, Op, Value};
+use super::ir::{BlockId, Function, InstId, Op, Value};
 use super::read::{self, Origins};
-use crate::dfg::Graph;
 use crate::dfg::Op::{Mul, Shl, Sub};
+use crate::dfg::{self, Graph};
 use crate::host::{Error, Result};
 
 /// One use of an instruction. The ids are those of [`Program::module`].
@@ -18,18 +18,66 @@ pub struct Replacement {
     pub function: usize,
     /// Which of the instructions.
     pub instruction: usize,
-    /// The value that the instruction computes, zero-extended if it is narrower than a register.
+    /// The value that the instruction computes.
     pub root: InstId,
     /// What only `root` needed.
     pub inner: Vec<InstId>,
-    /// The upper bits of one that is narrower than a register do not matter.
     pub operands: Vec<Value>,
+    /// For each operand that is narrower than a register, `ZExt` or `SExt` if its upper bits matter.
+    pub extensions: Vec<Option<dfg::Op>>,
+    /// Whether `root` is narrower than the result, and the bits above it need not be zero.
+    pub is_cut: bool,
+    /// The branches that chose its values.
+    pub detours: Vec<Detour>,
+}
+
+/// Blocks without a side effect, which only `head` enters and which all lead to `join`. Nothing
+/// else enters `join`, so once its phis are replaced, `head` can go straight to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Detour {
+    pub head: BlockId,
+    /// Each after those that lead to it.
+    pub blocks: Vec<BlockId>,
+    pub join: BlockId,
 }
 
 impl Replacement {
     fn insts(&self) -> impl Iterator<Item = InstId> {
         self.inner.iter().copied().chain([self.root])
     }
+
+    /// Its instructions, and the branches whose conditions it takes over.
+    fn readers<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = InstId> + 'a {
+        let blocks = self
+            .detours
+            .iter()
+            .flat_map(|each| each.blocks.iter().chain([&each.head]));
+        self.insts()
+            .chain(blocks.map(|&block| function.terminator(block)))
+    }
+
+    /// Whether LLVM has an instruction for all that it replaces, and has its operands at hand.
+    unsafe fn is_possible(&self, api: &Api, function: &Function, origins: &Origins) -> bool {
+        let is_instruction = |id: InstId| api.kind(origins.insts[id]) == ValueKind::Instruction;
+        let arms = self.detours.iter().flat_map(|each| &each.blocks);
+        let arms = arms
+            .map(|&block| block_of(api, function, origins, block))
+            .collect_vec();
+        let is_in_arm = |freeze: &ValueRef| arms.contains(&(api.GetInstructionParent)(*freeze));
+        self.insts().all(is_instruction)
+            && freezes(api, origins, self.readers(function)).is_some_and(|freezes| {
+                !self
+                    .operands
+                    .iter()
+                    .filter_map(|value| freezes.get(value))
+                    .any(is_in_arm)
+            })
+    }
+}
+
+/// It is found by its terminator, which must still be there.
+unsafe fn block_of(api: &Api, function: &Function, origins: &Origins, block: BlockId) -> BlockRef {
+    (api.GetInstructionParent)(origins.insts[function.terminator(block)])
 }
 
 /// The values that `insts` read through a `freeze`, each with that `freeze`. What replaces them must
@@ -66,10 +114,11 @@ impl Program {
         unsafe {
             let (module, mut origins) = read::read(self);
             replacements.retain(|each| {
-                let origins = &origins[each.function];
-                let is_instruction =
-                    |id: InstId| api.kind(origins.insts[id]) == ValueKind::Instruction;
-                each.insts().all(is_instruction) && freezes(api, origins, each.insts()).is_some()
+                each.is_possible(
+                    api,
+                    &module.functions[each.function],
+                    &origins[each.function],
+                )
             });
             let taken = module
                 .functions
@@ -133,6 +182,48 @@ impl Rewriter<'_, '_> {
         }
         self.obsolete
             .retain(|&value| api.kind(value) == ValueKind::Instruction);
+        self.erase_obsolete();
+        let detours = replacements.iter().flat_map(|each| &each.detours);
+        let blocks = |detour: &Detour| {
+            let all = [&detour.head, &detour.join]
+                .into_iter()
+                .chain(&detour.blocks);
+            all.map(|&block| block_of(api, self.function, self.origins, block))
+                .collect_vec()
+        };
+        for blocks in detours
+            .unique_by(|each| each.head)
+            .map(blocks)
+            .collect_vec()
+        {
+            self.bypass(blocks[0], blocks[1], &blocks[2..]);
+        }
+        self.erase_obsolete();
+    }
+
+    /// Deletes the `arms` of a [`Detour`], unless a phi still needs them.
+    unsafe fn bypass(&mut self, head: BlockRef, join: BlockRef, arms: &[BlockRef]) {
+        let Emitter { api, builder, .. } = *self.emitter;
+        if (api.GetInstructionOpcode)((api.GetFirstInstruction)(join)) == opcode::PHI {
+            return;
+        }
+        let branch = api.block_body(head).pop();
+        let insts = arms.iter().flat_map(|&arm| api.block_body(arm));
+        for inst in insts.chain(branch).collect_vec() {
+            if !(api.GetFirstUse)(inst).is_null() {
+                (api.ReplaceAllUsesWith)(inst, (api.GetUndef)((api.TypeOf)(inst)));
+            }
+            self.obsolete.remove(&inst);
+            (api.InstructionEraseFromParent)(inst);
+        }
+        arms.iter().for_each(|&arm| (api.DeleteBasicBlock)(arm));
+        (api.PositionBuilderAtEnd)(builder, head);
+        (api.SetCurrentDebugLocation2)(builder, std::ptr::null_mut());
+        (api.BuildBr)(builder, join);
+    }
+
+    unsafe fn erase_obsolete(&mut self) {
+        let api = self.emitter.api;
         let mut pending: Vec<ValueRef> = self.obsolete.iter().copied().collect();
         while let Some(inst) = pending.pop() {
             if self.obsolete.contains(&inst) && (api.GetFirstUse)(inst).is_null() {
@@ -165,15 +256,20 @@ impl Rewriter<'_, '_> {
         let api = self.emitter.api;
         let root = &self.function.insts[replacement.root];
         let old = self.origins.values[&Value::Inst(replacement.root)];
-        self.note_freezes(replacement.insts());
+        self.note_freezes(replacement.readers(self.function));
         self.place_before(replacement.root);
         let emitter = &*self.emitter;
         let register = u32::from(graph.width());
-        let argument = |&operand: &Value| match (operand, operand.signed()) {
-            (Value::Int { .. }, Some(value)) => emitter.constant(value as u64, register),
-            _ => emitter.resize(self.integer(self.llvm(operand)), register, false),
-        };
-        let arguments: Vec<ValueRef> = replacement.operands.iter().map(argument).collect();
+        let argument =
+            |(&operand, cast): (&Value, &Option<dfg::Op>)| match (operand, operand.signed()) {
+                (Value::Int { .. }, Some(value)) => emitter.constant(value as u64, register),
+                _ => {
+                    let signed = cast.is_some_and(dfg::Op::is_signed);
+                    emitter.resize(self.integer(self.llvm(operand)), register, signed)
+                }
+            };
+        let operands = replacement.operands.iter().zip(&replacement.extensions);
+        let arguments: Vec<ValueRef> = operands.map(argument).collect();
         let suffix = emitter
             .lanes
             .map_or(String::new(), |lanes| format!(".v{lanes}"));
@@ -228,7 +324,10 @@ impl Rewriter<'_, '_> {
         let api = self.emitter.api;
         let own = self.origins.values.get(&Value::Inst(id));
         let place = own.filter(|&&own| api.kind(own) == ValueKind::Instruction);
-        let place = *place.unwrap_or(&self.origins.insts[id]);
+        let mut place = *place.unwrap_or(&self.origins.insts[id]);
+        while (api.GetInstructionOpcode)(place) == opcode::PHI {
+            place = (api.GetNextInstruction)(place);
+        }
         (api.PositionBuilderBefore)(self.emitter.builder, place);
         self.emitter.lanes = self.function.insts[id].ty.lanes();
     }

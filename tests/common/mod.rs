@@ -5,6 +5,7 @@
 
 pub mod expr;
 pub mod faults;
+pub mod matching;
 
 use std::fs;
 use std::path::{Path, PathBuf};

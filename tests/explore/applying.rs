@@ -7,15 +7,16 @@ use fastrand::Rng;
 use itertools::Itertools;
 use misoforge::cores::nuplus::cost::COST_MODEL;
 use misoforge::dfg::{Graph, postfix};
+use misoforge::explore::normal::normal;
 use misoforge::explore::{Limits, Pattern, Scope, enumerate, find_uses};
-use misoforge::llvm::Installation;
 use misoforge::llvm::ir::Type;
+use misoforge::llvm::{Installation, Replacement};
 
 use crate::common::{Run, Sandbox, config_of, repository};
 use crate::support::{function, interesting, program};
 
 /// What `main` returns, when the file is built without optimisation for this machine.
-fn run_natively(sandbox: &Sandbox, file: &str) -> String {
+pub fn run_natively(sandbox: &Sandbox, file: &str) -> String {
     sandbox.write("caller.c", "int printf(const char *, ...), __real_main(void);\nint __wrap_main(void) { printf(\"%d\", __real_main()); return 0; }\n");
     let clang = Installation::get().unwrap().clang().unwrap();
     Run::of(sandbox.command(clang.to_str().unwrap()).args([
@@ -247,29 +248,40 @@ fn random_ir_of_every_operator_and_width_keeps_its_result() {
         .functions
         .pop_if(|function| function.name == "main")
         .unwrap();
-    let forms = enumerate(
-        &Scope::new(&module, &[]).unwrap(),
-        &COST_MODEL,
-        Limits {
-            max_inputs: 3,
-            max_depth: None,
-        },
-    )
-    .forms;
-    let graphs: Vec<Graph> = forms
-        .iter()
-        .map(|form| misoforge::explore::normal::normal(&postfix::parse(form).unwrap()).graph)
-        .collect();
-    let patterns = graphs
-        .iter()
-        .map(|graph| Pattern {
+    let limits = Limits {
+        max_inputs: 3,
+        max_depth: None,
+    };
+    // Each function is covered with its own candidates.
+    let (mut graphs, mut uses) = (Vec::<Graph>::new(), Vec::new());
+    for (index, function) in module.functions.iter().enumerate() {
+        let mut alone = module.clone();
+        alone.functions = vec![function.clone()];
+        let forms = enumerate(&Scope::new(&alone, &[]).unwrap(), &COST_MODEL, limits).forms;
+        let first = graphs.len();
+        graphs.extend(
+            forms
+                .iter()
+                .map(|form| normal(&postfix::parse(form).unwrap()).graph),
+        );
+        let patterns = graphs[first..].iter().map(|graph| Pattern {
             graph,
             scalar: true,
             vector: true,
             immediate: false,
-        })
-        .collect_vec();
-    let uses = find_uses(&module, &patterns, &vec![1; patterns.len()], &COST_MODEL);
+        });
+        let found = find_uses(
+            &alone,
+            &patterns.collect_vec(),
+            &vec![1; forms.len()],
+            &COST_MODEL,
+        );
+        uses.extend(found.into_iter().map(|each| Replacement {
+            function: index,
+            instruction: first + each.instruction,
+            ..each
+        }));
+    }
     let on_vectors = uses
         .iter()
         .filter(|found| matches!(module.functions[found.function].result, Type::Vector { .. }))

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use fastrand::Rng;
 use misoforge::dfg::canonical::{Canonical, canonical};
 use misoforge::dfg::{Builder, Graph, NodeId, Op, c, postfix};
-use misoforge::explore::normal::{normal, with_normal_logic};
+use misoforge::explore::normal::normal;
 
 use proptest::prelude::{Strategy, any};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -168,7 +168,6 @@ fn a_normal_form_computes_the_same() {
     for_graphs(3000, |rng, graph| {
         let form = normal(graph);
         assert_same_values(rng, graph, &form);
-        assert_same_values(rng, graph, &with_normal_logic(&form));
     });
 }
 

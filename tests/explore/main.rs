@@ -7,6 +7,7 @@ mod applying;
 mod commands;
 mod covering;
 mod enumeration;
+mod equivalence;
 mod forms;
 mod gains;
 mod selection;

@@ -370,6 +370,20 @@ impl Function {
             .map(|&id| (id, &self.insts[id]))
     }
 
+    pub(crate) fn terminator(&self, block: BlockId) -> InstId {
+        let insts = &self.blocks[block].insts;
+        insts[insts.len() - 1]
+    }
+
+    /// For each instruction, its block.
+    pub(crate) fn homes(&self) -> Vec<BlockId> {
+        let mut homes = vec![0; self.insts.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.insts.iter().for_each(|&id| homes[id] = index);
+        }
+        homes
+    }
+
     pub fn definition(&self, value: Value) -> Option<&Inst> {
         value.inst().map(|id| &self.insts[id])
     }

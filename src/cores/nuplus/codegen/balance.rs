@@ -47,11 +47,7 @@ pub(crate) fn balance(function: &mut Function, latencies: &[u32]) {
 
 /// For each instruction, whether it is a link whose only user is the next link of its chain.
 fn inner_links(function: &Function) -> Vec<bool> {
-    let users = function.users();
-    let mut homes = vec![0; function.insts.len()];
-    for (index, block) in function.blocks.iter().enumerate() {
-        block.insts.iter().for_each(|&id| homes[id] = index);
-    }
+    let (users, homes) = (function.users(), function.homes());
     let is_inner = |id: InstId| {
         let [user] = users[id][..] else { return false };
         let (link, next) = (&function.insts[id], &function.insts[user]);

@@ -29,7 +29,7 @@ use rayon::prelude::*;
 use super::cost::COST_MODEL;
 use super::isa::Isa;
 use super::tree::Tree;
-use crate::explore::{self, Pattern};
+use crate::explore::{Cover, Pattern};
 use crate::extension::Extension;
 use crate::host::{Error, Result};
 use crate::llvm::intrinsics::{INTRINSIC_PREFIX, LANE_MASK};
@@ -114,9 +114,7 @@ impl Refusal {
 /// block gets an instruction that shows how often it runs.
 pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Encoded> {
     let is_object = unit.purpose == Purpose::Object;
-    // Covering may swallow the address arithmetic that shows what a load or store accesses.
-    let objects = alias::accessed_objects(&unit.module, &unit.roots);
-    let module = covered(unit, target);
+    let (module, objects) = covered(unit, target)?;
     let runtime = Runtime::new(&module);
     let mut symbols = Vec::from_iter(reach::reach(&module, &runtime, &unit.roots, |_| false));
     let mask = symbols
@@ -168,26 +166,26 @@ fn is_written(module: &Module, variable: Symbol) -> bool {
     })
 }
 
-/// The start-up code stays without custom instructions, since it checks that the core has them.
-fn covered(unit: &Unit, target: &Target) -> Module {
+/// The module with custom instructions, and what its loads and stores access. The start-up code stays
+/// without them, since it checks that the core has them.
+fn covered(unit: &Unit, target: &Target) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
+    let patterns = target.patterns();
+    let mut cover = Cover::new(&patterns, &target.latencies, &COST_MODEL);
     let mut module = unit.module.clone();
-    let others = (0..module.functions.len()).filter(|index| !unit.measured.contains(index));
-    others
-        .clone()
-        .for_each(|index| module.functions[index].blocks.clear());
-    explore::replace_uses(
-        &mut module,
-        &target.patterns(),
-        &target.latencies,
-        &COST_MODEL,
-    );
-    others.for_each(|index| {
-        module.functions[index]
-            .blocks
-            .clone_from(&unit.module.functions[index].blocks)
-    });
+    for (index, unsplit) in &unit.unsplit {
+        if let Some(function) = cover.before_splitting(&module, unsplit) {
+            module.functions[*index] = prepare::refit(&mut module, &function, target)?;
+        }
+    }
+    // Covering may swallow the address arithmetic that shows what a load or store accesses.
+    let mut objects = alias::accessed_objects(&module, &unit.roots);
+    for (index, _) in &unit.unsplit {
+        let function = cover.within_blocks(&module, &module.functions[*index]);
+        objects[*index].resize(function.insts.len(), Default::default());
+        module.functions[*index] = function;
+    }
     for function in &mut module.functions {
         balance::balance(function, &target.latencies);
     }
-    module
+    Ok((module, objects))
 }

@@ -8,14 +8,14 @@ use super::boundary::Boundary;
 use super::data::boot_symbol;
 use super::reach::{needs, reach};
 use super::runtime::Runtime;
-use super::{Refusal, balance, legalize, roots};
+use super::{Refusal, Target, balance, legalize, roots};
 use crate::cores::nuplus::image::{ENTRY, EXIT, FLUSH_FILES};
 use crate::cores::nuplus::library;
 use crate::cores::nuplus::object::Object;
 use crate::cores::nuplus::tree::Tree;
 use crate::host::{Error, Problems, Result};
 use crate::llvm::intrinsics::LANE_MASK;
-use crate::llvm::ir::{Init, Linkage, Module, Op, Symbol, Varargs};
+use crate::llvm::ir::{Function, Init, Linkage, Module, Op, Symbol, Varargs};
 use crate::llvm::{MAKE_IR, Purpose, demangled};
 
 /// A program whose values all fit the registers. The functions that it does not need are empty.
@@ -28,6 +28,8 @@ pub(crate) struct Unit {
     pub(super) roots: Vec<Symbol>,
     /// The functions of the program proper: not those that only start it, print or read.
     pub measured: FxHashSet<usize>,
+    /// The measured functions with their indices, before they were made to fit.
+    pub(super) unsplit: Vec<(usize, Function)>,
     /// Whether it registers functions to run at its end.
     pub calls_exit: bool,
 }
@@ -87,8 +89,11 @@ impl Unit {
                 Symbol::Function(index) if !is_quiet(symbol) => Some(index),
                 _ => None,
             });
+        let measured: FxHashSet<_> = measured.collect();
+        search.unsplit.retain(|(index, _)| measured.contains(index));
         Ok(Unit {
-            measured: measured.collect(),
+            measured,
+            unsplit: search.unsplit,
             module,
             purpose,
             objects,
@@ -107,6 +112,20 @@ impl Unit {
     }
 }
 
+/// Makes a function of [`Unit::unsplit`] fit again, now that it has custom instructions.
+pub(super) fn refit(module: &mut Module, function: &Function, target: &Target) -> Result<Function> {
+    let mut context = legalize::Context {
+        lanes: target.lanes as u32,
+        runtime: Runtime::new(module),
+        aggregates: std::mem::take(&mut module.aggregates),
+    };
+    let legal = legalize::legalize(module, &mut context, function);
+    module.aggregates = context.aggregates;
+    let mut legal = legal.map_err(|refusal| refusal.within(module, function))?;
+    balance::balance(&mut legal, &target.latencies);
+    Ok(legal)
+}
+
 fn is_quiet(module: &Module, symbol: Symbol) -> bool {
     module.is_library(symbol) && module.defines(symbol) && library::is_quiet(module.name_of(symbol))
 }
@@ -121,6 +140,7 @@ struct Search<'a> {
     found: IndexSet<Symbol>,
     /// For each symbol that is not defined, the first that uses it.
     undefined: IndexMap<Symbol, Symbol>,
+    unsplit: Vec<(usize, Function)>,
     problems: Problems,
 }
 
@@ -136,6 +156,7 @@ impl<'a> Search<'a> {
             boundary: None,
             found: IndexSet::new(),
             undefined: IndexMap::new(),
+            unsplit: Vec::new(),
             problems: Problems::default(),
         }
     }
@@ -193,7 +214,8 @@ impl<'a> Search<'a> {
                         .within(module, function)
                         .help("enable the FPU in the core's defines, or compute with integers"));
                 }
-                module.functions[index] = legal;
+                let unsplit = std::mem::replace(&mut module.functions[index], legal);
+                self.unsplit.push((index, unsplit));
                 Ok(())
             }
             _ => Ok(()),

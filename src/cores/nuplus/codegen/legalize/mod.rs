@@ -211,6 +211,7 @@ impl Legalizer<'_> {
                 smallvec![self.push(Op::Switch { default, cases }, ty, &[position.low])]
             }
             Op::Alloca { .. }
+            | Op::Custom(_)
             | Op::Jump(_)
             | Op::Branch { .. }
             | Op::Switch { .. }

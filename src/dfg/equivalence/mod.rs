@@ -1,0 +1,83 @@
+//! Proves that two graphs give the same result for every input.
+//!
+//! Both become one circuit of `gates`, in which equal gates are made once. Sums and products get a
+//! normal form on the way (`sums`), since a SAT solver cannot compare two multipliers. The solver
+//! settles the rest. Its budget is counted in conflicts, so a verdict is the same on every machine.
+
+mod gates;
+mod sums;
+mod words;
+
+use fastrand::Rng;
+use itertools::Itertools;
+
+use super::{Graph, Op};
+use gates::{Circuit, SAMPLES};
+use words::Words;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Equal,
+    Different,
+    /// The proof ran out of its budget.
+    Unknown,
+}
+
+/// Two graphs that no sample tells apart.
+pub struct Alike<'a> {
+    graphs: [&'a Graph; 2],
+    samples: Vec<[u64; SAMPLES]>,
+}
+
+impl<'a> Alike<'a> {
+    /// The graphs have one width, and neither cross lanes nor have state.
+    pub fn new(x: &'a Graph, y: &'a Graph) -> Option<Self> {
+        let (graphs, samples) = ([x, y], samples([x, y]));
+        let [first, second] =
+            graphs.map(|graph| graph.values(SAMPLES, |input, at| samples[input][at]));
+        (first.of(x.root()) == second.of(y.root())).then_some(Alike { graphs, samples })
+    }
+
+    pub fn prove(&self) -> Verdict {
+        let [x, y] = self.graphs;
+        // Most pairs give the very same gates, and need no solver. Of the rest, a few depend on the
+        // order: a sum of the second graph is read in the terms that the first one gave it.
+        for (graphs, solves) in [([x, y], false), ([x, y], true), ([y, x], true)] {
+            let mut words = Words::new(Circuit::new(solves), &self.samples);
+            let [Some(first), Some(second)] = graphs.map(|graph| words.build(graph)) else {
+                break;
+            };
+            match words.circuit.compare(&first, &second) {
+                Verdict::Unknown => {}
+                verdict => return verdict,
+            }
+        }
+        Verdict::Unknown
+    }
+}
+
+/// Values for each input. Many are small, at the edge of a type, next to one of the graphs'
+/// constants or equal to another input, so that comparisons come out both ways.
+fn samples(graphs: [&Graph; 2]) -> Vec<[u64; SAMPLES]> {
+    let nodes = graphs.iter().flat_map(|graph| graph.nodes());
+    let constants = nodes.filter_map(|(_, node)| match node.op {
+        Op::Const(value) => Some(super::signed(value, node.width) as u64),
+        _ => None,
+    });
+    let edges = [7, 8, 15, 16, 31, 32, 63].map(|bit| 1 << bit);
+    let notable = constants.chain(edges).chain([0; 3]).collect_vec();
+    let mut rng = Rng::with_seed(0);
+    let mut samples: Vec<[u64; SAMPLES]> = Vec::new();
+    for input in 0..graphs[0].input_count().max(graphs[1].input_count()) {
+        samples.push(std::array::from_fn(|at| {
+            let near = match rng.u8(..8) {
+                0 | 1 => notable[rng.usize(..notable.len())],
+                2 if input > 0 => samples[rng.usize(..input)][at],
+                3 | 4 => (rng.i64(..) >> rng.u32(32..64)) as u64,
+                _ => rng.u64(..),
+            };
+            near.wrapping_add_signed([-1, 0, 0, 1][rng.usize(..4)])
+        }));
+    }
+    samples
+}

@@ -1,0 +1,291 @@
+//! Which instructions compute a cone, and with which operands.
+//!
+//! A few samples find the candidates. Only a proof accepts one.
+
+use std::cell::{Cell, OnceCell};
+use std::hash::BuildHasher;
+
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::normal::normal;
+use super::scan::Variant;
+use crate::dfg::equivalence::{Alike, Verdict};
+use crate::dfg::{Builder, Graph, Op, Width, mask};
+use crate::extension::BuiltFor;
+
+/// For each input of a cone: random words, small ones of both signs, and a few that are equal.
+#[rustfmt::skip]
+const SAMPLES: [[i32; 12]; 4] = [
+    [0x1e37_79b9, -0x3a85_83eb, 0x2545_f491, -0x7b63_64f5, 0x6c07_8965, 6, -3, 93, 0, 0x4d2b, 21, -1],
+    [0x42b2_ae35, 0x27d4_eb2f, -0x1656_67b2, -0x0d3a_2646, 11, 0x5bd1_e995, 18, 93, 47, -0x1a6e, 0, 2],
+    [-0x61c8_8647, 0x1b87_3593, 0x38b3_4ae4, -0x5e14_3595, 0x7feb_352d, 29, -70, 4, 47, 0x0c81, 1, 0],
+    [0x046c_a68b, -0x2c1b_3c6d, -0x297a_2d39, 0x5995_2d36, -9, 0x68e3_1da4, 7, 120, 3, -0x6f10, 21, 15],
+];
+/// An instruction whose proofs ran out of their budget so often gets no more of them.
+const MOST_UNDECIDED: u32 = 4;
+
+/// An instruction to look for. One that crosses lanes or has state is never found.
+#[derive(Clone, Copy)]
+pub struct Pattern<'a> {
+    pub graph: &'a Graph,
+    /// Whether it may replace scalar code, and vector code.
+    pub scalar: bool,
+    pub vector: bool,
+    /// Whether its second input is a constant in the instruction word.
+    pub immediate: bool,
+}
+
+impl<'a> Pattern<'a> {
+    pub fn new(graph: &'a Graph, form: BuiltFor, immediate: bool) -> Self {
+        Self {
+            graph,
+            scalar: form != BuiltFor::Vector,
+            vector: form != BuiltFor::Scalar && graph.tables().is_empty(),
+            immediate,
+        }
+    }
+
+    /// An instruction that `has_effects` never stands for a plain computation.
+    pub(crate) fn unless(mut self, has_effects: bool) -> Self {
+        self.scalar &= !has_effects;
+        self.vector &= !has_effects;
+        self
+    }
+
+    pub(super) fn is_findable(&self) -> bool {
+        let is_plain = !self.graph.crosses_lanes() && !self.graph.has_state();
+        is_plain && (self.scalar || self.vector) && self.graph.input_count() <= SAMPLES.len()
+    }
+}
+
+/// For each input of an instruction, the cone's input that it gets. `None` stands for zero.
+type Sources = SmallVec<[Option<u8>; 4]>;
+
+/// How an instruction computes a cone.
+pub(super) struct Binding {
+    pub sources: Sources,
+    /// For each input of the cone that is narrower than a register, how it must be extended.
+    pub extensions: SmallVec<[Option<Op>; 4]>,
+    /// Whether the cone's value is only the low bits of the result, and the others need not be zero.
+    pub is_cut: bool,
+}
+
+impl Binding {
+    pub fn needs_casts(&self) -> bool {
+        self.is_cut || self.extensions.iter().any(Option::is_some)
+    }
+}
+
+/// The instructions that agree with a cone on the samples.
+pub(super) struct Candidates {
+    variant: Variant,
+    pub each: Vec<Candidate>,
+}
+
+pub(super) struct Candidate {
+    pub instruction: usize,
+    sources: Vec<Sources>,
+    proven: OnceCell<Option<Binding>>,
+}
+
+/// All that the samples of a cone depend on: the [`sampled_width`] of its inputs and of its value,
+/// and whether it has an immediate.
+type Kind = (SmallVec<[Width; 4]>, Width, bool);
+
+pub(super) struct Matcher<'a> {
+    pub patterns: &'a [Pattern<'a>],
+    /// Each instruction with each choice of sources, by the digest of its results.
+    results: FxHashMap<Kind, FxHashMap<u64, Vec<(usize, Sources)>>>,
+    undecided: Vec<Cell<u32>>,
+}
+
+/// A narrow value is sampled only in bits that no extension or cut changes.
+fn sampled_width(width: Width) -> Width {
+    match width {
+        ..8 => 1,
+        8..32 => 7,
+        _ => width,
+    }
+}
+
+fn sample(widths: &[Width], input: usize, at: usize) -> u64 {
+    SAMPLES[input][at] as u64 & mask(widths[input])
+}
+
+fn digest(results: &[u64], width: Width) -> u64 {
+    let kept: [u64; SAMPLES[0].len()] = std::array::from_fn(|at| results[at] & mask(width));
+    FxBuildHasher.hash_one(kept)
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(patterns: &'a [Pattern<'a>]) -> Self {
+        Matcher {
+            patterns,
+            results: FxHashMap::default(),
+            undecided: vec![Cell::new(0); patterns.len()],
+        }
+    }
+
+    pub fn candidates(&mut self, variant: &Variant) -> Option<Candidates> {
+        let widths = variant.input_widths.iter().copied().map(sampled_width);
+        let kind: Kind = (
+            widths.collect(),
+            sampled_width(variant.width),
+            variant.immediate,
+        );
+        let graph = &variant.graph;
+        let own = graph.values(SAMPLES[0].len(), |input, at| sample(&kind.0, input, at));
+        let own = digest(own.of(graph.root()), kind.1);
+        let results = self.results.entry(kind);
+        let results = results.or_insert_with_key(|kind| results_of(self.patterns, kind));
+        let groups = results.get(&own)?.chunk_by(|x, y| x.0 == y.0);
+        let candidate = |group: &[(usize, Sources)]| Candidate {
+            instruction: group[0].0,
+            sources: group.iter().map(|each| each.1.clone()).collect(),
+            proven: OnceCell::new(),
+        };
+        // One of the cone's own size is the likeliest, and once that is proven, few others need a proof.
+        let distance = |each: &Candidate| {
+            let own = self.patterns[each.instruction].graph;
+            (
+                own.input_count(),
+                own.node_count().abs_diff(graph.node_count()),
+            )
+        };
+        Some(Candidates {
+            variant: variant.clone(),
+            each: groups
+                .map(candidate)
+                .sorted_by_cached_key(distance)
+                .collect(),
+        })
+    }
+
+    /// The simplest binding that is proven right. The proof is made once, when it is first needed.
+    pub fn binding<'c>(&self, all: &Candidates, candidate: &'c Candidate) -> Option<&'c Binding> {
+        let (variant, instruction) = (&all.variant, candidate.instruction);
+        let is_proven = |binding: &Binding| {
+            let graph = self.patterns[instruction].graph;
+            bound(graph, binding, variant)
+                .is_some_and(|graph| self.are_equal(instruction, &graph, &variant.graph))
+        };
+        let search = || {
+            let choices = variant
+                .input_widths
+                .iter()
+                .enumerate()
+                .map(|(input, &width)| {
+                    let is_whole =
+                        width >= variant.graph.width() || variant.immediate && input == 1;
+                    let choices = [None, Some(Op::ZExt), Some(Op::SExt)];
+                    choices.into_iter().take(if is_whole { 1 } else { 3 })
+                });
+            let extensions = choices.multi_cartesian_product();
+            let extensions = extensions.sorted_by_key(|each| each.iter().flatten().count());
+            let is_narrow = variant.width < variant.graph.width();
+            let cuts = [false, true].into_iter().take(1 + usize::from(is_narrow));
+            itertools::iproduct!(&candidate.sources, extensions, cuts)
+                .map(|(sources, extensions, is_cut)| Binding {
+                    sources: sources.clone(),
+                    extensions: extensions.into(),
+                    is_cut,
+                })
+                .find(is_proven)
+        };
+        candidate.proven.get_or_init(search).as_ref()
+    }
+
+    fn are_equal(&self, instruction: usize, x: &Graph, y: &Graph) -> bool {
+        let Some(alike) = Alike::new(x, y) else {
+            return false;
+        };
+        // What `explore` selects is the normal form of a cone, which is found whatever its size.
+        let [x, y] = [x, y].map(normal);
+        if (x.graph, x.inputs) == (y.graph, y.inputs) {
+            return true;
+        }
+        let undecided = &self.undecided[instruction];
+        let verdict = (undecided.get() < MOST_UNDECIDED).then(|| alike.prove());
+        undecided.set(undecided.get() + u32::from(verdict == Some(Verdict::Unknown)));
+        verdict == Some(Verdict::Equal)
+    }
+}
+
+/// What each instruction gives on the samples of a kind of cone, for each choice of its sources.
+fn results_of(
+    patterns: &[Pattern],
+    (widths, width, immediate): &Kind,
+) -> FxHashMap<u64, Vec<(usize, Sources)>> {
+    let mut results = FxHashMap::<_, Vec<_>>::default();
+    let mut choices = FxHashMap::default();
+    for (instruction, pattern) in patterns.iter().enumerate() {
+        if !pattern.is_findable() || pattern.immediate != *immediate {
+            continue;
+        }
+        let (graph, count) = (pattern.graph, SAMPLES[0].len());
+        let reads = (0..graph.input_count()).map(|input| graph.reads_input(input));
+        let choices = choices.entry(reads.collect_vec());
+        let choices = choices.or_insert_with_key(|reads| sources(reads, widths.len(), *immediate));
+        if choices.is_empty() {
+            continue;
+        }
+        let values = graph.values(choices.len() * count, |input, lane| {
+            let source = choices[lane / count][input];
+            source.map_or(0, |source| sample(widths, source.into(), lane % count))
+        });
+        for (choice, own) in choices.iter().zip(values.of(graph.root()).chunks(count)) {
+            let same = results.entry(digest(own, *width)).or_default();
+            same.push((instruction, choice.clone()));
+        }
+    }
+    results
+}
+
+/// The ways to pass all of a cone's `count` inputs to those that an instruction `reads`. Those with
+/// the fewest zeros come first.
+fn sources(reads: &[bool], count: usize, immediate: bool) -> Vec<Sources> {
+    let choices = reads.iter().enumerate().map(|(input, &is_read)| {
+        let all = (0..count as u8).map(Some).chain([None]);
+        all.filter(move |&source| match source {
+            _ if immediate && (input == 1 || source == Some(1)) => input == 1 && source == Some(1),
+            _ => is_read || source.is_none(),
+        })
+    });
+    let passes_all =
+        |sources: &Sources| (0..count as u8).all(|input| sources.contains(&Some(input)));
+    let all = choices.multi_cartesian_product().map(Sources::from);
+    let zeros = |sources: &Sources| sources.iter().filter(|source| source.is_none()).count();
+    all.filter(passes_all).sorted_by_key(zeros).collect()
+}
+
+/// What the instruction would leave for the cone's users, in terms of the cone's inputs. `None` if
+/// the two have registers of different widths.
+fn bound(graph: &Graph, binding: &Binding, variant: &Variant) -> Option<Graph> {
+    let register = variant.graph.width();
+    let mut inputs = [graph, &variant.graph].into_iter().flat_map(Graph::nodes);
+    let is_odd = inputs.any(|(_, node)| matches!(node.op, Op::Input(_)) && node.width != register);
+    if is_odd || graph.width() != register {
+        return None;
+    }
+    let mut builder = Builder::new();
+    let mut root = builder.import(graph, |builder, node| {
+        let Op::Input(input) = node.op else {
+            return None;
+        };
+        let Some(source) = binding.sources[usize::from(input)] else {
+            return Some(builder.constant(0, register));
+        };
+        let (value, source) = (builder.input(source, register), usize::from(source));
+        Some(binding.extensions[source].map_or(value, |extension| {
+            let low = builder.resize(value, variant.input_widths[source], false);
+            builder.resize(low, register, extension.is_signed())
+        }))
+    });
+    if binding.is_cut {
+        let low = builder.resize(root, variant.width, false);
+        root = builder.resize(low, register, false);
+    }
+    Some(builder.finish(root))
+}
