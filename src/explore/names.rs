@@ -7,7 +7,6 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::dfg::c::print::adds_a_choice;
 use crate::dfg::{Graph, Op};
 use crate::host::read_limited;
 
@@ -50,12 +49,7 @@ impl Origin {
 
     /// It quotes no source: an instruction seldom computes a whole line, and its operands are not
     /// the variables of the same names.
-    pub fn description(&self, graph: &Graph) -> String {
-        let choice = ". In a choice such as `(~x & y) + (x & z)`, the two terms share no bit, so `+` equals `^`";
-        self.part() + if adds_a_choice(graph) { choice } else { "" }
-    }
-
-    fn part(&self) -> String {
+    pub fn description(&self) -> String {
         let Some((file, _)) = &self.place else {
             return format!("Part of {}", self.function);
         };

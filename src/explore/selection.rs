@@ -148,8 +148,7 @@ impl Selection {
                     other.name
                 )
             });
-            instructions[at].description =
-                own.origin.description(&own.graph) + &variant.unwrap_or_default();
+            instructions[at].description = own.origin.description() + &variant.unwrap_or_default();
         }
         Selection {
             area: point.area,

@@ -126,6 +126,8 @@ impl<'a> Loader<'a> {
         let mut program = link(self.api, files, files.par_iter().map(optimised).collect())?;
         if input.files_in(Language::Ir).next().is_some() {
             program.substitute(&substitutes);
+        } else {
+            program.rejoin_choices();
         }
         Ok(program)
     }
@@ -156,6 +158,7 @@ impl<'a> Loader<'a> {
             program.substitute(&self.substitutes(input, &files)?);
             program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
+            program.rejoin_choices();
         }
         program.link_library(&library?, &back_end.wanted, varargs)?;
         Ok(program)

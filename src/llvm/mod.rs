@@ -6,6 +6,7 @@
 
 mod api;
 pub mod cfg;
+mod choices;
 mod clang;
 mod crash;
 mod define;

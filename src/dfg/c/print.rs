@@ -88,30 +88,6 @@ pub(crate) fn rotates_right(graph: &Graph) -> bool {
     beyond_half > 0 || by_constant(Op::LShr).any(|(shifted, _)| rotated.contains(&shifted))
 }
 
-/// Where `terms` has both `x & mask` and `y & ~mask`. LLVM turns the `^` between such into `+`.
-fn choice_halves(graph: &Graph, terms: &[NodeId]) -> Option<[usize; 2]> {
-    let factors = |at: usize| {
-        let node = &graph[terms[at]];
-        node.operands.iter().filter(|_| node.op == Op::And)
-    };
-    let inverts = |&x: &NodeId, &y: &NodeId| graph[x].op == Op::Not && graph[x].operands[0] == y;
-    (0..terms.len())
-        .array_combinations()
-        .find(|&[first, second]| {
-            factors(first).any(|x| factors(second).any(|y| inverts(x, y) || inverts(y, x)))
-        })
-}
-
-/// Whether a sum has both halves of a choice.
-pub(crate) fn adds_a_choice(graph: &Graph) -> bool {
-    let is_link = |id: NodeId| graph[id].op == Op::Add && graph.users(id).nth(1).is_none();
-    let mut sums = graph.nodes().filter(|(_, node)| node.op == Op::Add);
-    sums.any(|(_, sum)| {
-        let terms = graph.terms(sum, is_link).into_iter().map(|(id, _)| id);
-        choice_halves(graph, &terms.collect_vec()).is_some()
-    })
-}
-
 /// How tightly an expression holds together. Only what everyone knows of C's precedence is used.
 #[derive(Clone, Copy, PartialEq)]
 enum Binding {
@@ -281,8 +257,7 @@ impl Printer<'_> {
             .reduce(|x, y| x.join(symbol, &y, x.signed && y.signed))
     }
 
-    /// A chain of additions: computed terms, then masked ones, and then variables. The halves of a
-    /// choice stand in one parenthesis.
+    /// A chain of additions: computed terms, then masked ones, and then variables.
     fn sum(&self, node: &Node) -> Option<Text> {
         let is_link = |id: NodeId| {
             self.graph[id].op == Op::Add && self.values[id.index()].binding == Binding::Binary("+")
@@ -299,15 +274,8 @@ impl Printer<'_> {
             Op::Const(_) => (4, 0),
             _ => (1, 0),
         };
-        let terms = terms.sorted_by_key(rank).collect_vec();
-        let mut values = terms.iter().map(|&id| self.number(id)).collect_vec();
-        let add = |x: Text, y: Text| x.join("+", &y, x.signed && y.signed);
-        if let Some([first, second]) = choice_halves(self.graph, &terms).filter(|_| terms.len() > 2)
-        {
-            let choice = add(values[first].clone(), values.remove(second));
-            values[first] = Text::unary(choice.tight(), choice.signed);
-        }
-        values.into_iter().reduce(add)
+        let values = terms.sorted_by_key(rank).map(|id| self.number(id));
+        values.reduce(|x, y| x.join("+", &y, x.signed && y.signed))
     }
 
     /// The function and the count with which a rotation by a constant is written.
