@@ -1,12 +1,12 @@
 //! Covering a program with a given set of instructions.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::branches::{Straightened, detours, straighten};
 use super::dataflow::{Dataflow, NodeIndex, NodeKind};
 use super::limits::Limits;
-use super::matcher::{Binding, Candidates, Matcher, Pattern};
+use super::matcher::{Argument, Binding, Candidates, Matcher, Pattern};
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::stock::Stock;
 use super::tiling::{Tile, Tiler};
@@ -301,7 +301,10 @@ impl Visitor for Finder<'_> {
             occurrence.flow[occurrence.root()].is_vector,
         );
         let mut best: Option<Found> = None;
-        for candidate in &candidates.each {
+        // A proof is tried only for what would gain more than all that is known without one.
+        for (argument, candidate) in
+            iproduct!([Argument::SameForm, Argument::Proof], &candidates.each)
+        {
             let instruction = candidate.instruction;
             let pattern = self.matcher.patterns[instruction];
             let better = |saved: i64| {
@@ -313,10 +316,9 @@ impl Visitor for Finder<'_> {
             } else {
                 pattern.scalar
             };
-            // The proof comes last, since it costs most.
             if has_form
                 && better(saved).is_some()
-                && let Some(binding) = self.matcher.binding(candidates, candidate)
+                && let Some(binding) = self.matcher.binding(candidates, candidate, argument)
                 && !(is_vector && binding.needs_casts())
                 && let Some(gain) =
                     better(saved - preparation(stock, occurrence, &pattern, binding))

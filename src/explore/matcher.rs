@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 
 use super::normal::normal;
 use super::scan::Variant;
-use crate::dfg::equivalence::{Alike, Verdict};
+use crate::dfg::canonical::Canonical;
+use crate::dfg::equivalence::{Verdict, compare};
 use crate::dfg::{Builder, Graph, Op, Width, mask};
 use crate::extension::BuiltFor;
 
@@ -81,13 +82,23 @@ impl Binding {
 /// The instructions that agree with a cone on the samples.
 pub(super) struct Candidates {
     variant: Variant,
+    form: OnceCell<Canonical>,
     pub each: Vec<Candidate>,
 }
 
 pub(super) struct Candidate {
     pub instruction: usize,
     sources: Vec<Sources>,
-    proven: OnceCell<Option<Binding>>,
+    /// For each [`Argument`].
+    bindings: [OnceCell<Option<Binding>>; 2],
+}
+
+/// Why an instruction is known to compute a cone.
+#[derive(Clone, Copy)]
+pub(super) enum Argument {
+    /// Both have one normal form. That is quick, and finds what `explore` selected whatever its size.
+    SameForm,
+    Proof,
 }
 
 /// All that the samples of a cone depend on: the [`sampled_width`] of its inputs and of its value,
@@ -144,73 +155,77 @@ impl<'a> Matcher<'a> {
         let candidate = |group: &[(usize, Sources)]| Candidate {
             instruction: group[0].0,
             sources: group.iter().map(|each| each.1.clone()).collect(),
-            proven: OnceCell::new(),
-        };
-        // One of the cone's own size is the likeliest, and once that is proven, few others need a proof.
-        let distance = |each: &Candidate| {
-            let own = self.patterns[each.instruction].graph;
-            (
-                own.input_count(),
-                own.node_count().abs_diff(graph.node_count()),
-            )
+            bindings: Default::default(),
         };
         Some(Candidates {
             variant: variant.clone(),
-            each: groups
-                .map(candidate)
-                .sorted_by_cached_key(distance)
-                .collect(),
+            form: OnceCell::new(),
+            each: groups.map(candidate).collect(),
         })
     }
 
-    /// The simplest binding that is proven right. The proof is made once, when it is first needed.
-    pub fn binding<'c>(&self, all: &Candidates, candidate: &'c Candidate) -> Option<&'c Binding> {
+    /// The simplest binding that `argument` shows to be right. It is sought once, when first needed.
+    pub fn binding<'c>(
+        &self,
+        all: &Candidates,
+        candidate: &'c Candidate,
+        argument: Argument,
+    ) -> Option<&'c Binding> {
         let (variant, instruction) = (&all.variant, candidate.instruction);
-        let is_proven = |binding: &Binding| {
-            let graph = self.patterns[instruction].graph;
-            bound(graph, binding, variant)
-                .is_some_and(|graph| self.are_equal(instruction, &graph, &variant.graph))
+        let undecided = &self.undecided[instruction];
+        let is_right = |binding: &Binding| {
+            let graph = bound(self.patterns[instruction].graph, binding, variant);
+            graph.is_some_and(|graph| match argument {
+                Argument::SameForm => {
+                    let (own, wanted) = (
+                        normal(&graph),
+                        all.form.get_or_init(|| normal(&variant.graph)),
+                    );
+                    own.graph == wanted.graph && own.inputs == wanted.inputs
+                }
+                Argument::Proof if undecided.get() == MOST_UNDECIDED => false,
+                Argument::Proof => {
+                    let verdict = compare(&graph, &variant.graph);
+                    undecided.set(undecided.get() + u32::from(verdict == Verdict::Unknown));
+                    verdict == Verdict::Equal
+                }
+            })
         };
         let search = || {
-            let choices = variant
-                .input_widths
-                .iter()
-                .enumerate()
-                .map(|(input, &width)| {
-                    let is_whole =
-                        width >= variant.graph.width() || variant.immediate && input == 1;
-                    let choices = [None, Some(Op::ZExt), Some(Op::SExt)];
-                    choices.into_iter().take(if is_whole { 1 } else { 3 })
-                });
-            let extensions = choices.multi_cartesian_product();
-            let extensions = extensions.sorted_by_key(|each| each.iter().flatten().count());
-            let is_narrow = variant.width < variant.graph.width();
-            let cuts = [false, true].into_iter().take(1 + usize::from(is_narrow));
-            itertools::iproduct!(&candidate.sources, extensions, cuts)
-                .map(|(sources, extensions, is_cut)| Binding {
-                    sources: sources.clone(),
-                    extensions: extensions.into(),
-                    is_cut,
-                })
-                .find(is_proven)
+            let mut bindings = bindings(variant, &candidate.sources);
+            match argument {
+                Argument::SameForm => bindings.filter(|each| !each.needs_casts()).find(is_right),
+                Argument::Proof => bindings.find(is_right),
+            }
         };
-        candidate.proven.get_or_init(search).as_ref()
+        candidate.bindings[argument as usize]
+            .get_or_init(search)
+            .as_ref()
     }
+}
 
-    fn are_equal(&self, instruction: usize, x: &Graph, y: &Graph) -> bool {
-        let Some(alike) = Alike::new(x, y) else {
-            return false;
-        };
-        // What `explore` selects is the normal form of a cone, which is found whatever its size.
-        let [x, y] = [x, y].map(normal);
-        if (x.graph, x.inputs) == (y.graph, y.inputs) {
-            return true;
-        }
-        let undecided = &self.undecided[instruction];
-        let verdict = (undecided.get() < MOST_UNDECIDED).then(|| alike.prove());
-        undecided.set(undecided.get() + u32::from(verdict == Some(Verdict::Unknown)));
-        verdict == Some(Verdict::Equal)
-    }
+/// Each choice of `sources` with each choice of casts, the cheapest first.
+fn bindings(variant: &Variant, sources: &[Sources]) -> impl Iterator<Item = Binding> {
+    let register = variant.graph.width();
+    let choices = variant
+        .input_widths
+        .iter()
+        .enumerate()
+        .map(|(input, &width)| {
+            let is_whole = width >= register || variant.immediate && input == 1;
+            let choices = [None, Some(Op::ZExt), Some(Op::SExt)];
+            choices.into_iter().take(if is_whole { 1 } else { 3 })
+        });
+    let extensions = choices.multi_cartesian_product();
+    let extensions = extensions.sorted_by_key(|each| each.iter().flatten().count());
+    let cuts = [false, true]
+        .into_iter()
+        .take(1 + usize::from(variant.width < register));
+    itertools::iproduct!(sources, extensions, cuts).map(|(sources, extensions, is_cut)| Binding {
+        sources: sources.clone(),
+        extensions: extensions.into(),
+        is_cut,
+    })
 }
 
 /// What each instruction gives on the samples of a kind of cone, for each choice of its sources.

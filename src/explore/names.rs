@@ -109,6 +109,35 @@ pub fn names(instructions: &[(&Origin, &Graph)]) -> Vec<String> {
     instructions.iter().map(unique).collect()
 }
 
+/// What `graph` has that `other` lacks, and the reverse: "with 1 `add` more, 2 `xor` fewer".
+pub fn difference(graph: &Graph, other: &Graph) -> String {
+    let words = |graph: &Graph| {
+        let word = |op| {
+            if let Op::Input(_) = op {
+                Some("operand")
+            } else {
+                word(op)
+            }
+        };
+        graph.nodes().filter_map(|(_, node)| word(node.op)).counts()
+    };
+    let counts = [graph, other].map(words);
+    let change = |&word: &&str| {
+        let [own, others] = [0, 1].map(|at| counts[at].get(word).copied().unwrap_or(0));
+        let way = if own > others { "more" } else { "fewer" };
+        (own != others).then(|| format!("{} `{word}` {way}", own.abs_diff(others)))
+    };
+    let all = counts
+        .iter()
+        .flat_map(|counts| counts.keys())
+        .sorted()
+        .dedup();
+    match all.filter_map(change).join(", ") {
+        changes if changes.is_empty() => "with other constants or in another order".into(),
+        changes => format!("with {changes}"),
+    }
+}
+
 /// The usual name of an idiom, or else the last two kinds of operator in the order that they run.
 fn purpose(graph: &Graph) -> String {
     let nodes = || graph.nodes().map(|(_, node)| node);

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::names::{Origin, names};
+use super::names::{Origin, difference, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
@@ -143,10 +143,8 @@ impl Selection {
                 .iter()
                 .filter(|it| it.origin.is_near(&own.origin));
             let variant = earlier.next().map(|other| {
-                format!(
-                    ". It overlaps {}, and is used at other places, which report.html lists",
-                    other.name
-                )
+                let (name, change) = (&other.name, difference(&own.graph, &other.graph));
+                format!(". It is {name} {change}, for the places where that does not fit")
             });
             instructions[at].description = own.origin.description() + &variant.unwrap_or_default();
         }

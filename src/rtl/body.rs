@@ -165,11 +165,12 @@ impl<'a> Body<'a> {
             if let Some(&at) = self.quotes.get(&(1 << index)) {
                 self.blocks[at].heading.extend(route);
             } else if (instruction.form == BuiltFor::Scalar) == (self.scope == Scope::Once) {
-                route.extend(
-                    route
-                        .is_empty()
-                        .then(|| "It has no logic in this module.".into()),
-                );
+                let place = if route.is_empty() {
+                    "in this module"
+                } else {
+                    "of its own"
+                };
+                route.insert(0, format!("It has no logic {place}."));
                 rest.push(Block::new([quoted(instruction), route].concat()));
             }
         }

@@ -1,18 +1,14 @@
-//! The prover behind matching, against evaluation on every input.
+//! The prover behind matching, against the evaluator.
 
 use fastrand::Rng;
-use misoforge::dfg::equivalence::{Alike, Verdict};
+use misoforge::dfg::equivalence::{Verdict, compare};
 use misoforge::dfg::{Builder, Graph, NodeId, Op, c};
 
 use crate::support::{graph_of, interesting};
 
-fn verdict(x: &Graph, y: &Graph) -> Verdict {
-    Alike::new(x, y).map_or(Verdict::Different, |alike| alike.prove())
-}
-
 fn verdict_on(x: &str, y: &str) -> Verdict {
     let [x, y] = [x, y].map(|text| c::parse(text, None).unwrap().graph);
-    verdict(&x, &y)
+    compare(&x, &y)
 }
 
 /// Whether the inputs are `at` and `graph` gives `value`, with its operators left to the prover.
@@ -45,8 +41,8 @@ fn the_gates_of_each_operator_give_its_value() {
         let graph = graph_of(&seeds, &Op::ARITHMETIC, &[1, 5, 8, 16, 24, 32, 32, 64], 2);
         let at = [(); 2].map(|()| interesting(rng) & 0xffff_ffff);
         let value = graph.eval(&at);
-        let right = verdict(&gives(&graph, at, value), &never);
-        let wrong = verdict(&gives(&graph, at, value ^ 1 << rng.u8(..32)), &never);
+        let right = compare(&gives(&graph, at, value), &never);
+        let wrong = compare(&gives(&graph, at, value ^ 1 << rng.u8(..32)), &never);
         assert!(
             right != Verdict::Equal && wrong != Verdict::Different,
             "{graph:?} at {at:?}"

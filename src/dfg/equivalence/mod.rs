@@ -23,37 +23,30 @@ pub enum Verdict {
     Unknown,
 }
 
-/// Two graphs that no sample tells apart.
-pub struct Alike<'a> {
-    graphs: [&'a Graph; 2],
-    samples: Vec<[u64; SAMPLES]>,
-}
-
-impl<'a> Alike<'a> {
-    /// The graphs have one width, and neither cross lanes nor have state.
-    pub fn new(x: &'a Graph, y: &'a Graph) -> Option<Self> {
-        let (graphs, samples) = ([x, y], samples([x, y]));
+/// The graphs have one width, and neither cross lanes nor have state.
+pub fn compare(x: &Graph, y: &Graph) -> Verdict {
+    let samples = samples([x, y]);
+    // The first few tell most graphs apart.
+    for count in [SAMPLES / 16, SAMPLES] {
         let [first, second] =
-            graphs.map(|graph| graph.values(SAMPLES, |input, at| samples[input][at]));
-        (first.of(x.root()) == second.of(y.root())).then_some(Alike { graphs, samples })
-    }
-
-    pub fn prove(&self) -> Verdict {
-        let [x, y] = self.graphs;
-        // Most pairs give the very same gates, and need no solver. Of the rest, a few depend on the
-        // order: a sum of the second graph is read in the terms that the first one gave it.
-        for (graphs, solves) in [([x, y], false), ([x, y], true), ([y, x], true)] {
-            let mut words = Words::new(Circuit::new(solves), &self.samples);
-            let [Some(first), Some(second)] = graphs.map(|graph| words.build(graph)) else {
-                break;
-            };
-            match words.circuit.compare(&first, &second) {
-                Verdict::Unknown => {}
-                verdict => return verdict,
-            }
+            [x, y].map(|graph| graph.values(count, |input, at| samples[input][at]));
+        if first.of(x.root()) != second.of(y.root()) {
+            return Verdict::Different;
         }
-        Verdict::Unknown
     }
+    // Most pairs give the very same gates, and need no solver. Of the rest, a few depend on the
+    // order: a sum of the second graph is read in the terms that the first one gave it.
+    for (graphs, solves) in [([x, y], false), ([x, y], true), ([y, x], true)] {
+        let mut words = Words::new(Circuit::new(solves), &samples);
+        let [Some(first), Some(second)] = graphs.map(|graph| words.build(graph)) else {
+            break;
+        };
+        match words.circuit.compare(&first, &second) {
+            Verdict::Unknown => {}
+            verdict => return verdict,
+        }
+    }
+    Verdict::Unknown
 }
 
 /// Values for each input. Many are small, at the edge of a type, next to one of the graphs'
