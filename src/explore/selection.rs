@@ -144,7 +144,7 @@ impl Selection {
                 .filter(|it| it.origin.is_near(&own.origin));
             let variant = earlier.next().map(|other| {
                 let (name, change) = (&other.name, difference(&own.graph, &other.graph));
-                format!(". It is {name} {change}, for the places where that does not fit")
+                format!(". It is {name} {change}, for the places where that one fits worse")
             });
             instructions[at].description = own.origin.description() + &variant.unwrap_or_default();
         }

@@ -105,9 +105,7 @@ fn each_selected_instruction_gains_half_a_percent_and_is_named_for_its_place() {
     let config = sandbox.read("rtl-out/sha256/selected.toml");
     let said = [
         "Part of sha256.c:24-26, in sha256_block",
-        "+ ((~a & b) + (a & c)) + d",
-        "so `+` equals `^`",
-        "It overlaps sha256_block_t1_sigma, and is used at other places",
+        "((a & c) ^ (~a & b)) + (rotr(a, 6) ^ rotr(a, 11) ^ rotr(a, 25)) + d",
     ];
     assert!(said.iter().all(|text| config.contains(text)), "{config}");
     // The fastest point also has instructions for the few steps that make the message.
