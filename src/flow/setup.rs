@@ -27,7 +27,7 @@ pub(crate) struct Finding {
 }
 
 pub(crate) fn doctor() -> Vec<Finding> {
-    let reads_ir = "enum, explore, apply, run";
+    let reads_ir = "enum, explore, apply, cc, run, a config with a function";
     let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS]
         .map(|tool| (tool.program, tool.needed_by, tool.version()));
     let library = Installation::get().map(|llvm| format!("version {}", llvm.version));

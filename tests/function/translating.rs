@@ -117,7 +117,7 @@ fn random_functions_pass_the_unit_bench_and_replace_their_calls() {
     for unit in 0..count("MISOFORGE_FUNCTION_UNITS", 1) {
         let sandbox = Sandbox::new();
         let (program, printed) = random_functions(&sandbox, 2 * unit..2 * unit + 2);
-        sandbox.run("sim x.toml --out out --programs 0").succeeds();
+        sandbox.run("sim x.toml --out out --only unit").succeeds();
         let run = sandbox.run(&format!(
             "run x.toml {program} --out out --no-rtl --json -- -fwrapv"
         ));
@@ -159,6 +159,7 @@ fn a_loop_unrolls_if_its_end_can_be_proved() {
          return 0; found: return c;",
         "int i = 0; if (a & 1) goto middle; again: b += c; middle: b ^= b >> 3; if (++i < 3) goto again; return b;",
         "return ones(a);",
+        "uint8_t t[5] = {1, 2, 3, b, c}, sum = 0; for (int i = 0; i < a % 6; i++) sum += t[i]; return sum;",
     ]);
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Fault {
     pub message: String,
     help: String,
     line: Option<Line>,
+    /// Whether C leaves it undefined, so that a correct program never gets here.
+    pub is_undefined: bool,
 }
 
 pub(super) fn line_of(module: &Module, inst: &Inst) -> Option<Line> {
@@ -29,6 +31,14 @@ impl Fault {
             message: message.into(),
             help: help.into(),
             line: None,
+            is_undefined: false,
+        }
+    }
+
+    pub fn undefined(message: impl Into<String>, help: &str) -> Self {
+        Self {
+            is_undefined: true,
+            ..Self::new(message, help)
         }
     }
 

@@ -88,8 +88,39 @@ impl Logic {
             [_, Some(1), Some(0)] => self.resize(condition, self.width(then), false),
             [_, Some(1), _] if is_bit => self.binary(Or, condition, otherwise),
             [_, _, Some(0)] if is_bit => self.binary(And, condition, then),
+            _ if let Some((op, term)) = self.added_term(condition, then, otherwise) => {
+                let nothing = self.constant_like(&term, 0);
+                let term = self.select(condition, term, nothing);
+                self.binary(op, otherwise, term)
+            }
             _ => self.nodes.select(condition, then, otherwise),
         }
+    }
+
+    /// For `if (condition) before += term`, the operator and the term. A row of those is best built
+    /// as a tree of terms that may be 0, unless each condition has to wait for the sum before it.
+    fn added_term(&self, condition: NodeId, after: NodeId, before: NodeId) -> Option<(Op, NodeId)> {
+        let node = &self.nodes[after];
+        let (Add | Sub | Or | Xor, &[first, term]) = (node.op, &node.operands[..]) else {
+            return None;
+        };
+        (first == before && !self.reads(condition, before)).then_some((node.op, term))
+    }
+
+    /// True too if finding out would take long.
+    fn reads(&self, user: NodeId, value: NodeId) -> bool {
+        let mut pending = vec![user];
+        for _ in 0..256 {
+            match pending.pop() {
+                None => return false,
+                Some(id) if id == value => break,
+                // Operands are older than their users.
+                Some(id) => {
+                    pending.extend(self.nodes[id].operands.iter().filter(|&&it| it >= value))
+                }
+            }
+        }
+        true
     }
 
     pub fn resize(&mut self, x: NodeId, width: Width, signed: bool) -> NodeId {
@@ -98,6 +129,15 @@ impl Logic {
             _ if width == self.width(x) => x,
             ZExt | SExt | Trunc if is_cut || op == ZExt || op == SExt && signed => {
                 self.resize(self.nodes[x].operands[0], width, op == SExt)
+            }
+            // C widens a narrow variable for each `+=`.
+            Add | Sub | And | Or | Xor
+                if let [wide, other] = self.nodes[x].operands[..]
+                    && let Some(own) = self.inside(ZExt, wide).or(self.inside(SExt, wide))
+                    && self.width(own) == width =>
+            {
+                let other = self.resize(other, width, false);
+                self.binary(op, own, other)
             }
             _ => self.nodes.resize(x, width, signed),
         }

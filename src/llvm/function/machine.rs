@@ -227,6 +227,14 @@ impl Machine<'_> {
         Ok(self.objects.len() - 1)
     }
 
+    /// Ends the lives of the locals from the number `first` on.
+    pub fn free_locals(&mut self, first: usize, memory: &mut Memory) {
+        let new = self.objects[first..].iter_mut();
+        new.filter(|it| it.symbol.is_none())
+            .for_each(|it| it.initial = None);
+        memory.retain(|&object, _| self.objects[object].initial.is_some());
+    }
+
     pub fn address(&mut self, symbol: Symbol, offset: i64) -> Datum {
         let object = *self.symbols.entry(symbol).or_insert_with(|| {
             self.objects.push(Object {
@@ -259,10 +267,8 @@ impl Machine<'_> {
     fn initialise(&mut self, object: usize) -> Outcome<()> {
         let name = self.objects[object].name.clone();
         let Some(Symbol::Global(index)) = self.objects[object].symbol else {
-            return Err(Fault::new(
-                format!("this reads the code of `{name}`"),
-                "call it",
-            ));
+            let message = format!("`{name}` is a function, or a local of one that has returned");
+            return Err(Fault::new(message, "point at a variable that still exists"));
         };
         let global = &self.code.module.globals[index];
         let (bytes, relocations) = match &global.init {

@@ -236,7 +236,7 @@ impl Machine<'_> {
         }
         seen.retain(|&id| self.logic.known(id).is_some_and(|object| object != 0));
         if seen.is_empty() {
-            return Err(Fault::new(
+            return Err(Fault::undefined(
                 "this follows a null pointer",
                 "point it at a variable",
             ));
@@ -273,7 +273,7 @@ impl Machine<'_> {
         }
         if !(0..=last).contains(&first) {
             let message = format!("this reaches outside `{}`", self.objects[object].name);
-            return Err(Fault::new(message, "check the index"));
+            return Err(Fault::undefined(message, "check the index"));
         }
         let starts = (first as usize..=last as usize).step_by(step).take(count);
         let starts = starts.collect_vec();

@@ -113,9 +113,7 @@ impl Machine<'_> {
             let mut path = self.join(paths)?;
             if after == END {
                 let result = std::mem::replace(&mut path.values, callers_values).remove(&END);
-                let lives =
-                    |object: usize| object < first_local || self.objects[object].symbol.is_some();
-                path.memory.retain(|&object, _| lives(object));
+                self.free_locals(first_local, &mut path.memory);
                 returned = Some((path, result));
                 break;
             }
@@ -139,12 +137,17 @@ impl Machine<'_> {
             .expect("a block has an end");
         let located =
             |id: InstId| move |fault: Fault| fault.at(line_of(module, &function.insts[id]));
+        let is_conditional = !path.condition.is_empty();
         for &id in body
             .iter()
             .filter(|&&id| !matches!(function.insts[id].op, Op::Phi(_)))
         {
-            let Some((next, value)) = self.operate(frame, id, path).map_err(located(id))? else {
-                return Ok(());
+            let (next, value) = match self.operate(frame, id, path) {
+                Ok(Some(step)) => step,
+                Ok(None) => return Ok(()),
+                // A bound may be looser than the true one, which the size of an array shows.
+                Err(fault) if fault.is_undefined && is_conditional => return Ok(()),
+                Err(fault) => return Err(located(id)(fault)),
             };
             path = next;
             match value {

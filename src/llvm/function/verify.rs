@@ -72,7 +72,8 @@ impl Taken {
             let (name, place) = (plain(&function.name), &expected.place);
             let message =
                 format!("the program's `{name}` is not the config's, from {place}: {cause}");
-            let help = "compile both from one source with the same macros, or rename one";
+            let help =
+                "give the program the same source, with its helpers and macros; or rename one";
             Fault::new(message, help).at(line.clone())
         };
         if widths(function) != Some((expected.parameters.clone(), expected.result)) {
