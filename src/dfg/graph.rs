@@ -260,6 +260,10 @@ impl Builder {
         Self::default()
     }
 
+    pub(crate) fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// Adds a node, whose widths must suit its operator.
     pub fn add(&mut self, op: Op, width: Width, operands: &[NodeId]) -> NodeId {
         debug_assert!(

@@ -159,6 +159,7 @@ fn a_loop_unrolls_if_its_end_can_be_proved() {
          return 0; found: return c;",
         "int i = 0; if (a & 1) goto middle; again: b += c; middle: b ^= b >> 3; if (++i < 3) goto again; return b;",
         "return ones(a);",
+        "for (int i = 0; i < 8; i++) a += (b ^= a << 7 | a >> 25); for (int n = a >> 29; n--;) c += c >> 3; return c;",
         "uint8_t t[5] = {1, 2, 3, b, c}, sum = 0; for (int i = 0; i < a % 6; i++) sum += t[i]; return sum;",
     ]);
 }

@@ -19,6 +19,8 @@ const NO: Bit = 0;
 const YES: Bit = 1;
 /// The lowest bit first.
 type Word = Vec<Bit>;
+/// What is known before a loop, and the first node that is made in it.
+type Outer<'a> = Option<(&'a mut Bounds, usize)>;
 
 /// A one-bit value, and what it is on some path.
 pub(super) type Literal = (NodeId, bool);
@@ -29,42 +31,92 @@ pub(super) struct Bounds {
     chosen: FxHashMap<[Bit; 3], Bit>,
     too_large: FxHashSet<[Bit; 2]>,
     words: FxHashMap<NodeId, Word>,
+    tested: FxHashMap<Bit, Vec<u32>>,
     fuel: u32,
 }
 
-impl Bounds {
-    pub fn new() -> Self {
+impl Default for Bounds {
+    fn default() -> Self {
         Self {
             decisions: [NO, YES].map(|it| (u64::MAX, it, it)).into_iter().collect(),
             chosen: FxHashMap::default(),
             too_large: FxHashSet::default(),
             words: FxHashMap::default(),
+            tested: FxHashMap::default(),
             fuel: 0,
         }
     }
+}
 
+impl Bounds {
     /// False only if no input makes all of `path` and `last` hold.
     pub fn is_possible(&mut self, nodes: &Builder, path: &[Literal], last: Literal) -> bool {
-        let mut all = YES;
-        for &(id, holds) in path.iter().chain([&last]) {
-            let bit = self.word(nodes, id)[0];
-            self.refuel();
-            let Some(bit) = (if holds { Some(bit) } else { self.not(bit) }) else {
-                continue;
-            };
-            let pair = [all, bit];
-            let both = (!self.too_large.contains(&pair)).then(|| self.choose(all, bit, NO));
-            all = both.flatten().unwrap_or_else(|| {
-                self.too_large.insert(pair);
-                bit
-            });
-        }
+        let all = path.iter().chain([&last]).fold(YES, |all, &literal| {
+            let bit = self.bit(nodes, literal, None);
+            self.both(all, bit)
+        });
         all != NO
+    }
+
+    /// A second opinion for a loop, which the size of the diagrams before it cannot spoil. Of the
+    /// nodes below `first`, it takes from `outer` only which bits are constant or equal. And it
+    /// combines only tests of the same values, so that the body's tests do not hide the counter's.
+    pub fn is_possible_in_loop(
+        &mut self,
+        nodes: &Builder,
+        path: &[Literal],
+        outer: &mut Bounds,
+        first: usize,
+    ) -> bool {
+        let mut groups = FxHashMap::default();
+        path.iter().all(|&literal| {
+            let bit = self.bit(nodes, literal, Some((outer, first)));
+            let all = groups.entry(self.values_in(bit)).or_insert(YES);
+            *all = self.both(*all, bit);
+            *all != NO
+        })
+    }
+
+    fn bit(&mut self, nodes: &Builder, (id, holds): Literal, outer: Outer) -> Bit {
+        let bit = self.word(nodes, id, outer)[0];
+        self.refuel();
+        if holds {
+            bit
+        } else {
+            self.not(bit).unwrap_or(YES)
+        }
+    }
+
+    /// Or the later one alone, if that would be too large.
+    fn both(&mut self, earlier: Bit, later: Bit) -> Bit {
+        let is_tried = self.too_large.contains(&[earlier, later]);
+        let both = (!is_tried).then(|| self.choose(earlier, later, NO));
+        both.flatten().unwrap_or_else(|| {
+            self.too_large.insert([earlier, later]);
+            later
+        })
+    }
+
+    /// The nodes whose bits a diagram tests.
+    fn values_in(&mut self, root: Bit) -> Vec<u32> {
+        let find = || {
+            let (mut pending, mut seen, mut values) =
+                (vec![root], FxHashSet::default(), Vec::new());
+            while let Some(bit) = pending.pop() {
+                if bit > YES && seen.insert(bit) {
+                    let (variable, high, low) = self.decisions[bit as usize];
+                    values.push(variable as u32);
+                    pending.extend([high, low]);
+                }
+            }
+            values.into_iter().sorted().dedup().collect()
+        };
+        self.tested.entry(root).or_insert_with(find).clone()
     }
 
     /// The bits that a value can have set.
     pub fn possible_bits(&mut self, nodes: &Builder, id: NodeId) -> u64 {
-        possible(self.word(nodes, id))
+        possible(self.word(nodes, id, None))
     }
 
     fn refuel(&mut self) {
@@ -74,7 +126,7 @@ impl Bounds {
         };
     }
 
-    fn word(&mut self, nodes: &Builder, root: NodeId) -> &Word {
+    fn word(&mut self, nodes: &Builder, root: NodeId, mut outer: Outer) -> &Word {
         // No recursion: a chain can be thousands of nodes deep.
         let mut pending = vec![root];
         while let Some(&id) = pending.last() {
@@ -82,6 +134,14 @@ impl Bounds {
             let is_missing = |id: &&NodeId| !self.words.contains_key(*id);
             if self.words.contains_key(&id) {
                 pending.pop();
+            } else if let Some((outer, _)) = outer.as_mut().filter(|it| id.index() < it.1) {
+                let bits = outer.word(nodes, id, None);
+                let own = |&bit: &Bit| match bits.iter().position(|&it| it == bit) {
+                    Some(at) if bit > YES => self.variable(id, at as u32),
+                    _ => bit,
+                };
+                let word = bits.iter().map(own).collect();
+                self.words.insert(id, word);
             } else if let Some(&operand) = node.operands.iter().find(is_missing) {
                 pending.push(operand);
             } else {
@@ -175,15 +235,16 @@ impl Bounds {
                 None => return vec![NO; width as usize],
             }
         }
-        let mut bit = |at: u32| {
-            // Bits of one weight lie together, which keeps sums and comparisons small.
-            let variable = u64::from(64 - at.min(sign)) << 32 | id.index() as u64;
-            match (bits & mask(node.width)) >> at & 1 {
-                0 => NO,
-                _ => self.decision(variable, YES, NO),
-            }
+        let bit = |at: u32| match (bits & mask(node.width)) >> at & 1 {
+            0 => NO,
+            _ => self.variable(id, at.min(sign)),
         };
-        (0..width).map(&mut bit).collect()
+        (0..width).map(bit).collect()
+    }
+
+    /// Bits of one weight lie together, which keeps sums and comparisons small.
+    fn variable(&mut self, id: NodeId, bit: u32) -> Bit {
+        self.decision(u64::from(64 - bit) << 32 | id.index() as u64, YES, NO)
     }
 
     fn each(

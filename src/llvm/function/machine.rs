@@ -83,7 +83,7 @@ pub(super) fn translate(
         scope,
         storage,
         logic: Logic::default(),
-        bounds: Bounds::new(),
+        bounds: Bounds::default(),
         objects: vec![Object::default()],
         symbols: FxHashMap::default(),
         shapes: FxHashMap::default(),

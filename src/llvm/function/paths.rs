@@ -7,10 +7,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bounds::Literal;
+use super::bounds::{Bounds, Literal};
 use super::fault::{Fault, Outcome, line_of};
 use super::machine::Machine;
 use super::memory::Memory;
@@ -80,6 +79,9 @@ struct Passes {
     open: usize,
     /// How many paths waited when the last one began.
     waiting: usize,
+    /// The first node that was made in the loop.
+    first_node: usize,
+    bounds: Bounds,
 }
 
 impl Machine<'_> {
@@ -118,11 +120,24 @@ impl Machine<'_> {
                 break;
             }
             let block = after - back.unwrap_or(0);
-            frame.count_pass(block, back.is_some()).map_err(|fault| {
+            if back.is_some() {
                 // Clang gives the jump back the line of the loop's head.
                 let jump = function.block_insts(after).last();
-                fault.at(jump.and_then(|(_, inst)| line_of(&self.code.module, inst)))
-            })?;
+                let line = || jump.and_then(|(_, inst)| line_of(&self.code.module, inst));
+                if !self
+                    .repeats(&mut frame, block, &path)
+                    .map_err(|it| it.at(line()))?
+                {
+                    continue;
+                }
+            } else if frame.shape.loop_ends.contains_key(&block) {
+                let passes = Passes {
+                    waiting: frame.waiting_paths(),
+                    first_node: self.logic.nodes.node_count(),
+                    ..Passes::default()
+                };
+                frame.loops.insert(block, passes);
+            }
             self.run_block(&mut frame, block, path)?;
         }
         self.stack.pop();
@@ -306,16 +321,26 @@ fn shared(x: &Path, y: &Path) -> usize {
 }
 
 impl Frame<'_> {
-    fn count_pass(&mut self, block: BlockId, is_repeated: bool) -> Outcome<()> {
-        if !is_repeated {
-            self.loops.remove(&block);
-            return Ok(());
-        }
-        let waiting = self.waiting.values().map(Vec::len).sum1().unwrap_or(0);
-        let passes = self.loops.entry(block).or_default();
+    fn waiting_paths(&self) -> usize {
+        self.waiting.values().map(Vec::len).sum()
+    }
+}
+
+impl Machine<'_> {
+    /// Counts a further pass of the loop at `block`. False if no input makes it.
+    fn repeats(&mut self, frame: &mut Frame, block: BlockId, path: &Path) -> Outcome<bool> {
+        let waiting = frame.waiting_paths();
+        let passes = frame.loops.entry(block).or_default();
         passes.all += 1;
-        passes.open += usize::from(waiting > std::mem::replace(&mut passes.waiting, waiting));
-        if passes.open > MAX_OPEN_PASSES + 1 {
+        if waiting > std::mem::replace(&mut passes.waiting, waiting) {
+            passes.open += 1;
+            let (nodes, first) = (&self.logic.nodes, passes.first_node);
+            if !(passes.bounds).is_possible_in_loop(nodes, &path.condition, &mut self.bounds, first)
+            {
+                return Ok(false);
+            }
+        }
+        if passes.open > MAX_OPEN_PASSES {
             return Err(Fault::new(
                 format!(
                     "this loop's end depends on the inputs, and cannot be shown to come within {MAX_OPEN_PASSES} passes"
@@ -329,6 +354,6 @@ impl Frame<'_> {
                 "every pass becomes hardware, so leave a long loop to the caller",
             ));
         }
-        Ok(())
+        Ok(true)
     }
 }
