@@ -28,7 +28,7 @@ const SUBJECTS: [(&str, &str); 2] = [
     ("stateful", include_str!("stateful.toml")),
 ];
 
-/// Changes that leave the behaviour as it was, and so are no faults, by the line as it was.
+/// Changes that leave the behaviour as it was, and so are no faults, by `LINE => CHANGED LINE`.
 const WITHOUT_EFFECT: &[(&str, &str)] = &[
     (
         r"\.is_fp = 1'b0",
@@ -53,6 +53,14 @@ const WITHOUT_EFFECT: &[(&str, &str)] = &[
     (
         r"high_less_one|trial\[.*LOW",
         "Only a divisor of more than 40 bits builds this branch.",
+    ),
+    (
+        r"=> always_ff .* chain_stop <=",
+        "A job of three cycles leaves the queue before a fifth instruction arrives.",
+    ),
+    (
+        r"^\.SIZE .* PIPE_CHAIN_FIFO_SIZE",
+        "Both units of this extension have FIFOs of the stock size.",
     ),
 ];
 
@@ -126,7 +134,7 @@ fn explanation(fault: &Fault) -> Option<&'static str> {
     let matches = |pattern: &str| {
         Regex::new(pattern)
             .expect("the patterns are fixed")
-            .is_match(&fault.before)
+            .is_match(&format!("{} => {}", fault.before, fault.after))
     };
     WITHOUT_EFFECT
         .iter()

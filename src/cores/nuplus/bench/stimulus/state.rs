@@ -1,10 +1,9 @@
 //! The offers that read, set and reset a unit's state.
 
 use super::{ALL_LANES, Call, Offer, Purpose, Stimulus};
-use crate::cores::nuplus::bench::programs::unbuilt_forms;
 use crate::cores::nuplus::bench::readers::widest_form;
 use crate::cores::nuplus::bench::{LANES, Lanes};
-use crate::cores::nuplus::isa::Custom;
+use crate::cores::nuplus::isa::{Custom, RegisterForm};
 use crate::dfg::Store;
 use crate::sim::values::pick;
 
@@ -96,7 +95,7 @@ impl<'a> Stimulus<'a> {
 
     /// Something that only a unit with state can get wrong.
     pub(super) fn disturb(&mut self, custom: &'a Custom, thread: usize) {
-        let unbuilt = unbuilt_forms(custom);
+        let unbuilt = unbuilt_flags(custom);
         match self.rng.u8(..8) {
             0 => self.observe_all(),
             1 => {
@@ -135,4 +134,13 @@ impl<'a> Stimulus<'a> {
             custom = pick(&mut self.rng, &[first, other]);
         }
     }
+}
+
+/// Each choice of register files that a word can hold, and for which `custom` was not built.
+fn unbuilt_flags(custom: &Custom) -> Vec<RegisterForm> {
+    let files = [false, true];
+    itertools::iproduct!(files, files, files)
+        .map(|(dst, a, b)| RegisterForm { dst, a, b })
+        .filter(|&form| !(custom.has_form(form) || custom.immediate && form.b))
+        .collect()
 }
