@@ -6,6 +6,7 @@ mod assembler;
 mod barriers;
 pub mod control;
 mod custom;
+mod custom_line;
 mod float;
 mod instruction;
 mod machine;
