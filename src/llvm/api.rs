@@ -234,6 +234,7 @@ api! {
     fn BuildICmp(BuilderRef, c_uint, ValueRef, ValueRef, Text) -> ValueRef;
     fn BuildSelect(BuilderRef, ValueRef, ValueRef, ValueRef, Text) -> ValueRef;
     fn BuildLoad2(BuilderRef, TypeRef, ValueRef, Text) -> ValueRef;
+    fn BuildStore(BuilderRef, ValueRef, ValueRef) -> ValueRef;
     fn BuildFreeze(BuilderRef, ValueRef, Text) -> ValueRef;
     fn BuildCall2(BuilderRef, TypeRef, ValueRef, *const ValueRef, c_uint, Text) -> ValueRef;
     fn AddFunction(ModuleRef, Text, TypeRef) -> ValueRef;
@@ -364,6 +365,14 @@ impl Api {
 
     pub unsafe fn block_body(&self, block: BlockRef) -> Vec<ValueRef> {
         list((self.GetFirstInstruction)(block), self.GetNextInstruction)
+    }
+
+    /// If `inst` is inline assembly, that as the IR prints it.
+    pub unsafe fn assembly(&self, inst: ValueRef) -> Option<String> {
+        let is_call = (self.GetInstructionOpcode)(inst) == opcode::CALL;
+        let callee = is_call.then(|| (self.GetCalledValue)(inst));
+        let assembly = callee.filter(|&it| self.kind(it) == ValueKind::Assembly);
+        assembly.map(|it| self.take_message((self.PrintValueToString)(it)))
     }
 
     pub unsafe fn functions(&self, module: ModuleRef) -> Vec<ValueRef> {

@@ -103,6 +103,16 @@ impl Emitter<'_> {
                     (api.BuildFreeze)(self.builder, param, UNNAMED)
                 }
                 Const(value) => self.constant(value, node.width.into()),
+                Nothing => self.constant(0, node.width.into()),
+                // Every read comes before the first write, since those are at the root.
+                State(state) => {
+                    let ty = self.ty(node.width.into());
+                    (api.BuildLoad2)(self.builder, ty, self.variable(state), UNNAMED)
+                }
+                Write(state) => {
+                    (api.BuildStore)(self.builder, operands[0], self.variable(state));
+                    operands[1]
+                }
                 _ => self.operator(graph, node, &operands),
             });
         }
@@ -150,9 +160,27 @@ impl Emitter<'_> {
             Popcount | BitRev | BSwap | UMin | UMax | SMin | SMax => intrinsic(operands),
             Lookup(table) => self.lookup(table, graph.operand_width(node), x),
             Input(_) | Const(_) | Lane | Gather(_) | Sum | State(_) | Write(_) | Nothing => {
-                unreachable!("the caller builds leaves, and nothing with lanes or state is matched")
+                unreachable!("the caller builds leaves, and nothing across lanes is matched")
             }
         }
+    }
+
+    /// The global that stands for a register.
+    unsafe fn variable(&self, state: dfg::State) -> ValueRef {
+        let name = format!("misoforge.state.{}", state.name());
+        self.weak_global(&name, self.constant(state.initial(), state.width().into()))
+    }
+
+    /// The global of this name. If it is new, it starts as `value`.
+    pub unsafe fn weak_global(&self, name: &str, value: ValueRef) -> ValueRef {
+        let (api, name) = (self.api, CString::new(name).unwrap_or_default());
+        let mut global = (api.GetNamedGlobal)(self.module, name.as_ptr());
+        if global.is_null() {
+            global = (api.AddGlobal)(self.module, (api.TypeOf)(value), name.as_ptr());
+            (api.SetInitializer)(global, value);
+            (api.SetLinkage)(global, linkage::WEAK);
+        }
+        global
     }
 
     /// Loads from a constant array that ends with a zero, which is read for any index beyond the table.

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 
 use super::Program;
-use super::api::{ValueKind, ValueRef, linkage, opcode, text, type_kind};
+use super::api::{ValueRef, linkage, opcode, text, type_kind};
 use super::intrinsics::{ASSIGN_LANES, INTRINSIC_PREFIX, LANE_MASK};
 use crate::host::{Error, Result};
 
@@ -34,13 +34,8 @@ impl Program {
         let (api, start) = (self.api, format!("asm sideeffect \"{INTRINSIC_PREFIX}"));
         // SAFETY: the module is live.
         unsafe {
-            let has_state = |&inst: &ValueRef| {
-                let is_call = (api.GetInstructionOpcode)(inst) == opcode::CALL;
-                let callee = is_call.then(|| (api.GetCalledValue)(inst));
-                let assembly = callee.filter(|&it| api.kind(it) == ValueKind::Assembly);
-                let printed = assembly.map(|it| api.take_message((api.PrintValueToString)(it)));
-                printed.is_some_and(|text| text.contains(&start))
-            };
+            let has_state =
+                |&inst: &ValueRef| api.assembly(inst).is_some_and(|it| it.contains(&start));
             let functions = api.functions(self.module).into_iter();
             let insts = functions.flat_map(|function| api.instructions(function));
             for call in insts.filter(has_state) {

@@ -116,8 +116,9 @@ impl<'a> Loader<'a> {
                 let bitcode = self.clang.translate(file, language, &self.flags)?;
                 let mut program = link(self.api, std::slice::from_ref(file), vec![Ok(bitcode)])?;
                 program.keep_statics_as_data();
-                program.substitute(&substitutes);
                 program.confine_state();
+                // Not confined, since `apply` keeps their state in memory.
+                program.substitute(&substitutes);
                 let flags = [&self.options.optimisation[..], &self.flags].concat();
                 self.clang.optimise(&program.bitcode(), &flags)
             }

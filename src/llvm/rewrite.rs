@@ -125,14 +125,7 @@ impl Program {
                 .iter()
                 .map(|function| function.name.as_str())
                 .collect();
-            let builder = (api.CreateBuilderInContext)(self.context);
-            let mut emitter = Emitter {
-                api,
-                context: self.context,
-                module: self.module,
-                builder,
-                lanes: None,
-            };
+            let mut emitter = self.emitter();
             let groups = replacements.iter().into_group_map_by(|each| each.function);
             for (index, replacements) in groups.into_iter().sorted_by_key(|group| group.0) {
                 let mut rewriter = Rewriter {
@@ -146,7 +139,7 @@ impl Program {
                 };
                 rewriter.rewrite(instructions, &replacements);
             }
-            (api.DisposeBuilder)(builder);
+            (api.DisposeBuilder)(emitter.builder);
             self.verify(self.module)
                 .map_err(|cause| Error::new(format!("the rewritten IR is not valid: {cause}")))?;
             Ok(replacements)

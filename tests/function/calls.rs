@@ -1,5 +1,7 @@
 //! `cc`, `run` and `apply` replace a function's calls, but only where that changes nothing.
 
+use misoforge::llvm::Installation;
+
 use crate::common::{Run, Sandbox};
 use crate::{config_of, printed_by_gcc};
 
@@ -65,7 +67,7 @@ fn every_call_is_replaced_and_the_base_build_runs_the_function() {
 }
 
 #[test]
-fn files_may_be_compiled_alone_or_applied_first() {
+fn files_may_be_compiled_alone() {
     let sandbox = project();
     let expected = printed_by_gcc(&sandbox, &["main.c", "unit.c"]);
     sandbox.run("cc x.toml -c main.c -o main.o").succeeds();
@@ -77,13 +79,37 @@ fn files_may_be_compiled_alone_or_applied_first() {
         sandbox.run("run x.toml main.o unit.o --baseline main.c --baseline unit.c --no-rtl --json"),
         &expected,
     );
+}
+
+#[test]
+fn apply_writes_ir_that_runs_anywhere() {
+    let sandbox = project();
+    let expected = printed_by_gcc(&sandbox, &["main.c", "unit.c"]);
     sandbox
-        .run("apply x.toml main.c unit.c -o applied.ll")
+        .run("apply x.toml main.c unit.c -o core.ll")
         .succeeds();
-    assert_replaced(
-        sandbox.run("run x.toml applied.ll --no-rtl --json"),
-        &expected,
-    );
+    let run = sandbox.run("run x.toml core.ll --no-rtl --json").succeeds();
+    assert_eq!(run.json()["extended"]["output"], expected);
+
+    let host = format!("--target={}-linux-gnu", std::env::consts::ARCH);
+    sandbox
+        .run(&format!("apply x.toml main.c unit.c -o host.ll -- {host}"))
+        .succeeds();
+    for name in ["halve", "add", "high"] {
+        assert!(
+            sandbox
+                .read("host.ll")
+                .contains(&format!("call i32 @misoforge.do_{name}("))
+        );
+    }
+    let clang = Installation::get().and_then(Installation::clang).unwrap();
+    Run::of(
+        sandbox
+            .command(clang.to_str().unwrap())
+            .args(["-O2", "-c", "host.ll"]),
+    )
+    .succeeds();
+    assert_eq!(printed_by_gcc(&sandbox, &["host.o"]), expected);
 }
 
 #[test]

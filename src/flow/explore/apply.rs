@@ -38,12 +38,13 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
     }
     let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;
+    let module = program.module();
+    program.define_substitutes(&input.substitutes);
     if input.has_source() {
         program.forget_processor();
     }
     program.write(output)?;
 
-    let module = program.module();
     let calls = called_intrinsics(&module).counts();
     let mut counts = named
         .iter()

@@ -289,7 +289,12 @@ impl Machine<'_> {
         let mut cells = (0..global.size as usize).map(byte).collect_vec();
         for pointer in relocations {
             let address = self.address(pointer.symbol, pointer.offset);
-            write(&mut cells, pointer.at as usize, 4, &address);
+            write(
+                &mut cells,
+                pointer.at as usize,
+                self.code.module.pointer_bits as usize / 8,
+                &address,
+            );
         }
         for Register { bytes, state } in registers.iter().flatten() {
             let value = self.logic.nodes.state(*state);

@@ -44,7 +44,7 @@ impl Logic {
             let bytes = run(&cells[at..]);
             match &cells[at] {
                 None => {}
-                Some((pointer @ Datum::Pointer(_), 0)) if bytes == cells.len() && bytes == 4 => {
+                Some((pointer @ Datum::Pointer(_), 0)) if bytes == cells.len() && bytes >= 4 => {
                     return Ok(pointer.clone());
                 }
                 Some((datum, first)) => {

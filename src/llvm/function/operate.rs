@@ -7,7 +7,7 @@ use super::logic::Logic;
 use super::machine::{Machine, undefined, widths};
 use super::names::plain;
 use super::paths::{Frame, Path};
-use super::value::{Datum, POINTER_BITS, Pointer};
+use super::value::{Datum, Pointer};
 use crate::dfg::Op::*;
 use crate::dfg::{self, Expand, NodeId, Width, mask};
 use crate::llvm::intrinsics::{CORE_PREFIX, FENCE, INTRINSIC_PREFIX};
@@ -269,7 +269,8 @@ impl Logic {
         }
         let has_pointer = operands.iter().any(|it| matches!(it, Datum::Pointer(_)));
         if let (Some(op), [x, y], true) = (inst.op.operator(), &operands[..], has_pointer) {
-            return self.on_pointers(op, x, y).map(Datum::Number);
+            let value = self.on_pointers(op, x, y)?;
+            return Ok(Datum::Number(self.resize(value, width_of(inst.ty)?, true)));
         }
         if let Op::Intrinsic(_) | Op::Unsupported { .. } = inst.op
             && has_pointer
@@ -327,7 +328,6 @@ impl Logic {
             Sub | ULt | ULe if is_pointer(x) && is_pointer(y) => {
                 // A pointer may step to just before its array.
                 let op = [(ULt, SLt), (ULe, SLe)].into_iter().find(|it| it.0 == op);
-                debug_assert_eq!(self.width(own), POINTER_BITS);
                 Ok(self.binary(op.map_or(Sub, |it| it.1), own, other))
             }
             _ => Err(Fault::address_as_number()),

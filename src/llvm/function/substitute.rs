@@ -1,7 +1,5 @@
 //! Puts an instruction in place of each call of its function, and of the function's body.
 
-use std::ffi::CString;
-
 use super::names::{plain, spelled};
 use crate::dfg::Graph;
 use crate::dfg::Op::LShr;
@@ -44,6 +42,11 @@ impl Substitute {
         scalar.filter_map(substitute).collect()
     }
 
+    /// The function that stands for it in the IR that `apply` writes.
+    pub(super) fn definition(&self) -> String {
+        format!("misoforge.{}", self.name)
+    }
+
     /// Whether a program's symbol names this function. A header's function has another symbol in C++ than in C.
     pub(super) fn is(&self, symbol: &str, is_declaration: bool) -> bool {
         let own = &self.function.symbol;
@@ -77,13 +80,7 @@ impl Program {
         let api = self.api;
         // SAFETY: the module is live. A call is erased only after its function's uses are listed.
         unsafe {
-            let emitter = Emitter {
-                api,
-                context: self.context,
-                module: self.module,
-                builder: (api.CreateBuilderInContext)(self.context),
-                lanes: None,
-            };
+            let emitter = self.emitter();
             for function in api.functions(self.module) {
                 let (symbol, is_declaration) =
                     (api.name(function), (api.IsDeclaration)(function) != 0);
@@ -96,6 +93,52 @@ impl Program {
                 }
             }
             (api.DisposeBuilder)(emitter.builder);
+        }
+    }
+
+    /// Makes the assembly of each substitute a call to `misoforge.NAME`, as [`Program::replace`]
+    /// does for a use, so that any compiler takes the IR.
+    pub(crate) fn define_substitutes(&mut self, substitutes: &[Substitute]) {
+        let api = self.api;
+        // SAFETY: the module is live, and the instructions are listed before one is erased.
+        unsafe {
+            let emitter = self.emitter();
+            let functions = api.functions(self.module).into_iter();
+            let insts: Vec<_> = functions.flat_map(|it| api.instructions(it)).collect();
+            for call in insts {
+                let Some(text) = api.assembly(call) else {
+                    continue;
+                };
+                let is_it =
+                    |it: &&Substitute| text.contains(&format!("\"{INTRINSIC_PREFIX}{}\"", it.name));
+                let Some(substitute) = substitutes.iter().find(is_it) else {
+                    continue;
+                };
+                let arguments = emitter.arguments(call);
+                let callee =
+                    emitter.function(&substitute.definition(), emitter.ty(WORD), &arguments);
+                (api.PositionBuilderBefore)(emitter.builder, call);
+                let result = emitter.call(callee, &arguments);
+                if substitute.function.result.is_some() {
+                    (api.ReplaceAllUsesWith)(call, result);
+                }
+                (api.InstructionEraseFromParent)(call);
+                if (api.IsDeclaration)(callee) != 0 {
+                    emitter.define(callee, &substitute.graph);
+                }
+            }
+            (api.DisposeBuilder)(emitter.builder);
+        }
+    }
+
+    /// The caller disposes of its builder.
+    pub(in crate::llvm) unsafe fn emitter(&self) -> Emitter<'static> {
+        Emitter {
+            api: self.api,
+            context: self.context,
+            module: self.module,
+            builder: (self.api.CreateBuilderInContext)(self.context),
+            lanes: None,
         }
     }
 }
@@ -112,8 +155,7 @@ impl Emitter<'_> {
                 && (api.GetCalledValue)(it) == function
         });
         for call in calls {
-            let mut arguments = api.operands(call);
-            arguments.truncate((api.GetNumArgOperands)(call) as usize);
+            let arguments = self.arguments(call);
             let Function {
                 parameters, result, ..
             } = &substitute.function;
@@ -211,18 +253,17 @@ impl Emitter<'_> {
                 continue;
             };
             let name = format!("{STATE_MARK}{}", register.state.name());
-            let mut globals = api.globals(self.module).into_iter();
-            let mark = globals.find(|&it| api.name(it) == name).unwrap_or_else(|| {
-                let name = CString::new(&name[..]).unwrap_or_default();
-                let mark = (api.AddGlobal)(self.module, self.ty(8), name.as_ptr());
-                (api.SetInitializer)(mark, self.constant(0, 8));
-                (api.SetLinkage)(mark, linkage::WEAK);
-                mark
-            });
+            let mark = self.weak_global(&name, self.constant(0, 8));
             if variable.is_static && !is_declaration {
                 (api.SetLinkage)(mark, linkage::EXTERNAL);
             }
         }
+    }
+
+    unsafe fn arguments(&self, call: ValueRef) -> Vec<ValueRef> {
+        let mut operands = self.api.operands(call);
+        operands.truncate((self.api.GetNumArgOperands)(call) as usize);
+        operands
     }
 
     unsafe fn width(&self, ty: TypeRef) -> Option<u32> {

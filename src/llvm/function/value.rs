@@ -5,6 +5,7 @@ use super::logic::Logic;
 use crate::dfg::Op::{Add, Mul};
 use crate::dfg::{Expand, NodeId, Width};
 
+/// The width of an index, also where `apply` compiles for a 64-bit host.
 pub(super) const POINTER_BITS: Width = 32;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +81,7 @@ impl Logic {
             pointer.start = (pointer.start as i32).wrapping_add(bytes as i32).into();
             return pointer;
         }
+        let count = self.resize(count, POINTER_BITS, true);
         let stride = gcd(pointer.stride(), size);
         let before = self.index_from(pointer, pointer.start, stride);
         let added = self.with_constant(Mul, count, (size / stride) as u64);

@@ -15,8 +15,7 @@ use crate::dfg::c::Scope;
 use crate::extension::function::{Register, Variable};
 use crate::host::{Error, Progress, Result};
 use crate::llvm::Program;
-use crate::llvm::intrinsics::INTRINSIC_PREFIX;
-use crate::llvm::ir::{Linkage, Module, Op, Symbol};
+use crate::llvm::ir::{Linkage, Module, Symbol};
 
 /// What the instructions take over from a program.
 #[derive(Default)]
@@ -38,7 +37,14 @@ pub(in crate::llvm) fn verify<'a>(
     let code = program.code();
     let (module, mut taken, mut accepted) = (&code.module, Taken::default(), Vec::new());
     let error = |fault: Fault| fault.into_error(Error::new);
-    for substitute in all {
+    // What `apply` wrote stays as it is.
+    let is_applied = |it: &&Substitute| {
+        module
+            .functions
+            .iter()
+            .any(|own| own.name == it.definition())
+    };
+    for substitute in all.iter().filter(|it| !is_applied(it)) {
         let mut functions = module.functions.iter().enumerate();
         let checked = functions.try_for_each(|(index, function)| {
             match substitute.is(&function.name, function.is_declaration()) {
@@ -62,9 +68,7 @@ impl Taken {
     fn add(&mut self, code: &Code, index: usize, substitute: &Substitute) -> Outcome<()> {
         let (module, expected) = (&code.module, &substitute.function);
         let function = &module.functions[index];
-        let own = Op::Intrinsic(format!("{INTRINSIC_PREFIX}{}", substitute.name));
-        // `apply` has already made it the instruction.
-        if function.is_declaration() || function.body().any(|(_, inst)| inst.op == own) {
+        if function.is_declaration() {
             return Ok(());
         }
         let line = function.body().find_map(|(_, inst)| line_of(module, inst));
