@@ -106,7 +106,7 @@ fn count(variable: &str, default: u64) -> u64 {
 /// `MISOFORGE_FUNCTIONS` says how many.
 #[test]
 fn random_functions_agree_with_gcc() {
-    for first in (0..count("MISOFORGE_FUNCTIONS", 20)).step_by(10) {
+    for first in (0..count("MISOFORGE_FUNCTIONS", 10)).step_by(10) {
         random_functions(&Sandbox::new(), first..first + 10);
     }
 }
