@@ -21,6 +21,8 @@ pub mod synth;
 
 pub mod llvm;
 
+mod packing;
+
 pub mod explore;
 
 pub mod sim;

@@ -9,7 +9,7 @@ use super::lift::{is_arithmetic, row};
 use super::stock::Stock;
 use super::tables::Entry;
 use crate::datapath::Operator;
-use crate::dfg::Width;
+use crate::dfg::{Width, mask};
 use crate::llvm::ir::{self, BlockId, InstId, Value};
 
 /// An index into [`Dataflow::nodes`].
@@ -149,6 +149,28 @@ impl<'a> Dataflow<'a> {
     /// The operators, with their instructions.
     pub fn operators(&self) -> impl Iterator<Item = (NodeIndex, InstId)> {
         (0..self.nodes.len() as NodeIndex).filter_map(|index| Some((index, self.inst(index)?)))
+    }
+
+    /// Whether the operators hold some parts of a loaded word, but not all. The word would then be
+    /// loaded besides the other parts.
+    pub fn splits_a_word(&self, operators: &[NodeIndex]) -> bool {
+        let mut words = SmallVec::<[(NodeIndex, u64); 4]>::new();
+        for &index in operators {
+            let Node {
+                width, operands, ..
+            } = &self[index];
+            let op = self.inst(index).map(|id| &self.function.insts[id].op);
+            if let Some(ir::Op::Part { offset }) = op {
+                let bits = mask(*width) << (8 * offset);
+                match words.iter_mut().find(|word| word.0 == operands[0]) {
+                    Some(word) => word.1 |= bits,
+                    None => words.push((operands[0], bits)),
+                }
+            }
+        }
+        words
+            .iter()
+            .any(|&(word, bits)| bits != mask(self[word].width))
     }
 
     pub fn inst(&self, index: NodeIndex) -> Option<InstId> {

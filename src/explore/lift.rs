@@ -17,6 +17,7 @@ pub fn row(inst: &ir::Inst) -> Operator {
         UAddSat | SAddSat | USubSat | SSubSat => Operator::MinMax,
         Load { .. } | ExtractElement | Shuffle(_) => Operator::Load,
         Store { .. } | InsertElement => Operator::Store,
+        Part { .. } | Pack => Operator::Extend,
         Phi(_) => Operator::Phi,
         Intrinsic(ref name) if name.starts_with(CORE_PREFIX) => Operator::Logic,
         Call | Intrinsic(_) | Custom(_) => Operator::Call,
@@ -27,9 +28,7 @@ pub fn row(inst: &ir::Inst) -> Operator {
 
 /// Whether [`lift`] can turn the instruction into graph nodes.
 pub(crate) fn is_arithmetic(inst: &ir::Inst) -> bool {
-    inst.op.operator().is_some()
-        || matches!(inst.op, MulHigh { .. } | FunnelLeft | FunnelRight)
-        || matches!(inst.op, UAddSat | SAddSat | USubSat | SSubSat)
+    inst.op.is_arithmetic()
 }
 
 pub(crate) fn lift(
@@ -52,6 +51,19 @@ pub(crate) fn lift(
             let product = builder.binary(Op::Mul, x, y);
             let high = builder.with_constant(Op::LShr, product, width.into());
             builder.resize(high, width, false)
+        }
+        Part { offset: 0 } => builder.resize(x, width, false),
+        Part { offset } => {
+            let lowered = builder.with_constant(Op::LShr, x, (8 * offset).into());
+            builder.resize(lowered, width, false)
+        }
+        Pack => {
+            let (bits, lowest) = (builder[x].width, builder.resize(x, width, false));
+            (1..).zip(&operands[1..]).fold(lowest, |word, (at, &part)| {
+                let part = builder.resize(part, width, false);
+                let raised = builder.with_constant(Op::Shl, part, at * u64::from(bits));
+                builder.binary(Op::Or, word, raised)
+            })
         }
         UAddSat | SAddSat => saturate(builder, Op::Add, *op == SAddSat, x, y),
         USubSat | SSubSat => saturate(builder, Op::Sub, *op == SSubSat, x, y),

@@ -169,6 +169,9 @@ impl<'m, V: Visitor> Scan<'m, V> {
     }
 
     fn cone(&mut self, stock: &Stock, flow: &Dataflow, operators: &[NodeIndex]) {
+        if flow.splits_a_word(operators) {
+            return;
+        }
         let digest = self.shape.read(flow, operators);
         let known = self.shapes.get(&digest).cloned();
         let range = known.unwrap_or_else(|| {

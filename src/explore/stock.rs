@@ -65,7 +65,12 @@ impl<'a> Stock<'a> {
     /// How many instructions it takes, with those that load its constants.
     pub fn instructions(&self, block: BlockId, id: InstId) -> u32 {
         let inst = &self.function.insts[id];
-        let listed = self.price(id).instructions;
+        let listed = match inst.op {
+            // The word's own load or store takes the place of the first, and copies of a part are free.
+            Op::Part { offset } => return u32::from(offset > 0 && self.is_first_copy(id)),
+            Op::Pack => return inst.operands.len() as u32 - 1,
+            _ => self.price(id).instructions,
+        };
         // A model without immediates does not describe an encoding, so only its table counts.
         let Some(immediate_bits) = self.model.machine.immediate_bits else {
             return listed;
@@ -81,6 +86,13 @@ impl<'a> Stock<'a> {
         };
         let constants: u32 = inst.operands.iter().map(constant).sum();
         self.in_context(id, immediate_bits).unwrap_or(listed) + constants + self.extensions(inst)
+    }
+
+    fn is_first_copy(&self, part: InstId) -> bool {
+        let insts = &self.function.insts;
+        let word = insts[part].operands[0].inst();
+        let mut siblings = word.into_iter().flat_map(|word| self.users(word));
+        siblings.find(|&&other| insts[other].op == insts[part].op) == Some(&part)
     }
 
     /// Whether a constant's register is loaded before a loop, and so costs the block nothing.
@@ -148,7 +160,9 @@ impl<'a> Stock<'a> {
                 self.idiom(Idiom::OffsetAddress)
             }
             Op::Arith(ZExt | SExt)
-                if source(0).is_some_and(|source| matches!(source.op, Op::Load { .. })) =>
+                if source(0).is_some_and(|source| {
+                    matches!(source.op, Op::Load { .. } | Op::Part { .. })
+                }) =>
             {
                 self.idiom(Idiom::ExtendedLoad)
             }

@@ -4,6 +4,7 @@
 //! replaced by their operand. A `getelementptr` becomes shifts, multiplies and [`Op::PtrAdd`]s,
 //! with its constant part added last. Markers such as `llvm.lifetime.*` are dropped.
 
+mod edges;
 mod module;
 
 use rustc_hash::FxHashMap;
@@ -114,6 +115,12 @@ pub enum Op {
     /// `[high, low, count]`, the count modulo the width. A rotate when `high` is `low`.
     FunnelLeft,
     FunnelRight,
+    /// `[word]`: as many of its bits as the result has, from this byte on. It stands for a narrow load.
+    Part {
+        offset: u32,
+    },
+    /// `[bytes...]` or `[halves...]` as one word, the lowest first. It stands for narrow stores.
+    Pack,
     /// `[vector, index]`.
     ExtractElement,
     /// `[vector, element, index]`.
@@ -200,6 +207,8 @@ pub struct Inst {
     pub operands: SmallVec<[Value; 3]>,
     /// Part of a `getelementptr`.
     pub address: bool,
+    /// A word that stands for narrow accesses, or a link of a sum over words, which keeps its grouping.
+    pub(crate) packed: bool,
     /// The source line, or 0.
     pub line: u32,
     /// An index into [`Module::frames`], or 0.
@@ -213,6 +222,8 @@ pub struct Block {
     pub insts: Vec<InstId>,
     /// From profile data in the IR: a weight for each successor, or empty.
     pub(crate) branch_weights: Vec<u64>,
+    /// For a loop that works on words, the block that chooses between it and its unchecked twin.
+    pub(crate) checked_by: Option<BlockId>,
 }
 
 #[derive(Clone, Debug)]
@@ -249,6 +260,17 @@ impl Op {
             Op::PtrAdd => Some(dfg::Op::Add),
             _ => None,
         }
+    }
+
+    /// Whether it computes an integer from its operands alone, as a graph could.
+    pub(crate) fn is_arithmetic(&self) -> bool {
+        use Op::*;
+        self.operator().is_some()
+            || matches!(
+                self,
+                MulHigh { .. } | FunnelLeft | FunnelRight | Part { .. } | Pack
+            )
+            || matches!(self, UAddSat | SAddSat | USubSat | SSubSat)
     }
 
     pub fn is_comparison(&self) -> bool {
@@ -347,6 +369,7 @@ impl Inst {
             ty,
             operands: operands.into(),
             address: false,
+            packed: false,
             line: 0,
             frame: 0,
         }

@@ -200,6 +200,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 name: api.name((api.BasicBlockAsValue)(blocks[index])),
                 insts,
                 branch_weights,
+                checked_by: None,
             });
         }
     }

@@ -97,6 +97,7 @@ fn regroup(insts: &mut [Inst], last: InstId, inner: &[bool], timings: &mut Timin
 fn is_link(inst: &Inst) -> bool {
     matches!(inst.op, Op::Arith(Add | Xor | Or))
         && !inst.address
+        && !inst.packed
         && inst.operands[1].signed().is_none()
 }
 

@@ -35,6 +35,7 @@ use crate::host::{Error, Result};
 use crate::llvm::intrinsics::{INTRINSIC_PREFIX, LANE_MASK};
 use crate::llvm::ir::{Function, Inst, Module, Op, Symbol};
 use crate::llvm::{Purpose, demangled};
+use crate::packing;
 pub(crate) use encode::Encoded;
 pub(crate) use prepare::Unit;
 use runtime::Runtime;
@@ -114,7 +115,7 @@ impl Refusal {
 /// block gets an instruction that shows how often it runs.
 pub(crate) fn compile(unit: &Unit, target: &Target, counted: bool) -> Result<Encoded> {
     let is_object = unit.purpose == Purpose::Object;
-    let (module, objects) = covered(unit, target)?;
+    let (module, objects) = covered(unit, target, counted)?;
     let runtime = Runtime::new(&module);
     let mut symbols = Vec::from_iter(reach::reach(&module, &runtime, &unit.roots, |_| false));
     let mask = symbols
@@ -168,7 +169,7 @@ fn is_written(module: &Module, variable: Symbol) -> bool {
 
 /// The module with custom instructions, and what its loads and stores access. The start-up code stays
 /// without them, since it checks that the core has them.
-fn covered(unit: &Unit, target: &Target) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
+fn covered(unit: &Unit, target: &Target, counted: bool) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
     let patterns = target.patterns();
     let mut cover = Cover::new(&patterns, &target.latencies, &COST_MODEL);
     let mut module = unit.module.clone();
@@ -184,7 +185,13 @@ fn covered(unit: &Unit, target: &Target) -> Result<(Module, Vec<Vec<alias::Objec
         objects[*index].resize(function.insts.len(), Default::default());
         module.functions[*index] = function;
     }
-    for function in &mut module.functions {
+    for (function, objects) in module.functions.iter_mut().zip(&mut objects) {
+        // A profile must show how often each check holds.
+        let pieces = packing::settle(function, counted);
+        objects.resize(function.insts.len(), Default::default());
+        for (piece, word) in pieces {
+            objects[piece] = objects[word];
+        }
         balance::balance(function, &target.latencies);
     }
     Ok((module, objects))

@@ -17,6 +17,7 @@ use crate::host::{Error, Problems, Result};
 use crate::llvm::intrinsics::LANE_MASK;
 use crate::llvm::ir::{Function, Init, Linkage, Module, Op, Symbol, Varargs};
 use crate::llvm::{MAKE_IR, Purpose, demangled};
+use crate::packing;
 
 /// A program whose values all fit the registers. The functions that it does not need are empty.
 pub(crate) struct Unit {
@@ -48,6 +49,8 @@ impl Unit {
             _ => roots::entries(&mut module, &objects)?,
         };
         own.extend(constructors);
+
+        packing::pack(&mut module, purpose == Purpose::Image && objects.is_empty());
 
         let mut search = Search::new(&mut module, &runtime, tree);
         if purpose == Purpose::Object || !objects.is_empty() {

@@ -31,7 +31,7 @@ pub fn tidy(function: &mut Function, cfg: &Cfg) {
 }
 
 /// Of `count` values, marks the `roots` and all that they read, directly or not.
-pub(crate) fn needed<Reads: Iterator<Item = usize>>(
+fn needed<Reads: Iterator<Item = usize>>(
     count: usize,
     roots: impl Iterator<Item = usize>,
     reads: impl Fn(usize) -> Reads,

@@ -1,10 +1,8 @@
 //! Adds instructions to the new function. Splitting a value leaves many trivial ones, which fold away.
 
-use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Legalizer, WORD};
-use crate::cores::nuplus::codegen::tidy::needed;
 use crate::cores::nuplus::isa::fits_immediate;
 use crate::dfg::{self, Op::*, Width};
 use crate::llvm::intrinsics::INTRINSIC_PREFIX;
@@ -145,10 +143,5 @@ pub(super) fn remove_unused(function: &mut Function) {
             // It may have state. If it has none, tidying drops it.
             || matches!(&inst.op, Op::Intrinsic(name) if name.starts_with(INTRINSIC_PREFIX))
     };
-    let insts = &function.insts;
-    let reads = |id: usize| insts[id].operands.iter().filter_map(|value| value.inst());
-    let used = needed(insts.len(), insts.iter().positions(has_effect), reads);
-    for block in &mut function.blocks {
-        block.insts.retain(|&id| used[id]);
-    }
+    function.keep_needed(has_effect);
 }

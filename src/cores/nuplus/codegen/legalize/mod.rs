@@ -212,6 +212,8 @@ impl Legalizer<'_> {
             }
             Op::Alloca { .. }
             | Op::Custom(_)
+            | Op::Part { .. }
+            | Op::Pack
             | Op::Jump(_)
             | Op::Branch { .. }
             | Op::Switch { .. }

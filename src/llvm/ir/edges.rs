@@ -1,0 +1,94 @@
+//! Reading and changing the edges between blocks, and dropping what nothing needs.
+
+use itertools::Itertools;
+
+use super::{BlockId, Function, Inst, Op, Value};
+
+impl Inst {
+    /// What a phi gives when its block is entered from `source`.
+    pub(crate) fn incoming(&self, source: BlockId) -> Option<Value> {
+        let Op::Phi(sources) = &self.op else {
+            return None;
+        };
+        Some(self.operands[sources.iter().position(|&own| own == source)?])
+    }
+}
+
+impl Function {
+    /// If `block` alone is a loop with one way in and one way out, the blocks before and after it.
+    pub(crate) fn around_loop(&self, block: BlockId) -> Option<(BlockId, BlockId)> {
+        let exit = match self.insts[self.terminator(block)].op {
+            Op::Branch { then, otherwise } if (then == block) != (otherwise == block) => {
+                if then == block { otherwise } else { then }
+            }
+            _ => return None,
+        };
+        let enters = |&other: &BlockId| other != block && self.successors(other).contains(&block);
+        let entry = (0..self.blocks.len()).filter(enters).exactly_one().ok()?;
+        let is_known = !matches!(
+            self.insts[self.terminator(entry)].op,
+            Op::Unsupported { .. }
+        );
+        is_known.then_some((entry, exit))
+    }
+
+    /// Makes `block` go to `new` wherever it went to `old`.
+    pub(crate) fn retarget(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        let last = self.terminator(block);
+        let targets: Vec<&mut BlockId> = match &mut self.insts[last].op {
+            Op::Jump(target) => vec![target],
+            Op::Branch { then, otherwise } => vec![then, otherwise],
+            Op::Switch { default, cases } => cases
+                .iter_mut()
+                .map(|case| &mut case.1)
+                .chain([default])
+                .collect(),
+            _ => Vec::new(),
+        };
+        for target in targets.into_iter().filter(|target| **target == old) {
+            *target = new;
+        }
+    }
+
+    /// Tells the phis of `block` that what came from `old` now comes from `new`, by one edge.
+    pub(crate) fn rename_source(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        for &id in &self.blocks[block].insts {
+            if let Op::Phi(sources) = &mut self.insts[id].op {
+                sources
+                    .iter_mut()
+                    .filter(|it| **it == old)
+                    .for_each(|it| *it = new);
+            }
+        }
+    }
+
+    /// Keeps the instructions with an effect, and all that they read.
+    pub(crate) fn keep_needed(&mut self, has_effect: impl Fn(&Inst) -> bool) {
+        let mut needed = vec![false; self.insts.len()];
+        let roots = self.body().filter(|(_, inst)| has_effect(inst));
+        let mut pending = roots.map(|(id, _)| id).collect_vec();
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut needed[id], true) {
+                pending.extend(self.insts[id].operands.iter().filter_map(|it| it.inst()));
+            }
+        }
+        for block in &mut self.blocks {
+            block.insts.retain(|&id| needed[id]);
+        }
+    }
+
+    /// Drops the arithmetic, the phis and the plain loads that nothing needs.
+    pub(crate) fn remove_unused(&mut self) {
+        self.keep_needed(|inst| {
+            !inst.op.is_arithmetic()
+                && !matches!(
+                    inst.op,
+                    Op::Phi(_)
+                        | Op::Load {
+                            volatile: false,
+                            ..
+                        }
+                )
+        });
+    }
+}

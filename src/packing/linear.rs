@@ -1,0 +1,191 @@
+//! Addresses as sums of values, so that their distances show.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::WORD;
+use super::residue::{Residue, Residues};
+use crate::dfg::Op::*;
+use crate::llvm::cfg::Cfg;
+use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Symbol, Value};
+
+const MOST_TERMS: usize = 6;
+
+/// Values, each with its factor, in a fixed order.
+pub(super) type Base = SmallVec<[(Value, i32); 2]>;
+
+/// All arithmetic wraps.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Linear {
+    pub base: Base,
+    pub offset: i32,
+}
+
+impl Linear {
+    fn times(mut self, factor: i32) -> Linear {
+        for (_, own) in &mut self.base {
+            *own = own.wrapping_mul(factor);
+        }
+        self.base.retain(|term| term.1 != 0);
+        self.offset = self.offset.wrapping_mul(factor);
+        self
+    }
+
+    fn plus(self, other: Linear) -> Linear {
+        let rank = |(value, _): &(Value, i32)| match *value {
+            Value::Inst(id) => (0, id, None),
+            Value::Arg(index) => (1, index, None),
+            other => (2, 0, other.symbol()),
+        };
+        let terms = self.base.into_iter().chain(other.base).sorted_by_key(rank);
+        let merged = terms.coalesce(|x, y| match x.0 == y.0 {
+            true => Ok((x.0, x.1.wrapping_add(y.1))),
+            false => Err((x, y)),
+        });
+        Linear {
+            base: merged.filter(|term| term.1 != 0).collect(),
+            offset: self.offset.wrapping_add(other.offset),
+        }
+    }
+}
+
+/// What is known of the addresses of one function.
+pub(super) struct Addresses<'a> {
+    pub module: &'a Module,
+    pub residues: Residues,
+    /// The instructions that are sums of others.
+    sums: FxHashMap<InstId, Linear>,
+}
+
+impl<'a> Addresses<'a> {
+    pub fn new(module: &'a Module, function: &Function, residues: Residues) -> Self {
+        let mut addresses = Addresses {
+            module,
+            residues,
+            sums: FxHashMap::default(),
+        };
+        addresses.read_again(function);
+        addresses
+    }
+
+    pub fn read_again(&mut self, function: &Function) {
+        self.sums.clear();
+        for block in Cfg::of(function).order {
+            self.read(function, block);
+        }
+    }
+
+    /// Takes in a block whose dominators are known.
+    pub fn read(&mut self, function: &Function, block: BlockId) {
+        for (id, inst) in function.block_insts(block) {
+            let sum = self.sum(inst).filter(|sum| sum.base.len() <= MOST_TERMS);
+            self.sums.extend(sum.map(|sum| (id, sum)));
+        }
+    }
+
+    /// Forgets the instructions from `count` on.
+    pub fn truncate(&mut self, count: usize) {
+        self.sums.retain(|&id, _| id < count);
+        self.residues.truncate(count);
+    }
+
+    pub fn linear(&self, value: Value) -> Linear {
+        let (term, offset) = match value {
+            Value::Inst(id) if let Some(sum) = self.sums.get(&id) => return sum.clone(),
+            Value::Int { value, .. } => (None, value as i32),
+            Value::Address { symbol, offset } => {
+                (Some(Value::Address { symbol, offset: 0 }), offset as i32)
+            }
+            _ => (Some(value), 0),
+        };
+        let base = term.map_or(Base::new(), |term| smallvec![(term, 1)]);
+        Linear { base, offset }
+    }
+
+    pub fn residue(&self, Linear { base, offset }: &Linear) -> Residue {
+        let term = |&(value, factor): &(Value, i32)| {
+            let own = self.residues.of(self.module, value);
+            own.times(Residue::exactly(factor as u32))
+        };
+        let offset = Residue::exactly(*offset as u32);
+        base.iter().map(term).fold(offset, Residue::plus)
+    }
+
+    fn sum(&self, inst: &Inst) -> Option<Linear> {
+        let (&[x, y], WORD) = (&inst.operands[..], inst.ty) else {
+            return None;
+        };
+        let constant = y.signed().map(|value| value as i32);
+        let is_disjoint = |bits: i32| self.residue(&self.linear(x)).lacks(bits as u32);
+        Some(match inst.op {
+            Op::PtrAdd | Op::Arith(Add) => self.linear(x).plus(self.linear(y)),
+            Op::Arith(Or) if is_disjoint(constant?) => self.linear(x).plus(self.linear(y)),
+            Op::Arith(Sub) => self.linear(x).plus(self.linear(y).times(-1)),
+            Op::Arith(Mul) => self.linear(x).times(constant?),
+            Op::Arith(Shl) => self.linear(x).times(1i32.checked_shl(constant? as u32)?),
+            _ => return None,
+        })
+    }
+
+    /// The one variable that `pointer` points into, if that is plain to see.
+    pub fn variable(&self, function: &Function, pointer: Value) -> Option<Variable> {
+        const MOST_STEPS: usize = 64;
+        let (mut seen, mut found) = (vec![pointer], None);
+        for at in 0..MOST_STEPS {
+            let Some(&value) = seen.get(at) else {
+                return found;
+            };
+            let sources = match function.definition(value) {
+                Some(Inst {
+                    op: Op::PtrAdd,
+                    operands,
+                    ..
+                }) => &operands[..1],
+                Some(Inst {
+                    op: Op::Phi(_),
+                    operands,
+                    ..
+                }) => operands,
+                _ => {
+                    let own = self.named(function, value)?;
+                    if found.replace(own).is_some_and(|other| other != own) {
+                        return None;
+                    }
+                    &[][..]
+                }
+            };
+            for &source in sources {
+                if !seen.contains(&source) {
+                    seen.push(source);
+                }
+            }
+        }
+        None
+    }
+
+    fn named(&self, function: &Function, value: Value) -> Option<Variable> {
+        match value {
+            Value::Inst(id) if matches!(function.insts[id].op, Op::Alloca { .. }) => {
+                Some(Variable::Local(id))
+            }
+            _ => match value.symbol()? {
+                Symbol::Global(index) if self.module.globals[index].constant => {
+                    Some(Variable::Constant)
+                }
+                symbol => self
+                    .module
+                    .defines(symbol)
+                    .then_some(Variable::Global(symbol)),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Variable {
+    Local(InstId),
+    Global(Symbol),
+    /// Any that is never written.
+    Constant,
+}

@@ -1,0 +1,102 @@
+//! Neighbouring narrow loads and stores as words, so that one instruction can work on them all.
+//!
+//! [`pack`] turns the loads of one word into a load and its [`Op::Part`]s, and the stores into an
+//! [`Op::Pack`] and a store. A cone can hold both. After covering, [`settle`] turns those that are
+//! left back into narrow accesses, so a program pays nothing for the instructions that it lacks.
+//!
+//! [`Op::Part`]: crate::llvm::ir::Op::Part
+//! [`Op::Pack`]: crate::llvm::ir::Op::Pack
+
+mod edit;
+mod linear;
+mod loops;
+mod plan;
+mod residue;
+mod settle;
+mod shape;
+mod sums;
+mod words;
+
+use crate::llvm::cfg::Cfg;
+use crate::llvm::ir::{Function, Init, Inst, Linkage, Module, Op, Type};
+use linear::Addresses;
+pub(crate) use settle::settle;
+
+/// In bytes.
+pub(crate) const WORD_BYTES: u32 = 4;
+const WORD: Type = Type::Int(8 * WORD_BYTES);
+
+/// Packs the functions that are not from the library. If the module `is_whole`, no code outside
+/// calls any but `main`.
+pub(crate) fn pack(module: &mut Module, is_whole: bool) {
+    let has_narrow = |function: &Function| {
+        let mut insts = function.body();
+        !function.is_library
+            && insts.any(|(_, inst)| narrow_bytes(module, function, inst).is_some())
+    };
+    let wanted = module.functions.iter().map(has_narrow).collect::<Vec<_>>();
+    if !wanted.contains(&true) {
+        return;
+    }
+    align_variables(module);
+    let residues = residue::of_module(module, is_whole);
+    for (index, residues) in residues.into_iter().enumerate() {
+        if !wanted[index] {
+            continue;
+        }
+        let mut function = module.functions[index].clone();
+        let cfg = Cfg::of(&function);
+        let mut addresses = Addresses::new(module, &function, residues);
+        for &block in &cfg.order {
+            loops::version(&mut function, &mut addresses, block);
+        }
+        for &block in &cfg.order {
+            let plan = plan::Plan::new(&function, &addresses, block, None);
+            words::apply(&mut function, block, &plan);
+        }
+        function.remove_unused();
+        module.functions[index] = function;
+    }
+}
+
+/// The size of a load or a store that could share a word with its neighbours.
+fn narrow_bytes(module: &Module, function: &Function, inst: &Inst) -> Option<u32> {
+    match plain_access(module, function, inst)? {
+        Type::Int(bits @ (8 | 16)) => Some(bits / 8),
+        _ => None,
+    }
+}
+
+/// What a load or a store of ordinary memory accesses.
+fn plain_access(module: &Module, function: &Function, inst: &Inst) -> Option<Type> {
+    match inst.op {
+        Op::Load {
+            space: 0,
+            volatile: false,
+            ..
+        } => Some(inst.ty),
+        Op::Store {
+            space: 0,
+            volatile: false,
+            ..
+        } => Some(module.type_of(function, inst.operands[0])),
+        _ => None,
+    }
+}
+
+/// Starts each variable that can hold a word at the start of one.
+fn align_variables(module: &mut Module) {
+    for global in &mut module.globals {
+        let is_ours = matches!(global.init, Init::Data { .. }) && global.linkage != Linkage::Weak;
+        if is_ours && global.size >= WORD_BYTES.into() && global.section.is_empty() {
+            global.align = global.align.max(WORD_BYTES);
+        }
+    }
+    for inst in module.functions.iter_mut().flat_map(|it| &mut it.insts) {
+        if let Op::Alloca { size, align } = &mut inst.op
+            && *size >= WORD_BYTES.into()
+        {
+            *align = WORD_BYTES.max(*align);
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Which narrow loads and stores of a block can become words.
+//!
+//! A word is loaded where its first part was, and stored where its last part was. So loads move up
+//! and stores move down, and neither may pass an access to the same bytes.
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+
+use super::linear::{Addresses, Base, Linear, Variable};
+use super::{WORD_BYTES, narrow_bytes, plain_access};
+use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Value};
+
+/// The accesses from the first part of a word to its last. Each pair of them is compared.
+const LONGEST_SPAN: usize = 256;
+
+/// The parts of one word.
+pub(super) struct Group {
+    /// From the lowest address up.
+    pub parts: Vec<InstId>,
+    /// The index of the part whose place the word takes.
+    pub anchor: usize,
+}
+
+/// An address of the block, and a number of bytes from there to its base.
+pub(super) type Start = (Value, i32);
+
+/// What must be checked before a loop.
+#[derive(Clone, Default)]
+pub(super) struct Assumptions {
+    /// Each of these addresses is that of a word.
+    pub aligned: IndexMap<usize, Start>,
+    /// For two bases, the range that the first minus the second is not in.
+    pub apart: IndexMap<[usize; 2], ([Start; 2], [i32; 2])>,
+}
+
+/// For the body of a loop, how far a base moves in each iteration, if that is a constant.
+pub(super) type Strides<'a> = &'a dyn Fn(&Base) -> Option<i32>;
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub loads: Vec<Group>,
+    pub stores: Vec<Group>,
+    pub assumptions: Assumptions,
+}
+
+#[derive(Clone)]
+struct Access {
+    id: InstId,
+    address: Value,
+    is_store: bool,
+    is_narrow: bool,
+    /// An index into [`Planner::bases`].
+    base: usize,
+    offset: i32,
+    bytes: i32,
+}
+
+struct Planner<'a> {
+    function: &'a Function,
+    addresses: &'a Addresses<'a>,
+    strides: Option<Strides<'a>>,
+    bases: IndexSet<Base>,
+    variables: FxHashMap<Value, Option<Variable>>,
+    plan: Plan,
+}
+
+impl Plan {
+    /// Without `strides` it assumes nothing.
+    pub fn new(
+        function: &Function,
+        addresses: &Addresses,
+        block: BlockId,
+        strides: Option<Strides>,
+    ) -> Plan {
+        let mut planner = Planner {
+            function,
+            addresses,
+            strides,
+            bases: IndexSet::new(),
+            variables: FxHashMap::default(),
+            plan: Plan::default(),
+        };
+        let mut run = Vec::new();
+        for (id, inst) in function.block_insts(block) {
+            match planner.access(id, inst) {
+                Some(access) => run.push(access),
+                None if may_access_memory(inst) => planner.run(std::mem::take(&mut run)),
+                None => {}
+            }
+        }
+        planner.run(run);
+        planner.plan
+    }
+}
+
+fn may_access_memory(inst: &Inst) -> bool {
+    matches!(
+        inst.op,
+        Op::Load { .. } | Op::Store { .. } | Op::Call | Op::Intrinsic(_) | Op::Unsupported { .. }
+    )
+}
+
+impl Planner<'_> {
+    fn access(&mut self, id: InstId, inst: &Inst) -> Option<Access> {
+        let (module, function) = (self.addresses.module, self.function);
+        let ty = plain_access(module, function, inst)?;
+        let address = *inst.operands.last()?;
+        let Linear { base, offset } = self.addresses.linear(address);
+        // Sums of nearer offsets cannot wrap.
+        (offset.unsigned_abs() < 1 << 28).then_some(())?;
+        Some(Access {
+            id,
+            address,
+            is_store: matches!(inst.op, Op::Store { .. }),
+            is_narrow: narrow_bytes(module, function, inst).is_some(),
+            base: self.bases.insert_full(base).0,
+            offset,
+            bytes: (ty.bits()?.div_ceil(8).next_power_of_two() * ty.lanes().unwrap_or(1)) as i32,
+        })
+    }
+
+    /// Plans accesses that nothing else stands between.
+    fn run(&mut self, accesses: Vec<Access>) {
+        let phases = self.phases(&accesses);
+        // The word that each first part now loads. A store must not pass that either.
+        let mut widened = FxHashMap::default();
+        for is_store in [false, true] {
+            for parts in whole_words(&accesses, &phases, is_store) {
+                let (first, last) = parts.iter().fold((usize::MAX, 0), |(low, high), &at| {
+                    (low.min(at), high.max(at))
+                });
+                let (lowest, before) = (&accesses[parts[0]], self.plan.assumptions.clone());
+                let may_move = |&at: &usize| {
+                    let passed = if is_store { at + 1..last } else { first..at };
+                    passed.filter(|it| !parts.contains(it)).all(|other| {
+                        let (own, other) = (
+                            &accesses[at],
+                            widened.get(&other).unwrap_or(&accesses[other]),
+                        );
+                        match is_store {
+                            true => self.are_apart(own, other),
+                            false => !other.is_store || self.are_apart(other, own),
+                        }
+                    })
+                };
+                if last - first > LONGEST_SPAN || !parts.iter().all(may_move) {
+                    self.plan.assumptions = before;
+                    continue;
+                }
+                if !phases[&lowest.base].1 {
+                    let aligned = &mut self.plan.assumptions.aligned;
+                    aligned.entry(lowest.base).or_insert((lowest.address, 0));
+                }
+                let place = if is_store { last } else { first };
+                let group = Group {
+                    anchor: parts.iter().position(|&at| at == place).unwrap_or(0),
+                    parts: parts.iter().map(|&at| accesses[at].id).collect(),
+                };
+                if is_store {
+                    self.plan.stores.push(group);
+                } else {
+                    let bytes = WORD_BYTES as i32;
+                    widened.insert(
+                        first,
+                        Access {
+                            bytes,
+                            ..lowest.clone()
+                        },
+                    );
+                    self.plan.loads.push(group);
+                }
+            }
+        }
+    }
+
+    /// For each base, an offset at which a word starts, and whether that is known or only assumed.
+    fn phases(&self, accesses: &[Access]) -> FxHashMap<usize, (i32, bool)> {
+        let mut phases = FxHashMap::<usize, (i32, bool)>::default();
+        for access in accesses.iter().filter(|access| access.is_narrow) {
+            let base = self.bases[access.base].clone();
+            let stride = self.strides.and_then(|strides| strides(&base));
+            let residue = self.addresses.residue(&Linear { base, offset: 0 });
+            if let Some(residue) = residue.modulo(WORD_BYTES) {
+                phases.insert(access.base, (-(residue as i32), true));
+            } else if stride.is_some_and(|stride| stride % WORD_BYTES as i32 == 0) {
+                let lowest = &mut phases.entry(access.base).or_insert((i32::MAX, false)).0;
+                *lowest = access.offset.min(*lowest);
+            }
+        }
+        phases
+    }
+
+    /// Whether `store` writes none of the bytes of `other`, or can be assumed not to.
+    fn are_apart(&mut self, store: &Access, other: &Access) -> bool {
+        // The distances of the bases at which they overlap.
+        let low = other.offset - store.offset - store.bytes + 1;
+        let high = other.offset + other.bytes - store.offset - 1;
+        if store.base == other.base {
+            return low > 0 || high < 0;
+        }
+        let variables = [store, other].map(|access| {
+            let known = self.variables.entry(access.address);
+            *known.or_insert_with(|| self.addresses.variable(self.function, access.address))
+        });
+        if matches!(variables, [_, Some(Variable::Constant)])
+            || matches!(variables, [Some(x), Some(y)] if x != y)
+        {
+            return true;
+        }
+        let [own, theirs] = [store, other].map(|access| self.strides?(&self.bases[access.base]));
+        if own.is_none() || own != theirs {
+            return false;
+        }
+        let starts = [store, other].map(|access| (access.address, -access.offset));
+        let apart = self.plan.assumptions.apart.entry([store.base, other.base]);
+        let range = &mut apart.or_insert((starts, [low, high])).1;
+        *range = [range[0].min(low), range[1].max(high)];
+        true
+    }
+}
+
+/// The places of the loads, or of the stores, that make up whole words, each from its lowest part up.
+fn whole_words(
+    accesses: &[Access],
+    phases: &FxHashMap<usize, (i32, bool)>,
+    is_store: bool,
+) -> Vec<Vec<usize>> {
+    let (mut open, mut whole) = (FxHashMap::<_, Vec<Option<usize>>>::default(), Vec::new());
+    let word = WORD_BYTES as i32;
+    for (at, access) in accesses.iter().enumerate() {
+        let is_wanted = access.is_narrow && access.is_store == is_store;
+        let Some((phase, _)) = phases.get(&access.base).filter(|_| is_wanted) else {
+            continue;
+        };
+        let distance = access.offset - phase;
+        if distance % access.bytes != 0 {
+            continue;
+        }
+        let key = (access.base, distance.div_euclid(word), access.bytes);
+        let parts = open
+            .entry(key)
+            .or_insert_with(|| vec![None; (word / access.bytes) as usize]);
+        let part = (distance.rem_euclid(word) / access.bytes) as usize;
+        if parts[part].is_some() {
+            parts.fill(None);
+        }
+        parts[part] = Some(at);
+        if parts.iter().all(Option::is_some) {
+            whole.push(parts.iter_mut().filter_map(Option::take).collect());
+        }
+    }
+    whole
+}

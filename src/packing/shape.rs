@@ -1,0 +1,177 @@
+//! A loop of one block that walks over narrow elements: its counters, and how far to unroll it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::linear::Addresses;
+use super::{WORD, WORD_BYTES, narrow_bytes};
+use crate::dfg::{self, Op::*};
+use crate::llvm::ir::{BlockId, Function, InstId, Op, Value};
+
+/// The instructions of an unrolled body.
+const LONGEST: usize = 400;
+/// A body this short is unrolled over two words, so that its counters weigh less.
+const SHORT: usize = 16;
+
+pub(super) struct Phi {
+    pub id: InstId,
+    pub start: Value,
+    pub next: Value,
+}
+
+/// How the loop ends: a counter reaches a limit.
+#[derive(Clone, Copy)]
+pub(super) struct Count {
+    pub counter: Value,
+    pub limit: Value,
+    /// A power of two, or its negative.
+    pub step: i32,
+    /// If the loop also ends beyond the limit, the `<` that it compares by.
+    pub order: Option<dfg::Op>,
+}
+
+pub(super) struct Loop {
+    pub block: BlockId,
+    pub entry: BlockId,
+    pub exit: BlockId,
+    pub phis: Vec<Phi>,
+    /// What stands between the phis and the branch.
+    pub body: Vec<InstId>,
+    pub branch: InstId,
+    /// The condition on which the branch goes back.
+    pub repeats_if: bool,
+    /// The values that change by a constant in each iteration.
+    pub steps: FxHashMap<InstId, i32>,
+    /// The iterations in one round of a copy.
+    pub factor: i32,
+    /// Present if `factor` is above 1.
+    pub count: Option<Count>,
+}
+
+impl Loop {
+    pub fn new(function: &Function, addresses: &Addresses, block: BlockId) -> Option<Loop> {
+        let (entry, exit) = function.around_loop(block)?;
+        let (&branch, insts) = function.blocks[block].insts.split_last()?;
+        let (mut phis, mut body) = (Vec::new(), Vec::new());
+        for &id in insts {
+            let inst = &function.insts[id];
+            match inst.op {
+                Op::Phi(_) => phis.push(Phi {
+                    id,
+                    start: inst.incoming(entry)?,
+                    next: inst.incoming(block)?,
+                }),
+                Op::Call | Op::Intrinsic(_) | Op::Alloca { .. } | Op::Unsupported { .. } => {
+                    return None;
+                }
+                _ => body.push(id),
+            }
+        }
+        let mut own = Loop {
+            block,
+            entry,
+            exit,
+            steps: steps(function, addresses, &phis, &body),
+            phis,
+            body,
+            branch,
+            repeats_if: function.successors(block)[0] == block,
+            factor: 1,
+            count: None,
+        };
+        own.factor = own.factor(function, addresses)?;
+        if own.factor > 1 {
+            own.count = Some(own.count(function)?);
+        }
+        Some(own)
+    }
+
+    fn factor(&self, function: &Function, addresses: &Addresses) -> Option<i32> {
+        let stride = |id: &InstId| {
+            let inst = &function.insts[*id];
+            narrow_bytes(addresses.module, function, inst)?;
+            let stride = *self.steps.get(&inst.operands.last()?.inst()?)?;
+            (stride != 0).then_some(stride)
+        };
+        let filling = |stride: i32| WORD_BYTES >> stride.trailing_zeros().min(WORD_BYTES.ilog2());
+        let factor = self.body.iter().filter_map(stride).map(filling).max()? as usize;
+        let factor = if factor > 1 && self.body.len() <= SHORT {
+            2 * factor
+        } else {
+            factor
+        };
+        (factor == 1 || factor * self.body.len() <= LONGEST).then_some(factor as i32)
+    }
+
+    fn count(&self, function: &Function) -> Option<Count> {
+        let test = function.definition(function.insts[self.branch].operands[0])?;
+        let (op, sides) = match (&test.op, &test.operands[..]) {
+            (&Op::Arith(op), &[x, y]) => (op, [x, y]),
+            (&Op::Mirrored(op), &[x, y]) => (op, [y, x]),
+            _ => return None,
+        };
+        let step = |value: Value| match value.inst() {
+            Some(id) if function.blocks[self.block].insts.contains(&id) => {
+                self.steps.get(&id).copied()
+            }
+            _ => Some(0),
+        };
+        let (counter, limit, step, is_left) = match (step(sides[0])?, step(sides[1])?) {
+            (0, 0) => return None,
+            (step, 0) => (sides[0], sides[1], step, true),
+            (0, step) => (sides[1], sides[0], step, false),
+            _ => return None,
+        };
+        let order = match op {
+            Eq | Ne if (op == Ne) == self.repeats_if => None,
+            // It must go on for as long as the counter is short of the limit.
+            ULt | ULe | SLt | SLe if (is_left == self.repeats_if) == (step > 0) => {
+                Some(if op.is_signed() { SLt } else { ULt })
+            }
+            _ => return None,
+        };
+        let size = step.unsigned_abs();
+        (size.is_power_of_two() && size < 1 << 16).then_some(Count {
+            counter,
+            limit,
+            step,
+            order,
+        })
+    }
+}
+
+fn steps(
+    function: &Function,
+    addresses: &Addresses,
+    phis: &[Phi],
+    body: &[InstId],
+) -> FxHashMap<InstId, i32> {
+    let counter = |phi: &Phi| {
+        let next = addresses.linear(phi.next);
+        let is_counter =
+            function.insts[phi.id].ty == WORD && next.base[..] == [(Value::Inst(phi.id), 1)];
+        is_counter.then_some((phi.id, next.offset))
+    };
+    let counters: FxHashMap<_, _> = phis.iter().filter_map(counter).collect();
+    let inside: FxHashSet<_> = phis
+        .iter()
+        .map(|phi| phi.id)
+        .chain(body.iter().copied())
+        .collect();
+    let term = |sum: i32, &(value, factor): &(Value, i32)| match value.inst() {
+        Some(id) if inside.contains(&id) => {
+            Some(sum.wrapping_add(counters.get(&id)?.wrapping_mul(factor)))
+        }
+        _ => Some(sum),
+    };
+    let step = |&id: &InstId| {
+        Some((
+            id,
+            addresses
+                .linear(Value::Inst(id))
+                .base
+                .iter()
+                .try_fold(0, term)?,
+        ))
+    };
+    inside.iter().filter_map(step).collect()
+}
