@@ -62,7 +62,7 @@ impl<'a> Pattern<'a> {
 }
 
 /// For each input of an instruction, the cone's input that it gets. `None` stands for zero.
-type Sources = SmallVec<[Option<u8>; 4]>;
+pub(super) type Sources = SmallVec<[Option<u8>; 4]>;
 
 /// How an instruction computes a cone.
 pub(super) struct Binding {
@@ -260,7 +260,7 @@ fn results_of(
 
 /// The ways to pass all of a cone's `count` inputs to those that an instruction `reads`. Those with
 /// the fewest zeros come first.
-fn sources(reads: &[bool], count: usize, immediate: bool) -> Vec<Sources> {
+pub(super) fn sources(reads: &[bool], count: usize, immediate: bool) -> Vec<Sources> {
     let choices = reads.iter().enumerate().map(|(input, &is_read)| {
         let all = (0..count as u8).map(Some).chain([None]);
         all.filter(move |&source| match source {

@@ -45,7 +45,7 @@ pub(crate) fn table_loads(
 ) -> FxHashMap<InstId, TableLoad> {
     let (mut tables, homes) = (FxHashMap::default(), function.homes());
     let load = |id: InstId| {
-        let inst = &function.insts[id];
+        let inst = Some(&function.insts[id]).filter(|inst| !inst.packed)?;
         let Op::Load {
             align,
             space: 0,

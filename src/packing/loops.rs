@@ -13,7 +13,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edit::{like, word};
+use crate::llvm::ir::edit::{like, word};
 use super::linear::{Addresses, Base};
 use super::plan::{Assumptions, Plan, Start};
 use super::residue::Residue;

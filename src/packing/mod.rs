@@ -7,7 +7,6 @@
 //! [`Op::Part`]: crate::llvm::ir::Op::Part
 //! [`Op::Pack`]: crate::llvm::ir::Op::Pack
 
-mod edit;
 mod linear;
 mod loops;
 mod plan;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::WORD_BYTES;
-use super::edit::{Edit, load, store};
+use crate::llvm::ir::edit::{Edit, load, store};
 use super::words::offsets;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
@@ -18,9 +18,7 @@ pub(crate) fn settle(function: &mut Function, keeps_checks: bool) -> Vec<(InstId
     for block in 0..function.blocks.len() {
         unpack(function, block, &mut pieces, &mut same);
     }
-    for operand in function.insts.iter_mut().flat_map(|it| &mut it.operands) {
-        *operand = *same.get(operand).unwrap_or(operand);
-    }
+    function.replace_uses(&same);
     let users = function.users();
     for block in 0..function.blocks.len() {
         let Function { blocks, insts, .. } = function;

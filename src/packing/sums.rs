@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::edit::{Edit, word};
+use crate::llvm::ir::edit::{Edit, word};
 use super::{WORD, WORD_BYTES};
 use crate::dfg::Op::*;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Type, Value};
@@ -43,7 +43,7 @@ pub(super) fn regroup(function: &mut Function, block: BlockId) {
         .copied()
         .filter(|&id| is_link(id) && !is_inner(id));
     let chains = roots
-        .map(|root| (root, chain(function, root, is_inner)))
+        .map(|root| (root, function.terms(root, is_inner)))
         .collect_vec();
     let mut regrouper = Regrouper {
         parts: parts_of(function, block),
@@ -52,22 +52,9 @@ pub(super) fn regroup(function: &mut Function, block: BlockId) {
         positions,
     };
     for (root, terms) in chains {
-        regrouper.chain(root, &terms);
+        regrouper.chain(root, &terms.iter().map(|term| term.0).collect_vec());
     }
     regrouper.edit.finish();
-}
-
-/// The terms of the chain that ends in `root`, from left to right.
-fn chain(function: &Function, root: InstId, is_inner: impl Fn(InstId) -> bool) -> Vec<Value> {
-    let mut terms = Vec::new();
-    let mut pending = Vec::from_iter(function.insts[root].operands.iter().rev());
-    while let Some(&value) = pending.pop() {
-        match value.inst().filter(|&id| is_inner(id)) {
-            Some(id) => pending.extend(function.insts[id].operands.iter().rev()),
-            None => terms.push(value),
-        }
-    }
-    terms
 }
 
 fn parts_of(function: &Function, block: BlockId) -> FxHashMap<InstId, Vec<InstId>> {

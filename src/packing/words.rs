@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::edit::{Edit, load, store};
+use crate::llvm::ir::edit::{Edit, load, store};
 use super::plan::{Group, Plan};
 use super::{WORD, WORD_BYTES, sums};
 use crate::dfg::Op::*;

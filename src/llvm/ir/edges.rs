@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{BlockId, Function, Inst, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Block, BlockId, Function, Inst, InstId, Op, Type, Value};
 
 impl Inst {
     /// What a phi gives when its block is entered from `source`.
@@ -50,7 +52,7 @@ impl Function {
         }
     }
 
-    /// Tells the phis of `block` that what came from `old` now comes from `new`, by one edge.
+    /// Tells the phis of `block` that what came from `old` now comes from `new`.
     pub(crate) fn rename_source(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         for &id in &self.blocks[block].insts {
             if let Op::Phi(sources) = &mut self.insts[id].op {
@@ -60,6 +62,35 @@ impl Function {
                     .for_each(|it| *it = new);
             }
         }
+    }
+
+    /// Puts an empty block between two others, and gives it.
+    pub(crate) fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
+        let (block, insts) = (self.blocks.len(), vec![self.insts.len()]);
+        self.insts.push(Inst::new(Op::Jump(to), Type::Void, &[]));
+        self.blocks.push(Block { insts, ..Block::default() });
+        self.retarget(from, to, block);
+        self.rename_source(to, from, block);
+        block
+    }
+
+    pub(crate) fn replace_uses(&mut self, replacements: &FxHashMap<Value, Value>) {
+        for operand in self.insts.iter_mut().flat_map(|inst| &mut inst.operands) {
+            *operand = *replacements.get(operand).unwrap_or(operand);
+        }
+    }
+
+    /// The terms of the chain that ends in `root`, from left to right, each with the link that reads it.
+    pub(crate) fn terms(&self, root: InstId, is_inner: impl Fn(InstId) -> bool) -> Vec<(Value, InstId)> {
+        let operands = |link: InstId| self.insts[link].operands.iter().rev().map(move |&it| (it, link));
+        let (mut terms, mut pending) = (Vec::new(), operands(root).collect_vec());
+        while let Some((value, link)) = pending.pop() {
+            match value.inst().filter(|&id| is_inner(id)) {
+                Some(id) => pending.extend(operands(id)),
+                None => terms.push((value, link)),
+            }
+        }
+        terms
     }
 
     /// Keeps the instructions with an effect, and all that they read.

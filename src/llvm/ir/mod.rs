@@ -5,6 +5,7 @@
 //! with its constant part added last. Markers such as `llvm.lifetime.*` are dropped.
 
 mod edges;
+pub(crate) mod edit;
 mod module;
 
 use rustc_hash::FxHashMap;
@@ -242,6 +243,8 @@ pub struct Function {
     /// Only those listed in a block are part of the function.
     pub insts: Vec<Inst>,
     pub(crate) constants: Vec<Constant>,
+    /// If a code generator has rewritten it: for each instruction, the one that it came from.
+    pub(crate) origins: Vec<InstId>,
     /// From profile data in the IR.
     pub(crate) entry_count: Option<u64>,
 }

@@ -27,10 +27,10 @@ mod tidy;
 use rayon::prelude::*;
 
 use super::cost::COST_MODEL;
-use super::isa::Isa;
+use super::isa::{Custom, Isa};
 use super::tree::Tree;
-use crate::explore::{Cover, Pattern};
-use crate::extension::Extension;
+use crate::explore::{Cover, Pattern, StateCover, Stateful};
+use crate::extension::{BuiltFor, Extension};
 use crate::host::{Error, Result};
 use crate::llvm::intrinsics::{INTRINSIC_PREFIX, LANE_MASK};
 use crate::llvm::ir::{Function, Inst, Module, Op, Symbol};
@@ -69,6 +69,24 @@ impl Target {
             lanes: tree.lanes,
             threads: tree.threads,
         }
+    }
+
+    /// The instructions whose state can hold a program's values.
+    fn stateful(&self) -> Vec<Stateful<'_>> {
+        let customs = &self.isa.customs;
+        let stateful = |(index, custom): (usize, &Custom)| {
+            let register = *custom.graph.states().first()?;
+            let saves = |other: &&Custom| other.swap.is_some() && other.graph.states().contains(&register);
+            let swap = customs.iter().find(saves)?;
+            let is_usable = custom.swap.is_none() && !custom.immediate && custom.built_for != BuiltFor::Vector;
+            is_usable.then(|| Stateful {
+                name: &customs[index].name,
+                graph: &customs[index].graph,
+                latency: self.latencies[index],
+                swap: (&swap.name, &swap.graph),
+            })
+        };
+        customs.iter().enumerate().filter_map(stateful).collect()
     }
 
     fn patterns(&self) -> Vec<Pattern<'_>> {
@@ -172,9 +190,13 @@ fn is_written(module: &Module, variable: Symbol) -> bool {
 fn covered(unit: &Unit, target: &Target, counted: bool) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
     let patterns = target.patterns();
     let mut cover = Cover::new(&patterns, &target.latencies, &COST_MODEL);
+    let stateful = target.stateful();
+    let mut state_cover = StateCover::new(&stateful, &COST_MODEL);
     let mut module = unit.module.clone();
     for (index, unsplit) in &unit.unsplit {
-        if let Some(function) = cover.before_splitting(&module, unsplit) {
+        let with_state = state_cover.apply(&module, unsplit, &mut cover);
+        let with_wide = cover.before_splitting(&module, with_state.as_ref().unwrap_or(unsplit));
+        if let Some(function) = with_wide.or(with_state) {
             module.functions[*index] = prepare::refit(&mut module, &function, target)?;
         }
     }

@@ -66,6 +66,7 @@ pub(crate) fn legalize(
         params: Vec::new(),
         blocks: old.blocks.iter().map(empty).collect(),
         insts: Vec::new(),
+        origins: Vec::new(),
         constants: Vec::new(),
         calls: FxHashMap::default(),
         ..*old
@@ -106,6 +107,7 @@ impl Legalizer<'_> {
             for &id in &old.blocks[block].insts {
                 self.origin = &old.insts[id];
                 self.results[id] = self.instruction(id, self.origin)?;
+                self.new.origins.resize(self.new.insts.len(), id);
             }
         }
         for block in 0..old.blocks.len() {

@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::WORD;
-use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Type, Value};
+use super::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
 /// New instructions for one block, which go in when it is [finished](Self::finish).
-pub(super) struct Edit<'a> {
+pub(crate) struct Edit<'a> {
     pub function: &'a mut Function,
     block: BlockId,
     /// What goes right before an instruction of the block.
@@ -41,7 +40,7 @@ impl<'a> Edit<'a> {
                 symbol,
                 offset: offset + i64::from(bytes),
             },
-            _ => Value::Inst(self.add(place, Op::PtrAdd, WORD, &[pointer, word(bytes)])),
+            _ => Value::Inst(self.add(place, Op::PtrAdd, Type::Int(32), &[pointer, word(bytes)])),
         }
     }
 
@@ -65,7 +64,7 @@ impl<'a> Edit<'a> {
 }
 
 /// An instruction on the source line of `origin`.
-pub(super) fn like(origin: &Inst, op: Op, ty: Type, operands: &[Value]) -> Inst {
+pub(crate) fn like(origin: &Inst, op: Op, ty: Type, operands: &[Value]) -> Inst {
     Inst {
         address: op == Op::PtrAdd,
         line: origin.line,
@@ -74,11 +73,11 @@ pub(super) fn like(origin: &Inst, op: Op, ty: Type, operands: &[Value]) -> Inst 
     }
 }
 
-pub(super) fn word(value: i32) -> Value {
+pub(crate) fn word(value: i32) -> Value {
     Value::int(32, value as u64)
 }
 
-pub(super) fn load(align: u32) -> Op {
+pub(crate) fn load(align: u32) -> Op {
     let (space, volatile) = (0, false);
     Op::Load {
         align,
@@ -87,7 +86,7 @@ pub(super) fn load(align: u32) -> Op {
     }
 }
 
-pub(super) fn store(align: u32) -> Op {
+pub(crate) fn store(align: u32) -> Op {
     let (space, volatile) = (0, false);
     Op::Store {
         align,

@@ -1,0 +1,108 @@
+//! For the search: an instruction for each step of a sum or a carry.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::chains::{Chain, Found, Judge, Reading, Role, Step, Walker};
+use crate::datapath::CostModel;
+use crate::dfg::{Builder, Graph, Op, State, Width};
+use crate::explore::normal::normal;
+use crate::explore::scan::Variant;
+use crate::llvm::ir::{BlockId, Function, InstId, Module};
+
+/// A step that an instruction could compute.
+pub(crate) struct Proposal {
+    pub graph: Graph,
+    /// The instructions of the function that it would replace.
+    pub insts: Vec<InstId>,
+    /// The swaps that fall to it for each run of its block.
+    pub swaps: f64,
+}
+
+pub(crate) struct Proposer<'a>(Walker<'a, Forms<'a>>);
+
+impl<'a> Proposer<'a> {
+    pub fn new(model: &'a CostModel) -> Self {
+        let graphs = IndexSet::new();
+        Proposer(Walker::new(Forms { model, graphs }, model))
+    }
+
+    /// `weights` are those of the function's blocks. Its wide values must not be split yet.
+    pub fn block(&mut self, module: &Module, function: &Function, block: BlockId, weights: &[u64]) -> Vec<Proposal> {
+        let Some(Found { links, chains, .. }) = self.0.block(module, function, block, false) else {
+            return Vec::new();
+        };
+        let entries = function.around_loop(block).map_or(0, |(entry, exit)| weights[entry].min(weights[exit]));
+        let graphs = &self.0.judge().graphs;
+        let proposal = |chain: &Chain, step: &Step| {
+            let runs = if chain.is_resident { entries as f64 / weights[block] as f64 } else { 1.0 };
+            let original = |id: &InstId| links.get(id).map_or(*id, |link| link.original);
+            let insts = step.operators.iter().map(original);
+            Proposal {
+                graph: graphs[step.reading.instruction].clone(),
+                insts: insts.filter(|&id| id < function.insts.len()).collect(),
+                swaps: f64::from(chain.swaps()) * runs / chain.steps.len() as f64,
+            }
+        };
+        let steps = chains.iter().flat_map(|chain| chain.steps.iter().flatten().map(move |step| (chain, step)));
+        steps.map(|(chain, step)| proposal(chain, step)).collect()
+    }
+}
+
+struct Forms<'a> {
+    model: &'a CostModel,
+    graphs: IndexSet<Graph>,
+}
+
+impl Judge for Forms<'_> {
+    const IS_NARROW: bool = true;
+
+    fn wanted(&self) -> Vec<(Role, Width)> {
+        vec![(Role::Update, 32), (Role::Update, 64), (Role::Carry, 32)]
+    }
+
+    fn readings(&mut self, variant: &Variant, role: Role, kept: usize) -> Vec<Reading> {
+        let (form, count) = (normal(&variant.graph), variant.input_widths.len());
+        let Some(kept) = form.inputs.iter().position(|&input| usize::from(input) == kept) else {
+            return Vec::new();
+        };
+        if form.inputs.len() < count {
+            return Vec::new();
+        }
+        let register = match (role, variant.width) {
+            (Role::Carry, _) => State::new("carry", 32, false, 0),
+            (_, width) => State::new(&format!("acc{width}"), width, false, 0),
+        };
+        let mut builder = Builder::new();
+        let root = builder.import(&form.graph, |builder, node| match node.op {
+            Op::Input(input) if usize::from(input) == kept => Some(builder.state(register)),
+            Op::Input(input) if usize::from(input) > kept => Some(builder.input(input - 1, node.width)),
+            _ => None,
+        });
+        let root = if role == Role::Carry {
+            let high = builder.with_constant(Op::LShr, root, 32);
+            let [result, next] = [root, high].map(|half| builder.resize(half, 32, false));
+            builder.with_updates(Some(result), [(register, next)])
+        } else {
+            builder.with_updates(None, [(register, root)])
+        };
+        vec![Reading {
+            instruction: self.graphs.insert_full(builder.finish(root)).0,
+            register,
+            sources: Default::default(),
+            time: self.model.custom_time(1, count - 1),
+        }]
+    }
+}
+
+/// A proposed graph with its register named for `unit`, since no two units share one.
+pub(crate) fn renamed(graph: &Graph, unit: &str) -> Graph {
+    let own = |state: State| State::new(&format!("{unit}_{}", state.name()), state.width(), false, 0);
+    let mut builder = Builder::new();
+    let root = builder.import(graph, |builder, node| match node.op {
+        Op::State(state) => Some(builder.state(own(state))),
+        Op::Write(state) => Some(builder.add(Op::Write(own(state)), node.width, &node.operands.iter().copied().collect_vec())),
+        _ => None,
+    });
+    builder.finish(root)
+}
