@@ -4,6 +4,8 @@
 mod native;
 #[path = "../../tests/codegen/random_c.rs"]
 mod random_c;
+#[path = "../../tests/codegen/random_loops.rs"]
+mod random_loops;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,6 +50,8 @@ enum Set {
     Embench { folder: PathBuf },
     /// Seeded random programs
     Random { count: u64 },
+    /// Seeded random loops over narrow arrays, with reductions and 64-bit arithmetic
+    Loops { count: u64 },
 }
 
 struct Program {
@@ -110,12 +114,15 @@ fn programs(set: &Set, scratch: &Path) -> Vec<Program> {
         fs::write(scratch.join(&name), content).expect("a writable temporary folder");
         scratch.join(name)
     };
+    let seeded = |count: u64, program: fn(u64) -> String| {
+        let file = |seed| written(format!("seed{seed}.c"), &program(seed));
+        (0..count).map(file).map(single).collect()
+    };
     match set {
         Set::Kernels => ours("kernels"),
         Set::Unseen => ours("benches/gain/programs"),
-        Set::Random { count } => (0..*count)
-            .map(|seed| single(written(format!("seed{seed}.c"), &random_c::program(seed))))
-            .collect(),
+        Set::Random { count } => seeded(*count, random_c::program),
+        Set::Loops { count } => seeded(*count, random_loops::program),
         Set::Embench { folder } => {
             let support = folder.join("support");
             let shared = [

@@ -368,7 +368,8 @@ fn preparation(
     let loads_zero = !stock.hoists(flow.block) && binding.sources.iter().enumerate().any(is_zero);
     let is_extended = |&(&input, extension): &(&NodeIndex, &Option<dfg::Op>)| {
         let source = stock.function.definition(flow[input].value);
-        let is_loaded = source.is_some_and(|inst| matches!(inst.op, Op::Load { .. } | Op::Part { .. }));
+        let is_loaded =
+            source.is_some_and(|inst| matches!(inst.op, Op::Load { .. } | Op::Part { .. }));
         extension.is_some() && !is_loaded && !matches!(flow[input].kind, NodeKind::Constant(_))
     };
     let extended = occurrence

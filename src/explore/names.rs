@@ -161,6 +161,7 @@ fn purpose(graph: &Graph) -> String {
 fn word(op: Op) -> Option<&'static str> {
     Some(match op {
         Op::Input(_) | Op::Const(_) | Op::ZExt | Op::Trunc => return None,
+        Op::State(_) | Op::Write(_) | Op::Nothing => return None,
         Op::SExt => "extend",
         Op::RotL | Op::RotR => "rotate",
         Op::Shl | Op::LShr | Op::AShr => "shift",

@@ -7,16 +7,20 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::limits::{Cap, MAX_LATENCY};
+use super::selection::expression;
 use super::survey::{Computation, Match, Survey};
 use super::tiling::{Tile, Tiler};
 use crate::datapath::{CostModel, Estimate};
-use crate::dfg::{Graph, postfix};
+use crate::dfg::{Graph, State, postfix};
 
 /// With more forms than this, the search gets a shortlist.
 const ALL_CANDIDATES: usize = 2000;
 /// How many forms the shortlist takes by each measure of the whole program, and at each root.
 const BEST_OVERALL: usize = 500;
 const BEST_AT_ROOT: usize = 3;
+
+/// For each bit of a register: its memory, its bypass and its part of the swap.
+const AREA_OF_STATE: f64 = 3.0;
 
 /// Indices into [`Problem::candidates`], rising.
 pub type Set = SmallVec<[u32; 16]>;
@@ -34,6 +38,8 @@ pub struct Candidate {
     /// Built in every lane; it then serves scalar code too.
     pub is_vector: bool,
     pub estimate: Estimate,
+    /// Each unit has its own.
+    registers: Vec<State>,
     pub matches: Vec<Match>,
 }
 
@@ -155,6 +161,10 @@ impl<'a> Problem<'a> {
         for unit in units {
             let all = unit.iter().map(|&place| self.candidate(set[place]));
             let vector = all.clone().filter(|candidate| candidate.is_vector);
+            let registers = all.clone().flat_map(|it| &it.registers).unique();
+            area += registers
+                .map(|it| f64::from(it.width()) * AREA_OF_STATE)
+                .sum::<f64>();
             let has_vector = vector.clone().next().is_some();
             area += model.shared_area(all.map(|candidate| &candidate.estimate));
             area += match has_vector {
@@ -185,11 +195,15 @@ impl<'a> Problem<'a> {
             && chosen
                 .clone()
                 .any(|candidate| self.model.stages(candidate.inputs));
+        let keepers = chosen.clone().filter(|it| !it.registers.is_empty());
+        let swaps = keepers.map(|it| it.class(self.model)).unique().count();
+        // With state, a swap also saves what is staged.
+        let swaps = swaps + usize::from(swaps > 0 && stages);
         let within = |count: usize, limit: Option<usize>| limit.is_none_or(|limit| count <= limit);
         self.budget.area.is_none_or(|most| point.area <= most)
             && within(point.set.len(), self.budget.instructions)
             && within(
-                point.set.len() + usize::from(stages),
+                point.set.len() + usize::from(stages) + swaps,
                 self.model.machine.opcodes,
             )
             && within(
@@ -236,9 +250,17 @@ impl<'a> Problem<'a> {
             let latency = self.latency(set, unit);
             for &place in unit {
                 let Candidate {
-                    inputs, matches, ..
+                    inputs,
+                    matches,
+                    registers,
+                    graph,
+                    ..
                 } = self.candidate(set[place]);
-                times[place] = self.model.custom_time(latency, *inputs);
+                // Only a result is waited for.
+                let is_awaited = registers.is_empty() || graph.result().is_some();
+                times[place] = self
+                    .model
+                    .custom_time(if is_awaited { latency } else { 1 }, *inputs);
                 for (found, index) in matches.iter().zip(0..) {
                     tiles.push((found.root, place as u32, index));
                 }
@@ -270,7 +292,11 @@ impl<'a> Problem<'a> {
 /// A form makes a scalar candidate, a vector one, or both.
 fn candidates_of(model: &CostModel, form: &Computation) -> Vec<Candidate> {
     // Only a graph with more operators than a config may hold does not parse.
-    let Ok(graph) = postfix::parse(&form.postfix) else {
+    let graph = match &form.stateful {
+        Some(graph) => expression(graph, false).map(|_| graph.clone()),
+        None => postfix::parse(&form.postfix).ok(),
+    };
+    let Some(graph) = graph else {
         return Vec::new();
     };
     let estimate = model.estimate(&graph);
@@ -286,6 +312,7 @@ fn candidates_of(model: &CostModel, form: &Computation) -> Vec<Candidate> {
     kinds
         .map(|(is_vector, matches)| Candidate {
             graph: graph.clone(),
+            registers: graph.states(),
             inputs: form.inputs,
             immediate: form.immediate,
             is_vector,

@@ -9,6 +9,7 @@ use super::names::{Origin, difference, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
+use super::state::renamed;
 use crate::dfg::{Graph, c, postfix};
 
 #[derive(Clone, Debug, Serialize)]
@@ -105,15 +106,17 @@ impl Selection {
                     )
                 });
                 let (function, places) = best.unwrap_or_default();
+                let unit = unit_name(candidate.class(model));
+                let graph = renamed(&candidate.graph, &unit);
                 instructions.push(Selected {
                     name: String::new(),
                     origin: Origin::new(function, &places),
                     description: String::new(),
-                    unit: unit_name(candidate.class(model)),
+                    unit,
                     latency,
-                    graph: candidate.graph.clone(),
-                    expr: expression(&candidate.graph, candidate.immediate),
-                    rpn: postfix::print(&candidate.graph),
+                    expr: expression(&graph, candidate.immediate),
+                    rpn: postfix::print(&graph),
+                    graph,
                     inputs: candidate.inputs,
                     immediate: candidate.immediate,
                     form: match candidate.is_vector {
@@ -181,8 +184,21 @@ fn by_line(uses: impl Iterator<Item = Use>) -> Vec<Use> {
 }
 
 /// C that is sure to be recognised as this graph again.
-fn expression(graph: &Graph, immediate: bool) -> Option<String> {
+pub(super) fn expression(graph: &Graph, immediate: bool) -> Option<String> {
     let text = c::print::print(graph, immediate)?;
+    if graph.has_state() {
+        // It is found by what it computes, so it need only be valid.
+        let scope = c::Scope {
+            tables: Vec::new(),
+            states: graph.states(),
+        };
+        let context = c::Context {
+            element: None,
+            scalar: true,
+            scope: &scope,
+        };
+        return c::parse_in(&text, context).is_ok().then_some(text);
+    }
     let read = c::parse(&text, None).ok()?;
     (normal(&read.graph).graph == normal(graph).graph).then_some(text)
 }

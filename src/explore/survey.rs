@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::dataflow::Dataflow;
@@ -11,13 +12,14 @@ use super::limits::{Cap, Caps, Limits, MAX_USE_BYTES, SMALL_CONE};
 use super::normal::normal;
 use super::scan::{Occurrence, Scan, Variant, Visitor};
 use super::scope::Scope;
+use super::state::{Proposal, Proposer};
 use super::stock::Stock;
 use super::weights::Workload;
 use crate::datapath::{CostModel, Operator};
 use crate::dfg::canonical::canonical;
 use crate::dfg::{Builder, Graph, Op, postfix};
 use crate::host::{Error, Result};
-use crate::llvm::ir::{BlockId, InstId};
+use crate::llvm::ir::{self, BlockId, Inst, InstId};
 
 /// The width for which instructions are written in C, and so kept in their normal form.
 const C_WORD: u8 = 32;
@@ -26,6 +28,8 @@ const C_WORD: u8 = 32;
 pub struct Computation {
     /// Kept as text, which is far smaller than a graph: there can be a million forms.
     pub postfix: String,
+    /// The graph, if it has state, which the text cannot give.
+    pub(crate) stateful: Option<Graph>,
     pub inputs: usize,
     pub immediate: bool,
     /// Estimated from the cost model's table, without building a datapath.
@@ -87,19 +91,21 @@ impl Survey {
             matches: 0,
         };
         let mut scan = Scan::new(model, limits, gatherer);
+        let mut proposer = Proposer::new(model);
         let mut instructions = indexmap::IndexMap::<&str, u128>::new();
         let mut work = instructions.clone();
         for (index, function) in scope.functions() {
             let mut stock = Stock::new(scope.module, function, model);
             stock.division = division;
-            let weights = weights[index].iter().enumerate();
-            for (block, &weight) in weights.filter(|(_, weight)| **weight > 0) {
+            let unsplit = workload.unsplit.iter().find(|each| each.0 == index);
+            let blocks = weights[index].iter().enumerate();
+            for (block, &weight) in blocks.filter(|(_, weight)| **weight > 0) {
                 let insts = function.block_insts(block);
                 for (id, inst) in insts.filter(|&(id, _)| scope.contains(index, id)) {
                     let count = u128::from(weight) * u128::from(stock.instructions(block, id));
                     let source = scope.source_function(index, id);
                     *instructions.entry(source).or_default() += count;
-                    *work.entry(kind_of_work(row(inst))).or_default() += count;
+                    *work.entry(kind_of_work(inst)).or_default() += count;
                 }
                 let flow = Dataflow::new(&stock, block);
                 let sites = &mut scan.visitor.survey.sites;
@@ -110,6 +116,13 @@ impl Survey {
                     inst: flow.inst(node).unwrap_or(0),
                 }));
                 scan.block(&stock, &flow, scope.roots(index, &flow));
+                if let Some((_, unsplit)) = unsplit {
+                    let mut proposals =
+                        proposer.block(scope.module, unsplit, block, &weights[index]);
+                    proposals.retain(|each| each.graph.input_count() <= limits.max_inputs);
+                    scan.visitor
+                        .propose(&flow, proposals, |id| scope.contains(index, id));
+                }
             }
         }
         if instructions.values().sum::<u128>() * u128::from(model.time.instruction.max(1))
@@ -122,6 +135,9 @@ impl Survey {
         }
         let mut survey = scan.visitor.survey;
         survey.forms.retain(|form| !form.matches.is_empty());
+        for form in survey.forms.iter_mut().filter(|it| it.stateful.is_some()) {
+            form.matches.sort_by_key(|found| found.root);
+        }
         [survey.instructions, survey.work] = [instructions, work].map(|counts| {
             let owned = |(name, count): (&str, u128)| (name.to_owned(), count as u64);
             counts.into_iter().map(owned).collect()
@@ -135,8 +151,9 @@ impl Survey {
     }
 }
 
-fn kind_of_work(operator: Operator) -> &'static str {
-    match operator {
+fn kind_of_work(inst: &Inst) -> &'static str {
+    match row(inst) {
+        _ if matches!(inst.op, ir::Op::Part { .. } | ir::Op::Pack) => "loads and stores",
         Operator::Load | Operator::Store => "loads and stores",
         Operator::Address => "addresses",
         Operator::Branch | Operator::Phi => "branches",
@@ -169,6 +186,83 @@ struct Gatherer<'a> {
     matches: usize,
 }
 
+impl Gatherer<'_> {
+    /// The index of a form, which is added if it is new.
+    fn form(&mut self, graph: Graph, inputs: usize, immediate: bool) -> usize {
+        let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
+        (&graph, immediate).hash(&mut digest);
+        let forms = &mut self.survey.forms;
+        *self.known.entry(digest.digest128()).or_insert_with(|| {
+            let price = self.model.table_price(&graph);
+            forms.push(Computation {
+                postfix: postfix::print(&graph),
+                stateful: graph.has_state().then_some(graph),
+                inputs,
+                immediate,
+                latency: self.model.cycles(price.delay),
+                area: price.area,
+                matches: Vec::new(),
+            });
+            forms.len() - 1
+        })
+    }
+
+    /// Adds steps on state, which were found before the block's wide values were split.
+    fn propose(
+        &mut self,
+        flow: &Dataflow,
+        proposals: Vec<Proposal>,
+        in_scope: impl Fn(InstId) -> bool,
+    ) {
+        let function = flow.function;
+        let origins = flow
+            .operators()
+            .into_group_map_by(|&(_, id)| function.origins.get(id).copied());
+        for Proposal {
+            graph,
+            insts,
+            swaps,
+        } in proposals
+        {
+            let nodes = insts
+                .iter()
+                .filter_map(|&id| origins.get(&Some(id)))
+                .flatten();
+            let nodes = nodes.copied().sorted().dedup().collect_vec();
+            // The links of sums have been regrouped, so the place of a step is that of its term.
+            let is_link = |id: InstId| {
+                insts.first() == function.origins.get(id)
+                    && matches!(function.insts[id].op, ir::Op::Arith(Op::Add | Op::Xor))
+            };
+            let Some(top) = nodes.iter().rposition(|&(_, id)| !is_link(id)) else {
+                continue;
+            };
+            let instructions: u32 = nodes.iter().map(|&(node, _)| flow[node].instructions).sum();
+            let inputs = graph.input_count();
+            let own = self.model.custom_time(1, inputs) as f64 / self.model.stock_time(1) as f64;
+            let saved = f64::from(instructions) - own;
+            if saved <= swaps || !in_scope(nodes[top].1) {
+                continue;
+            }
+            let (form, start) = (
+                self.form(graph, inputs, false),
+                self.survey.inner.len() as u32,
+            );
+            let inner = nodes[..top].iter().map(|(node, _)| node + self.first);
+            self.survey.inner.extend(inner);
+            self.last_inner = start..self.survey.inner.len() as u32;
+            self.survey.forms[form].matches.push(Match {
+                root: nodes[top].0 + self.first,
+                inner: self.last_inner.clone(),
+                instructions,
+                is_vector: false,
+                // The swaps take a share of the gain, which may be less than an instruction.
+                weight: (self.weight as f64 * (1.0 - swaps / saved)).round() as u64,
+            });
+        }
+    }
+}
+
 impl Visitor for Gatherer<'_> {
     /// An index into the forms.
     type Note = usize;
@@ -189,21 +283,7 @@ impl Visitor for Gatherer<'_> {
         } else {
             form.graph
         };
-        let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
-        (&graph, variant.immediate).hash(&mut digest);
-        let forms = &mut self.survey.forms;
-        Some(*self.known.entry(digest.digest128()).or_insert_with(|| {
-            let price = self.model.table_price(&graph);
-            forms.push(Computation {
-                postfix: postfix::print(&graph),
-                inputs: form.inputs.len(),
-                immediate: variant.immediate,
-                latency: self.model.cycles(price.delay),
-                area: price.area,
-                matches: Vec::new(),
-            });
-            forms.len() - 1
-        }))
+        Some(self.form(graph, form.inputs.len(), variant.immediate))
     }
 
     fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, &form: &usize) {

@@ -24,6 +24,9 @@ pub struct Workload {
     pub weights: Weights,
     /// From a run, the instructions spent in the routines that divide by a variable.
     pub(crate) dividing: Option<u64>,
+    /// From a code generator that can keep values in state: the functions before it split their wide
+    /// values, by their indices.
+    pub(crate) unsplit: Vec<(usize, Function)>,
 }
 
 impl Workload {
@@ -58,6 +61,7 @@ impl From<Weights> for Workload {
         Self {
             weights,
             dividing: None,
+            unsplit: Vec::new(),
         }
     }
 }

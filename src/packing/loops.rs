@@ -13,13 +13,13 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::ir::edit::{like, word};
 use super::linear::{Addresses, Base};
 use super::plan::{Assumptions, Plan, Start};
 use super::residue::Residue;
 use super::shape::{Count, Loop};
 use super::{WORD, WORD_BYTES, words};
 use crate::dfg::Op::*;
+use crate::llvm::ir::edit::{like, word};
 use crate::llvm::ir::{Block, BlockId, Function, Inst, InstId, Op, Type, Value};
 
 const BIT: Type = Type::Int(1);

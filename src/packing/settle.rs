@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::WORD_BYTES;
-use crate::llvm::ir::edit::{Edit, load, store};
 use super::words::offsets;
+use crate::llvm::ir::edit::{Edit, load, store};
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
 /// Returns each new load or store with the one that it is a piece of. Unless it `keeps_checks`, a

@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::llvm::ir::edit::{Edit, word};
 use super::{WORD, WORD_BYTES};
 use crate::dfg::Op::*;
+use crate::llvm::ir::edit::{Edit, word};
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
 /// A value that draws on more parts is in no group.

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::llvm::ir::edit::{Edit, load, store};
 use super::plan::{Group, Plan};
 use super::{WORD, WORD_BYTES, sums};
 use crate::dfg::Op::*;
+use crate::llvm::ir::edit::{Edit, load, store};
 use crate::llvm::ir::{BlockId, Function, InstId, Op, Value};
 
 pub(super) fn apply(function: &mut Function, block: BlockId, plan: &Plan) {

@@ -7,7 +7,9 @@ mod hosted;
 mod language;
 mod linking;
 mod native;
+mod packing;
 mod random_c;
+mod random_loops;
 mod refusals;
 mod shipping;
 

@@ -250,6 +250,7 @@ impl Prepared {
                 instructions: plain.machine.retired(),
                 workload: Workload {
                     weights,
+                    unsplit: self.unit.unsplit.clone(),
                     dividing: Some(addresses.map(|address| plain.machine.count(address)).sum()),
                 },
             }

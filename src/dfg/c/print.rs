@@ -10,7 +10,7 @@ use crate::dfg::{Graph, Node, NodeId, Op, Width, signed};
 const LONGEST_VALUE: usize = 56;
 
 /// With `immediate`, the second input is `imm`. `None` if the graph has what C cannot say
-/// directly: arithmetic on other than 32 or 64 bits, a 64-bit rotate or bit count, or lanes.
+/// directly: arithmetic on other than 32 or 64 bits, a 64-bit rotate or bit count, lanes, or state other than one register of a word or two.
 pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
     let mut printer = Printer {
         graph,
@@ -41,14 +41,20 @@ pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
         }
         printer.values.push(value);
     }
-    // The result is cut to a register anyway.
-    let root = &graph[graph.root()];
-    let result = if root.op == Op::Trunc {
-        root.operands[0]
-    } else {
-        graph.root()
+    // A value is cut to its register anyway.
+    let uncut = |id: NodeId| match graph[id].op {
+        Op::Trunc => &printer.values[graph[id].operands[0].index()],
+        _ => &printer.values[id.index()],
     };
-    statements.push(printer.values.swap_remove(result.index()).text);
+    let result = graph.result().map(uncut);
+    if let Some((state, value)) = graph.updates().at_most_one().ok()? {
+        // The result must not see the new value.
+        result
+            .is_none_or(|it| it.binding == Binding::Name && it.text != state.name())
+            .then_some(())?;
+        statements.push(format!("{} = {};", state.name(), uncut(value).text));
+    }
+    statements.extend(result.map(|it| it.text.clone()));
     let separator = if statements.len() > 2 { "\n" } else { " " };
     Some(statements.join(separator)).filter(|_| graph.width() == 32)
 }
@@ -347,7 +353,13 @@ impl Printer<'_> {
             },
             Op::Const(value) => literal(value, node.width, false),
             Op::Lane | Op::Gather(_) | Op::Sum => return None,
-            Op::Lookup(_) | Op::State(_) | Op::Write(_) | Op::Nothing => return None,
+            Op::State(state) if node.width >= 32 => Text {
+                text: state.name().into(),
+                binding: Binding::Name,
+                signed: state.is_signed(),
+            },
+            Op::Write(_) | Op::Nothing => literal(0, 32, false),
+            Op::Lookup(_) | Op::State(_) => return None,
             Op::Add => match constant.map(|value| signed(value, from)) {
                 Some(small @ -65536..0) => with_literal("-", small.unsigned_abs()),
                 Some(small @ 0..=65536) => with_literal("+", small as u64),

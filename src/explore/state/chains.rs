@@ -108,7 +108,10 @@ impl Found {
 
 /// Other code could use the register there.
 pub(super) fn is_opaque(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Call | Op::Intrinsic(_) | Op::Unsupported { .. })
+    matches!(
+        inst.op,
+        Op::Call | Op::Intrinsic(_) | Op::Unsupported { .. }
+    )
 }
 
 pub(super) struct Walker<'a, J: Judge> {
@@ -124,8 +127,17 @@ impl<'a, J: Judge> Walker<'a, J> {
             max_depth: None,
         };
         let wanted = judge.wanted();
-        let gatherer = Gatherer { judge, goals: Vec::new(), passed: Vec::new(), found: Vec::new() };
-        Walker { scan: Scan::new(model, limits, gatherer), model, wanted }
+        let gatherer = Gatherer {
+            judge,
+            goals: Vec::new(),
+            passed: Vec::new(),
+            found: Vec::new(),
+        };
+        Walker {
+            scan: Scan::new(model, limits, gatherer),
+            model,
+            wanted,
+        }
     }
 
     pub fn judge(&mut self) -> &mut J {
@@ -136,17 +148,27 @@ impl<'a, J: Judge> Walker<'a, J> {
     pub fn may_have_chains(&self, function: &Function, block: BlockId) -> bool {
         let passes_on = |(_, inst): &(_, &Inst)| is_link(inst) || upper_half(inst).is_some();
         !self.wanted.is_empty()
-            && (function.successors(block).contains(&block) || function.block_insts(block).filter(passes_on).count() > 1)
+            && (function.successors(block).contains(&block)
+                || function.block_insts(block).filter(passes_on).count() > 1)
     }
 
     /// If it `loosens`, a sum over words is taken term by term.
-    pub fn block(&mut self, module: &Module, function: &Function, block: BlockId, loosens: bool) -> Option<Found> {
+    pub fn block(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        block: BlockId,
+        loosens: bool,
+    ) -> Option<Found> {
         self.may_have_chains(function, block).then_some(())?;
         let mut narrowed = function.clone();
         shape::narrow(module, &mut narrowed, block);
         narrowed.remove_unused();
         let updates = self.wanted.iter().filter(|wanted| wanted.0 == Role::Update);
-        let (widths, mut late) = (updates.map(|wanted| wanted.1).collect_vec(), FxHashSet::default());
+        let (widths, mut late) = (
+            updates.map(|wanted| wanted.1).collect_vec(),
+            FxHashSet::default(),
+        );
         loop {
             let mut function = narrowed.clone();
             let links = shape::straighten(&mut function, block, &widths, loosens, &late);
@@ -161,20 +183,42 @@ impl<'a, J: Judge> Walker<'a, J> {
                 continue;
             }
             let chains = choose(chains(&stock, block, steps));
-            return (!chains.is_empty()).then_some(Found { function, links, chains });
+            return (!chains.is_empty()).then_some(Found {
+                function,
+                links,
+                chains,
+            });
         }
     }
 
     /// The steps at each root, in the order of the block. The best of them do not overlap.
-    fn steps(&mut self, stock: &Stock, block: BlockId, links: &FxHashMap<InstId, Link>) -> Vec<Vec<Step>> {
+    fn steps(
+        &mut self,
+        stock: &Stock,
+        block: BlockId,
+        links: &FxHashMap<InstId, Link>,
+    ) -> Vec<Vec<Step>> {
         let function = stock.function;
         let mut flow = Dataflow::new(stock, block);
-        flow.nodes.iter_mut().for_each(|node| node.fits_register = !node.is_vector);
-        let phis = function.block_insts(block).filter(|(_, inst)| is_phi(inst));
-        let carried = phis.clone().filter_map(|(_, phi)| phi.incoming(block));
+        flow.nodes
+            .iter_mut()
+            .for_each(|node| node.fits_register = !node.is_vector);
+        let phis = function
+            .block_insts(block)
+            .filter(|(_, inst)| is_phi(inst))
+            .collect_vec();
+        let carried = phis.iter().filter_map(|(_, phi)| phi.incoming(block));
         let mut updated: FxHashSet<Value> = carried.filter(|_| !J::IS_NARROW).collect();
-        let halves: FxHashMap<_, _> = flow.operators().filter_map(|(_, id)| Some((id, carry_of(stock, id)?))).collect();
-        let carries = phis.map(|(id, _)| id).chain(halves.values().copied()).map(Value::Inst).collect_vec();
+        let halves: FxHashMap<_, _> = flow
+            .operators()
+            .filter_map(|(_, id)| Some((id, carry_of(stock, id)?)))
+            .collect();
+        let carries = phis
+            .iter()
+            .map(|phi| phi.0)
+            .chain(halves.values().copied())
+            .map(Value::Inst)
+            .collect_vec();
         let is_loop = function.successors(block).contains(&block);
 
         let (mut taken, mut steps) = (FxHashSet::<InstId>::default(), Vec::new());
@@ -182,7 +226,12 @@ impl<'a, J: Judge> Walker<'a, J> {
             let goal = |&(role, width): &(Role, Width)| {
                 let (own, value) = (flow[node].width, Value::Inst(root));
                 let after = match role {
-                    Role::Update if own == width && (links.contains_key(&root) || updated.contains(&value)) => value,
+                    Role::Update
+                        if own == width
+                            && (links.contains_key(&root) || updated.contains(&value)) =>
+                    {
+                        value
+                    }
                     Role::Carry => Value::Inst(*halves.get(&root)?),
                     Role::Read if is_loop && own <= 32 => value,
                     _ => return None,
@@ -194,8 +243,12 @@ impl<'a, J: Judge> Walker<'a, J> {
             if gatherer.goals.is_empty() || taken.contains(&root) || flow[node].is_vector {
                 continue;
             }
-            gatherer.passed = links.get(&root).map_or(carries.clone(), |link| vec![link.total]);
-            gatherer.passed.extend(carries.iter().filter(|_| halves.contains_key(&root)));
+            gatherer.passed = links
+                .get(&root)
+                .map_or(carries.clone(), |link| vec![link.total]);
+            gatherer
+                .passed
+                .extend(carries.iter().filter(|_| halves.contains_key(&root)));
             self.scan.block(stock, &flow, [node].into_iter());
             let mut found = std::mem::take(&mut self.scan.visitor.found);
             found.sort_by_key(|step| Reverse((step.is_passed, step.gain)));
@@ -214,7 +267,9 @@ impl<'a, J: Judge> Walker<'a, J> {
 /// If only the two words of the 64-bit `id` are read, the upper one.
 fn carry_of(stock: &Stock, id: InstId) -> Option<InstId> {
     let insts = &stock.function.insts;
-    let is_cut = |id: &InstId| insts[*id].op == Op::Arith(dfg::Op::Trunc) && insts[*id].ty.bits() <= Some(32);
+    let is_cut = |id: &InstId| {
+        insts[*id].op == Op::Arith(dfg::Op::Trunc) && insts[*id].ty.bits() <= Some(32)
+    };
     let others = stock.users(id).iter().filter(|user| !is_cut(user));
     let shift = *others.exactly_one().ok().filter(|_| insts[id].ty == LONG)?;
     upper_half(&insts[shift])?;
@@ -227,18 +282,34 @@ fn carry_of(stock: &Stock, id: InstId) -> Option<InstId> {
 fn chains(stock: &Stock, block: BlockId, steps: Vec<Vec<Step>>) -> Vec<Chain> {
     let (function, order) = (stock.function, &stock.function.blocks[block].insts);
     let positions: FxHashMap<_, _> = order.iter().copied().zip(0..).collect();
-    let is_clear = |span: RangeInclusive<usize>| !order[span].iter().any(|&id| is_opaque(&function.insts[id]));
+    let is_clear =
+        |span: RangeInclusive<usize>| !order[span].iter().any(|&id| is_opaque(&function.insts[id]));
     let users = |value: Value| value.inst().map_or(&[][..], |id| stock.users(id));
-    let consumes = |step: &Step| users(step.before).iter().all(|user| step.operators.contains(user));
+    let consumes = |step: &Step| {
+        users(step.before)
+            .iter()
+            .all(|user| step.operators.contains(user))
+    };
     let (mut chains, mut ends) = (Vec::<Chain>::new(), FxHashMap::<_, usize>::default());
     for all in steps {
         let (step, at) = (&all[0], positions[&all[0].operators[0]]);
         let key = |value| (value, step.reading.register, step.role == Role::Read);
-        let goes_on = |&index: &usize| (step.role == Role::Read || consumes(step)) && is_clear(*chains[index].span.end()..=at);
-        let index = ends.get(&key(step.before)).copied().filter(goes_on).unwrap_or_else(|| {
-            chains.push(Chain { steps: Vec::new(), is_resident: false, span: at..=at, gain: 0 });
-            chains.len() - 1
-        });
+        let goes_on = |&index: &usize| {
+            (step.role == Role::Read || consumes(step)) && is_clear(*chains[index].span.end()..=at)
+        };
+        let index = ends
+            .get(&key(step.before))
+            .copied()
+            .filter(goes_on)
+            .unwrap_or_else(|| {
+                chains.push(Chain {
+                    steps: Vec::new(),
+                    is_resident: false,
+                    span: at..=at,
+                    gain: 0,
+                });
+                chains.len() - 1
+            });
         ends.insert(key(step.after), index);
         let chain = &mut chains[index];
         (chain.span, chain.gain) = (*chain.span.start()..=at, chain.gain + step.gain);
@@ -251,10 +322,19 @@ fn chains(stock: &Stock, block: BlockId, steps: Vec<Vec<Step>>) -> Vec<Chain> {
         let (first, last) = (chain.first(), chain.last());
         let phi = first.before.inst().filter(is_inside);
         let is_carried = phi.is_some_and(|phi| {
-            let only_returns = users(last.after).iter().all(|user| *user == phi || !is_inside(user));
-            function.insts[phi].incoming(block) == Some(last.after) && consumes(first) && only_returns
+            let only_returns = users(last.after)
+                .iter()
+                .all(|user| *user == phi || !is_inside(user));
+            function.insts[phi].incoming(block) == Some(last.after)
+                && consumes(first)
+                && only_returns
         });
-        let is_resident = is_loop && if first.role == Role::Read { phi.is_none() } else { is_carried };
+        let is_resident = is_loop
+            && if first.role == Role::Read {
+                phi.is_none()
+            } else {
+                is_carried
+            };
         if is_resident {
             (chain.is_resident, chain.span) = (true, 0..=order.len() - 1);
         } else {
@@ -273,7 +353,8 @@ fn choose(mut chains: Vec<Chain>) -> Vec<Chain> {
     let mut chosen: Vec<Chain> = Vec::new();
     for chain in chains {
         let clashes = |other: &Chain| {
-            let overlaps = chain.span.start() <= other.span.end() && other.span.start() <= chain.span.end();
+            let overlaps =
+                chain.span.start() <= other.span.end() && other.span.start() <= chain.span.end();
             overlaps && chain.first().reading.register == other.first().reading.register
         };
         if !chosen.iter().any(clashes) {
@@ -309,27 +390,44 @@ impl<J: Judge> Visitor for Gatherer<J> {
     fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, (variant, known): &Self::Note) {
         let flow = occurrence.flow;
         let inputs = occurrence.inputs.iter().map(|&input| flow[input].value);
-        for (&(role, width, after), (kept, before)) in self.goals.iter().cartesian_product(inputs.clone().enumerate()) {
+        for (&(role, width, after), (kept, before)) in self
+            .goals
+            .iter()
+            .cartesian_product(inputs.clone().enumerate())
+        {
             let widths = variant.input_widths.iter().enumerate();
-            let fits = widths.clone().all(|(at, &own)| if at == kept { own == width } else { own <= 32 });
+            let fits = widths
+                .clone()
+                .all(|(at, &own)| if at == kept { own == width } else { own <= 32 });
             let is_passed = match role {
-                Role::Read => before.inst().is_none_or(|id| !flow.function.blocks[flow.block].insts.contains(&id)),
+                Role::Read => before
+                    .inst()
+                    .is_none_or(|id| !flow.function.blocks[flow.block].insts.contains(&id)),
                 _ => self.passed.contains(&before),
             };
             if !fits || !is_passed && (J::IS_NARROW || role == Role::Read) {
                 continue;
             }
             let readings = || self.judge.readings(variant, role, kept).into();
-            let readings = known.borrow_mut().entry((role, kept)).or_insert_with(readings).clone();
+            let readings = known
+                .borrow_mut()
+                .entry((role, kept))
+                .or_insert_with(readings)
+                .clone();
             for reading in readings.iter() {
-                let saved = occurrence.instructions(stock) * i64::from(stock.model.time.instruction);
+                let saved =
+                    occurrence.instructions(stock) * i64::from(stock.model.time.instruction);
                 let gain = saved - reading.time as i64;
                 // A value that is only read needs a gain of its own. Otherwise the chain may pay.
                 if gain > 0 || gain == 0 && role != Role::Read && !J::IS_NARROW {
                     self.found.push(Step {
                         role,
                         reading: reading.clone(),
-                        operators: occurrence.operators.iter().filter_map(|&it| flow.inst(it)).collect(),
+                        operators: occurrence
+                            .operators
+                            .iter()
+                            .filter_map(|&it| flow.inst(it))
+                            .collect(),
                         inputs: inputs.clone().collect(),
                         before,
                         after: if role == Role::Read { before } else { after },

@@ -7,13 +7,19 @@ use smallvec::SmallVec;
 use super::Stateful;
 use super::chains::{Judge, Reading, Role};
 use crate::datapath::CostModel;
-use crate::dfg::equivalence::{Alike, Verdict};
+use crate::dfg::equivalence::{Verdict, compare};
 use crate::dfg::{Builder, Graph, NodeId, Op, State, Width};
 use crate::explore::matcher::{Sources, sources};
 use crate::explore::scan::Variant;
 
 /// For the register, and then for each other input. No extension from a byte changes them.
-const SAMPLES: [[u64; 3]; 5] = [[43, 2, 101], [29, 127, 3], [7, 64, 90], [113, 19, 0], [58, 77, 31]];
+const SAMPLES: [[u64; 3]; 5] = [
+    [43, 2, 101],
+    [29, 127, 3],
+    [7, 64, 90],
+    [113, 19, 0],
+    [58, 77, 31],
+];
 
 pub(super) struct Matcher<'a> {
     pub instructions: &'a [Stateful<'a>],
@@ -93,7 +99,9 @@ impl<'a> Matcher<'a> {
         Matcher {
             instructions,
             model,
-            patterns: all.filter_map(|(index, each)| Pattern::new(index, each.graph)).collect(),
+            patterns: all
+                .filter_map(|(index, each)| Pattern::new(index, each.graph))
+                .collect(),
             results: FxHashMap::default(),
         }
     }
@@ -108,7 +116,10 @@ fn results_of(patterns: &[Pattern], others: usize) -> FxHashMap<Vec<u64>, Vec<(u
                 Some(source) => builder.input(source + 1, 32),
                 None => builder.constant(0, 32),
             });
-            results.entry(sampled(&graph, |input| input)).or_default().push((index, choice));
+            results
+                .entry(sampled(&graph, |input| input))
+                .or_default()
+                .push((index, choice));
         }
     }
     results
@@ -118,14 +129,21 @@ impl Judge for Matcher<'_> {
     const IS_NARROW: bool = false;
 
     fn wanted(&self) -> Vec<(Role, Width)> {
-        let all = self.patterns.iter().map(|it| (it.role, it.register.width()));
+        let all = self
+            .patterns
+            .iter()
+            .map(|it| (it.role, it.register.width()));
         all.unique().collect()
     }
 
     fn readings(&mut self, variant: &Variant, role: Role, kept: usize) -> Vec<Reading> {
         let widths = &variant.input_widths;
-        let others = (0..widths.len()).filter(|&input| input != kept).collect_vec();
-        let own = sampled(&variant.graph, |input| others.binary_search(&input).map_or(0, |at| at + 1));
+        let others = (0..widths.len())
+            .filter(|&input| input != kept)
+            .collect_vec();
+        let own = sampled(&variant.graph, |input| {
+            others.binary_search(&input).map_or(0, |at| at + 1)
+        });
         let results = self.results.entry(others.len());
         let results = results.or_insert_with(|| results_of(&self.patterns, others.len()));
         let casts = |&input: &usize| match widths[input] {
@@ -134,13 +152,18 @@ impl Judge for Matcher<'_> {
         };
         let mut readings: Vec<Reading> = Vec::new();
         let candidates = results.get(&own).into_iter().flatten();
-        for ((index, choice), casts) in candidates.cartesian_product(others.iter().map(casts).multi_cartesian_product()) {
+        for ((index, choice), casts) in
+            candidates.cartesian_product(others.iter().map(casts).multi_cartesian_product())
+        {
             let pattern = &self.patterns[*index];
-            let is_known = readings.iter().any(|it| it.instruction == pattern.instruction);
+            let is_known = readings
+                .iter()
+                .any(|it| it.instruction == pattern.instruction);
             if is_known || (pattern.role, pattern.register.width()) != (role, widths[kept]) {
                 continue;
             }
-            let source = |at: &Option<u8>| at.map(|at| (others[usize::from(at)], casts[usize::from(at)]));
+            let source =
+                |at: &Option<u8>| at.map(|at| (others[usize::from(at)], casts[usize::from(at)]));
             let sources: SmallVec<_> = choice.iter().map(source).collect();
             let graph = pattern.bound(kept, |builder, input| {
                 let Some((input, cast)): Option<(usize, Option<Op>)> = sources[input] else {
@@ -150,8 +173,9 @@ impl Judge for Matcher<'_> {
                 let low = builder.resize(whole, widths[input], false);
                 builder.resize(low, 32, cast == Some(Op::SExt))
             });
-            let alike = (graph.width() == variant.graph.width()).then(|| Alike::new(&graph, &variant.graph));
-            if alike.flatten().is_some_and(|alike| alike.prove() == Verdict::Equal) {
+            if graph.width() == variant.graph.width()
+                && compare(&graph, &variant.graph) == Verdict::Equal
+            {
                 let latency = self.instructions[pattern.instruction].latency;
                 // Only a result is waited for.
                 let latency = if role == Role::Update { 1 } else { latency };

@@ -20,7 +20,7 @@ use crate::dfg::Graph;
 use crate::llvm::ir::{Function, Module};
 use chains::Walker;
 use matcher::Matcher;
-pub(super) use propose::{Proposer, renamed};
+pub(super) use propose::{Proposal, Proposer, renamed};
 
 /// An instruction with state, whose scalar form is built and takes no immediate.
 pub(crate) struct Stateful<'a> {
@@ -41,13 +41,20 @@ impl<'a> StateCover<'a> {
 
     /// The function with calls to intrinsics, if it gets any. Its wide values must not be split yet.
     /// A sum over words that `cover` has an instruction for is left to it.
-    pub fn apply(&mut self, module: &Module, function: &Function, cover: &mut Cover) -> Option<Function> {
+    pub fn apply(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        cover: &mut Cover,
+    ) -> Option<Function> {
         let mut changed: Option<Function> = None;
         for block in 0..function.blocks.len() {
             let current = changed.as_ref().unwrap_or(function);
             let mut best = self.0.block(module, current, block, false);
             let is_packed = |id: usize| current.insts[id].packed;
-            if self.0.may_have_chains(current, block) && current.block_insts(block).any(|(id, _)| is_packed(id)) {
+            if self.0.may_have_chains(current, block)
+                && current.block_insts(block).any(|(id, _)| is_packed(id))
+            {
                 let loose = self.0.block(module, current, block, true);
                 let gain = |found: &Option<chains::Found>| found.as_ref().map(chains::Found::gain);
                 let mut is_covered = || {

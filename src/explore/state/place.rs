@@ -11,20 +11,42 @@ use crate::llvm::ir::edit::{Edit, word};
 use crate::llvm::ir::{BlockId, Function, InstId, Op, Type, Value};
 
 pub(super) fn place(found: Found, block: BlockId, instructions: &[Stateful]) -> Function {
-    let Found { mut function, chains, .. } = found;
+    let Found {
+        mut function,
+        chains,
+        ..
+    } = found;
     let (resident, passing): (Vec<_>, Vec<_>) = chains.iter().partition(|chain| chain.is_resident);
-    let writer = Writer { instructions, order: function.blocks[block].insts.clone() };
+    let writer = Writer {
+        instructions,
+        order: function.blocks[block].insts.clone(),
+    };
     let mut edit = Edit::new(&mut function, block);
     let mut kept = FxHashMap::default();
     for chain in &resident {
-        chain.steps.iter().for_each(|all| writer.step(&mut edit, &all[0]));
+        chain
+            .steps
+            .iter()
+            .for_each(|all| writer.step(&mut edit, &all[0]));
     }
     for (index, chain) in passing.iter().enumerate() {
         let register = chain.first().reading.register;
         // What the register held before, unless the last chain has put this one's value in.
-        let old = kept.remove(&register).unwrap_or_else(|| writer.put(&mut edit, chain.first().operators[0], chain, chain.first().before));
-        chain.steps.iter().for_each(|all| writer.step(&mut edit, &all[0]));
-        let next = passing[index + 1..].iter().find(|next| next.first().reading.register == register);
+        let old = kept.remove(&register).unwrap_or_else(|| {
+            writer.put(
+                &mut edit,
+                chain.first().operators[0],
+                chain,
+                chain.first().before,
+            )
+        });
+        chain
+            .steps
+            .iter()
+            .for_each(|all| writer.step(&mut edit, &all[0]));
+        let next = passing[index + 1..]
+            .iter()
+            .find(|next| next.first().reading.register == register);
         let end = chain.last().operators[0];
         let last = match next.filter(|next| writer.may_follow(edit.function, chain, next)) {
             Some(next) => {
@@ -33,7 +55,12 @@ pub(super) fn place(found: Found, block: BlockId, instructions: &[Stateful]) -> 
             }
             None => writer.swap(&mut edit, end, chain, &old),
         };
-        if let Some(after) = chain.last().after.inst().filter(|_| chain.last().role != Role::Read) {
+        if let Some(after) = chain
+            .last()
+            .after
+            .inst()
+            .filter(|_| chain.last().role != Role::Read)
+        {
             set_from_words(&mut edit, after, &last);
         }
     }
@@ -52,7 +79,12 @@ struct Writer<'a> {
 }
 
 fn call(edit: &mut Edit, place: InstId, name: &str, ty: Type, operands: &[Value]) -> Value {
-    Value::Inst(edit.add(place, Op::Intrinsic(format!("{INTRINSIC_PREFIX}{name}")), ty, operands))
+    Value::Inst(edit.add(
+        place,
+        Op::Intrinsic(format!("{INTRINSIC_PREFIX}{name}")),
+        ty,
+        operands,
+    ))
 }
 
 impl Writer<'_> {
@@ -62,7 +94,9 @@ impl Writer<'_> {
         let operand = |source: &Option<_>| match *source {
             None => word(0),
             Some((input, None)) => step.inputs[input],
-            Some((input, Some(cast))) => Value::Inst(edit.add(root, Op::Arith(cast), WORD, &[step.inputs[input]])),
+            Some((input, Some(cast))) => {
+                Value::Inst(edit.add(root, Op::Arith(cast), WORD, &[step.inputs[input]]))
+            }
         };
         let operands = step.reading.sources.iter().map(operand).collect_vec();
         let name = self.instructions[step.reading.instruction].name;
@@ -78,22 +112,39 @@ impl Writer<'_> {
     fn swap(&self, edit: &mut Edit, place: InstId, chain: &Chain, words: &[Value]) -> Vec<Value> {
         let reading = &chain.first().reading;
         let (name, graph) = self.instructions[reading.instruction].swap;
-        let earlier = graph.states().into_iter().take_while(|&state| state != reading.register);
-        let first: i32 = earlier.map(|state| i32::from(state.width().div_ceil(32))).sum();
+        let earlier = graph
+            .states()
+            .into_iter()
+            .take_while(|&state| state != reading.register);
+        let first: i32 = earlier
+            .map(|state| i32::from(state.width().div_ceil(32)))
+            .sum();
         let swap = |(index, &value)| call(edit, place, name, WORD, &[value, word(index)]);
         (first..).zip(words).map(swap).collect()
     }
 
     fn put(&self, edit: &mut Edit, place: InstId, chain: &Chain, value: Value) -> Vec<Value> {
-        let words = to_words(edit, place, value, chain.first().reading.register.width().into());
+        let words = to_words(
+            edit,
+            place,
+            value,
+            chain.first().reading.register.width().into(),
+        );
         self.swap(edit, place, chain, &words)
     }
 
     /// Whether the swap that ends `chain` can start `next`.
     fn may_follow(&self, function: &Function, chain: &Chain, next: &Chain) -> bool {
         let (end, start) = (*chain.span.end(), *next.span.start());
-        let is_ready = next.first().before.inst().is_none_or(|id| !self.order[end..].contains(&id));
-        is_ready && !self.order[end..start].iter().any(|&id| is_opaque(&function.insts[id]))
+        let is_ready = next
+            .first()
+            .before
+            .inst()
+            .is_none_or(|id| !self.order[end..].contains(&id));
+        is_ready
+            && !self.order[end..start]
+                .iter()
+                .any(|&id| is_opaque(&function.insts[id]))
     }
 
     /// Puts the value in on the way into the loop, and takes it out on the way out.
@@ -103,8 +154,14 @@ impl Writer<'_> {
         };
         let (before, after) = (chain.first().before, chain.last().after);
         let is_read = chain.first().role == Role::Read;
-        let start = function.definition(before).filter(|_| !is_read).and_then(|phi| phi.incoming(entry));
-        let (first, last) = (function.split_edge(entry, block), function.split_edge(block, exit));
+        let start = function
+            .definition(before)
+            .filter(|_| !is_read)
+            .and_then(|phi| phi.incoming(entry));
+        let (first, last) = (
+            function.split_edge(entry, block),
+            function.split_edge(block, exit),
+        );
 
         let jump = function.terminator(first);
         let mut edit = Edit::new(function, first);

@@ -28,14 +28,26 @@ impl<'a> Proposer<'a> {
     }
 
     /// `weights` are those of the function's blocks. Its wide values must not be split yet.
-    pub fn block(&mut self, module: &Module, function: &Function, block: BlockId, weights: &[u64]) -> Vec<Proposal> {
+    pub fn block(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        block: BlockId,
+        weights: &[u64],
+    ) -> Vec<Proposal> {
         let Some(Found { links, chains, .. }) = self.0.block(module, function, block, false) else {
             return Vec::new();
         };
-        let entries = function.around_loop(block).map_or(0, |(entry, exit)| weights[entry].min(weights[exit]));
+        let entries = function
+            .around_loop(block)
+            .map_or(0, |(entry, exit)| weights[entry].min(weights[exit]));
         let graphs = &self.0.judge().graphs;
         let proposal = |chain: &Chain, step: &Step| {
-            let runs = if chain.is_resident { entries as f64 / weights[block] as f64 } else { 1.0 };
+            let runs = if chain.is_resident {
+                entries as f64 / weights[block] as f64
+            } else {
+                1.0
+            };
             let original = |id: &InstId| links.get(id).map_or(*id, |link| link.original);
             let insts = step.operators.iter().map(original);
             Proposal {
@@ -44,7 +56,9 @@ impl<'a> Proposer<'a> {
                 swaps: f64::from(chain.swaps()) * runs / chain.steps.len() as f64,
             }
         };
-        let steps = chains.iter().flat_map(|chain| chain.steps.iter().flatten().map(move |step| (chain, step)));
+        let steps = chains
+            .iter()
+            .flat_map(|chain| chain.steps.iter().flatten().map(move |step| (chain, step)));
         steps.map(|(chain, step)| proposal(chain, step)).collect()
     }
 }
@@ -63,7 +77,11 @@ impl Judge for Forms<'_> {
 
     fn readings(&mut self, variant: &Variant, role: Role, kept: usize) -> Vec<Reading> {
         let (form, count) = (normal(&variant.graph), variant.input_widths.len());
-        let Some(kept) = form.inputs.iter().position(|&input| usize::from(input) == kept) else {
+        let Some(kept) = form
+            .inputs
+            .iter()
+            .position(|&input| usize::from(input) == kept)
+        else {
             return Vec::new();
         };
         if form.inputs.len() < count {
@@ -76,7 +94,9 @@ impl Judge for Forms<'_> {
         let mut builder = Builder::new();
         let root = builder.import(&form.graph, |builder, node| match node.op {
             Op::Input(input) if usize::from(input) == kept => Some(builder.state(register)),
-            Op::Input(input) if usize::from(input) > kept => Some(builder.input(input - 1, node.width)),
+            Op::Input(input) if usize::from(input) > kept => {
+                Some(builder.input(input - 1, node.width))
+            }
             _ => None,
         });
         let root = if role == Role::Carry {
@@ -97,11 +117,16 @@ impl Judge for Forms<'_> {
 
 /// A proposed graph with its register named for `unit`, since no two units share one.
 pub(crate) fn renamed(graph: &Graph, unit: &str) -> Graph {
-    let own = |state: State| State::new(&format!("{unit}_{}", state.name()), state.width(), false, 0);
+    let own =
+        |state: State| State::new(&format!("{unit}_{}", state.name()), state.width(), false, 0);
     let mut builder = Builder::new();
     let root = builder.import(graph, |builder, node| match node.op {
         Op::State(state) => Some(builder.state(own(state))),
-        Op::Write(state) => Some(builder.add(Op::Write(own(state)), node.width, &node.operands.iter().copied().collect_vec())),
+        Op::Write(state) => Some(builder.add(
+            Op::Write(own(state)),
+            node.width,
+            &node.operands.iter().copied().collect_vec(),
+        )),
         _ => None,
     });
     builder.finish(root)

@@ -32,7 +32,8 @@ pub(super) fn is_link(inst: &Inst) -> bool {
 
 /// If `inst` is `x >> 32` of a 64-bit value, that `x`.
 pub(super) fn upper_half(inst: &Inst) -> Option<Value> {
-    let is_it = inst.op == Op::Arith(LShr) && inst.ty == LONG && inst.operands[1].signed() == Some(32);
+    let is_it =
+        inst.op == Op::Arith(LShr) && inst.ty == LONG && inst.operands[1].signed() == Some(32);
     is_it.then(|| inst.operands[0])
 }
 
@@ -55,17 +56,29 @@ pub(super) fn narrow(module: &Module, function: &mut Function, block: BlockId) {
     let mut edit = Edit::new(function, block);
     let mut lows = FxHashMap::default();
     for id in insts {
-        let Inst { op, ty, mut operands, .. } = edit.function.insts[id].clone();
+        let Inst {
+            op,
+            ty,
+            mut operands,
+            ..
+        } = edit.function.insts[id].clone();
         if !op.is_arithmetic() {
             continue;
         }
         for operand in &mut operands {
-            let Some(source) = edit.function.definition(*operand).filter(|it| it.ty == LONG).cloned() else {
+            let Some(source) = edit
+                .function
+                .definition(*operand)
+                .filter(|it| it.ty == LONG)
+                .cloned()
+            else {
                 continue;
             };
             let is_narrow = || module.type_of(edit.function, source.operands[0]).bits() <= Some(32);
             let (cast, low) = match extension(&source) {
-                _ if matches!(source.op, Op::Arith(ZExt | SExt)) && is_narrow() => (source.op, source.operands[0]),
+                _ if matches!(source.op, Op::Arith(ZExt | SExt)) && is_narrow() => {
+                    (source.op, source.operands[0])
+                }
                 Some(cast) => {
                     let cut = || Value::Inst(edit.add(id, Trunc.into(), WORD, &[*operand]));
                     (cast, *lows.entry(*operand).or_insert_with(cut))
@@ -90,7 +103,8 @@ pub(super) fn narrow(module: &Module, function: &mut Function, block: BlockId) {
     let restored = |(id, inst): (InstId, &Inst)| {
         let source = function.definition(*inst.operands.first()?)?;
         let is_it = inst.op == Op::Arith(Trunc) && matches!(source.op, Op::Arith(ZExt | SExt));
-        (is_it && module.type_of(function, source.operands[0]) == inst.ty).then(|| (Value::Inst(id), source.operands[0]))
+        (is_it && module.type_of(function, source.operands[0]) == inst.ty)
+            .then(|| (Value::Inst(id), source.operands[0]))
     };
     let mut same = FxHashMap::default();
     for (cut, word) in function.block_insts(block).filter_map(restored) {
@@ -105,14 +119,22 @@ fn narrow_carries(module: &Module, function: &mut Function, block: BlockId) {
     };
     let fits = |value: Value| match (value, function.definition(value)) {
         (Value::Int { value, .. }, _) => value <= u32::MAX.into(),
-        (_, Some(inst)) if inst.op == Op::Arith(ZExt) => module.type_of(function, inst.operands[0]).bits() <= Some(32),
+        (_, Some(inst)) if inst.op == Op::Arith(ZExt) => {
+            module.type_of(function, inst.operands[0]).bits() <= Some(32)
+        }
         (_, inst) => inst.and_then(upper_half).is_some(),
     };
-    let is_carry = |inst: &Inst| is_phi(inst) && inst.ty == LONG && inst.operands.iter().all(|&it| fits(it));
-    let carries = function.block_insts(block).filter(|(_, inst)| is_carry(inst));
+    let is_carry =
+        |inst: &Inst| is_phi(inst) && inst.ty == LONG && inst.operands.iter().all(|&it| fits(it));
+    let carries = function
+        .block_insts(block)
+        .filter(|(_, inst)| is_carry(inst));
     for id in carries.map(|(id, _)| id).collect_vec() {
         let ends = [entry, block].map(|source| {
-            let (last, whole) = (function.terminator(source), function.insts[id].incoming(source));
+            let (last, whole) = (
+                function.terminator(source),
+                function.insts[id].incoming(source),
+            );
             let mut edit = Edit::new(function, source);
             let low = edit.add(last, Trunc.into(), WORD, whole.as_slice());
             edit.finish();
@@ -141,15 +163,28 @@ pub(super) fn straighten(
     let positions: FxHashMap<_, _> = order.iter().map(|&id| Value::Inst(id)).zip(0..).collect();
     let insts = &function.insts;
     let is_open = |id: InstId| {
-        let is_wanted = widths.iter().any(|&width| insts[id].ty == Type::Int(width.into()));
-        is_link(&insts[id]) && is_wanted && (loosens || !insts[id].packed) && positions.contains_key(&Value::Inst(id))
+        let is_wanted = widths
+            .iter()
+            .any(|&width| insts[id].ty == Type::Int(width.into()));
+        is_link(&insts[id])
+            && is_wanted
+            && (loosens || !insts[id].packed)
+            && positions.contains_key(&Value::Inst(id))
     };
-    let is_inner = |id: InstId| is_open(id) && matches!(users[id][..], [user] if is_open(user) && insts[user].op == insts[id].op);
+    let is_inner = |id: InstId| {
+        is_open(id)
+            && matches!(users[id][..], [user] if is_open(user) && insts[user].op == insts[id].op)
+    };
     let sum = |root: InstId| {
         let mut terms = function.terms(root, is_inner);
         let is_carried = |&(term, _): &(Value, InstId)| {
-            let is_own = positions.contains_key(&term) && term.inst().is_some_and(|id| users[id].len() == 1);
-            is_own && function.definition(term).and_then(|phi| phi.incoming(block)) == Some(Value::Inst(root))
+            let is_own =
+                positions.contains_key(&term) && term.inst().is_some_and(|id| users[id].len() == 1);
+            is_own
+                && function
+                    .definition(term)
+                    .and_then(|phi| phi.incoming(block))
+                    == Some(Value::Inst(root))
         };
         let start = match terms.iter().position(is_carried) {
             Some(at) => terms.remove(at).0,
@@ -159,7 +194,10 @@ pub(super) fn straighten(
         terms.sort_by_key(|(term, _)| (late.contains(term), positions.get(term).copied()));
         Some((root, start, terms))
     };
-    let roots = order.iter().copied().filter(|&id| is_open(id) && !is_inner(id));
+    let roots = order
+        .iter()
+        .copied()
+        .filter(|&id| is_open(id) && !is_inner(id));
     let sums = roots.filter_map(sum).collect_vec();
     let phis = order.iter().take_while(|&&id| is_phi(&insts[id])).count();
 
@@ -167,15 +205,23 @@ pub(super) fn straighten(
     for (root, mut total, terms) in sums {
         let Inst { op, ty, .. } = edit.function.insts[root].clone();
         // Each link stands right behind its term, which then dies early.
-        let mut place = phis;
-        for (position, (term, original)) in terms.into_iter().with_position() {
+        let (mut place, last) = (phis, terms.len());
+        for (count, (term, original)) in (1..).zip(terms) {
             place = place.max(positions.get(&term).map_or(0, |at| at + 1));
             let mut id = root;
-            match position {
-                itertools::Position::Last | itertools::Position::Only => edit.replace(root, op.clone(), ty, &[total, term]),
-                _ => id = edit.add(order[place], op.clone(), ty, &[total, term]),
+            if count == last {
+                edit.replace(root, op.clone(), ty, &[total, term]);
+            } else {
+                id = edit.add(order[place], op.clone(), ty, &[total, term]);
             }
-            links.insert(id, Link { total, term, original });
+            links.insert(
+                id,
+                Link {
+                    total,
+                    term,
+                    original,
+                },
+            );
             total = Value::Inst(id);
         }
     }
@@ -185,7 +231,9 @@ pub(super) fn straighten(
 
 /// A value of type `ty` as words, the lowest first, computed before `place`.
 pub(super) fn to_words(edit: &mut Edit, place: InstId, value: Value, bits: u32) -> Vec<Value> {
-    let mut cast = |op: crate::dfg::Op, ty, operands: &[Value]| Value::Inst(edit.add(place, op.into(), ty, operands));
+    let mut cast = |op: crate::dfg::Op, ty, operands: &[Value]| {
+        Value::Inst(edit.add(place, op.into(), ty, operands))
+    };
     match bits {
         32 => vec![value],
         ..32 => vec![cast(ZExt, WORD, &[value])],
@@ -201,7 +249,8 @@ pub(super) fn set_from_words(edit: &mut Edit, id: InstId, words: &[Value]) {
     let ty = edit.function.insts[id].ty;
     match (words, ty.bits().unwrap_or(32)) {
         (&[low, high], bits) => {
-            let [low, high] = [low, high].map(|half| Value::Inst(edit.add(id, ZExt.into(), ty, &[half])));
+            let [low, high] =
+                [low, high].map(|half| Value::Inst(edit.add(id, ZExt.into(), ty, &[half])));
             let high = edit.add(id, Shl.into(), ty, &[high, Value::int(bits, 32)]);
             edit.replace(id, Or.into(), ty, &[Value::Inst(high), low]);
         }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use askama::Template;
+use itertools::Itertools;
 
 use super::request::Request;
 use crate::cores::Core;
 use crate::datapath::CostModel;
-use crate::dfg::{Op, c::INPUTS};
+use crate::dfg::{Op, State, c::INPUTS};
 use crate::explore::{Selected, Selection};
 use crate::extension::{Config, Extension, History, Room};
 use crate::flow::generate;
@@ -24,6 +25,9 @@ struct SelectedToml<'a> {
     /// The keys of `[core]`, with their values in TOML.
     core: Vec<(&'static str, toml::Value)>,
     instructions: Vec<(&'a Selected, Option<u8>)>,
+    states: Vec<State>,
+    /// The units that have a swap, each with its opcode.
+    swaps: Vec<(String, u8)>,
 }
 
 fn quoted(text: &str) -> toml::Value {
@@ -155,14 +159,29 @@ fn pinned(
     let mut file = SelectedToml {
         core: Vec::new(),
         instructions: selected.iter().map(|each| (each, None)).collect(),
+        states: selected
+            .iter()
+            .flat_map(|each| each.graph.states())
+            .unique()
+            .collect(),
+        swaps: Vec::new(),
     };
-    let mut opcodes = parse(&file)?
-        .check(room)?
+    let unpinned = parse(&file)?.check(room)?;
+    let mut opcodes = unpinned
         .opcodes_after(&destination.histories, room)
         .into_iter();
     for (_, opcode) in &mut file.instructions {
         *opcode = opcodes.next();
     }
+    let swapping = unpinned.instructions().filter(|each| each.swap.is_some());
+    let swapping = swapping.filter_map(|swap| {
+        unpinned
+            .units
+            .iter()
+            .find(|unit| unit.instructions.iter().any(|own| own.name == swap.name))
+    });
+    let swapping = swapping.map(|unit| unit.name.clone()).collect_vec();
+    file.swaps = swapping.iter().cloned().zip(&mut opcodes).collect();
     let target = request.tree.target.map(|it| ("target", quoted(it.name())));
     file.core.extend(target);
     let trees: [(_, &Option<PathBuf>); 2] = [
@@ -180,9 +199,11 @@ fn pinned(
     file.core
         .extend(opcodes.map(|opcode| ("staging_opcode", opcode.into())));
     let config = parse(&file)?;
+    let in_unit = |unit: &String| selected.iter().find(|each| each.unit == *unit);
+    let all = selected.iter().chain(swapping.iter().filter_map(in_unit));
     Ok(Written {
         extension: config.check(room)?,
-        latencies: selected.iter().map(|each| each.latency).collect(),
+        latencies: all.map(|each| each.latency).collect(),
         config,
     })
 }

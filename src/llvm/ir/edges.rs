@@ -68,7 +68,10 @@ impl Function {
     pub(crate) fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let (block, insts) = (self.blocks.len(), vec![self.insts.len()]);
         self.insts.push(Inst::new(Op::Jump(to), Type::Void, &[]));
-        self.blocks.push(Block { insts, ..Block::default() });
+        self.blocks.push(Block {
+            insts,
+            ..Block::default()
+        });
         self.retarget(from, to, block);
         self.rename_source(to, from, block);
         block
@@ -81,8 +84,18 @@ impl Function {
     }
 
     /// The terms of the chain that ends in `root`, from left to right, each with the link that reads it.
-    pub(crate) fn terms(&self, root: InstId, is_inner: impl Fn(InstId) -> bool) -> Vec<(Value, InstId)> {
-        let operands = |link: InstId| self.insts[link].operands.iter().rev().map(move |&it| (it, link));
+    pub(crate) fn terms(
+        &self,
+        root: InstId,
+        is_inner: impl Fn(InstId) -> bool,
+    ) -> Vec<(Value, InstId)> {
+        let operands = |link: InstId| {
+            self.insts[link]
+                .operands
+                .iter()
+                .rev()
+                .map(move |&it| (it, link))
+        };
         let (mut terms, mut pending) = (Vec::new(), operands(root).collect_vec());
         while let Some((value, link)) = pending.pop() {
             match value.inst().filter(|&id| is_inner(id)) {

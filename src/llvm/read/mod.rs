@@ -129,6 +129,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 blocks: Vec::new(),
                 insts: Vec::new(),
                 constants: Vec::new(),
+                origins: Vec::new(),
                 entry_count: None,
             },
             origins: Origins::default(),

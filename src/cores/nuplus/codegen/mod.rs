@@ -76,9 +76,11 @@ impl Target {
         let customs = &self.isa.customs;
         let stateful = |(index, custom): (usize, &Custom)| {
             let register = *custom.graph.states().first()?;
-            let saves = |other: &&Custom| other.swap.is_some() && other.graph.states().contains(&register);
+            let saves =
+                |other: &&Custom| other.swap.is_some() && other.graph.states().contains(&register);
             let swap = customs.iter().find(saves)?;
-            let is_usable = custom.swap.is_none() && !custom.immediate && custom.built_for != BuiltFor::Vector;
+            let is_usable =
+                custom.swap.is_none() && !custom.immediate && custom.built_for != BuiltFor::Vector;
             is_usable.then(|| Stateful {
                 name: &customs[index].name,
                 graph: &customs[index].graph,
@@ -187,7 +189,11 @@ fn is_written(module: &Module, variable: Symbol) -> bool {
 
 /// The module with custom instructions, and what its loads and stores access. The start-up code stays
 /// without them, since it checks that the core has them.
-fn covered(unit: &Unit, target: &Target, counted: bool) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
+fn covered(
+    unit: &Unit,
+    target: &Target,
+    counted: bool,
+) -> Result<(Module, Vec<Vec<alias::Objects>>)> {
     let patterns = target.patterns();
     let mut cover = Cover::new(&patterns, &target.latencies, &COST_MODEL);
     let stateful = target.stateful();

@@ -30,7 +30,7 @@ pub(crate) struct Unit {
     /// The functions of the program proper: not those that only start it, print or read.
     pub measured: FxHashSet<usize>,
     /// The measured functions with their indices, before they were made to fit.
-    pub(super) unsplit: Vec<(usize, Function)>,
+    pub unsplit: Vec<(usize, Function)>,
     /// Whether it registers functions to run at its end.
     pub calls_exit: bool,
 }

@@ -185,6 +185,9 @@ fn label(graph: &Graph, node: &Node, immediate: bool) -> String {
                 .map_or_else(|| format!("${}", index + 1), |&name| name.into());
         }
         Op::Const(value) => return value.to_string(),
+        Op::State(state) => return state.name().into(),
+        Op::Write(state) => return format!("{} =", state.name()),
+        Op::Nothing => return "no result".into(),
         Op::Select => {
             let arm = |position| constant(position).unwrap_or("·".into());
             return format!("? {} : {}", arm(1), arm(2));
