@@ -23,7 +23,23 @@ pub(super) struct Linear {
 }
 
 impl Linear {
-    fn times(mut self, factor: i32) -> Linear {
+    /// Without looking into an instruction.
+    pub fn of(value: Value) -> Linear {
+        let (term, offset) = match value {
+            Value::Int { value, .. } => (None, value as i32),
+            Value::Address { symbol, offset } => (Some(Value::Address { symbol, offset: 0 }), offset as i32),
+            _ => (Some(value), 0),
+        };
+        let base = term.map_or(Base::new(), |term| smallvec![(term, 1)]);
+        Linear { base, offset }
+    }
+
+    pub fn shifted(mut self, distance: i32) -> Linear {
+        self.offset = self.offset.wrapping_add(distance);
+        self
+    }
+
+    pub fn times(mut self, factor: i32) -> Linear {
         for (_, own) in &mut self.base {
             *own = own.wrapping_mul(factor);
         }
@@ -32,7 +48,7 @@ impl Linear {
         self
     }
 
-    fn plus(self, other: Linear) -> Linear {
+    pub fn plus(self, other: Linear) -> Linear {
         let rank = |(value, _): &(Value, i32)| match *value {
             Value::Inst(id) => (0, id, None),
             Value::Arg(index) => (1, index, None),
@@ -91,16 +107,8 @@ impl<'a> Addresses<'a> {
     }
 
     pub fn linear(&self, value: Value) -> Linear {
-        let (term, offset) = match value {
-            Value::Inst(id) if let Some(sum) = self.sums.get(&id) => return sum.clone(),
-            Value::Int { value, .. } => (None, value as i32),
-            Value::Address { symbol, offset } => {
-                (Some(Value::Address { symbol, offset: 0 }), offset as i32)
-            }
-            _ => (Some(value), 0),
-        };
-        let base = term.map_or(Base::new(), |term| smallvec![(term, 1)]);
-        Linear { base, offset }
+        let sum = value.inst().and_then(|id| self.sums.get(&id));
+        sum.map_or_else(|| Linear::of(value), Linear::clone)
     }
 
     pub fn residue(&self, Linear { base, offset }: &Linear) -> Residue {

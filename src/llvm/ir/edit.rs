@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::dfg;
 use super::{BlockId, Function, Inst, InstId, Op, Type, Value};
 
 /// New instructions for one block, which go in when it is [finished](Self::finish).
@@ -34,13 +35,24 @@ impl<'a> Edit<'a> {
 
     /// `pointer + bytes`, before `place`.
     pub fn offset(&mut self, place: InstId, pointer: Value, bytes: i32) -> Value {
+        if bytes == 0 {
+            return pointer;
+        }
+        let (op, pointer, bytes) = match self.function.definition(pointer) {
+            Some(Inst { op, operands, .. })
+                if op.operator() == Some(dfg::Op::Add) && let Some(own) = operands[1].signed() =>
+            {
+                (op.clone(), operands[0], bytes.wrapping_add(own as i32))
+            }
+            _ => (Op::PtrAdd, pointer, bytes),
+        };
         match pointer {
             _ if bytes == 0 => pointer,
             Value::Address { symbol, offset } => Value::Address {
                 symbol,
                 offset: offset + i64::from(bytes),
             },
-            _ => Value::Inst(self.add(place, Op::PtrAdd, Type::Int(32), &[pointer, word(bytes)])),
+            _ => Value::Inst(self.add(place, op, Type::Int(32), &[pointer, word(bytes)])),
         }
     }
 
