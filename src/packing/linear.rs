@@ -27,7 +27,9 @@ impl Linear {
     pub fn of(value: Value) -> Linear {
         let (term, offset) = match value {
             Value::Int { value, .. } => (None, value as i32),
-            Value::Address { symbol, offset } => (Some(Value::Address { symbol, offset: 0 }), offset as i32),
+            Value::Address { symbol, offset } => {
+                (Some(Value::Address { symbol, offset: 0 }), offset as i32)
+            }
             _ => (Some(value), 0),
         };
         let base = term.map_or(Base::new(), |term| smallvec![(term, 1)]);

@@ -254,14 +254,22 @@ impl Versioner<'_, '_> {
             let start = starts.get(&term).map_or(term, |phi| phi.start);
             Linear::of(start).times(factor)
         };
-        base.into_iter().map(term).fold(Linear::default(), Linear::plus).shifted(offset)
+        base.into_iter()
+            .map(term)
+            .fold(Linear::default(), Linear::plus)
+            .shifted(offset)
     }
 
     fn compute(&mut self, block: BlockId, Linear { base, offset }: Linear) -> Value {
         let mut total = word(0);
         for (term, factor) in base.into_iter().sorted_by_key(|term| term.1 < 0) {
             let term = self.push(block, Mul, WORD, &[term, word(factor.wrapping_abs())]);
-            total = self.push(block, if factor < 0 { Sub } else { Add }, WORD, &[total, term]);
+            total = self.push(
+                block,
+                if factor < 0 { Sub } else { Add },
+                WORD,
+                &[total, term],
+            );
         }
         self.push(block, Add, WORD, &[total, word(offset)])
     }
@@ -272,8 +280,15 @@ impl Versioner<'_, '_> {
         let phis = || self.own.phis.iter().map(|phi| phi.id);
         let [start, limit] = [count.counter, count.limit].map(|it| self.at_start(it, phis()));
         let (size, rises) = (count.step.abs(), count.step > 0);
-        let [low, high] = if rises { [start.clone(), limit] } else { [limit, start.clone()] };
-        let whole = self.compute(block, high.clone().plus(low.clone().times(-1)).shifted(size));
+        let [low, high] = if rises {
+            [start.clone(), limit]
+        } else {
+            [limit, start.clone()]
+        };
+        let whole = self.compute(
+            block,
+            high.clone().plus(low.clone().times(-1)).shifted(size),
+        );
         let span = self.push(block, And, WORD, &[whole, word(-size * self.own.factor)]);
         let mut has_round = self.push(block, Ne, BIT, &[span, word(0)]);
         if let Some(less) = count.order {
@@ -289,7 +304,8 @@ impl Versioner<'_, '_> {
     /// Whether the assumptions hold.
     fn check(&mut self, block: BlockId, copy: &Copy, assumptions: &Assumptions) -> Value {
         let start = |this: &Self, (address, offset): Start| {
-            this.at_start(address, copy.phis.iter().map(|phi| phi.0)).shifted(offset)
+            this.at_start(address, copy.phis.iter().map(|phi| phi.0))
+                .shifted(offset)
         };
         let mut faults = word(0);
         for &aligned in assumptions.aligned.values() {

@@ -19,7 +19,7 @@ pub(crate) fn settle(function: &mut Function, keeps_checks: bool) -> Vec<(InstId
         unpack(function, block, &mut pieces, &mut same);
     }
     function.replace_uses(&same);
-    let users = function.users();
+    let (users, mut has_skipped) = (function.users(), false);
     for block in 0..function.blocks.len() {
         let Function { blocks, insts, .. } = function;
         let is_unused =
@@ -35,7 +35,11 @@ pub(crate) fn settle(function: &mut Function, keeps_checks: bool) -> Vec<(InstId
             && !function.block_insts(block).any(is_word)
         {
             skip(function, check);
+            has_skipped = true;
         }
+    }
+    if has_skipped {
+        function.clear_unreachable();
     }
     function
         .insts
@@ -88,7 +92,7 @@ fn unpack(
     edit.finish();
 }
 
-/// Makes `check` always go past its loop. That stays, but cannot be reached.
+/// Makes `check` always go past its loop.
 fn skip(function: &mut Function, check: BlockId) {
     let branch = function.terminator(check);
     if let Op::Branch { otherwise, .. } = function.insts[branch].op {

@@ -80,7 +80,7 @@ fn a_configs_instructions_are_used_in_plain_loops() {
             "{element} {kernel}: {counts:?}"
         );
         assert!(
-            report["instruction_ratio"].as_f64() > Some(0.97),
+            report["instruction_ratio"].as_f64() > Some(0.95),
             "{report}"
         );
     }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Block, BlockId, Function, Inst, InstId, Op, Type, Value};
+use crate::llvm::cfg::Cfg;
 
 impl Inst {
     /// What a phi gives when its block is entered from `source`.
@@ -75,6 +76,37 @@ impl Function {
         self.retarget(from, to, block);
         self.rename_source(to, from, block);
         block
+    }
+
+    /// Empties the blocks that cannot be reached, and drops the phis that are left with one source.
+    pub(crate) fn clear_unreachable(&mut self) {
+        let (cfg, mut same) = (Cfg::of(self), FxHashMap::default());
+        for block in (0..self.blocks.len()).filter(|&block| cfg.position(block).is_none()) {
+            self.blocks[block].insts = vec![self.insts.len()];
+            self.insts.push(Inst::new(Op::Unreachable, Type::Void, &[]));
+        }
+        for &id in cfg
+            .order
+            .iter()
+            .flat_map(|&block| &self.blocks[block].insts)
+        {
+            if let Inst {
+                op: Op::Phi(sources),
+                operands,
+                ..
+            } = &mut self.insts[id]
+            {
+                let all = sources.iter().copied().zip(operands.iter().copied());
+                (*sources, *operands) = all
+                    .filter(|(source, _)| cfg.position(*source).is_some())
+                    .unzip();
+                if let [only] = operands[..] {
+                    same.insert(Value::Inst(id), *same.get(&only).unwrap_or(&only));
+                }
+            }
+        }
+        self.replace_uses(&same);
+        self.remove_unused();
     }
 
     pub(crate) fn replace_uses(&mut self, replacements: &FxHashMap<Value, Value>) {

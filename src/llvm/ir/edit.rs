@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::dfg;
 use super::{BlockId, Function, Inst, InstId, Op, Type, Value};
+use crate::dfg;
 
 /// New instructions for one block, which go in when it is [finished](Self::finish).
 pub(crate) struct Edit<'a> {
@@ -40,7 +40,8 @@ impl<'a> Edit<'a> {
         }
         let (op, pointer, bytes) = match self.function.definition(pointer) {
             Some(Inst { op, operands, .. })
-                if op.operator() == Some(dfg::Op::Add) && let Some(own) = operands[1].signed() =>
+                if op.operator() == Some(dfg::Op::Add)
+                    && let Some(own) = operands[1].signed() =>
             {
                 (op.clone(), operands[0], bytes.wrapping_add(own as i32))
             }
