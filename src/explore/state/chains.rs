@@ -1,71 +1,20 @@
-//! The steps of a block, and the chains that they form.
+//! The chains that the steps of a block form.
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::shape::{self, LONG, Link, WORD, is_link, is_phi, upper_half};
+use super::steps::{Gatherer, Judge, Role, Step};
 use crate::datapath::CostModel;
-use crate::dfg::{self, State, Width};
+use crate::dfg::{self, Width};
 use crate::explore::dataflow::Dataflow;
 use crate::explore::limits::Limits;
-use crate::explore::scan::{Occurrence, Scan, Variant, Visitor};
+use crate::explore::scan::Scan;
 use crate::explore::stock::Stock;
 use crate::llvm::ir::{BlockId, Function, Inst, InstId, Module, Op, Value};
-
-/// What a cone's value is to the instruction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Role {
-    /// The register's next value.
-    Update,
-    /// 64 bits: the result, and above it the register's next value.
-    Carry,
-    /// The result. The register stays as it is.
-    Read,
-}
-
-/// How an instruction computes a cone.
-#[derive(Clone)]
-pub(super) struct Reading {
-    pub instruction: usize,
-    pub register: State,
-    /// For each of its inputs, the cone's input and how that is extended. `None` stands for zero.
-    pub sources: SmallVec<[Option<(usize, Option<dfg::Op>)>; 4]>,
-    pub time: u64,
-}
-
-/// Says which instructions compute a cone.
-pub(super) trait Judge {
-    /// Whether it wants only the links of sums, and carries.
-    const IS_NARROW: bool;
-
-    /// Each role that it looks for, with the width of the register.
-    fn wanted(&self) -> Vec<(Role, Width)>;
-
-    /// With the input `kept` in the register.
-    fn readings(&mut self, variant: &Variant, role: Role, kept: usize) -> Vec<Reading>;
-}
-
-#[derive(Clone)]
-pub(super) struct Step {
-    pub role: Role,
-    pub reading: Reading,
-    /// The root first.
-    pub operators: Vec<InstId>,
-    /// The cone's inputs.
-    pub inputs: Vec<Value>,
-    /// The register's value before it, and after it.
-    pub before: Value,
-    pub after: Value,
-    pub gain: i64,
-    /// Whether `before` is plainly what a sum or a carry passes on.
-    is_passed: bool,
-}
 
 pub(super) struct Chain {
     /// For each place, the best step and then the others.
@@ -363,79 +312,4 @@ fn choose(mut chains: Vec<Chain>) -> Vec<Chain> {
     }
     chosen.sort_by_key(|chain| *chain.span.start());
     chosen
-}
-
-/// Gathers the steps at one root.
-struct Gatherer<J> {
-    judge: J,
-    /// Each role of the root, with the register's width and its value afterwards.
-    goals: Vec<(Role, Width, Value)>,
-    /// The values that a sum or a carry may pass on to it.
-    passed: Vec<Value>,
-    found: Vec<Step>,
-}
-
-type Readings = RefCell<FxHashMap<(Role, usize), Rc<[Reading]>>>;
-
-impl<J: Judge> Visitor for Gatherer<J> {
-    type Note = (Variant, Readings);
-    const VARIANT_NODES: usize = 128;
-    const IMMEDIATES: bool = false;
-
-    fn describe(&mut self, variant: &Variant) -> Option<Self::Note> {
-        let wide = variant.input_widths.iter().filter(|&&width| width > 32);
-        (wide.count() <= 1).then(|| (variant.clone(), Readings::default()))
-    }
-
-    fn visit(&mut self, stock: &Stock, occurrence: &Occurrence, (variant, known): &Self::Note) {
-        let flow = occurrence.flow;
-        let inputs = occurrence.inputs.iter().map(|&input| flow[input].value);
-        for (&(role, width, after), (kept, before)) in self
-            .goals
-            .iter()
-            .cartesian_product(inputs.clone().enumerate())
-        {
-            let widths = variant.input_widths.iter().enumerate();
-            let fits = widths
-                .clone()
-                .all(|(at, &own)| if at == kept { own == width } else { own <= 32 });
-            let is_passed = match role {
-                Role::Read => before
-                    .inst()
-                    .is_none_or(|id| !flow.function.blocks[flow.block].insts.contains(&id)),
-                _ => self.passed.contains(&before),
-            };
-            if !fits || !is_passed && (J::IS_NARROW || role == Role::Read) {
-                continue;
-            }
-            let readings = || self.judge.readings(variant, role, kept).into();
-            let readings = known
-                .borrow_mut()
-                .entry((role, kept))
-                .or_insert_with(readings)
-                .clone();
-            for reading in readings.iter() {
-                let saved =
-                    occurrence.instructions(stock) * i64::from(stock.model.time.instruction);
-                let gain = saved - reading.time as i64;
-                // A value that is only read needs a gain of its own. Otherwise the chain may pay.
-                if gain > 0 || gain == 0 && role != Role::Read && !J::IS_NARROW {
-                    self.found.push(Step {
-                        role,
-                        reading: reading.clone(),
-                        operators: occurrence
-                            .operators
-                            .iter()
-                            .filter_map(|&it| flow.inst(it))
-                            .collect(),
-                        inputs: inputs.clone().collect(),
-                        before,
-                        after: if role == Role::Read { before } else { after },
-                        gain,
-                        is_passed,
-                    });
-                }
-            }
-        }
-    }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Stateful;
-use super::chains::{Judge, Reading, Role};
+use super::steps::{Judge, Reading, Role, Source};
 use crate::datapath::CostModel;
 use crate::dfg::equivalence::{Verdict, compare};
 use crate::dfg::{Builder, Graph, NodeId, Op, State, Width};
@@ -21,12 +21,15 @@ const SAMPLES: [[u64; 3]; 5] = [
     [58, 77, 31],
 ];
 
+/// For the results on the samples, each pattern that gives them, with its sources.
+type Results = FxHashMap<Vec<u64>, Vec<(usize, Sources)>>;
+
 pub(super) struct Matcher<'a> {
     pub instructions: &'a [Stateful<'a>],
     model: &'a CostModel,
     patterns: Vec<Pattern>,
-    /// By the number of a cone's other inputs, the patterns and sources that give each result.
-    results: FxHashMap<usize, FxHashMap<Vec<u64>, Vec<(usize, Sources)>>>,
+    /// By the number of a cone's other inputs.
+    results: FxHashMap<usize, Results>,
 }
 
 struct Pattern {
@@ -107,7 +110,7 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn results_of(patterns: &[Pattern], others: usize) -> FxHashMap<Vec<u64>, Vec<(usize, Sources)>> {
+fn results_of(patterns: &[Pattern], others: usize) -> Results {
     let mut results = FxHashMap::<_, Vec<_>>::default();
     for (index, pattern) in patterns.iter().enumerate() {
         let reads = (0..pattern.inputs).map(|input| pattern.graph.reads_input(input));
@@ -166,7 +169,7 @@ impl Judge for Matcher<'_> {
                 |at: &Option<u8>| at.map(|at| (others[usize::from(at)], casts[usize::from(at)]));
             let sources: SmallVec<_> = choice.iter().map(source).collect();
             let graph = pattern.bound(kept, |builder, input| {
-                let Some((input, cast)): Option<(usize, Option<Op>)> = sources[input] else {
+                let Some((input, cast)): Option<Source> = sources[input] else {
                     return builder.constant(0, 32);
                 };
                 let whole = builder.input(input as u8, 32);

@@ -5,7 +5,7 @@
 //! the chain, and another takes the last one out. That second swap puts back what the first one
 //! found, and no call lies between them, so no other code sees the register change.
 //!
-//! A block is given a `shape` in which its `chains` show. For given instructions, the `matcher`
+//! A block is given a `shape` in which its `steps` and `chains` show. For given instructions, the `matcher`
 //! finds the steps and `place` writes them. For the search, `propose` makes an instruction of each.
 
 mod chains;
@@ -13,6 +13,7 @@ mod matcher;
 mod place;
 mod propose;
 mod shape;
+mod steps;
 
 use super::cover::Cover;
 use crate::datapath::CostModel;

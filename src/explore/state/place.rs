@@ -4,8 +4,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Stateful;
-use super::chains::{Chain, Found, Role, Step, is_opaque};
+use super::chains::{Chain, Found, is_opaque};
 use super::shape::{WORD, set_from_words, to_words};
+use super::steps::{Role, Step};
 use crate::llvm::intrinsics::INTRINSIC_PREFIX;
 use crate::llvm::ir::edit::{Edit, word};
 use crate::llvm::ir::{BlockId, Function, InstId, Op, Type, Value};

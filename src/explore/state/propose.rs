@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::chains::{Chain, Found, Judge, Reading, Role, Step, Walker};
+use super::chains::{Chain, Found, Walker};
+use super::steps::{Judge, Reading, Role, Step};
 use crate::datapath::CostModel;
 use crate::dfg::{Builder, Graph, Op, State, Width};
 use crate::explore::normal::normal;
