@@ -27,7 +27,10 @@ const IDLE_CONFIG: &str = "[[instruction]]\nname = \"idle\"\nexpr = \"bitrev(a) 
 struct Arguments {
     #[command(subcommand)]
     set: Option<Set>,
-    /// The nu+ tree to run on [default: the reference core]
+    /// The kind of core
+    #[arg(long, global = true, default_value = "nuplus")]
+    target: String,
+    /// The core to run on [default: the reference core, or for RISC-V the installed one]
     #[arg(long, global = true)]
     core: Option<PathBuf>,
     /// Count instructions on the simulator, and no cycles
@@ -65,6 +68,8 @@ struct Program {
 struct Row {
     name: String,
     estimate: f64,
+    /// From the standard extensions of RISC-V alone.
+    standard: Option<f64>,
     run: Value,
     luts: Option<u64>,
 }
@@ -166,7 +171,7 @@ fn measure(program: &Program, arguments: &Arguments) -> Result<Row, String> {
         command
             .args(words)
             .args(rest)
-            .arg("--json")
+            .args(["--json", "--target", &arguments.target])
             .arg("--out")
             .arg(folder.path());
         command.args(
@@ -216,6 +221,7 @@ fn measure(program: &Program, arguments: &Arguments) -> Result<Row, String> {
     Ok(Row {
         name: program.name.clone(),
         estimate: explored["model_gain"].as_f64().unwrap_or(1.0),
+        standard: explored["standard"]["gain"].as_f64(),
         run,
         luts,
     })
@@ -227,12 +233,13 @@ fn report(rows: &[Row]) -> String {
             Some(row.estimate),
             row.run["instruction_ratio"].as_f64(),
             row.run["cycle_ratio"].as_f64(),
+            row.standard,
         ]
     };
     let times = |ratio: Option<f64>| ratio.map_or("-".into(), |ratio| format!("{ratio:.2}x"));
     let count = |count: Option<u64>| count.map_or("-".into(), |count| count.to_string());
     let line = |row: &Row| {
-        let [estimate, instructions, cycles] = ratios(row).map(times);
+        let [estimate, instructions, cycles, standard] = ratios(row).map(times);
         let used = row.run["custom"]
             .as_array()
             .into_iter()
@@ -255,6 +262,7 @@ fn report(rows: &[Row]) -> String {
             extended_cycles,
             cycles,
             count(row.luts),
+            standard,
         ]
     };
     let mean = |column: usize| {
@@ -275,6 +283,7 @@ fn report(rows: &[Row]) -> String {
         blank(),
         mean(2),
         blank(),
+        mean(3),
     ];
     table(
         [
@@ -287,6 +296,7 @@ fn report(rows: &[Row]) -> String {
             "extended cycles",
             "gain",
             "LUTs",
+            "Zba, Zbb, Zbs",
         ],
         rows.iter().map(line).chain([means]),
     )

@@ -7,12 +7,14 @@ use serde_json::json;
 
 use super::console::{Outcome, table};
 use super::generate::TreeOptions;
+use crate::cores::Target;
 use crate::explore::{Budget, Limits};
 use crate::extension::Config;
 use crate::flow::explore::report::{GUESS, percent};
 use crate::flow::explore::{
     self, Candidates, Exploration, FRONT, REPORT, Request, SELECTED, Share,
 };
+use crate::flow::generate;
 use crate::host::{Progress, Result};
 use crate::llvm::Input;
 use crate::sim::DEFAULT_STEP_LIMIT;
@@ -83,7 +85,7 @@ pub(crate) struct CandidateOptions {
     /// Look only at this function, also where it was inlined; may be repeated
     #[arg(long = "function", value_name = "F", value_delimiter = ',')]
     functions: Vec<String>,
-    /// The cost model [default: nu+ on a 7-series FPGA]
+    /// The cost model [default: the target's, on a 7-series FPGA]
     #[arg(long, value_name = "FILE")]
     cost: Option<PathBuf>,
 }
@@ -153,6 +155,9 @@ pub enum Command {
         config: PathBuf,
         #[command(flatten)]
         program: ProgramOptions,
+        /// The kind of core [default: the config's, or nu+]. For RISC-V, the calls are inline assembly
+        #[arg(long)]
+        target: Option<Target>,
         /// The file to write: bitcode if it ends in .bc, and otherwise text
         #[arg(short, long, value_name = "OUT")]
         output: PathBuf,
@@ -196,9 +201,15 @@ impl Command {
             Self::Apply {
                 config,
                 program,
+                target,
                 output,
             } => {
-                let uses = explore::apply(&Config::read(&config)?, &program.into(), &output)?;
+                let options = generate::Options {
+                    target,
+                    ..Default::default()
+                };
+                let uses =
+                    explore::apply(&Config::read(&config)?, &options, &program.into(), &output)?;
                 let total: usize = uses.iter().map(|(_, count)| count).sum();
                 let rows = uses
                     .iter()
@@ -276,6 +287,10 @@ fn summary(run: &Exploration) -> String {
             let work = largest(&run.work);
             text += &format!("What the time goes on, by {}: {work}.\n", run.weights);
         }
+    }
+    if let Some(standard) = &run.standard {
+        let (names, gain) = (standard.extensions, standard.gain);
+        text += &format!("{names} alone would give {gain:.2}x.\n");
     }
     if let Some(measured) = &run.measured {
         let (passed, failed, run) = (measured.passed, measured.failed, &measured.run);

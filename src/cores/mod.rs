@@ -1,6 +1,7 @@
 //! All that misoforge knows of particular cores. The commands ask only [`Core`].
 
 pub mod nuplus;
+mod program;
 pub mod riscv;
 mod target;
 
@@ -9,19 +10,15 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use self::nuplus::bench::{CoreBench, Regression, check_handwritten};
-use self::nuplus::codegen;
-pub use self::nuplus::program::Prepared;
-use self::nuplus::program::Products;
-use self::nuplus::{Patched, area, cost, output, program};
+use self::nuplus::{Patched, area, cost, output};
+pub use self::program::Prepared;
 use self::riscv::RiscV;
 pub use self::target::Target;
 use crate::datapath::{CostModel, Design};
-use crate::explore::weights::Profile;
 use crate::extension::{Config, Extension, History, Manifest, Room};
 use crate::host::{Error, FileSet, Progress, Result};
-use crate::llvm::ir::Module;
-use crate::llvm::{self, Input, Program, Purpose};
-use crate::sim::{self, Build, Figures, Report, Usage};
+use crate::llvm::{self, Input, Purpose};
+use crate::sim::{self, Build, Figures, Report};
 use crate::synth::{Part, Sources, UnitFigures};
 
 /// The core that an extension is for.
@@ -82,13 +79,7 @@ impl Core {
                 clang_args: request.flags.clone(),
                 ..Input::default()
             };
-            let options = match self {
-                Self::NuPlus(_) => self.options(&input, Purpose::Image)?.1,
-                Self::RiscV(_) => llvm::Options {
-                    dialect: vec!["--target=riscv32-unknown-elf".into()],
-                    ..Default::default()
-                },
-            };
+            let options = self.options(&input, Purpose::Image)?.1;
             compiler.compile(request, &options, scope)
         })
     }
@@ -149,7 +140,7 @@ impl Core {
     pub fn nuplus(&self) -> Result<&nuplus::Trees> {
         match self {
             Self::NuPlus(trees) => Ok(trees),
-            Self::RiscV(_) => Err(Error::new("this command does not take a RISC-V target yet")),
+            Self::RiscV(_) => Err(Error::new("the core is not nu+")),
         }
     }
 }
@@ -171,7 +162,10 @@ impl Core {
 
     /// All that a compiler needs of [`Core::emit`]: the C header, and each instruction's latency.
     pub(crate) fn interface(&self, design: &Design) -> Result<(String, Vec<u32>)> {
-        let trees = self.nuplus()?;
+        let trees = match self {
+            Self::NuPlus(trees) => trees,
+            Self::RiscV(core) => return core.interface(design),
+        };
         let bound = trees.bind(design)?;
         Ok((
             output::header(&bound)?,
@@ -219,6 +213,15 @@ impl Core {
         }
     }
 
+    /// Fails, naming what is missing, unless [`Core::run_on_rtl`] has all that it needs.
+    pub(crate) fn require_rtl(&self) -> Result<()> {
+        sim::require_tools()?;
+        match self {
+            Self::NuPlus(_) => Ok(()),
+            Self::RiscV(core) => core.require_core(),
+        }
+    }
+
     /// Runs each build on the RTL, and gives notes on the runs.
     pub(crate) fn run_on_rtl(
         &self,
@@ -226,13 +229,16 @@ impl Core {
         files: &FileSet,
         builds: &[&Build],
     ) -> Result<(Vec<RtlRun>, Vec<String>)> {
-        let trees = self.nuplus()?;
+        let trees = match self {
+            Self::NuPlus(trees) => trees,
+            Self::RiscV(core) => return core.run_on_rtl(design, files, builds),
+        };
         let Patched { design, sources } = trees.patched(design, files)?;
         // The patch leaves the timing of the stock instructions alone, so one core serves all builds.
         let uses_floats = builds.iter().any(|build| build.uses_floats);
         let bench = CoreBench::build_for(&design, &sources, uses_floats)?;
         let notes = if uses_floats {
-            program::note_on_floats(&bench)?
+            nuplus::program::note_on_floats(&bench)?
         } else {
             None
         };
@@ -240,83 +246,7 @@ impl Core {
         let _progress = Progress::step(format!("running {total} instructions on the RTL"));
         let runs = builds
             .par_iter()
-            .map(|build| program::run_on(&bench, build));
+            .map(|build| nuplus::program::run_on(&bench, build));
         Ok((runs.collect::<Result<_>>()?, Vec::from_iter(notes)))
-    }
-}
-
-/// A program on the core.
-impl Core {
-    pub fn load(&self, input: &Input, purpose: Purpose) -> Result<Program> {
-        let (input, options) = self.options(input, purpose)?;
-        Program::load(&input, &options)
-    }
-
-    pub(crate) fn preprocess(&self, input: &Input) -> Result<Vec<u8>> {
-        let (input, options) = self.options(input, Purpose::Object)?;
-        llvm::preprocess(&input, &options)
-    }
-
-    /// Makes the program that [`Core::load`] gave for an image or an object fit the core.
-    pub fn prepare(&self, module: Module, input: &Input, purpose: Purpose) -> Result<Prepared> {
-        let trees = self.nuplus()?;
-        Prepared::new(module, input, purpose, &*trees.core()?)
-    }
-
-    /// An object file, or an image in each format with what is added to the stem of its name.
-    pub(crate) fn compile(
-        &self,
-        program: &Prepared,
-        customs: Customs,
-    ) -> Result<(Products, Vec<Usage>)> {
-        program.files(&self.target(customs)?)
-    }
-
-    /// Runs without an extension. The outer error is a refusal to compile the program, and the inner
-    /// one a run that went wrong.
-    pub fn profile(&self, program: &Prepared, step_limit: u64) -> Result<Result<Profile>> {
-        program.profile(&self.target(None)?, step_limit)
-    }
-
-    /// Compiles a program, and runs it on the simulator.
-    pub(crate) fn build(
-        &self,
-        program: &Prepared,
-        customs: Customs,
-        step_limit: u64,
-    ) -> Result<Build> {
-        program.build(&self.target(customs)?, step_limit)
-    }
-
-    /// As [`Core::build`], for a core that has the instructions, but using none.
-    pub(crate) fn build_plain(
-        &self,
-        program: &Prepared,
-        customs: Customs,
-        step_limit: u64,
-    ) -> Result<Build> {
-        let mut target = self.target(None)?;
-        target.isa.signature = self.target(customs)?.isa.signature;
-        program.build(&target, step_limit)
-    }
-
-    /// The instructions that [`Core::build`] would count, without its listing.
-    pub(crate) fn retired(
-        &self,
-        program: &Prepared,
-        customs: Customs,
-        step_limit: u64,
-    ) -> Result<u64> {
-        program.retired(&self.target(customs)?, step_limit)
-    }
-
-    fn options(&self, input: &Input, purpose: Purpose) -> Result<(Input, llvm::Options)> {
-        let trees = self.nuplus()?;
-        program::options(input, purpose, trees.core()?.threads)
-    }
-
-    fn target(&self, customs: Customs) -> Result<codegen::Target> {
-        let trees = self.nuplus()?;
-        Ok(codegen::Target::new(&*trees.core()?, customs))
     }
 }

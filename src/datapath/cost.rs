@@ -55,10 +55,18 @@ pub struct Machine {
     pub(crate) staging_area: u32,
     /// The width of a signed constant that costs no instruction; left out, all are free.
     pub(crate) immediate_bits: Option<u8>,
+    /// The same for a stock instruction, if it takes longer ones than a custom one.
+    stock_immediate_bits: Option<u8>,
     /// How many bits of a longer constant one instruction loads; left out, all of them.
     pub(crate) move_bits: Option<std::num::NonZeroU8>,
     /// How often a loop's body is taken to run when nothing says.
     pub(crate) loop_weight: Positive,
+}
+
+impl Machine {
+    pub(crate) fn stock_immediate_bits(&self) -> Option<u8> {
+        self.stock_immediate_bits.or(self.immediate_bits)
+    }
 }
 
 /// The prices of which a program's time is the sum.
@@ -71,6 +79,9 @@ pub struct Time {
     pub(crate) extra_cycle: u32,
     /// Handing over the inputs that are staged.
     pub(crate) staging: u32,
+    /// What a custom instruction takes beyond a stock one, whatever its latency.
+    #[serde(default)]
+    pub(crate) custom: u32,
 }
 
 /// The cells that logic is mapped to. Depths count cells; `_ps` values are delays before routing.
@@ -121,7 +132,7 @@ impl<const MIN: usize, const MAX: usize> TryFrom<usize> for Bounded<MIN, MAX> {
     }
 }
 
-/// configs/cost/default.toml explains each.
+/// The files in configs/cost/ explain each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Idiom {
@@ -129,6 +140,7 @@ pub(crate) enum Idiom {
     ExtendedLoad,
     ExtendedTruth,
     BranchOnZero,
+    BranchOnComparison,
     SelectZero,
     SelectUpdate,
     SelectConstants,
@@ -359,7 +371,7 @@ impl CostModel {
     pub(crate) fn constant_instructions(&self, value: u64, width: u8) -> u32 {
         let signed = dfg::signed(value, width);
         let signed_bits = 65 - (signed ^ (signed >> 63)).leading_zeros();
-        match (self.machine.immediate_bits, self.machine.move_bits) {
+        match (self.machine.stock_immediate_bits(), self.machine.move_bits) {
             (Some(short), Some(step)) if signed_bits > short.into() => {
                 (64 - value.leading_zeros()).div_ceil(step.get().into())
             }
@@ -387,7 +399,7 @@ impl CostModel {
             0
         };
         let waiting = u64::from(latency.saturating_sub(1)) * u64::from(self.time.extra_cycle);
-        self.stock_time(1) + waiting + u64::from(staging)
+        self.stock_time(1) + waiting + u64::from(staging) + u64::from(self.time.custom)
     }
 
     /// The cycles that a path of `delay` takes: at least one.

@@ -14,7 +14,7 @@ use super::scan::Variant;
 use crate::dfg::canonical::Canonical;
 use crate::dfg::equivalence::{Verdict, compare};
 use crate::dfg::{Builder, Graph, Op, Width, mask};
-use crate::extension::BuiltFor;
+use crate::extension::{BuiltFor, Instruction};
 
 /// For each input of a cone: random words, small ones of both signs, and a few that are equal.
 #[rustfmt::skip]
@@ -39,6 +39,11 @@ pub struct Pattern<'a> {
 }
 
 impl<'a> Pattern<'a> {
+    pub fn of(instruction: &'a Instruction) -> Self {
+        Self::new(&instruction.graph, instruction.form, instruction.immediate)
+            .unless(instruction.has_effects())
+    }
+
     pub fn new(graph: &'a Graph, form: BuiltFor, immediate: bool) -> Self {
         Self {
             graph,

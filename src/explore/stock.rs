@@ -72,7 +72,7 @@ impl<'a> Stock<'a> {
             _ => self.price(id).instructions,
         };
         // A model without immediates does not describe an encoding, so only its table counts.
-        let Some(immediate_bits) = self.model.machine.immediate_bits else {
+        let Some(immediate_bits) = self.model.machine.stock_immediate_bits() else {
             return listed;
         };
         let constant = |&operand: &Value| match (
@@ -171,6 +171,14 @@ impl<'a> Stock<'a> {
                     && self.module.type_of(function, inst.operands[0]).bits() == Some(1) =>
             {
                 self.idiom(Idiom::ExtendedTruth)
+            }
+            _ if inst.op.is_comparison()
+                && let Some(cost) = self.idiom(Idiom::BranchOnComparison)
+                && only_used_by(&|user| {
+                    matches!(user.op, Op::Branch { .. } | Op::Arith(Select))
+                }) =>
+            {
+                Some(cost)
             }
             Op::Arith(Eq | Ne)
                 if constant(1) == Some(0)

@@ -62,9 +62,14 @@ impl<'a> Compiler<'a> {
         let purpose = match product {
             Product::Text => return core.preprocess(&input).map(single),
             Product::Object => Purpose::Object,
+            Product::Image if !core.links_images() => {
+                return Err(Error::new("for RISC-V, cc makes only object files").help(
+                    "pass -c, and link with your SoC's own start-up code and linker script",
+                ));
+            }
             Product::Image => Purpose::Image,
         };
-        let program = core.prepare(core.load(&input, purpose)?.module(), &input, purpose)?;
+        let program = core.prepare(&core.load(&input, purpose)?, &input, purpose)?;
         let (files, usage) =
             core.compile(&program, Some((&self.extension, self.latencies.clone())))?;
         let is_hex = output.extension().is_some_and(|ending| ending == "hex");

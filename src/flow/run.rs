@@ -11,7 +11,7 @@ use crate::extension::{Config, HEADER};
 use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
 use crate::llvm::intrinsics::called_intrinsic;
 use crate::llvm::{Input, Purpose, Substitute};
-use crate::sim::{self, Build, Figures, Usage};
+use crate::sim::{Build, Figures, Usage};
 
 /// The record of the files that `run` adds to an output folder.
 const RECORD: &str = "run.json";
@@ -88,7 +88,7 @@ pub fn measure(generated: &Generated, job: &Job) -> Result<Comparison> {
 
 fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     if job.on_rtl {
-        sim::require_tools()?;
+        generated.core.require_rtl()?;
     }
     let _progress = Progress::step("compiling and simulating the program");
     let (reference, with_intrinsics, plain) = load(generated, job)?;
@@ -184,8 +184,7 @@ fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option
             generate::with_header(&job.input, &generated.files[HEADER], intrinsics),
         );
         (input.files, input.substitutes) = (files.into(), substitutes.into());
-        let module = core.load(&input, Purpose::Image)?.module();
-        core.prepare(module, &input, Purpose::Image)
+        core.prepare(&core.load(&input, Purpose::Image)?, &input, Purpose::Image)
     };
     let (files, substitutes) = (
         &job.input.files,

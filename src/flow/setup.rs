@@ -28,7 +28,7 @@ pub(crate) struct Finding {
 
 pub(crate) fn doctor() -> Vec<Finding> {
     let reads_ir = "enum, explore, apply, cc, run, a config with a function";
-    let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS]
+    let programs = [Tool::VERILATOR, Tool::CXX, Tool::YOSYS, Tool::RISCV_GCC]
         .map(|tool| (tool.program, tool.needed_by, tool.version()));
     let library = Installation::get().map(|llvm| format!("version {}", llvm.version));
     let clang = Installation::get().and_then(Installation::clang);

@@ -42,6 +42,14 @@ impl Tool {
         oldest: Some("0.23"),
     };
 
+    pub(crate) const RISCV_GCC: Self = Self {
+        program: "riscv64-unknown-elf-gcc",
+        variable: "MISOFORGE_RISCV_GCC",
+        debian_package: "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
+        needed_by: "run, explore for RISC-V",
+        ..Self::CXX
+    };
+
     pub fn find(self) -> Result<PathBuf> {
         let (program, variable) = (self.program, self.variable);
         match std::env::var_os(variable) {

@@ -242,6 +242,7 @@ api! {
     fn ReplaceAllUsesWith(ValueRef, ValueRef);
     fn GetFirstUse(ValueRef) -> UseRef;
     fn GetNextUse(UseRef) -> UseRef;
+    fn DeleteFunction(ValueRef);
     fn GetUser(UseRef) -> ValueRef;
     fn InstructionEraseFromParent(ValueRef);
     fn InsertBasicBlockInContext(ContextRef, BlockRef, Text) -> BlockRef;
@@ -406,6 +407,9 @@ pub mod opcode {
     pub(crate) const LOAD: u32 = 27;
     pub(crate) const STORE: u32 = 28;
     pub(crate) const GEP: u32 = 29;
+    pub(crate) const TRUNC: u32 = 30;
+    pub(crate) const ZEXT: u32 = 31;
+    pub(crate) const SEXT: u32 = 32;
     pub(crate) const PTR_TO_INT: u32 = 39;
     pub(crate) const INT_TO_PTR: u32 = 40;
     pub(crate) const BITCAST: u32 = 41;

@@ -79,10 +79,26 @@ impl Clang {
     }
 
     pub fn optimise(&self, bitcode: &[u8], flags: &[String]) -> Result<Vec<u8>> {
+        self.run_on_bitcode(bitcode, flags, &TO_BITCODE)
+    }
+
+    /// An object file of bitcode as it is. A second optimisation could change what was measured,
+    /// and its loops are reduced already: a second time makes them worse.
+    pub fn generate_code(&self, bitcode: &[u8], flags: &[String]) -> Result<Vec<u8>> {
+        let step = [&["-c", "-mllvm", "-disable-lsr"], &UNOPTIMISED[..]].concat();
+        self.run_on_bitcode(bitcode, flags, &step)
+    }
+
+    /// An object file, as clang alone makes it.
+    pub fn compile(&self, file: &Path, language: Language, flags: &[String]) -> Result<Vec<u8>> {
+        self.run(file, language, flags, &["-c"])
+    }
+
+    fn run_on_bitcode(&self, bitcode: &[u8], flags: &[String], step: &[&str]) -> Result<Vec<u8>> {
         let folder = self.folder.path();
         let file = NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
         std::fs::write(&file, bitcode).map_err(Error::io("write", file.path()))?;
-        self.run(file.path(), Language::Ir, flags, &TO_BITCODE)
+        self.run(file.path(), Language::Ir, flags, step)
     }
 
     /// What the preprocessor prints, or with `-emit-llvm` the text of the front end's IR.

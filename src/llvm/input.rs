@@ -78,6 +78,19 @@ pub enum Purpose {
     Object,
 }
 
+/// Options for `-mllvm`, for a program that will be covered with instructions.
+pub(crate) const UNROLLING: [&str; 3] = [
+    // A taken branch costs several cycles, so loops of a known length are unrolled further than usual.
+    "-unroll-allow-partial",
+    "-unroll-partial-threshold=300",
+    // The closed form of a 64-bit sum over a loop takes slow products of 65 bits and more.
+    "-replexitval=never",
+];
+/// What LLVM's own back ends do before they select instructions. Offsets are split off last, as
+/// loops would otherwise keep a pointer for each.
+pub(crate) const BACK_END_PASSES: &str =
+    "function(loop(loop-reduce),separate-const-offset-from-gep,early-cse,simplifycfg)";
+
 /// A core's way of compiling.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
@@ -101,4 +114,11 @@ pub(crate) struct BackEnd {
     pub library_flags: Vec<String>,
     /// The names that are taken from the library even if the IR does not use them.
     pub wanted: Vec<String>,
+}
+
+impl BackEnd {
+    /// Without a library it is clang's own, which takes assembly and leaves the rest to a linker.
+    pub fn is_stock(&self) -> bool {
+        self.library.is_empty()
+    }
 }

@@ -6,6 +6,8 @@ use super::ir::{Function, Module, Op};
 /// the operands are its inputs. One with state is `volatile`, and its vector form has one more
 /// operand: the lanes that it runs in, one bit each.
 pub(crate) const INTRINSIC_PREFIX: &str = "misoforge ";
+/// How the name of a function starts that stands for an instruction in rewritten IR.
+pub(crate) const CALL_PREFIX: &str = "misoforge.";
 /// In real assembly, this comment and the instruction's name end an intrinsic.
 pub(crate) const ASSEMBLY_MARK: &str = "# misoforge ";
 /// How that of a core's own builtins starts.

@@ -56,6 +56,34 @@ pub(crate) fn preprocess(input: &Input, options: &Options) -> Result<Vec<u8>> {
         .concat())
 }
 
+/// Stock clang, for a core that it can generate code for.
+pub(crate) struct CodeGenerator {
+    clang: Clang,
+    flags: Vec<String>,
+}
+
+impl CodeGenerator {
+    pub fn new(input: &Input, options: &Options) -> Result<Self> {
+        let Loader { clang, flags, .. } = Loader::new(input, options)?;
+        Ok(Self { clang, flags })
+    }
+
+    /// An object file. `more` are flags that come last.
+    pub fn of_bitcode(&self, bitcode: &[u8], more: &[String]) -> Result<Vec<u8>> {
+        (self.clang).generate_code(bitcode, &[&self.flags, more].concat())
+    }
+
+    /// An object file for each of the input's files that is not one, without misoforge's help.
+    pub fn of_files(&self, input: &Input, more: &[String]) -> Result<Vec<Vec<u8>>> {
+        let flags = [&self.flags, more, &["-w".into()]].concat();
+        let compiled = |file: &PathBuf| match Language::of(file) {
+            Ok(Language::Object) => None,
+            language => Some(language.and_then(|it| self.clang.compile(file, it, &flags))),
+        };
+        input.files.par_iter().filter_map(compiled).collect()
+    }
+}
+
 impl<'a> Loader<'a> {
     pub fn new(input: &Input, options: &'a Options) -> Result<Self> {
         let installation = Installation::get()?;
@@ -147,21 +175,26 @@ impl<'a> Loader<'a> {
         };
         let (contents, library) = rayon::join(
             || files.par_iter().map(translated).collect(),
-            || self.library(back_end),
+            || (!back_end.is_stock()).then(|| self.library(back_end)),
         );
         let (mut program, mut varargs) = (Program::empty(self.api), Default::default());
         if !files.is_empty() {
             program = link(self.api, &files, contents)?;
             varargs = program.varargs()?;
-            program.refuse_assembly()?;
-            program.keep_statics_as_data();
+            // Stock clang uses the value of a `static` that is never written, and no program may get slower than with it.
+            if !back_end.is_stock() {
+                program.refuse_assembly()?;
+                program.keep_statics_as_data();
+            }
             program.mask_vector_assignments();
             program.substitute(&self.substitutes(input, &files)?);
             program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
             program.rejoin_choices();
         }
-        program.link_library(&library?, &back_end.wanted, varargs)?;
+        if let Some(library) = library {
+            program.link_library(&library?, &back_end.wanted, varargs)?;
+        }
         Ok(program)
     }
 

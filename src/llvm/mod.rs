@@ -5,6 +5,7 @@
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
 mod api;
+mod assembly;
 pub mod cfg;
 mod choices;
 mod clang;
@@ -25,12 +26,13 @@ mod program;
 mod read;
 mod rewrite;
 
+pub(crate) use assembly::Assembly;
 pub(crate) use crash::print_on_crash;
 pub use function::Substitute;
-pub(crate) use input::{BackEnd, Language, Options};
+pub(crate) use input::{BACK_END_PASSES, BackEnd, Language, Options, UNROLLING};
 pub use input::{Input, Purpose};
 pub use install::Installation;
-pub(crate) use load::{MAX_IR, preprocess};
+pub(crate) use load::{CodeGenerator, MAX_IR, preprocess};
 pub use program::Program;
 pub use rewrite::{Detour, Replacement};
 

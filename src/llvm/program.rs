@@ -74,6 +74,12 @@ impl Program {
         }
     }
 
+    /// A copy of the program that gave this [`Program::bitcode`].
+    pub(crate) fn from_bitcode(bitcode: &[u8]) -> Result<Program> {
+        let mut program = Program::new(&super::Installation::get()?.api);
+        program.add(bitcode, "the program").map(|()| program)
+    }
+
     pub(super) fn new(api: &'static Api) -> Program {
         let diagnostics = Box::new(Diagnostics {
             api,

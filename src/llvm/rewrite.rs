@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Program;
 use super::api::{Api, BlockRef, ValueKind, ValueRef, opcode, type_kind};
 use super::define::{Emitter, UNNAMED};
+use super::intrinsics::CALL_PREFIX;
 use super::ir::{BlockId, Function, InstId, Op, Value};
 use super::read::{self, Origins};
 use crate::dfg::Op::{Mul, Shl, Sub};
@@ -267,7 +268,7 @@ impl Rewriter<'_, '_> {
             .lanes
             .map_or(String::new(), |lanes| format!(".v{lanes}"));
         // A definition from an earlier rewriting may be of another expression.
-        let mut name = format!("misoforge.{name}{suffix}");
+        let mut name = format!("{CALL_PREFIX}{name}{suffix}");
         while self.taken.contains(name.as_str()) {
             name += ".again";
         }

@@ -22,7 +22,7 @@ struct Access {
 
 struct CoreInputs {
     Response response;
-    Word reset, interrupt, go[2], read[2];
+    Word reset, interrupt, go[2], read[2], round;
 };
 
 struct CoreOutputs {

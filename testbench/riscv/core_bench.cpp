@@ -64,7 +64,7 @@ Words run_core(Job& job) {
         for (Word& go : in.go) go = !dice.chance(wait_percent);
         answer();
         int rounds = 0;
-        do core->settle(in, out);
+        do in.round++, core->settle(in, out);
         while (answer() && ++rounds < MOST_ROUNDS);
 
         if (!in.reset) {

@@ -14,9 +14,9 @@ typedef struct packed {
     logic [31:0] strobes, data, address, valid;
 } misoforge_access_t;
 
-// An access is done in a cycle in which its `go` is set.
+// An access is done in a cycle in which its `go` is set. `round` counts the times that inputs are applied.
 typedef struct packed {
-    logic [31:0] read1, read0, go1, go0, interrupt, reset;
+    logic [31:0] round, read1, read0, go1, go0, interrupt, reset;
     misoforge_response_t response;
 } misoforge_inputs_t;
 

@@ -181,8 +181,8 @@ fn the_profile_counts_blocks_exactly() {
         ..Default::default()
     };
     let core = Core::new(None, None);
-    let module = core.load(&input, llvm::Purpose::Image).unwrap().module();
-    let program = core.prepare(module, &input, llvm::Purpose::Image).unwrap();
+    let loaded = core.load(&input, llvm::Purpose::Image).unwrap();
+    let program = core.prepare(&loaded, &input, llvm::Purpose::Image).unwrap();
     let profile = core.profile(&program, 100_000).unwrap().unwrap();
     let next = program
         .module()

@@ -4,6 +4,7 @@
 mod common;
 mod faults;
 mod generating;
+mod programs;
 mod regression;
 
 use common::{Sandbox, repository};

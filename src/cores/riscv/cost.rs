@@ -25,5 +25,11 @@ fn read(interface: Interface) -> CostModel {
     let text = include_str!("../../../configs/cost/riscv.toml");
     let mut model: CostModel = toml::from_str(text).expect("the built-in cost model is valid");
     model.machine.register_inputs = Some(super::encoding::room(interface).register_inputs);
+    if interface == Interface::Pcpi {
+        // PicoRV32 takes three cycles for a stock instruction, and five for a custom one.
+        let cycle = model.time.instruction / 3;
+        (model.time.extra_cycle, model.time.custom) = (cycle, 2 * cycle);
+        model.time.staging = 5 * cycle;
+    }
     model
 }

@@ -137,6 +137,9 @@ static BIT_MANIPULATION: [Operation; 29] = [
     row("bseti", Shift, 0x2800_1013, SET_BIT),
 ];
 
+/// The write to VexRiscv's CSR 0xbc0 in `misoforge_enable`. The simulator's unit is always on.
+static ENABLE: Operation = row("csrrs.bc0", Unary, 0xbc00_2073, |_, _| 0);
+
 impl Format {
     /// The bits that name the operation.
     fn mask(self) -> u32 {
@@ -196,7 +199,7 @@ impl Stock {
     }
 
     pub fn decode(word: u32) -> Option<Self> {
-        let mut all = RV32IM.iter().chain(&BIT_MANIPULATION);
+        let mut all = RV32IM.iter().chain(&BIT_MANIPULATION).chain([&ENABLE]);
         let operation = all.find(|each| word & each.format.mask() == each.bits)?;
         let (fields, has) = (
             operation.format.constant_fields(),

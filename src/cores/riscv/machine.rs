@@ -21,6 +21,12 @@ pub(super) enum Port {
     EndInterrupt,
     /// A value that a test program shows.
     Log,
+    /// A byte of each stream.
+    Output,
+    ErrorOutput,
+    /// They stop and start the count of a program's time, and they nest.
+    Pause,
+    Resume,
 }
 
 impl Port {

@@ -11,14 +11,19 @@ mod header;
 mod isa;
 mod machine;
 mod output;
+pub(super) mod program;
 
 use std::path::PathBuf;
 
+use rayon::prelude::*;
+
+use self::bench::{Bench, Processor};
 use self::encoding::Encodings;
 use crate::datapath::Design;
-use crate::extension::{Manifest, Room};
-use crate::host::{FileSet, Result};
-use crate::sim::{self, Report};
+use crate::extension::{Extension, Manifest, Room};
+use crate::host::{FileSet, Progress, Result};
+use crate::llvm::Program;
+use crate::sim::{self, Build, Report};
 use crate::synth::UnitFigures;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +74,50 @@ impl RiscV {
 
     pub(super) fn area(&self, design: &Design, dsps: bool) -> Result<Vec<UnitFigures>> {
         area::measure_design(design, &self.encodings(design), dsps)
+    }
+
+    /// The C header, and each instruction's latency.
+    pub(super) fn interface(&self, design: &Design) -> Result<(String, Vec<u32>)> {
+        let encodings = self.encodings(design);
+        let latencies = output::manifest(design, &encodings).latencies();
+        Ok((header::render(&encodings)?, latencies))
+    }
+
+    /// Fails unless there is a core to run programs on.
+    pub(super) fn require_core(&self) -> Result<()> {
+        self.processor().map(drop)
+    }
+
+    /// Each build's figures or why it did not finish, and a note on the core.
+    pub(super) fn run_on_rtl(
+        &self,
+        design: &Design,
+        files: &FileSet,
+        builds: &[&Build],
+    ) -> Result<(Vec<super::RtlRun>, Vec<String>)> {
+        let (processor, encodings) = (self.processor()?, self.encodings(design));
+        let bench = Bench::build(self.interface, files, Some(&processor), false)?;
+        let total: u64 = builds.iter().map(|build| build.steps).sum();
+        let _progress = Progress::step(format!("running {total} instructions on the RTL"));
+        let runs = (builds.par_iter()).map(|build| program::run_on(&bench, &encodings, build));
+        let note = format!("The core is {}.", processor.description());
+        Ok((runs.collect::<Result<_>>()?, vec![note]))
+    }
+
+    pub(super) fn lower(&self, program: &mut Program, extension: &Extension) {
+        program::assemble(program, &Encodings::new(extension, self.interface));
+    }
+
+    pub(super) fn customs<'a>(&self, customs: super::Customs<'a>) -> Option<program::Customs<'a>> {
+        customs.map(|(extension, latencies)| program::Customs {
+            encodings: Encodings::new(extension, self.interface),
+            latencies,
+            model: cost::model(self.interface),
+        })
+    }
+
+    fn processor(&self) -> Result<Processor> {
+        Processor::named_or_installed(self.interface, self.sources.as_deref())
     }
 
     fn encodings<'a>(&self, design: &'a Design) -> Encodings<'a> {

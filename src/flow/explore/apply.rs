@@ -8,23 +8,24 @@ use super::program::wants_a_run;
 use crate::explore::{Pattern, find_uses};
 use crate::extension::Config;
 use crate::flow::cc::refuse_overwriting;
-use crate::flow::generate::generate;
+use crate::flow::generate::{Options, generate};
 use crate::host::Result;
 use crate::llvm::intrinsics::called_intrinsics;
 use crate::llvm::{Input, Purpose, Substitute};
 
 /// Gives each instruction's name and the number of its uses.
-pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(String, usize)>> {
+pub fn apply(
+    config: &Config,
+    options: &Options,
+    input: &Input,
+    output: &Path,
+) -> Result<Vec<(String, usize)>> {
     refuse_overwriting(config, &input.files, output)?;
-    let generated = generate(config, &Default::default())?;
+    let generated = generate(config, options)?;
     let (core, latencies) = (&generated.core, generated.manifest.latencies());
     let instructions = generated.design.extension.instructions();
     let (named, patterns): (Vec<_>, Vec<_>) = instructions
-        .map(|each| {
-            let pattern =
-                Pattern::new(&each.graph, each.form, each.immediate).unless(each.has_effects());
-            ((each.name.as_str(), &each.graph), pattern)
-        })
+        .map(|each| ((each.name.as_str(), &each.graph), Pattern::of(each)))
         .unzip();
 
     let input = &Input {
@@ -39,7 +40,7 @@ pub fn apply(config: &Config, input: &Input, output: &Path) -> Result<Vec<(Strin
     let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;
     let module = program.module();
-    program.define_substitutes(&input.substitutes);
+    core.lower(&mut program, &generated.design.extension, input);
     if input.has_source() {
         program.forget_processor();
     }

@@ -92,7 +92,7 @@ impl Destination {
         if file.is_none() {
             model.machine.opcodes = Some(self.room.free_opcodes(false).count());
             model.machine.immediate_opcodes = self.room.free_opcodes(true).count();
-            model.machine.lanes = self.room.lanes.try_into().ok();
+            model.machine.lanes = model.machine.lanes.and(self.room.lanes.try_into().ok());
         }
         Ok(model)
     }

@@ -21,7 +21,6 @@ use crate::explore::{self, Budget, Enumeration, Problem, Scope, Survey};
 use crate::host::{FileSet, Progress, Result};
 use crate::llvm::ir::Module;
 use crate::llvm::{Input, Purpose};
-use crate::sim::require_tools;
 pub use apply::apply;
 pub(crate) use config::SELECTED;
 pub(crate) use outcome::{Exploration, Measured, Share};
@@ -45,10 +44,10 @@ pub fn enumerate(input: &Input, candidates: &Candidates) -> Result<Enumeration> 
 }
 
 pub fn explore(request: &Request) -> Result<Exploration> {
-    if request.measure {
-        require_tools()?;
-    }
     let destination = Destination::read(request)?;
+    if request.measure {
+        destination.core.require_rtl()?;
+    }
     let (mut exploration, mut files, config) = select(request, &destination)?;
     let (out, force) = (destination.folder.path(), request.tree.force);
     let to_measure = config.as_ref().filter(|_| request.measure);
@@ -131,6 +130,7 @@ fn select(
             None => "the cost model",
         },
         model_gain,
+        standard: program.standard_gain(&destination.core, request)?,
         selected,
         selected_by,
         area_limit: budget.area,
@@ -161,6 +161,9 @@ fn cc_line(request: &Request, destination: &Destination, module: &Module) -> Str
     words.extend(input.threads.map(|count| format!("--threads={count}")));
     words.extend(input.arguments.iter().map(|text| format!("--arg={text}")));
     words.extend(match module.main() {
+        _ if !destination.core.links_images() => {
+            vec!["-c".into(), "-o".into(), format!("{}.o", input.name())]
+        }
         Some(_) => vec!["-o".into(), format!("{}.hex", input.name())],
         None => vec!["-c".into()],
     });

@@ -36,12 +36,21 @@ pub struct Exploration {
     pub(crate) estimated_by: &'static str,
     /// The same by the cost model alone.
     pub(crate) model_gain: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) standard: Option<StandardGain>,
     /// Why there is no `selected.toml`.
     pub(crate) not_built: Option<String>,
     pub(crate) measured: Option<Measured>,
     /// The command that compiles the program with the selection.
     pub(crate) cc: Option<String>,
     pub(crate) notes: Vec<String>,
+}
+
+/// The gain in instructions retired from standard extensions, in place of the selection.
+#[derive(Debug, Serialize)]
+pub(crate) struct StandardGain {
+    pub extensions: &'static str,
+    pub gain: f64,
 }
 
 #[derive(Debug, Serialize)]

@@ -1,16 +1,17 @@
 //! Loading the program to explore, and weighting its blocks.
 
 use super::config::{self, Destination, Written};
-use super::outcome::WeightSource;
+use super::outcome::{StandardGain, WeightSource};
 use super::request::Request;
 use crate::cores::{Core, Prepared};
 use crate::datapath::CostModel;
 use crate::explore::weights::{self, Workload};
 use crate::explore::{Point, Problem, Scope, Selection, prune};
+use crate::flow::run::ratio;
 use crate::host::{Error, Progress, Result, Source};
-use crate::llvm::Purpose;
 use crate::llvm::intrinsics::{INTRINSICS_FLAG, called_intrinsic};
 use crate::llvm::ir::Module;
+use crate::llvm::{Program, Purpose};
 
 const MAX_WEIGHTS_FILE: u64 = 64 << 20;
 
@@ -53,11 +54,12 @@ impl Weighted {
             .transpose()?;
         let mut notes = Vec::new();
         if may_run && ready.as_ref().is_none_or(wants_a_run) {
-            let module = core.load(&input, Purpose::Image)?.module();
+            let program = core.load(&input, Purpose::Image)?;
+            let module = program.module();
             refuse_intrinsics(&module)?;
             Scope::new(&module, &request.candidates.functions)?;
             if wants_a_run(&module) {
-                match Self::profiled(module, request, core)? {
+                match Self::profiled(&program, request, core)? {
                     Ok(weighted) => return Ok(weighted),
                     Err(refusal) if request.measure => return Err(refusal),
                     Err(refusal) => {
@@ -91,6 +93,18 @@ impl Weighted {
             retired: None,
             notes,
         })
+    }
+
+    /// What the core's standard extensions would gain, if it has any and the program ran.
+    pub fn standard_gain(&self, core: &Core, request: &Request) -> Result<Option<StandardGain>> {
+        let (Subject::Run(program), Some(before)) = (&self.subject, self.retired) else {
+            return Ok(None);
+        };
+        let after = core.retired_with_standard_extensions(program, request.step_limit)?;
+        Ok(after.map(|(extensions, after)| StandardGain {
+            extensions,
+            gain: ratio(before, after),
+        }))
     }
 
     /// `point` without the instructions that gain too little: on the simulator if the program ran
@@ -139,8 +153,8 @@ impl Weighted {
 
     /// The IR that `run` will cover, with exact counts. The inner error is the code generator's
     /// refusal of the program, and the outer one a run that went wrong.
-    fn profiled(module: Module, request: &Request, core: &Core) -> Result<Result<Weighted>> {
-        let prepared = core.prepare(module, &request.input, Purpose::Image);
+    fn profiled(program: &Program, request: &Request, core: &Core) -> Result<Result<Weighted>> {
+        let prepared = core.prepare(program, &request.input, Purpose::Image);
         let run =
             prepared.and_then(|program| Ok((core.profile(&program, request.step_limit)?, program)));
         let (profile, program) = match run {

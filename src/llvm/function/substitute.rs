@@ -9,8 +9,7 @@ use crate::host::{Error, Result};
 use crate::llvm::Program;
 use crate::llvm::api::{TypeRef, ValueKind, ValueRef, linkage, list, opcode, type_kind};
 use crate::llvm::define::{Emitter, UNNAMED};
-use crate::llvm::edit::FUNCTION;
-use crate::llvm::intrinsics::INTRINSIC_PREFIX;
+use crate::llvm::intrinsics::{CALL_PREFIX, INTRINSIC_PREFIX};
 use crate::llvm::ir::Module;
 
 const WORD: u32 = 32;
@@ -44,7 +43,7 @@ impl Substitute {
 
     /// The function that stands for it in the IR that `apply` writes.
     pub(super) fn definition(&self) -> String {
-        format!("misoforge.{}", self.name)
+        format!("{CALL_PREFIX}{}", self.name)
     }
 
     /// Whether a program's symbol names this function. A header's function has another symbol in C++ than in C.
@@ -210,39 +209,8 @@ impl Emitter<'_> {
             }
         }
         words.resize(graph.source_count(false), self.constant(0, WORD));
-        let output = function.result.map(|_| "=r");
-        let constraints = itertools::join(output.into_iter().chain(words.iter().map(|_| "r")), ",");
-        let result = output.map_or((api.VoidTypeInContext)(self.context), |_| self.ty(WORD));
-        let (types, count) = (vec![self.ty(WORD); words.len()], words.len() as u32);
-        let signature = (api.FunctionType)(result, types.as_ptr(), count, 0);
         let text = format!("{INTRINSIC_PREFIX}{name}");
-        let assembly = (api.GetInlineAsm)(
-            signature,
-            text.as_ptr().cast(),
-            text.len(),
-            constraints.as_ptr().cast(),
-            constraints.len(),
-            graph.has_state().into(),
-            0,
-            0,
-            0,
-        );
-        let call = (api.BuildCall2)(
-            self.builder,
-            signature,
-            assembly,
-            words.as_ptr(),
-            count,
-            UNNAMED,
-        );
-        // As clang marks assembly that is not `volatile`. `memory` with the value 0 touches none.
-        for name in ["memory", "nounwind", "willreturn"]
-            .iter()
-            .filter(|_| !graph.has_state())
-        {
-            let attribute = (api.CreateEnumAttribute)(self.context, api.attribute_kind(name), 0);
-            (api.AddCallSiteAttribute)(call, FUNCTION, attribute);
-        }
+        let call = self.assembly(&text, &words, function.result.is_some(), graph.has_state());
         function.result.map(|bits| self.resize(call, bits, false))
     }
 
@@ -260,7 +228,7 @@ impl Emitter<'_> {
         }
     }
 
-    unsafe fn arguments(&self, call: ValueRef) -> Vec<ValueRef> {
+    pub unsafe fn arguments(&self, call: ValueRef) -> Vec<ValueRef> {
         let mut operands = self.api.operands(call);
         operands.truncate((self.api.GetNumArgOperands)(call) as usize);
         operands

@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::Reader;
 use crate::llvm::api::{AttributeRef, ValueKind, ValueRef};
-use crate::llvm::intrinsics::{CORE_PREFIX, FENCE, INTRINSIC_PREFIX};
+use crate::llvm::intrinsics::{ASSEMBLY_MARK, CORE_PREFIX, FENCE, INTRINSIC_PREFIX};
 use crate::llvm::ir::Op::{self, Arith};
 use crate::llvm::ir::{CallSite, Passing, Type, Value};
 use crate::llvm::operators::{INTRINSICS, Table};
@@ -111,6 +111,10 @@ impl Reader<'_, '_> {
         };
         if text.starts_with(INTRINSIC_PREFIX) || text.starts_with(CORE_PREFIX) {
             return self.emit(call, Op::Intrinsic(text.into()), ty, arguments);
+        }
+        if let Some((_, name)) = text.split_once(ASSEMBLY_MARK) {
+            let op = Op::Intrinsic(format!("{INTRINSIC_PREFIX}{name}"));
+            return self.emit(call, op, ty, arguments);
         }
         if !regex!(r"^( |\\0[9A])*$").is_match(text) {
             return self.unsupported(call, "inline assembly", arguments);

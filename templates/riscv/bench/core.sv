@@ -8,8 +8,16 @@ module misoforge_core_bench (
 );
     localparam logic [31:0] BOOT = 32'h{{ "{:x}"|format(MEMORY) }}, VECTORS = 32'h{{ "{:x}"|format(VECTORS) }};
 
-    wire misoforge_response_t response = inputs.response;
-    wire reset = inputs.reset[0], interrupt = inputs.interrupt[0];
+    misoforge_inputs_t given;
+{%- if kind == Kind::Cv32e40x %}
+    // Only a part of this core is evaluated again when an input changes, but all of it for a register.
+    always_ff @(posedge inputs.round[0], negedge inputs.round[0]) given <= inputs;
+{%- else %}
+    assign given = inputs;
+{%- endif %}
+
+    wire misoforge_response_t response = given.response;
+    wire reset = given.reset[0], interrupt = given.interrupt[0];
 
     logic        valid, commit_valid, commit_kill, result_ready, halted;
     logic [2:0]  rs_valid;
@@ -30,10 +38,10 @@ module misoforge_core_bench (
     logic [31:0] instruction_q, read_q;
 
     always_ff @(posedge clk) begin
-        fetched_q     <= !reset && fetches && inputs.go0[0];
-        accessed_q    <= !reset && accesses && inputs.go1[0];
-        instruction_q <= inputs.read0;
-        read_q        <= inputs.read1;
+        fetched_q     <= !reset && fetches && given.go0[0];
+        accessed_q    <= !reset && accesses && given.go1[0];
+        instruction_q <= given.read0;
+        read_q        <= given.read1;
     end
 
     assign halted = 1'b0;
@@ -50,8 +58,8 @@ module misoforge_core_bench (
         .ENABLE_IRQ(1), .LATCHED_IRQ(32'd0), .PROGADDR_RESET(BOOT), .PROGADDR_IRQ(VECTORS)
     ) core (
         .clk, .resetn(!reset), .trap(halted), .irq({28'd0, interrupt, 3'd0}),
-        .mem_valid(accesses), .mem_ready(accesses && inputs.go1[0]), .mem_addr(address),
-        .mem_wdata(data), .mem_wstrb(strobes), .mem_rdata(inputs.read1),
+        .mem_valid(accesses), .mem_ready(accesses && given.go1[0]), .mem_addr(address),
+        .mem_wdata(data), .mem_wstrb(strobes), .mem_rdata(given.read1),
         .pcpi_valid(valid), .pcpi_insn(word), .pcpi_rs1(rs1), .pcpi_rs2(rs2),
         .pcpi_wr(response.we[0]), .pcpi_rd(response.data), .pcpi_wait(response.waits[0]), .pcpi_ready(response.result_valid[0])
     );
@@ -65,10 +73,10 @@ module misoforge_core_bench (
 
     {{ module }} core (
         .clk, .reset, .externalResetVector(BOOT), .externalInterruptArray(32'(interrupt)),
-        .iBusWishbone_CYC(cycle[0]), .iBusWishbone_STB(strobe[0]), .iBusWishbone_ACK(fetches && inputs.go0[0]),
-        .iBusWishbone_ADR(fetch_address[31:2]), .iBusWishbone_DAT_MISO(inputs.read0),
-        .dBusWishbone_CYC(cycle[1]), .dBusWishbone_STB(strobe[1]), .dBusWishbone_ACK(accesses && inputs.go1[0]),
-        .dBusWishbone_ADR(address[31:2]), .dBusWishbone_DAT_MISO(inputs.read1),
+        .iBusWishbone_CYC(cycle[0]), .iBusWishbone_STB(strobe[0]), .iBusWishbone_ACK(fetches && given.go0[0]),
+        .iBusWishbone_ADR(fetch_address[31:2]), .iBusWishbone_DAT_MISO(given.read0),
+        .dBusWishbone_CYC(cycle[1]), .dBusWishbone_STB(strobe[1]), .dBusWishbone_ACK(accesses && given.go1[0]),
+        .dBusWishbone_ADR(address[31:2]), .dBusWishbone_DAT_MISO(given.read1),
         .dBusWishbone_WE(writes), .dBusWishbone_SEL(strobes), .dBusWishbone_DAT_MOSI(data),
         .CfuPlugin_bus_cmd_valid(valid), .CfuPlugin_bus_cmd_ready(response.ready[0]),
         .CfuPlugin_bus_cmd_payload_function_id(function_id),

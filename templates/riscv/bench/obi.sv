@@ -1,5 +1,5 @@
 .clk_i(clk), .rst_ni(!reset), .boot_addr_i(BOOT), .fetch_enable_i(1'b1),
-        .instr_req_o(fetches), .instr_gnt_i(inputs.go0[0]), .instr_addr_o(fetch_address),
+        .instr_req_o(fetches), .instr_gnt_i(given.go0[0]), .instr_addr_o(fetch_address),
         .instr_rvalid_i(fetched_q), .instr_rdata_i(instruction_q),
-        .data_req_o(accesses), .data_gnt_i(inputs.go1[0]), .data_addr_o(address), .data_we_o(writes),
+        .data_req_o(accesses), .data_gnt_i(given.go1[0]), .data_addr_o(address), .data_we_o(writes),
         .data_be_o(strobes), .data_wdata_o(data), .data_rvalid_i(accessed_q), .data_rdata_i(read_q),

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::image::START_UP;
 use super::library;
 use crate::host::read_limited;
-use crate::llvm::{BackEnd, Input, Language, MAX_IR, Options, Purpose};
+use crate::llvm::{BACK_END_PASSES, BackEnd, Input, Language, MAX_IR, Options, Purpose, UNROLLING};
 
 const HEADERS: [(&str, &str); 2] = [
     ("__npu_builtins.h", include_str!("builtins.h")),
@@ -29,17 +29,6 @@ const FOR_CODE_GENERATOR: [&str; 10] = [
     // Newer LLVMs have intrinsics with two results for these.
     "-fno-builtin-frexp", "-fno-builtin-frexpf", "-fno-builtin-modf", "-fno-builtin-modff", "-fno-builtin-sincosf",
 ];
-const UNROLLING: [&str; 3] = [
-    // A taken branch costs 8 cycles, so loops of a known length are unrolled further than usual.
-    "-unroll-allow-partial",
-    "-unroll-partial-threshold=300",
-    // The closed form of a 64-bit sum over a loop takes slow products of 65 bits and more.
-    "-replexitval=never",
-];
-/// What LLVM's own back ends do before they select instructions. Offsets are split off last, as
-/// loops would otherwise keep a pointer for each.
-const BACK_END_PASSES: &str =
-    "function(loop(loop-reduce),separate-const-offset-from-gep,early-cse,simplifycfg)";
 
 /// How `input` is compiled for `purpose`. `wanted` is what must come from the library in any case.
 pub(crate) fn options(

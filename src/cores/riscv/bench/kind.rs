@@ -18,6 +18,8 @@ use crate::verilog::{has_extension, identifiers};
 
 const SOURCES: [&str; 4] = ["v", "sv", "vh", "svh"];
 const MAX_BYTES: u64 = 256 << 20;
+/// Names the folder in which a core is looked for if the user names none.
+const CORES_VARIABLE: &str = "MISOFORGE_CORES";
 /// CV32E40X assigns to parts of one struct from both kinds of process.
 const WAIVERS: &str = "`verilator_config\nlint_off -rule BLKANDNBLK\n";
 
@@ -79,6 +81,20 @@ struct Top<'a> {
 }
 
 impl Processor {
+    /// The core in `sources`, or else among the installed ones.
+    pub fn named_or_installed(interface: Interface, sources: Option<&Path>) -> Result<Self> {
+        if let Some(sources) = sources {
+            return Self::find(interface, sources);
+        }
+        let installed = std::env::var_os(CORES_VARIABLE).map(PathBuf::from);
+        let installed = installed.or_else(|| Some(dirs::data_dir()?.join("misoforge/cores")));
+        Self::find(interface, &installed.unwrap_or_default()).map_err(|_| {
+            let cores = kinds(interface).map(Kind::name).join(" or ");
+            Error::new(format!("a run on the RTL needs the Verilog of {cores}"))
+                .help("name its file or folder with --core; docs/riscv.md says where to get it")
+        })
+    }
+
     /// `sources` is a file or a folder.
     pub fn find(interface: Interface, sources: &Path) -> Result<Self> {
         let (root, mut files) = read(sources)?;

@@ -16,6 +16,7 @@ use super::Interface;
 use crate::host::{FileSet, Result, at_once};
 use crate::sim::verilator::{Harness, Model, Verilator};
 use crate::verilog::hierarchy::Selection;
+pub(super) use core_bench::Launch;
 pub(super) use kind::Processor;
 pub(super) use regression::regression;
 

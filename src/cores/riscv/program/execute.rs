@@ -1,0 +1,160 @@
+//! A linked program on the simulator, and on the RTL.
+
+use std::fmt::Write;
+
+use super::link::{Image, MEMORY_END};
+use crate::cores::riscv::bench::{Bench, Launch};
+use crate::cores::riscv::encoding::Encodings;
+use crate::cores::riscv::machine::{ENTRY, Event, Instruction, Machine, Port};
+use crate::host::{Error, Result};
+use crate::llvm::demangled;
+use crate::sim::{Build, Figures, Observed};
+
+/// No instruction takes this many cycles, with a miss or a divider.
+const MOST_CYCLES_EACH: u64 = 256;
+const MOST_OUTPUT_BYTES: usize = 64 << 20;
+
+/// What the writes to the ports tell of a run, in steps or in cycles.
+#[derive(Default)]
+struct Observer {
+    output: Vec<u8>,
+    error_output: Vec<u8>,
+    result: Option<i32>,
+    /// The time inside `main`, but not in a function that prints or reads.
+    counted: u64,
+    /// The count runs while this is above 0.
+    depth: i32,
+    since: u64,
+}
+
+impl Observer {
+    fn note(&mut self, event: Event, time: u64) {
+        if self.depth > 0 {
+            self.counted += time - self.since;
+        }
+        self.since = time;
+        self.depth += i32::from(event.is(Port::Resume)) - i32::from(event.is(Port::Pause));
+        self.result = event.is(Port::Exit).then_some(event.value as i32);
+        let byte = |port| event.is(port).then_some(event.value as u8);
+        self.output.extend(byte(Port::Output));
+        self.error_output.extend(byte(Port::ErrorOutput));
+    }
+
+    fn observed(self) -> Observed {
+        Observed {
+            result: self.result.unwrap_or_default(),
+            words: Vec::new(),
+            output: self.output,
+            error_output: self.error_output,
+            files: Default::default(),
+        }
+    }
+}
+
+pub(super) struct Execution<'a> {
+    pub image: Image,
+    /// Each instruction, with how often it ran.
+    pub code: Vec<(Instruction<'a>, u64)>,
+    pub observed: Observed,
+    /// Those that count for the program, and all.
+    pub instructions: u64,
+    pub steps: u64,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(image: Image, encodings: Option<&'a Encodings<'a>>, limit: u64) -> Result<Self> {
+        let mut machine = Machine::new(encodings, &image.bytes, image.code_bytes, MEMORY_END);
+        let (mut counts, mut observer) = (vec![0; machine.code.len()], Observer::default());
+        let (mut steps, mut last) = (0, ENTRY);
+        let stopped = |fault: &str, address: u32| {
+            let before = image.functions.iter().rev().find(|it| it.0 <= address);
+            let name = demangled(before.map_or("_start", |it| &it.1));
+            Error::new(format!("the program {fault}, in `{name}` at {address:#x}"))
+        };
+        while observer.result.is_none() {
+            if let Some(count) = counts.get_mut(machine.position()) {
+                (*count, last) = (*count + 1, machine.pc);
+            }
+            steps += 1;
+            if let Some(event) = machine.step().map_err(|fault| stopped(&fault, last))? {
+                observer.note(event, steps);
+                if observer.output.len() + observer.error_output.len() > MOST_OUTPUT_BYTES {
+                    let fault = format!("prints over {} MiB", MOST_OUTPUT_BYTES >> 20);
+                    return Err(stopped(&fault, last));
+                }
+            }
+            if steps > limit {
+                let fault = format!("has not ended after {limit} instructions");
+                return Err(stopped(&fault, last).help("raise the limit with --max-steps"));
+            }
+        }
+        Ok(Self {
+            code: machine.code.into_iter().zip(counts).collect(),
+            instructions: observer.counted,
+            observed: observer.observed(),
+            steps,
+            image,
+        })
+    }
+
+    /// Each instruction with its address, its word and how often it ran.
+    pub fn listing(&self) -> String {
+        let mut functions = self.image.functions.iter().peekable();
+        let mut text = String::new();
+        let words = self
+            .image
+            .bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&it| u32::from_le_bytes(it));
+        let addresses = (ENTRY..).step_by(4);
+        for (address, word, (instruction, count)) in itertools::izip!(addresses, words, &self.code)
+        {
+            while let Some((_, name)) = functions.next_if(|it| it.0 <= address) {
+                let _ = writeln!(text, "\n{}:", demangled(name));
+            }
+            let instruction = instruction.to_string();
+            let _ = writeln!(
+                text,
+                "{address:08x}  {word:08x}  {instruction:40} # x{count}"
+            );
+        }
+        text
+    }
+
+    /// For `$readmemh`, into a memory of words.
+    pub fn hex(&self) -> String {
+        let words = self.image.bytes.as_chunks().0.iter();
+        let lines = words.map(|&word| format!("{:08x}\n", u32::from_le_bytes(word)));
+        format!("@{:08x}\n{}", ENTRY / 4, lines.collect::<String>())
+    }
+}
+
+/// The RTL's figures, or why the program did not finish there. No core is asked what it retired,
+/// so the instructions stay the simulator's.
+pub(in crate::cores::riscv) fn run_on(
+    bench: &Bench,
+    encodings: &Encodings,
+    build: &Build,
+) -> Result<Result<Figures, String>> {
+    let launch = Launch {
+        image: &build.image,
+        memory_end: MEMORY_END,
+        most_cycles: MOST_CYCLES_EACH * build.steps,
+        conditions: Default::default(),
+    };
+    let run = bench.run_programs(encodings, &[launch], None)?.remove(0);
+    if let Some(problem) = run.problem() {
+        return Ok(Err(problem));
+    }
+    let mut observer = Observer::default();
+    for (event, cycle) in run.events {
+        observer.note(event, cycle);
+    }
+    Ok(Ok(Figures {
+        cycles: Some(observer.counted),
+        observed: observer.observed(),
+        ..build.figures.clone()
+    }))
+}

@@ -1,0 +1,70 @@
+//! How stock clang is told to compile for a RISC-V core.
+
+use regex::regex;
+
+use super::link::library_headers;
+use crate::host::{Error, Result};
+use crate::llvm::{BACK_END_PASSES, BackEnd, Input, Options, Purpose, UNROLLING};
+
+const TRIPLE: &str = "--target=riscv32-unknown-elf";
+/// Unless the user's flags name another.
+const MACHINE: [&str; 2] = ["-march=rv32im", "-mabi=ilp32"];
+/// The standard extensions that `explore` compares a selection with.
+pub(super) const BIT_MANIPULATION: &str = "_zba_zbb_zbs";
+
+/// The input as clang gets it, and how to compile it.
+pub(in crate::cores) fn options(input: &Input, purpose: Purpose) -> Result<(Input, Options)> {
+    if let Some(count) = input.threads.filter(|&count| count > 1) {
+        let message = format!("--threads is {count}, and a RISC-V core has one");
+        return Err(Error::new(message));
+    }
+    let mut input = input.clone();
+    for flag in input
+        .clang_args
+        .iter_mut()
+        .filter(|it| it.starts_with("-march="))
+    {
+        // gcc needs these to be named, and clang 16 does not know the names.
+        *flag = regex!("_?(zicsr|zifencei)[0-9p]*")
+            .replace_all(flag, "")
+            .into();
+    }
+    if purpose == Purpose::Image {
+        check_runnable(&input)?;
+    }
+    let machine = Vec::from_iter([TRIPLE].into_iter().chain(MACHINE).map(String::from));
+    // The user's own folders come first.
+    let headers = library_headers().map(|folder| format!("-idirafter{}", folder.display()));
+    let unrolling = UNROLLING
+        .iter()
+        .flat_map(|flag| ["-mllvm", flag])
+        .map(String::from);
+    let options = Options {
+        dialect: machine.iter().cloned().chain(headers).collect(),
+        headers: &[],
+        optimisation: machine.into_iter().chain(unrolling).collect(),
+        back_end: (purpose != Purpose::AsWritten).then(|| BackEnd {
+            passes: BACK_END_PASSES,
+            library: Vec::new(),
+            library_flags: Vec::new(),
+            wanted: Vec::new(),
+        }),
+    };
+    Ok((input, options))
+}
+
+/// The `-march` flag that counts.
+pub(super) fn architecture(input: &Input) -> &str {
+    let mut flags = input.clang_args.iter().rev();
+    let own = flags.find(|flag| flag.starts_with("-march="));
+    own.map_or(MACHINE[0], String::as_str)
+}
+
+fn check_runnable(input: &Input) -> Result<()> {
+    let flag = architecture(input);
+    match regex!("^-march=rv32i(2p[01])?(_?m(2p0)?)?(_zb[abs])*$").is_match(flag) {
+        true => Ok(()),
+        false => Err(Error::new(format!("a program cannot be run with {flag}"))
+            .help("the simulator has RV32IM with Zba, Zbb and Zbs; `cc -c` takes any -march")),
+    }
+}

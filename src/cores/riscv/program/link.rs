@@ -1,0 +1,202 @@
+//! Linking a program for `run`, with gcc's linker and picolibc.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use tempfile::TempDir;
+
+use crate::cores::riscv::machine::{ENTRY, MEMORY, PORTS, Port};
+use crate::host::{self, Error, Result, Tool, read_file, read_limited, write_file};
+use crate::llvm::Input;
+
+pub(super) const MEMORY_END: u32 = MEMORY + (16 << 20);
+const PICOLIBC: &str = "--specs=picolibc.specs";
+/// The functions that print or read, whose time is not the program's own.
+#[rustfmt::skip]
+const QUIET: [&str; 19] = [
+    "printf", "fprintf", "vprintf", "puts", "fputs", "putchar", "fputc", "putc", "fwrite", "fflush", "perror",
+    "scanf", "fscanf", "getchar", "fgetc", "getc", "fgets", "fread", "ungetc",
+];
+
+/// The folder of picolibc's headers, if gcc has them.
+pub(super) fn library_headers() -> Option<&'static Path> {
+    static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let mut command = Tool::RISCV_GCC.command().ok()?;
+        command.args([PICOLIBC, "-M", "-include", "picolibc.h", "-xc", "/dev/null"]);
+        let rule = host::run_checked(&mut command).ok()?;
+        let header = rule
+            .split_whitespace()
+            .find(|it| it.ends_with("/picolibc.h"));
+        Some(Path::new(header?).parent()?.to_owned())
+    });
+    FOLDER.as_deref()
+}
+
+pub(super) fn require_tools() -> Result<()> {
+    let gcc = Tool::RISCV_GCC.find()?;
+    library_headers().map(drop).ok_or_else(|| {
+        Error::new(format!("{} has no picolibc", gcc.display()))
+            .help("install it (Debian: apt-get install picolibc-riscv64-unknown-elf)")
+    })
+}
+
+/// A linked program.
+pub(super) struct Image {
+    /// From the entry up, without the zeros at its end.
+    pub bytes: Vec<u8>,
+    pub code_bytes: usize,
+    /// Each with its address, in that order.
+    pub functions: Vec<(u32, String)>,
+}
+
+/// The start-up code of one program, with its arguments and its input.
+pub(super) struct Linker {
+    folder: TempDir,
+    /// Which of the library's builds to take.
+    architecture: &'static str,
+}
+
+impl Linker {
+    pub fn new(input: &Input, multiplies: bool) -> Result<Self> {
+        require_tools()?;
+        let linker = Self {
+            folder: host::scratch_folder()?,
+            architecture: if multiplies {
+                "-march=rv32im"
+            } else {
+                "-march=rv32i"
+            },
+        };
+        let stdin = (input.stdin.as_ref()).map(|file| read_limited(file, 8 << 20));
+        let literal = |text: &str| text.bytes().map(|byte| format!("\\{byte:03o}")).join("");
+        let arguments = ["program"]
+            .into_iter()
+            .chain(input.arguments.iter().map(String::as_str));
+        let arguments = arguments
+            .map(|text| format!("\"{}\",", literal(text)))
+            .join("");
+        use Port::*;
+        let ports = [Exit, Output, ErrorOutput, Pause, Resume].map(|port| {
+            let name = format!("{port:?}").to_uppercase();
+            format!("#define PORT_{name} {:#x}\n", PORTS + port.offset() as u32)
+        });
+        let source = format!(
+            "{}#define ARGUMENTS {arguments}\n#define QUIET {}\n{}",
+            ports.concat(),
+            QUIET.join(", "),
+            include_str!("runtime.c")
+        );
+        let script = format!(
+            "__entry = {ENTRY:#x}; __stack = {MEMORY_END:#x};\n{}",
+            include_str!("memory.ld")
+        );
+        let stdin = stdin.transpose()?.unwrap_or_default();
+        let files = [
+            ("runtime.c", source.into()),
+            ("memory.ld", script.into()),
+            ("stdin", stdin),
+        ];
+        for (name, content) in files {
+            write_file(&linker.folder.path().join(name), &content)?;
+        }
+        let flags = [
+            "-O2",
+            "-ffunction-sections",
+            "-fdata-sections",
+            "-c",
+            "runtime.c",
+        ];
+        host::run_checked(linker.gcc()?.current_dir(&linker.folder).args(flags))?;
+        Ok(linker)
+    }
+
+    fn gcc(&self) -> Result<Command> {
+        let gcc = Tool::RISCV_GCC.find()?;
+        let mut command = Command::new(std::path::absolute(&gcc).unwrap_or(gcc));
+        command.args([PICOLIBC, self.architecture, "-mabi=ilp32"]);
+        Ok(command)
+    }
+
+    pub fn link(&self, objects: &[Vec<u8>]) -> Result<Image> {
+        let (folder, own) = (host::scratch_folder()?, self.folder.path());
+        let mut command = self.gcc()?;
+        command.current_dir(&folder);
+        // The default build is made for size, and its `memcpy` copies bytes.
+        command.arg("--picolibc-buildtype=release");
+        command.args(["-nostartfiles", "-o", "program", "-T"]);
+        command.args([own.join("memory.ld"), own.join("runtime.o")]);
+        for (index, object) in objects.iter().enumerate() {
+            let name = format!("{index}.o");
+            write_file(&folder.path().join(&name), object)?;
+            command.arg(name);
+        }
+        command
+            .args(QUIET.map(|name| format!("-Wl,--wrap={name}")))
+            .arg("-lm");
+        let output = host::run(command.env("LC_ALL", "C"))?;
+        if !output.status.success() {
+            return Err(refusal(&String::from_utf8_lossy(&output.stderr)));
+        }
+        let elf = read_file(&folder.path().join("program"))?;
+        image(&elf).map_err(|cause| Error::new(format!("cannot read what gcc linked: {cause}")))
+    }
+}
+
+fn refusal(said: &str) -> Error {
+    let undefined = regex::regex!("undefined reference to `([^']+)'").captures_iter(said);
+    let names = undefined
+        .map(|found| found[1].to_owned())
+        .unique()
+        .collect_vec();
+    if names.iter().any(|name| name == "open") {
+        return Error::new("the program opens a file, and a run on RISC-V has no files")
+            .help("read the standard input, and name the file with --stdin");
+    }
+    match names.is_empty() {
+        true => Error::new(format!("gcc cannot link the program:\n{}", said.trim_end())),
+        false => Error::new(format!("`{}` is used, but not defined", names.join("`, `")))
+            .help("pass the file that defines it"),
+    }
+}
+
+fn image(elf: &[u8]) -> object::Result<Image> {
+    let file = object::read::elf::ElfFile32::<object::Endianness>::parse(elf)?;
+    let (mut bytes, mut code_bytes) = (Vec::new(), 0);
+    for section in file.sections().filter(|it| it.address() >= ENTRY.into()) {
+        let (start, content) = (section.address() as usize - ENTRY as usize, section.data()?);
+        if !content.is_empty() {
+            bytes.resize(bytes.len().max(start + content.len()), 0);
+            bytes[start..][..content.len()].copy_from_slice(content);
+        }
+        if section.kind() == SectionKind::Text {
+            code_bytes = code_bytes.max(start + content.len());
+        }
+    }
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text);
+    let functions = functions.filter_map(|it| Some((it.address() as u32, it.name().ok()?.into())));
+    Ok(Image {
+        bytes,
+        code_bytes,
+        functions: functions.sorted().collect(),
+    })
+}
+
+/// The 32-bit words in the code of an object that clang made, which may have compressed instructions.
+pub(super) fn code_words(elf: &[u8]) -> Vec<u32> {
+    let file = object::read::elf::ElfFile32::<object::Endianness>::parse(elf);
+    let sections = file.iter().flat_map(|file| file.sections());
+    let mut words = Vec::new();
+    for section in sections.filter(|it| it.kind() == SectionKind::Text) {
+        let mut rest = section.data().unwrap_or_default();
+        while let Some(word) = rest.first_chunk().map(|&it| u32::from_le_bytes(it)) {
+            let is_whole = word & 3 == 3;
+            words.extend(is_whole.then_some(word));
+            rest = &rest[if is_whole { 4 } else { 2 }..];
+        }
+    }
+    words
+}

@@ -1,0 +1,265 @@
+//! A user's program on RISC-V. Its uses of the instructions become inline assembly, and stock clang
+//! generates the code.
+
+mod execute;
+mod flags;
+mod link;
+
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+
+use self::execute::Execution;
+use self::link::Linker;
+use super::custom::Custom;
+use super::encoding::Encodings;
+use super::machine::Instruction;
+use crate::datapath::CostModel;
+use crate::explore::weights::{Profile, zero_weights};
+use crate::explore::{Pattern, find_uses};
+use crate::host::{Error, Result, read_file};
+use crate::llvm::ir::Module;
+use crate::llvm::{Assembly, CodeGenerator, Input, Language, Program, Purpose};
+use crate::sim::{Build, Figures, Usage};
+pub(super) use execute::run_on;
+pub(in crate::cores) use flags::options;
+
+/// The instructions that a program may use.
+pub(in crate::cores) struct Customs<'a> {
+    pub(super) encodings: Encodings<'a>,
+    /// That of each instruction's unit.
+    pub(super) latencies: Vec<u32>,
+    pub(super) model: &'static CostModel,
+}
+
+/// A program that is optimised, and ready for covering with any extension.
+pub struct Prepared {
+    bitcode: Vec<u8>,
+    /// Read from `bitcode`, so its ids are those of each copy that is made of that.
+    module: Module,
+    input: Input,
+    generator: CodeGenerator,
+    linker: OnceLock<Result<Linker>>,
+}
+
+/// Makes each call of an instruction in `program` inline assembly.
+pub(super) fn assemble(program: &mut Program, encodings: &Encodings) {
+    program.assemble(|name, constants| {
+        let mut all = encodings.extension.instructions();
+        let instruction = all.find(|each| each.name == name)?;
+        let second = constants.get(1).copied().flatten();
+        let mut forms = encodings.of(instruction);
+        let encoding =
+            forms.find(|it| !it.has_constant() || second.is_some_and(|b| it.takes(b)))?;
+        let mut registers = Vec::new();
+        let place = |(input, constant): (usize, &Option<i32>)| match *constant {
+            Some(constant) if input == 1 && encoding.has_constant() => {
+                encoding.field(constant).to_string()
+            }
+            Some(0) => "x0".to_owned(),
+            _ => {
+                registers.push(input);
+                format!(
+                    "${}",
+                    registers.len() - usize::from(!encoding.writes_register())
+                )
+            }
+        };
+        let inputs = constants.iter().enumerate().map(place).collect_vec();
+        Some(Assembly {
+            text: encodings.assembly(encoding, "$0", &inputs).join("\n\t"),
+            registers,
+            graph: &instruction.graph,
+        })
+    });
+}
+
+impl Prepared {
+    pub(in crate::cores) fn new(
+        program: &Program,
+        input: &Input,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let mut objects = input.files_in(Language::Object);
+        if let Some(file) = objects.next().filter(|_| purpose == Purpose::Object) {
+            let message = format!("{} is an object file already", file.display());
+            return Err(Error::new(message));
+        }
+        let (input, options) = options(input, purpose)?;
+        let bitcode = program.bitcode();
+        Ok(Self {
+            module: Program::from_bitcode(&bitcode)?.module(),
+            bitcode,
+            generator: CodeGenerator::new(&input, &options)?,
+            input,
+            linker: OnceLock::new(),
+        })
+    }
+
+    pub(in crate::cores) fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// An object file, and the uses in it.
+    pub(in crate::cores) fn object(
+        &self,
+        customs: Option<&Customs>,
+    ) -> Result<(Vec<u8>, Vec<Usage>)> {
+        let Some(customs) = customs else {
+            return Ok((self.generator.of_bitcode(&self.bitcode, &[])?, Vec::new()));
+        };
+        let object = self.generator.of_bitcode(&self.covered(customs)?, &[])?;
+        let words = link::code_words(&object).into_iter();
+        let uses = words.filter_map(|word| Some((Custom::decode(&customs.encodings, word)?, 0)));
+        Ok((object, usage(&customs.encodings, uses)))
+    }
+
+    fn covered(&self, customs: &Customs) -> Result<Vec<u8>> {
+        let instructions = customs.encodings.extension.instructions();
+        let (named, patterns): (Vec<_>, Vec<_>) = instructions
+            .map(|each| ((each.name.as_str(), &each.graph), Pattern::of(each)))
+            .unzip();
+        let uses = find_uses(&self.module, &patterns, &customs.latencies, customs.model);
+        let mut program = Program::from_bitcode(&self.bitcode)?;
+        program.replace(&named, uses)?;
+        assemble(&mut program, &customs.encodings);
+        Ok(program.bitcode())
+    }
+
+    /// Links `objects` with the user's own.
+    fn link(&self, mut objects: Vec<Vec<u8>>) -> Result<link::Image> {
+        for file in self.input.files_in(Language::Object) {
+            objects.push(read_file(file)?);
+        }
+        let multiplies = flags::architecture(&self.input)["-march=".len()..].contains('m');
+        let linker = (self.linker).get_or_init(|| Linker::new(&self.input, multiplies));
+        linker.as_ref().map_err(Error::clone)?.link(&objects)
+    }
+
+    fn run<'a>(&self, customs: Option<&'a Customs<'a>>, limit: u64) -> Result<Execution<'a>> {
+        let image = self.link(vec![self.object(customs)?.0])?;
+        Execution::new(image, customs.map(|it| &it.encodings), limit)
+    }
+
+    /// The same IR without custom instructions, or the files as plain `clang -O2` compiles them,
+    /// whichever runs fewer instructions. `more` are flags. The outer error is a refusal to compile or link.
+    fn run_plain<'a>(
+        &self,
+        encodings: Option<&'a Encodings<'a>>,
+        more: &[String],
+        limit: u64,
+    ) -> Result<Result<Execution<'a>>> {
+        let (same, plain) = rayon::join(
+            || self.link(vec![self.generator.of_bitcode(&self.bitcode, more)?]),
+            || self.link(self.generator.of_files(&self.input, more)?),
+        );
+        let (same, run) = (same?, |image| Execution::new(image, encodings, limit));
+        let (same, plain) = rayon::join(|| run(same), || plain.and_then(run));
+        Ok(same.map(|same| {
+            // A program whose result depends on the optimiser is compared with the same IR.
+            let is_like = |it: &Execution| it.observed.difference(&same.observed).is_none();
+            let is_better = |it: &Execution| it.instructions < same.instructions && is_like(it);
+            plain.ok().filter(is_better).unwrap_or(same)
+        }))
+    }
+
+    /// The instructions that [`Prepared::build`] would count.
+    pub(in crate::cores) fn retired(&self, customs: Option<&Customs>, limit: u64) -> Result<u64> {
+        Ok(self.run(customs, limit)?.instructions)
+    }
+
+    /// The instructions that it retires with Zba, Zbb and Zbs, and without custom ones.
+    pub(in crate::cores) fn retired_with_bit_manipulation(&self, limit: u64) -> Result<u64> {
+        let base = flags::architecture(&self.input).split("_zb").next();
+        let flag = [base.unwrap_or_default(), flags::BIT_MANIPULATION].concat();
+        Ok(self.run_plain(None, &[flag], limit)??.instructions)
+    }
+
+    pub(in crate::cores) fn build(&self, customs: Option<&Customs>, limit: u64) -> Result<Build> {
+        Ok(self.run(customs, limit)?.into_build(customs))
+    }
+
+    /// The baseline. It uses none of `customs`, but may ask the unit for its signature.
+    pub(in crate::cores) fn build_plain(
+        &self,
+        customs: Option<&Customs>,
+        limit: u64,
+    ) -> Result<Build> {
+        let encodings = customs.map(|it| &it.encodings);
+        Ok(self.run_plain(encodings, &[], limit)??.into_build(None))
+    }
+
+    /// Runs without an extension. The outer error is a refusal to compile, and the inner one a run
+    /// that went wrong.
+    pub(in crate::cores) fn profile(&self, limit: u64) -> Result<Result<Profile>> {
+        // Each block starts with an instruction that does nothing but name it.
+        let mut marked = Program::from_bitcode(&self.bitcode)?;
+        marked.mark_blocks(|number| format!("lui x0, {number}"));
+        let marked = self.link(vec![self.generator.of_bitcode(&marked.bitcode(), &[])?])?;
+        let runs = self.run_plain(None, &[], limit)?.and_then(|plain| {
+            Ok((
+                plain,
+                Execution::new(marked, None, limit.saturating_mul(4))?,
+            ))
+        });
+        Ok(runs.map(|(plain, marked)| {
+            let mut weights = zero_weights(&self.module);
+            let mut blocks = weights.iter_mut().flatten().collect_vec();
+            for (instruction, count) in marked.code {
+                if let Instruction::Stock(stock) = instruction
+                    && (stock.operation.name, stock.registers[0]) == ("lui", 0)
+                    && let Some(weight) = blocks.get_mut(stock.constant as u32 as usize >> 12)
+                {
+                    **weight += count;
+                }
+            }
+            Profile {
+                instructions: plain.instructions,
+                workload: weights.into(),
+            }
+        }))
+    }
+}
+
+impl Execution<'_> {
+    fn into_build(self, customs: Option<&Customs>) -> Build {
+        let uses = self
+            .code
+            .iter()
+            .filter_map(|&(instruction, count)| match instruction {
+                Instruction::Custom(custom) => Some((custom, count)),
+                _ => None,
+            });
+        Build {
+            custom: customs.map_or(Vec::new(), |it| usage(&it.encodings, uses)),
+            files: [("s", self.listing().into()), ("hex", self.hex().into())],
+            figures: Figures {
+                observed: self.observed,
+                cycles: None,
+                instructions: self.instructions,
+                code_bytes: self.image.code_bytes,
+            },
+            image: self.image.bytes,
+            symbols: Default::default(),
+            threads: 1,
+            uses_floats: false,
+            quiet: Vec::new(),
+            steps: self.steps,
+        }
+    }
+}
+
+/// `uses` has each custom word of the code, and how often it ran.
+fn usage<'a>(encodings: &Encodings, uses: impl Iterator<Item = (Custom<'a>, u64)>) -> Vec<Usage> {
+    let by_name = uses.into_group_map_by(|(custom, _)| custom.encoding.name());
+    let of = |name: &String| {
+        let own = by_name.get(name.as_str()).map_or(&[][..], Vec::as_slice);
+        Usage {
+            name: name.clone(),
+            uses: own.len() as u64,
+            executions: own.iter().map(|(_, count)| count).sum(),
+        }
+    };
+    let instructions = encodings.extension.instructions();
+    instructions.map(|each| of(&each.name)).collect()
+}

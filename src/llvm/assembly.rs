@@ -1,0 +1,216 @@
+//! Inline assembly, for a core whose code stock clang generates.
+
+use itertools::Itertools;
+
+use super::Program;
+use super::api::{ValueKind, ValueRef, list, opcode};
+use super::define::{Emitter, UNNAMED};
+use super::edit::FUNCTION;
+use super::intrinsics::{CALL_PREFIX, INTRINSIC_PREFIX};
+use crate::dfg::{Graph, Op, Width};
+
+const WORD: u32 = 32;
+
+/// How one use of an instruction is written.
+pub(crate) struct Assembly<'a> {
+    /// `$0` is the result, if there is one, and the `registers` follow.
+    pub text: String,
+    /// The inputs that go in registers.
+    pub registers: Vec<usize>,
+    pub graph: &'a Graph,
+}
+
+impl Program {
+    /// Makes real assembly of the calls that [`Program::replace`] wrote, and of those that stand for
+    /// a C function. `spell` gets the instruction's name, and each input's value if it is a constant.
+    pub(crate) fn assemble<'a>(
+        &mut self,
+        spell: impl Fn(&str, &[Option<i32>]) -> Option<Assembly<'a>>,
+    ) {
+        let api = self.api;
+        // SAFETY: the module is live, and a call or a function is erased only once nothing uses it.
+        unsafe {
+            let emitter = self.emitter();
+            let functions = api.functions(self.module);
+            let insts = functions.iter().flat_map(|&it| api.instructions(it));
+            let calls = insts.filter(|&it| (api.GetInstructionOpcode)(it) == opcode::CALL);
+            for call in calls.collect_vec() {
+                let inputs = emitter.arguments(call);
+                let constant = |&input: &ValueRef| {
+                    let is_known = api.kind(input) == ValueKind::Int;
+                    is_known.then(|| (api.ConstIntGetZExtValue)(input) as i32)
+                };
+                let spelled =
+                    |name: String| spell(&name, &inputs.iter().map(constant).collect_vec());
+                if let Some(assembly) = emitter.instruction_of(call).and_then(spelled) {
+                    emitter.replace_call(call, &inputs, &assembly);
+                }
+            }
+            (api.DisposeBuilder)(emitter.builder);
+            for function in functions {
+                let is_ours = api.name(function).starts_with(CALL_PREFIX);
+                if is_ours && (api.GetFirstUse)(function).is_null() {
+                    (api.DeleteFunction)(function);
+                }
+            }
+        }
+    }
+
+    /// Starts each block with the assembly that `mark` gives for its number. The blocks are numbered
+    /// through all functions, in the order of [`Program::module`].
+    pub(crate) fn mark_blocks(&mut self, mark: impl Fn(usize) -> String) {
+        let api = self.api;
+        // SAFETY: the module is live, and every block ends with an instruction that is no phi.
+        unsafe {
+            let emitter = self.emitter();
+            let blocks = |it| list((api.GetFirstBasicBlock)(it), api.GetNextBasicBlock);
+            let all = api.functions(self.module).into_iter().flat_map(blocks);
+            for (number, block) in all.enumerate() {
+                let mut first = (api.GetFirstInstruction)(block);
+                while (api.GetInstructionOpcode)(first) == opcode::PHI {
+                    first = (api.GetNextInstruction)(first);
+                }
+                (api.PositionBuilderBefore)(emitter.builder, first);
+                emitter.assembly(&mark(number), &[], false, true);
+            }
+            (api.DisposeBuilder)(emitter.builder);
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// A call of inline assembly whose operands are all in registers, and whose result is a word.
+    pub unsafe fn assembly(
+        &self,
+        text: &str,
+        operands: &[ValueRef],
+        has_result: bool,
+        has_effects: bool,
+    ) -> ValueRef {
+        let api = self.api;
+        let output = has_result.then_some("=r");
+        let constraints = (output.into_iter().chain(operands.iter().map(|_| "r"))).join(",");
+        let result = output.map_or((api.VoidTypeInContext)(self.context), |_| self.ty(WORD));
+        let types = operands.iter().map(|&it| (api.TypeOf)(it)).collect_vec();
+        let count = operands.len() as u32;
+        let signature = (api.FunctionType)(result, types.as_ptr(), count, 0);
+        let assembly = (api.GetInlineAsm)(
+            signature,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            has_effects.into(),
+            0,
+            0,
+            0,
+        );
+        let operands = operands.as_ptr();
+        let call = (api.BuildCall2)(self.builder, signature, assembly, operands, count, UNNAMED);
+        // As clang marks assembly that is not `volatile`. `memory` with the value 0 touches none.
+        for name in ["memory", "nounwind", "willreturn"]
+            .iter()
+            .filter(|_| !has_effects)
+        {
+            let attribute = (api.CreateEnumAttribute)(self.context, api.attribute_kind(name), 0);
+            (api.AddCallSiteAttribute)(call, FUNCTION, attribute);
+        }
+        call
+    }
+
+    unsafe fn instruction_of(&self, call: ValueRef) -> Option<String> {
+        let (api, callee) = (self.api, (self.api.GetCalledValue)(call));
+        let name = match api.kind(callee) {
+            ValueKind::Function => {
+                let name = api.name(callee);
+                name.strip_prefix(CALL_PREFIX)?
+                    .trim_end_matches(".again")
+                    .into()
+            }
+            ValueKind::Assembly => {
+                let printed = api.assembly(call)?;
+                let text = printed.split('"').nth(1)?;
+                text.strip_prefix(INTRINSIC_PREFIX)?.into()
+            }
+            _ => return None,
+        };
+        Some(name)
+    }
+
+    unsafe fn replace_call(&self, call: ValueRef, inputs: &[ValueRef], assembly: &Assembly) {
+        let (api, graph) = (self.api, assembly.graph);
+        (api.PositionBuilderBefore)(self.builder, call);
+        let operand = |&input: &usize| self.unextended(inputs[input], bits_read(graph, input));
+        let operands = assembly.registers.iter().map(operand).collect_vec();
+        let has_result = graph.result().is_some();
+        let new = self.assembly(&assembly.text, &operands, has_result, graph.has_state());
+        if let Some(root) = graph.result().map(|id| &graph[id]) {
+            (api.ReplaceAllUsesWith)(call, new);
+            if root.op == Op::ZExt {
+                self.skip_truncation(new, graph.operand_width(root).into());
+            }
+        }
+        (api.InstructionEraseFromParent)(call);
+    }
+
+    /// The code generator knows nothing of assembly, so it would extend an input of which only the
+    /// low `bits` are read.
+    unsafe fn unextended(&self, input: ValueRef, bits: Width) -> ValueRef {
+        if self
+            .opcode(input)
+            .is_some_and(|it| matches!(it, opcode::ZEXT | opcode::SEXT))
+        {
+            let narrow = (self.api.GetOperand)(input, 0);
+            let width = (self.api.GetIntTypeWidth)((self.api.TypeOf)(narrow));
+            if matches!(width, 8 | 16) && width >= bits.into() {
+                return narrow;
+            }
+        }
+        input
+    }
+
+    /// Likewise, it would clear the upper bits of a `result` that has only the low `bits`.
+    unsafe fn skip_truncation(&self, result: ValueRef, bits: u32) {
+        let api = self.api;
+        let width = |value| (api.GetIntTypeWidth)((api.TypeOf)(value));
+        for narrow in self.users(result, opcode::TRUNC) {
+            if width(narrow) >= bits {
+                let wide = self.users(narrow, opcode::ZEXT).into_iter();
+                for extended in wide.filter(|&it| width(it) == WORD) {
+                    (api.ReplaceAllUsesWith)(extended, result);
+                }
+            }
+            if (width(narrow), bits) == (1, 1) {
+                (api.PositionBuilderBefore)(self.builder, narrow);
+                let truth = self.binary(Op::Ne, result, self.constant(0, WORD));
+                (api.ReplaceAllUsesWith)(narrow, truth);
+            }
+        }
+    }
+
+    unsafe fn opcode(&self, value: ValueRef) -> Option<u32> {
+        let is_instruction = self.api.kind(value) == ValueKind::Instruction;
+        is_instruction.then(|| (self.api.GetInstructionOpcode)(value))
+    }
+
+    unsafe fn users(&self, value: ValueRef, opcode: u32) -> Vec<ValueRef> {
+        let uses = list((self.api.GetFirstUse)(value), self.api.GetNextUse);
+        let users = uses.into_iter().map(|it| (self.api.GetUser)(it));
+        users
+            .filter(|&it| self.opcode(it) == Some(opcode))
+            .collect()
+    }
+}
+
+/// How many of an input's low bits matter.
+fn bits_read(graph: &Graph, input: usize) -> Width {
+    let reads = graph
+        .nodes()
+        .filter(|(_, node)| node.op == Op::Input(input as u8));
+    let of = |user| match &graph[user] {
+        node if node.op == Op::Trunc => node.width,
+        _ => WORD as Width,
+    };
+    let widths = reads.flat_map(|(id, _)| graph.users(id).map(of));
+    widths.max().unwrap_or(WORD as Width)
+}
