@@ -224,10 +224,8 @@ impl<'a> Merger<'a> {
                 &built[..pairs.take_while(|&(&x, &y)| self.agree(x, y)).count()]
             };
             let longest = self.built.iter().map(run).max_by_key(|it| it.len());
-            let fills = [Some(0), twin.last().copied()].into_iter().flatten();
-            let fill = fills
-                .filter(|&fill| rest.iter().all(|&it| self.agree(it, fill)))
-                .next();
+            let mut fills = [Some(0), twin.last().copied()].into_iter().flatten();
+            let fill = fills.find(|&fill| rest.iter().all(|&it| self.agree(it, fill)));
             match (fill, longest.filter(|it| !it.is_empty())) {
                 (Some(fill), _) => twin.resize(value.len(), fill),
                 (None, Some(piece)) => twin.extend(piece),
