@@ -23,10 +23,8 @@ struct Arguments {
 
 fn main() {
     let Arguments { count, seed, .. } = Arguments::parse();
-    println!(
-        "| Cases | Drawn | Could gain | Used by `run` | Used by `apply` | Used by `cc` without `-fwrapv` |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Cases | Drawn | Could gain | Used by `run` | Used by `apply` |");
+    println!("|---|--:|--:|--:|--:|");
     report("Idioms", &tried(idioms().collect()));
     let mut outcomes: Vec<Outcome> = Vec::new();
     while let missing @ 1.. = count - outcomes.iter().filter(|each| each.could_gain).count() {
@@ -34,6 +32,11 @@ fn main() {
         outcomes.extend(tried(seeds.map(random).collect()));
     }
     report("Random expressions", &outcomes);
+    let used = idioms()
+        .par_bridge()
+        .filter(Case::is_used_without_wrapping)
+        .count();
+    println!("Without `-fwrapv`, `cc` uses {used} of the idioms.");
 }
 
 fn tried(cases: Vec<Case>) -> Vec<Outcome> {
@@ -60,11 +63,10 @@ fn report(name: &str, outcomes: &[Outcome]) {
     let counted = outcomes.iter().filter(|each| each.could_gain).collect_vec();
     let count = |is_used: fn(&Outcome) -> bool| counted.iter().filter(|each| is_used(each)).count();
     println!(
-        "| {name} | {} | {} | {} | {} | {} |",
+        "| {name} | {} | {} | {} | {} |",
         outcomes.len(),
         counted.len(),
         count(|each| each.used_by_run),
         count(|each| each.used_by_apply),
-        count(|each| each.used_without_wrapping),
     );
 }

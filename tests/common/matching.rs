@@ -2,15 +2,15 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use misoforge::dfg::c;
+use misoforge::dfg::{Op, c};
 use misoforge::llvm::Installation;
 
 use super::expr::{Expression, PRELUDE, operand};
-use super::{Run, Sandbox, config_of};
+use super::{Sandbox, config_of};
 
 /// A name, a colon and an expression on each line.
 const IDIOMS: &str = include_str!("idioms.txt");
-const CALLS: usize = 32;
+const CALLS: usize = 64;
 
 pub struct Case {
     pub name: String,
@@ -24,8 +24,6 @@ pub struct Outcome {
     pub could_gain: bool,
     pub used_by_run: bool,
     pub used_by_apply: bool,
-    /// By `cc` without `-fwrapv`, where LLVM may assume that signed arithmetic does not overflow.
-    pub used_without_wrapping: bool,
 }
 
 pub fn idioms() -> impl Iterator<Item = Case> {
@@ -47,85 +45,97 @@ pub fn random(seed: u64) -> Case {
 }
 
 impl Case {
-    /// Panics if a build prints anything but what gcc's does.
+    /// Panics if a build returns anything but what gcc's does.
     pub fn try_it(&self) -> Outcome {
-        let sandbox = Sandbox::new();
-        sandbox.write(
-            "x.toml",
-            config_of([("op", &self.expr[..])]) + "form = 'scalar'\n",
-        );
-        sandbox.write("p.c", self.program());
-        let natively = |compiler: &str, file: &str| {
-            Run::of(
-                sandbox
-                    .command(compiler)
-                    .args(["-w", "-fwrapv", file, "-o", "p"]),
-            )
-            .succeeds();
-            Run::of(&mut sandbox.command(sandbox.path("p").to_str().unwrap()))
-                .succeeds()
-                .stdout
-        };
-        let (expected, about) = (
-            natively("gcc", "p.c"),
-            format!("{}: {}", self.name, self.expr),
-        );
+        let (sandbox, about) = (self.sandbox(), format!("{}: {}", self.name, self.expr));
+        let expected = sandbox.run_natively("gcc", "p.c");
 
         let run = sandbox.run("run x.toml p.c --no-rtl --json --out out -- -fwrapv");
         assert_eq!(run.status, 0, "{about}\n{}{}", run.stdout, run.stderr);
-        assert_eq!(run.json()["extended"]["output"], expected, "{about}");
+        assert_eq!(
+            run.json()["extended"]["result"].to_string(),
+            expected,
+            "{about}"
+        );
         let [base, extended] = ["base", "extended"].map(|build| {
             let listing = sandbox.read(&format!("out/run/{build}.s"));
-            let lines = listing
-                .lines()
-                .skip_while(|line| !line.starts_with("f:"))
-                .skip(1);
-            let own = lines.take_while(|line| line.starts_with(' '));
-            own.map(String::from).collect_vec()
+            body(&listing, |line| line == "f:", |line| !line.starts_with(' '))
         });
-        assert!(!base.is_empty(), "{about}");
 
         sandbox
             .run("apply x.toml p.c -o new.ll -- -fwrapv")
             .succeeds();
         let clang = Installation::get().unwrap().clang().unwrap();
         assert_eq!(
-            natively(clang.to_str().unwrap(), "new.ll"),
+            sandbox.run_natively(clang.to_str().unwrap(), "new.ll"),
             expected,
             "{about}"
         );
+        let is_start = |line: &str| line.starts_with("define") && line.contains("@f(");
+        let applied = body(&sandbox.read("new.ll"), is_start, |line| line == "}");
 
-        let object = sandbox.run("cc x.toml p.c -c -o p.o --json").succeeds();
-        let is_staged = c::parse(&self.expr, None)
-            .unwrap()
-            .graph
+        let graph = c::parse(&self.expr, None).unwrap().graph;
+        let is_staged = graph
             .nodes()
-            .any(|(_, node)| matches!(node.op, misoforge::dfg::Op::Input(2..)));
+            .any(|(_, node)| matches!(node.op, Op::Input(2..)));
         // Moving a result into place and returning are left either way.
         let works = |line: &&String| !line.contains("jret") && !line.contains(" move ");
         Outcome {
             could_gain: base.iter().filter(works).count() > 1 + usize::from(is_staged),
-            used_by_run: extended.iter().any(|line| line.contains(" op")),
-            used_by_apply: sandbox.read("new.ll").contains("@misoforge.op"),
-            used_without_wrapping: object.json()["uses"] != 0,
+            used_by_run: extended.iter().any(|line| line.contains(" op ")),
+            used_by_apply: applied.iter().any(|line| line.contains("@misoforge.op")),
         }
     }
 
-    /// `main` has no arithmetic, so that any use is in `f`.
-    fn program(&self) -> String {
+    /// By `cc` without `-fwrapv`, where LLVM may assume that signed arithmetic does not overflow.
+    pub fn is_used_without_wrapping(&self) -> bool {
+        let sandbox = self.sandbox();
+        sandbox
+            .run("cc x.toml f.c -c -o f.o --json")
+            .succeeds()
+            .json()["uses"]
+            != 0
+    }
+
+    /// `main` returns a hash of the function's results.
+    fn sandbox(&self) -> Sandbox {
         let rng = &mut Rng::with_seed(self.expr.len() as u64);
         let operands = (0..4 * CALLS)
             .map(|_| format!("{}u", operand(rng)))
             .join(", ");
-        let call = |nth| (0..4).map(|at| format!("in[{}]", 4 * nth + at)).join(", ");
-        let calls = (0..CALLS).map(|nth| format!("printf(\"%x\\n\", f({}));\n", call(nth)));
-        format!(
-            "{PRELUDE}int printf(const char *, ...);
-            volatile uint32_t in[] = {{{operands}}};
-            __attribute__((noinline)) uint32_t f(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {{ return {}; }}
-            int main(void) {{ {} return 0; }}",
-            self.c,
-            calls.collect::<String>()
-        )
+        let function = format!(
+            "{PRELUDE}__attribute__((noinline))
+            uint32_t f(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {{ return {}; }}",
+            self.c
+        );
+        let main = format!(
+            "#include \"f.c\"
+            uint32_t in[] = {{{operands}}}, *volatile end = in + {CALLS} * 4;
+            int main(void) {{
+                uint32_t hash = 0;
+                for (uint32_t *p = in; p < end; p += 4)
+                    hash = (hash ^ hash >> 15) * 16777619 + f(p[0], p[1], p[2], p[3]);
+                return hash;
+            }}"
+        );
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "x.toml",
+            config_of([("op", &self.expr[..])]) + "form = 'scalar'\n",
+        );
+        sandbox.write("f.c", function);
+        sandbox.write("p.c", main);
+        sandbox
     }
+}
+
+/// The lines of one function in a listing.
+fn body(text: &str, is_start: fn(&str) -> bool, is_end: fn(&str) -> bool) -> Vec<String> {
+    let lines = text.lines().skip_while(|line| !is_start(line)).skip(1);
+    let body = lines
+        .take_while(|line| !is_end(line))
+        .map(String::from)
+        .collect_vec();
+    assert!(!body.is_empty(), "{text}");
+    body
 }

@@ -172,6 +172,26 @@ impl Sandbox {
         command
     }
 
+    /// What `main` returns, when the file is built without optimisation for this machine.
+    pub fn run_natively(&self, compiler: &str, file: &str) -> String {
+        self.write("caller.c", "int printf(const char *, ...), __real_main(void);\nint __wrap_main(void) { printf(\"%d\", __real_main()); return 0; }\n");
+        let flags = [
+            "-w",
+            "-fwrapv",
+            "-Wl,--wrap=main",
+            file,
+            "caller.c",
+            "-o",
+            "program",
+        ];
+        Run::of(self.command(compiler).args(flags)).succeeds();
+        let printed = Run::of(&mut Command::new(self.path("program")))
+            .succeeds()
+            .stdout;
+        assert!(!printed.is_empty());
+        printed
+    }
+
     /// misoforge with these arguments, split as a shell would. All tests share one build cache.
     pub fn misoforge(&self, arguments: &str) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_misoforge"));

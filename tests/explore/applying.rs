@@ -1,7 +1,6 @@
 //! Rewritten programs against their originals, both compiled for this machine and run.
 
 use std::fmt::Write;
-use std::process::Command;
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -12,27 +11,12 @@ use misoforge::explore::{Limits, Pattern, Scope, enumerate, find_uses};
 use misoforge::llvm::ir::Type;
 use misoforge::llvm::{Installation, Replacement};
 
-use crate::common::{Run, Sandbox, config_of, repository};
+use crate::common::{Sandbox, config_of, repository};
 use crate::support::{function, interesting, program};
 
-/// What `main` returns, when the file is built without optimisation for this machine.
 pub fn run_natively(sandbox: &Sandbox, file: &str) -> String {
-    sandbox.write("caller.c", "int printf(const char *, ...), __real_main(void);\nint __wrap_main(void) { printf(\"%d\", __real_main()); return 0; }\n");
     let clang = Installation::get().unwrap().clang().unwrap();
-    Run::of(sandbox.command(clang.to_str().unwrap()).args([
-        "-w",
-        "-Wl,--wrap=main",
-        file,
-        "caller.c",
-        "-o",
-        "program",
-    ]))
-    .succeeds();
-    let printed = Run::of(&mut Command::new(sandbox.path("program")))
-        .succeeds()
-        .stdout;
-    assert!(!printed.is_empty());
-    printed
+    sandbox.run_natively(clang.to_str().unwrap(), file)
 }
 
 #[test]
