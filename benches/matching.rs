@@ -25,13 +25,13 @@ fn main() {
     let Arguments { count, seed, .. } = Arguments::parse();
     println!("| Cases | Drawn | Could gain | Used by `run` | Used by `apply` |");
     println!("|---|--:|--:|--:|--:|");
-    report("Idioms", &tried(idioms().collect()));
     let mut outcomes: Vec<Outcome> = Vec::new();
     while let missing @ 1.. = count - outcomes.iter().filter(|each| each.could_gain).count() {
         let seeds = (seed + outcomes.len() as u64..).take(missing);
         outcomes.extend(tried(seeds.map(random).collect()));
     }
     report("Random expressions", &outcomes);
+    report("Idioms", &tried(idioms().collect()));
     let used = idioms()
         .par_bridge()
         .filter(Case::is_used_without_wrapping)

@@ -97,14 +97,14 @@ impl Case {
             != 0
     }
 
-    /// `main` returns a hash of the function's results.
+    /// `main` returns a hash of the function's results. Being weak, that is neither inlined nor folded.
     fn sandbox(&self) -> Sandbox {
         let rng = &mut Rng::with_seed(self.expr.len() as u64);
         let operands = (0..4 * CALLS)
             .map(|_| format!("{}u", operand(rng)))
             .join(", ");
         let function = format!(
-            "{PRELUDE}__attribute__((noinline))
+            "{PRELUDE}__attribute__((weak))
             uint32_t f(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {{ return {}; }}",
             self.c
         );
