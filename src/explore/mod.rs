@@ -38,7 +38,7 @@ pub use limits::{Cap, Limits};
 pub use matcher::Pattern;
 pub(crate) use problem::Point;
 pub use problem::{Budget, Evaluator, Problem};
-pub(crate) use prune::prune;
+pub(crate) use prune::{LEAST_GAIN, prune};
 pub use scope::Scope;
 pub(crate) use search::Outcome;
 pub use search::search;

@@ -129,6 +129,16 @@ impl<'a> Problem<'a> {
         }
     }
 
+    pub(crate) fn without_state(mut self) -> Self {
+        let is_plain = |candidate: &Candidate| candidate.registers.is_empty();
+        let kept = self.candidates.iter().positions(is_plain).collect_vec();
+        let ideal = self.ideal.iter();
+        let ideal = ideal.filter_map(|&index| kept.binary_search(&(index as usize)).ok());
+        self.ideal = ideal.map(|index| index as u32).collect();
+        self.candidates.retain(is_plain);
+        self
+    }
+
     pub fn candidate(&self, index: u32) -> &Candidate {
         &self.candidates[index as usize]
     }

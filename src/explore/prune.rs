@@ -9,7 +9,7 @@ use super::search::without;
 use crate::host::Result;
 
 /// An instruction is kept only if the program is this many times slower without it.
-const LEAST_GAIN: f64 = 1.005;
+pub(crate) const LEAST_GAIN: f64 = 1.005;
 
 /// What is left of `point` when each instruction gains enough beside the others, as `time` measures it.
 pub(crate) fn prune(

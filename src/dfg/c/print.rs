@@ -22,7 +22,8 @@ pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
     for (id, node) in graph.nodes() {
         let mut value = printer.value(node)?;
         let is_shared = graph.users(id).nth(1).is_some() && value.binding != Binding::Name;
-        let ends_chain = graph.users(id).any(|user| graph[user].op != node.op);
+        let is_other = |op: Op| op != node.op && !matches!(op, Op::Write(_));
+        let ends_chain = graph.users(id).any(|user| is_other(graph[user].op));
         let is_long = value.text.len() > LONGEST_VALUE && ends_chain;
         if (is_shared || is_long) && node.constant().is_none() && !is_narrowing(node) {
             let noun = noun(node.op);

@@ -17,7 +17,7 @@ use super::run::ratio;
 use crate::cores::Core;
 use crate::datapath::CostModel;
 use crate::dfg::postfix;
-use crate::explore::{self, Budget, Enumeration, Problem, Scope, Survey};
+use crate::explore::{self, Budget, Enumeration, LEAST_GAIN, Problem, Scope, Survey};
 use crate::host::{FileSet, Progress, Result};
 use crate::llvm::ir::Module;
 use crate::llvm::{Input, Purpose};
@@ -67,10 +67,9 @@ pub fn explore(request: &Request) -> Result<Exploration> {
 }
 
 /// The findings, the files but for the report, and the config if one can be built.
-fn select(
-    request: &Request,
-    destination: &Destination,
-) -> Result<(Exploration, FileSet, Option<Written>)> {
+type Findings = (Exploration, FileSet, Option<Written>);
+
+fn select(request: &Request, destination: &Destination) -> Result<Findings> {
     let model = destination.cost_model(request)?;
     let program = Weighted::load(request, &destination.core, &model)?;
     let scope = Scope::new(program.module(), &request.candidates.functions)?;
@@ -83,7 +82,28 @@ fn select(
     drop(step);
 
     let _step = Progress::step("selecting");
-    let explore::Outcome { front, evaluations } = explore::search(&problem, request.seed);
+    let solve =
+        |problem: &Problem| solve(problem, (&program, &scope, retired), request, destination);
+    let (findings, tried_state) = solve(&problem)?;
+    if !tried_state {
+        return Ok(findings);
+    }
+    // The model can count a sum's gain twice, in state and in a cone, so the simulator decides.
+    let (plain, _) = solve(&problem.without_state())?;
+    let pays = findings.0.estimated_gain >= plain.0.estimated_gain * LEAST_GAIN;
+    Ok(if pays { findings } else { plain })
+}
+
+/// Also tells whether the search chose an instruction with state. `retired` is what the part of the
+/// program that is explored retires, if that is known.
+fn solve(
+    problem: &Problem,
+    (program, scope, retired): (&Weighted, &Scope, Option<u64>),
+    request: &Request,
+    destination: &Destination,
+) -> Result<(Findings, bool)> {
+    let (model, budget) = (problem.model, problem.budget);
+    let explore::Outcome { front, evaluations } = explore::search(problem, request.seed);
     let (point, selected_by) = match request.has_limit() {
         true => (front.fastest(), "the fastest"),
         false => (
@@ -92,7 +112,7 @@ fn select(
         ),
     };
     let point = point.expect("the empty set is on every front");
-    let selected = program.worthwhile(&problem, &scope, point, destination, request)?;
+    let selected = program.worthwhile(problem, scope, point, destination, request)?;
     let config = config::write(&selected, destination, request);
 
     let saved = model.stock_time(1) * selected.saved_instructions;
@@ -141,13 +161,17 @@ fn select(
         notes: notes.collect(),
     };
 
-    let mut files = FileSet::from([(FRONT.to_owned(), front_file(&problem, &front, guessed))]);
+    let mut files = FileSet::from([(FRONT.to_owned(), front_file(problem, &front, guessed))]);
     if let Ok(written) = &config {
         let comment = if guessed { GUESS_COMMENT } else { "" };
         let text = [comment, written.config.source.text()].concat();
         files.insert(SELECTED.to_owned(), text.into_bytes());
     }
-    Ok((exploration, files, config.ok()))
+    let has_state = point
+        .set
+        .iter()
+        .any(|&it| problem.candidate(it).graph.has_state());
+    Ok(((exploration, files, config.ok()), has_state))
 }
 
 /// The command that compiles the program with the selection.
