@@ -7,7 +7,10 @@ use super::cost::{CostModel, Operator, Price};
 use super::lower::Operation;
 use super::pipeline::Target;
 use super::share::Resource;
-use crate::dfg::{Graph, Node};
+use crate::dfg::{Graph, Node, Op};
+
+/// The row `table` of a cost model prices a table of this many entries.
+const PRICED_ENTRIES: f64 = 256.0;
 
 /// The lanes that a cross-lane instruction is priced for.
 const LANES: usize = 16;
@@ -43,6 +46,11 @@ impl CostModel {
                 .get(at)
                 .is_some_and(|&id| graph[id].constant().is_some())
         };
+        if let Op::Lookup(table) = node.op {
+            let mut price = self.price(Operator::Table, table.c_width(), false);
+            price.area *= table.values().len() as f64 / PRICED_ENTRIES;
+            return price;
+        }
         let by_constant = is_constant(1) || (node.op.is_commutative() && is_constant(0));
         let width = node.width.max(graph.operand_width(node));
         Operator::of(node.op).map_or_else(Price::default, |operator| {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::{Builder, Graph, MAX_OPERATORS, NodeId, Op, SyntaxError, Width, mask, signed};
+use super::{Builder, Graph, MAX_OPERATORS, NodeId, Op, SyntaxError, Table, Width, mask, signed};
 
 const UNMARKED: Width = 32;
 const MAX_INPUTS: u8 = 64;
@@ -70,12 +70,16 @@ fn chained_operands(graph: &Graph, id: NodeId) -> Vec<NodeId> {
     operands
 }
 
+fn lookup_token(table: Table) -> String {
+    format!("lookup#{:032x}", table.digest())
+}
+
 fn write_token(text: &mut String, graph: &Graph, id: NodeId, operands: usize) -> fmt::Result {
     let node = &graph[id];
     match node.op {
         Op::Input(index) => write!(text, "${}", index + 1),
         Op::Gather(index) => write!(text, "${}[]", index + 1),
-        Op::Lookup(table) => write!(text, "lookup#{:032x}", table.digest()),
+        Op::Lookup(table) => write!(text, "{}", lookup_token(table)),
         Op::State(state) | Op::Write(state) => {
             let (token, name) = (node.op.token(), state.name());
             write!(text, "{token}#{name}={}", state.initial())
@@ -96,7 +100,15 @@ fn write_token(text: &mut String, graph: &Graph, id: NodeId, operands: usize) ->
 }
 
 pub fn parse(text: &str) -> Result<Graph, SyntaxError> {
-    let mut parser = Parser::default();
+    parse_with(text, &[])
+}
+
+/// Also takes the tokens that [`print`] gives for these tables.
+pub(crate) fn parse_with(text: &str, tables: &[Table]) -> Result<Graph, SyntaxError> {
+    let mut parser = Parser {
+        tables,
+        ..Parser::default()
+    };
     let mut span = 0..0;
     for token in text.split_whitespace() {
         let start = span.end + text[span.end..].find(token).unwrap_or(0);
@@ -117,7 +129,8 @@ pub fn parse(text: &str) -> Result<Graph, SyntaxError> {
 }
 
 #[derive(Default)]
-struct Parser {
+struct Parser<'a> {
+    tables: &'a [Table],
     builder: Builder,
     stack: Vec<NodeId>,
     /// The value of each token so far.
@@ -127,7 +140,7 @@ struct Parser {
     operators: usize,
 }
 
-impl Parser {
+impl Parser<'_> {
     fn token(&mut self, token: &str, span: Range<usize>) -> Result<NodeId, SyntaxError> {
         let error = |message: String| SyntaxError::new(span.clone(), message);
         let (word, width) = match token.rsplit_once(':') {
@@ -160,7 +173,14 @@ impl Parser {
             };
         }
 
-        let (op, count) = operator(word, &span)?;
+        let (op, count) = match self
+            .tables
+            .iter()
+            .find(|&&table| lookup_token(table) == word)
+        {
+            Some(&table) => (Op::Lookup(table), 1),
+            None => operator(word, &span)?,
+        };
         self.operators += if count > op.arity() {
             count - 1
         } else {

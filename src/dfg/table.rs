@@ -48,6 +48,13 @@ impl Table {
         &self.0.values
     }
 
+    /// The narrowest unsigned type of C that holds every entry, in bits.
+    pub(crate) fn c_width(self) -> Width {
+        let largest = self.values().iter().copied().max().unwrap_or(0);
+        let mut widths = [8, 16, 32].into_iter();
+        widths.find(|&width| largest <= mask(width)).unwrap_or(64)
+    }
+
     /// An entry beyond the end reads as 0.
     pub fn get(self, index: u64) -> u64 {
         let index = usize::try_from(index).ok();

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::dfg::{Graph, Op};
+use crate::dfg::{Graph, Op, Table};
 use crate::host::read_limited;
 
 /// With these, and two words and a number after them, a name stays within 64 characters.
@@ -107,6 +108,29 @@ pub fn names(instructions: &[(&Origin, &Graph)]) -> Vec<String> {
         }
     };
     instructions.iter().map(unique).collect()
+}
+
+/// The tables as a config declares them: with names of their own that are no words of C, and with
+/// the narrowest entries.
+pub fn declared_tables(tables: impl Iterator<Item = Table>) -> IndexMap<Table, Table> {
+    let mut counts = rustc_hash::FxHashMap::<String, usize>::default();
+    let declared = |table: Table| {
+        let stem = identifier(table.name(), LONGEST_FUNCTION);
+        let stem = stem.strip_suffix("_table").unwrap_or(&stem);
+        let name = match *counts
+            .entry(stem.into())
+            .and_modify(|count| *count += 1)
+            .or_insert(1)
+        {
+            1 => format!("{stem}_table"),
+            nth => format!("{stem}_table{nth}"),
+        };
+        (
+            table,
+            Table::new(&name, table.c_width(), table.values().iter().copied()),
+        )
+    };
+    tables.unique().map(declared).collect()
 }
 
 /// What `graph` has that `other` lacks, and the reverse: "with 1 `add` more, 2 `xor` fewer".

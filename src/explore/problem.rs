@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::limits::{Cap, MAX_LATENCY};
+use super::names::declared_tables;
 use super::selection::expression;
 use super::survey::{Computation, Match, Survey};
 use super::tiling::{Tile, Tiler};
@@ -303,8 +304,9 @@ impl<'a> Problem<'a> {
 fn candidates_of(model: &CostModel, form: &Computation) -> Vec<Candidate> {
     // Only a graph with more operators than a config may hold does not parse.
     let graph = match &form.stateful {
-        Some(graph) => expression(graph, false).map(|_| graph.clone()),
-        None => postfix::parse(&form.postfix).ok(),
+        Some(graph) => expression(graph, false, &declared_tables(graph.tables().into_iter()))
+            .map(|_| graph.clone()),
+        None => postfix::parse_with(&form.postfix, &form.tables).ok(),
     };
     let Some(graph) = graph else {
         return Vec::new();

@@ -2,15 +2,17 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::names::{Origin, difference, names};
+use super::names::{Origin, declared_tables, difference, names};
 use super::normal::normal;
 use super::problem::{Evaluator, Point, Problem};
 use super::scope::Scope;
 use super::state::renamed;
-use crate::dfg::{Graph, c, postfix};
+use crate::dfg::equivalence::{Verdict, compare};
+use crate::dfg::{Builder, Graph, Op, Table, c, postfix};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Selection {
@@ -20,6 +22,9 @@ pub struct Selection {
     pub(crate) saved_instructions: u64,
     /// Those that gain most come first.
     pub instructions: Vec<Selected>,
+    /// Those that the expressions read. Their entries are unsigned.
+    #[serde(skip)]
+    pub(crate) tables: Vec<Table>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -68,6 +73,10 @@ impl Selection {
             found[place].push((at.clone(), gain))
         });
 
+        let tables = declared_tables(
+            set.iter()
+                .flat_map(|&index| problem.candidate(index).graph.tables()),
+        );
         let mut instructions = Vec::new();
         let mut saved_instructions = 0;
         for unit in &units {
@@ -114,7 +123,7 @@ impl Selection {
                     description: String::new(),
                     unit,
                     latency,
-                    expr: expression(&graph, candidate.immediate),
+                    expr: expression(&graph, candidate.immediate, &tables),
                     rpn: postfix::print(&graph),
                     graph,
                     inputs: candidate.inputs,
@@ -156,12 +165,13 @@ impl Selection {
             cost: point.cost,
             saved_instructions,
             instructions,
+            tables: tables.into_values().collect(),
         }
     }
 }
 
 fn by_line(uses: impl Iterator<Item = Use>) -> Vec<Use> {
-    let mut lines = indexmap::IndexMap::<_, Use>::new();
+    let mut lines = IndexMap::<_, Use>::new();
     for at in uses {
         let place = (
             at.function.clone(),
@@ -184,23 +194,38 @@ fn by_line(uses: impl Iterator<Item = Use>) -> Vec<Use> {
 }
 
 /// C that is sure to be recognised as this graph again.
-pub(super) fn expression(graph: &Graph, immediate: bool) -> Option<String> {
-    let text = c::print::print(graph, immediate)?;
-    if graph.has_state() {
-        // It is found by what it computes, so it need only be valid.
-        let scope = c::Scope {
-            tables: Vec::new(),
-            states: graph.states(),
+pub(super) fn expression(
+    graph: &Graph,
+    immediate: bool,
+    tables: &IndexMap<Table, Table>,
+) -> Option<String> {
+    let mut builder = Builder::new();
+    let root = builder.import(graph, |builder, node| {
+        let Op::Lookup(table) = node.op else {
+            return None;
         };
-        let context = c::Context {
-            element: None,
-            scalar: true,
-            scope: &scope,
-        };
-        return c::parse_in(&text, context).is_ok().then_some(text);
-    }
-    let read = c::parse(&text, None).ok()?;
-    (normal(&read.graph).graph == normal(graph).graph).then_some(text)
+        let named = Table::new(
+            tables[&table].name(),
+            table.width(),
+            table.values().iter().copied(),
+        );
+        Some(builder.lookup(named, node.operands[0]))
+    });
+    let text = c::print::print(&builder.finish(root), immediate)?;
+    let scope = c::Scope {
+        tables: tables.values().map(|&table| (table, false)).collect(),
+        states: graph.states(),
+    };
+    let context = c::Context {
+        element: None,
+        scalar: false,
+        scope: &scope,
+    };
+    let read = c::parse_in(&text, context).ok()?.graph;
+    // Without tables, the postfix form can stand in.
+    let is_proven = || !graph.tables().is_empty() && compare(&read, graph) == Verdict::Equal;
+    // One with state is found by what it computes, so it need only be valid.
+    (graph.has_state() || normal(&read).graph == normal(graph).graph || is_proven()).then_some(text)
 }
 
 fn unit_name(class: u32) -> String {

@@ -17,7 +17,7 @@ use super::stock::Stock;
 use super::weights::Workload;
 use crate::datapath::{CostModel, Operator};
 use crate::dfg::canonical::canonical;
-use crate::dfg::{Builder, Graph, Op, postfix};
+use crate::dfg::{Builder, Graph, Op, Table, c, postfix};
 use crate::host::{Error, Result};
 use crate::llvm::ir::{self, BlockId, Inst, InstId};
 
@@ -30,6 +30,7 @@ pub struct Computation {
     pub postfix: String,
     /// The graph, if it has state, which the text cannot give.
     pub(crate) stateful: Option<Graph>,
+    pub tables: Vec<Table>,
     pub inputs: usize,
     pub immediate: bool,
     /// Estimated from the cost model's table, without building a datapath.
@@ -97,6 +98,9 @@ impl Survey {
         for (index, function) in scope.functions() {
             let mut stock = Stock::new(scope.module, function, model);
             stock.division = division;
+            if model.fuses(Operator::Table) && model.machine.register_width == C_WORD {
+                stock = stock.with_tables();
+            }
             let unsplit = workload.unsplit.iter().find(|each| each.0 == index);
             let blocks = weights[index].iter().enumerate();
             for (block, &weight) in blocks.filter(|(_, weight)| **weight > 0) {
@@ -196,6 +200,7 @@ impl Gatherer<'_> {
             let price = self.model.table_price(&graph);
             forms.push(Computation {
                 postfix: postfix::print(&graph),
+                tables: graph.tables(),
                 stateful: graph.has_state().then_some(graph),
                 inputs,
                 immediate,
@@ -283,6 +288,14 @@ impl Visitor for Gatherer<'_> {
         } else {
             form.graph
         };
+        // A config has tables only in C.
+        let tables = graph.tables();
+        let fits = |table: &Table| (1..=Table::MAX_ENTRIES).contains(&table.values().len());
+        if !tables.is_empty()
+            && (!tables.iter().all(fits) || c::print::print(&graph, variant.immediate).is_none())
+        {
+            return None;
+        }
         Some(self.form(graph, form.inputs.len(), variant.immediate))
     }
 

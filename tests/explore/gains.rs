@@ -271,3 +271,36 @@ fn any_function_gives_valid_and_distinct_names() {
     );
     json(&sandbox, "gen out/selected.toml");
 }
+
+#[test]
+fn a_constant_array_becomes_a_table_of_the_selection() {
+    let sandbox = Sandbox::new();
+    let program = "#include <stdint.h>
+        static const uint8_t boxes[2][16] = {
+            {12, 5, 6, 11, 9, 0, 10, 13, 3, 14, 15, 8, 4, 7, 1, 2},
+            {14, 4, 13, 1, 2, 15, 11, 8, 3, 10, 6, 12, 5, 9, 0, 7}};
+        const int16_t steps[4] = {-700, 9, 31000, -2};
+        uint32_t x = 1, rounds = 500;
+        int main(void) {
+            for (uint32_t i = 0; i < rounds; i++)
+                x = (x << 8 | boxes[0][x >> 28] << 4 | boxes[1][x >> 24 & 15]) + steps[x >> 9 & 3];
+            return x;
+        }";
+    sandbox.write("p.c", program);
+    let explored = json(&sandbox, "explore p.c");
+    let config = sandbox.read("rtl-out/p/selected.toml");
+    let row = "type = \"u8\"\nvalues = [\n    0x0e, 0x04, 0x0d, 0x01,";
+    assert!(
+        config.contains(row) && config.contains("[table.steps_table]"),
+        "{config}"
+    );
+    assert!(explored["estimated_gain"].as_f64() > Some(2.0), "{config}");
+    let run = json(
+        &sandbox,
+        "run rtl-out/p/selected.toml p.c --no-rtl --out out",
+    );
+    assert_eq!(
+        run["extended"]["result"].to_string(),
+        sandbox.run_natively("gcc", "p.c")
+    );
+}

@@ -11,6 +11,7 @@ const LONGEST_VALUE: usize = 56;
 
 /// With `immediate`, the second input is `imm`. `None` if the graph has what C cannot say
 /// directly: arithmetic on other than 32 or 64 bits, a 64-bit rotate or bit count, lanes, or state other than one register of a word or two.
+/// A table must be declared with the unsigned type of its [`c_width`](crate::dfg::Table::c_width).
 pub fn print(graph: &Graph, immediate: bool) -> Option<String> {
     let mut printer = Printer {
         graph,
@@ -76,6 +77,7 @@ fn noun(op: Op) -> &'static str {
         Op::Shl | Op::LShr | Op::AShr => "shifted",
         Op::RotL | Op::RotR => "rotated",
         Op::Select => "chosen",
+        Op::Lookup(_) => "entry",
         Op::UMin | Op::UMax | Op::SMin | Op::SMax => "limited",
         Op::ZExt | Op::SExt => "extended",
         op if op.is_comparison() => "condition",
@@ -354,6 +356,10 @@ impl Printer<'_> {
             },
             Op::Const(value) => literal(value, node.width, false),
             Op::Lane | Op::Gather(_) | Op::Sum => return None,
+            Op::Lookup(table) if node.width == 32 => {
+                let entry = format!("{}[{}]", table.name(), first(None).text);
+                Text::unary(entry, table.c_width() < 32)
+            }
             Op::State(state) if node.width >= 32 => Text {
                 text: state.name().into(),
                 binding: Binding::Name,

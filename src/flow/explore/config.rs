@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::request::Request;
 use crate::cores::Core;
 use crate::datapath::CostModel;
-use crate::dfg::{Op, State, c::INPUTS};
+use crate::dfg::{Op, State, Table, c::INPUTS};
 use crate::explore::{Selected, Selection};
 use crate::extension::{Config, Extension, History, Room};
 use crate::flow::generate;
@@ -24,6 +24,7 @@ const REGISTER_WIDTH: u8 = 32;
 struct SelectedToml<'a> {
     /// The keys of `[core]`, with their values in TOML.
     core: Vec<(&'static str, toml::Value)>,
+    tables: &'a [Table],
     instructions: Vec<(&'a Selected, Option<u8>)>,
     states: Vec<State>,
     /// The units that have a swap, each with its opcode.
@@ -32,6 +33,22 @@ struct SelectedToml<'a> {
 
 fn quoted(text: &str) -> toml::Value {
     text.into()
+}
+
+/// A table's entries, in lines of one length.
+fn rows(table: &Table) -> Vec<String> {
+    let digits = usize::from(table.width() / 4);
+    let row = |values: &[u64]| {
+        values
+            .iter()
+            .map(|value| format!("0x{value:0digits$x},"))
+            .join(" ")
+    };
+    table
+        .values()
+        .chunks(if digits > 2 { 8 } else { 16 })
+        .map(row)
+        .collect()
 }
 
 fn description(instruction: &Selected) -> toml::Value {
@@ -158,6 +175,7 @@ fn pinned(
     };
     let mut file = SelectedToml {
         core: Vec::new(),
+        tables: &selection.tables,
         instructions: selected.iter().map(|each| (each, None)).collect(),
         states: selected
             .iter()
