@@ -261,7 +261,7 @@ module {{ names.module }} (
             {{ names.stem }}_hw_lane_mask   <= finished.mask;
         end
 
-    // A form that is not built gives 0. As a synchronous reset, that takes no logic. It may also clear the
+    // A form that is not built gives 0. As a synchronous reset, that takes no LUTs. It may also clear the
     // result in an idle cycle, which does no harm: the core reads it only while {{ names.stem }}_valid is set.
     always_ff @(posedge clk)
         if (!finished.built) {{ names.stem }}_result <= '0;

@@ -1,4 +1,5 @@
-// One register for each thread, which holds a third or fourth input for that thread's next instruction.
+// One register for each thread, which holds a third or fourth input until that thread stages again.
+// It has no reset, so it is X until the first write.
 
 module misoforge_staging #(
     parameter int THREADS = 8,
