@@ -139,7 +139,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     }
     let files = named.iter().flat_map(|(name, build)| files_of(name, build));
     let files = files.collect();
-    notes.extend(note_on_unused(&extended.custom));
+    notes.extend(note_on_unused(generated, &extended.custom));
 
     let figures = base.map(|base| base.figures);
     let (before, after) = (figures.as_ref().filter(|_| is_like), extended.figures);
@@ -156,8 +156,12 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     })
 }
 
-fn note_on_unused(customs: &[Usage]) -> Option<String> {
-    let unused = customs.iter().filter(|each| each.uses == 0);
+fn note_on_unused(generated: &Generated, customs: &[Usage]) -> Option<String> {
+    let instructions = &generated.manifest.instructions;
+    let is_swap = |name: &str| instructions.iter().any(|it| it.swap && it.name == name);
+    let unused = customs
+        .iter()
+        .filter(|each| each.uses == 0 && !is_swap(&each.name));
     let names = unused.map(|each| format!("`{}`", each.name)).collect_vec();
     let (verb, pronoun) = match names.len() {
         0 => return None,

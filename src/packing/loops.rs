@@ -10,14 +10,16 @@
 //! The copies are unrolled. A loop that steps by whole words needs no guard and no plain copy, and
 //! one about which all is known needs no check.
 
+mod checks;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::linear::{Addresses, Base, Linear};
-use super::plan::{Assumptions, Plan, Start};
+use super::linear::{Addresses, Base};
+use super::plan::Plan;
 use super::residue::Residue;
 use super::shape::{Count, Loop};
-use super::{WORD, WORD_BYTES, words};
+use super::{WORD, words};
 use crate::dfg::Op::*;
 use crate::llvm::ir::edit::{like, word};
 use crate::llvm::ir::{Block, BlockId, Function, Inst, InstId, Op, Type, Value};
@@ -244,85 +246,6 @@ impl Versioner<'_, '_> {
                 .try_fold(0i32, |sum, each| Some(sum.wrapping_add(term(each)?)))
         };
         Plan::new(self.function, self.addresses, copy.block, Some(&stride))
-    }
-
-    /// What `value` is in the first iteration. It must step evenly, with the counters among `phis`.
-    fn at_start(&self, value: Value, phis: impl Iterator<Item = InstId>) -> Linear {
-        let starts: FxHashMap<_, _> = phis.map(Value::Inst).zip(&self.own.phis).collect();
-        let Linear { base, offset } = self.addresses.linear(value);
-        let term = |(term, factor): (Value, i32)| {
-            let start = starts.get(&term).map_or(term, |phi| phi.start);
-            Linear::of(start).times(factor)
-        };
-        base.into_iter()
-            .map(term)
-            .fold(Linear::default(), Linear::plus)
-            .shifted(offset)
-    }
-
-    fn compute(&mut self, block: BlockId, Linear { base, offset }: Linear) -> Value {
-        let mut total = word(0);
-        for (term, factor) in base.into_iter().sorted_by_key(|term| term.1 < 0) {
-            let term = self.push(block, Mul, WORD, &[term, word(factor.wrapping_abs())]);
-            total = self.push(
-                block,
-                if factor < 0 { Sub } else { Add },
-                WORD,
-                &[total, term],
-            );
-        }
-        self.push(block, Add, WORD, &[total, word(offset)])
-    }
-
-    /// Goes on to `check` if a copy has a whole round to run. Gives the counter's value in the last
-    /// iteration of a copy.
-    fn guard(&mut self, block: BlockId, check: BlockId, count: Count) -> Value {
-        let phis = || self.own.phis.iter().map(|phi| phi.id);
-        let [start, limit] = [count.counter, count.limit].map(|it| self.at_start(it, phis()));
-        let (size, rises) = (count.step.abs(), count.step > 0);
-        let [low, high] = if rises {
-            [start.clone(), limit]
-        } else {
-            [limit, start.clone()]
-        };
-        let whole = self.compute(
-            block,
-            high.clone().plus(low.clone().times(-1)).shifted(size),
-        );
-        let span = self.push(block, And, WORD, &[whole, word(-size * self.own.factor)]);
-        let mut has_round = self.push(block, Ne, BIT, &[span, word(0)]);
-        if let Some(less) = count.order {
-            let ends = [low, high].map(|end| self.compute(block, end));
-            let is_before = self.push(block, less, BIT, &ends);
-            has_round = self.push(block, And, BIT, &[has_round, is_before]);
-        }
-        self.branch(block, has_round, check, self.own.block);
-        let before = self.compute(check, start.shifted(-count.step));
-        self.push(check, if rises { Add } else { Sub }, WORD, &[before, span])
-    }
-
-    /// Whether the assumptions hold.
-    fn check(&mut self, block: BlockId, copy: &Copy, assumptions: &Assumptions) -> Value {
-        let start = |this: &Self, (address, offset): Start| {
-            this.at_start(address, copy.phis.iter().map(|phi| phi.0))
-                .shifted(offset)
-        };
-        let mut faults = word(0);
-        for &aligned in assumptions.aligned.values() {
-            let mut address = start(self, aligned);
-            address.offset &= WORD_BYTES as i32 - 1;
-            let address = self.compute(block, address);
-            faults = self.push(block, Or, WORD, &[faults, address]);
-        }
-        faults = self.push(block, And, WORD, &[faults, word(WORD_BYTES as i32 - 1)]);
-        for &(bases, [low, high]) in assumptions.apart.values() {
-            let [store, other] = bases.map(|base| start(self, base));
-            let above = self.compute(block, store.plus(other.times(-1)).shifted(-low));
-            let overlaps = self.push(block, ULe, BIT, &[above, word(high - low)]);
-            let fault = self.push(block, ZExt, WORD, &[overlaps]);
-            faults = self.push(block, Or, WORD, &[faults, fault]);
-        }
-        self.push(block, Eq, BIT, &[faults, word(0)])
     }
 
     /// Gives a copy its phis' operands and its end. Returns the block that it is left from.

@@ -17,7 +17,7 @@ mod sums;
 mod words;
 
 use crate::llvm::cfg::Cfg;
-use crate::llvm::ir::{Function, Init, Inst, Linkage, Module, Op, Type};
+use crate::llvm::ir::{Function, Init, Inst, Linkage, Module, Op, Symbol, Type};
 use linear::Addresses;
 pub(crate) use settle::settle;
 
@@ -25,9 +25,9 @@ pub(crate) use settle::settle;
 pub(crate) const WORD_BYTES: u32 = 4;
 const WORD: Type = Type::Int(8 * WORD_BYTES);
 
-/// Packs the functions that are not from the library. If the module `is_whole`, no code outside
-/// calls any but `main`.
-pub(crate) fn pack(module: &mut Module, is_whole: bool) {
+/// Packs the functions that are not from the library. `entries` are those that may be called by
+/// code that the module does not show.
+pub(crate) fn pack(module: &mut Module, entries: &[Symbol]) {
     let has_narrow = |function: &Function| {
         let mut insts = function.body();
         !function.is_library
@@ -38,7 +38,7 @@ pub(crate) fn pack(module: &mut Module, is_whole: bool) {
         return;
     }
     align_variables(module);
-    let residues = residue::of_module(module, is_whole);
+    let residues = residue::of_module(module, entries);
     for (index, residues) in residues.into_iter().enumerate() {
         if !wanted[index] {
             continue;

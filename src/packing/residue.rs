@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::dfg::Op::*;
 use crate::llvm::cfg::Cfg;
-use crate::llvm::ir::{Function, Init, Inst, Linkage, Module, Op, Passing, Symbol, Type, Value};
+use crate::llvm::ir::{Function, Init, Inst, Module, Op, Passing, Symbol, Type, Value};
 
 /// More are of no use, and would make a loop's bits take long to settle.
 const MOST_BITS: u32 = 8;
@@ -143,14 +143,12 @@ fn weaken(known: &mut Option<Residue>, found: Residue) -> bool {
 }
 
 /// For each function. A parameter has what all its arguments have, if every call is in sight.
-pub(super) fn of_module(module: &Module, is_whole: bool) -> Vec<Residues> {
+pub(super) fn of_module(module: &Module, entries: &[Symbol]) -> Vec<Residues> {
     let taken = addresses_taken(module);
     let is_open = |index: usize| {
-        let function = &module.functions[index];
-        let is_hidden = function.linkage == Linkage::Local || is_whole && function.name != "main";
-        // A code generator adds calls to what has a name of the library.
-        let is_reserved = function.name.starts_with("mem") || function.name.starts_with("__");
-        !is_hidden || function.is_library || is_reserved || taken.contains(&index)
+        module.functions[index].is_library
+            || entries.contains(&Symbol::Function(index))
+            || taken.contains(&index)
     };
     let start = |(index, function): (usize, &Function)| Residues {
         arguments: vec![is_open(index).then_some(Residue::UNKNOWN); function.params.len()],

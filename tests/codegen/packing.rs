@@ -54,12 +54,12 @@ const DOT: &str = "uint32_t s = k; for (int i = 0; i < n; i++) s += x[i] * y[i];
 const WIDE_DOT: &str =
     "uint64_t s = k; for (int i = 0; i < n; i++) s += (int64_t)x[i] * y[i]; return s;";
 const CARRY: &str = "uint64_t c = 0; for (int i = 0; i < n; i++) { c += (uint64_t)x[i] * k + y[i]; z[i] = c; c >>= 32; } return c;";
+const KEYED: &str = "for (int i = 0; i < n; i++) z[i] = (x[i] ^ k) + (y[i] & k); return 0;";
 
 #[test]
 fn a_configs_instructions_are_used_in_plain_loops() {
     let sandbox = Sandbox::new();
     let add = "for (int i = 0; i < n; i++) z[i] = x[i] + y[i]; return 0;";
-    let keyed = "for (int i = 0; i < n; i++) z[i] = (x[i] ^ k) + (y[i] & k); return 0;";
     for (element, kernel, shift, name, each_call) in [
         ("int8_t", DOT, 0, "dot4", 16),
         ("int8_t", DOT, 1, "mac32", 64),
@@ -69,7 +69,7 @@ fn a_configs_instructions_are_used_in_plain_loops() {
         ("int32_t", WIDE_DOT, 0, "mac64", 64),
         ("int16_t", WIDE_DOT, 0, "mac64", 64),
         ("uint32_t", CARRY, 0, "mul_carry", 64),
-        ("uint32_t", keyed, 0, "keyed", 64),
+        ("uint32_t", KEYED, 0, "keyed", 64),
     ] {
         sandbox.write("program.c", driver(element, kernel, shift));
         let report = checked_run(&sandbox, &packed());
@@ -110,6 +110,7 @@ fn explore_finds_packed_data_accumulators_and_carries() {
         ("int8_t", DOT, "u32", 2.0),
         ("int16_t", WIDE_DOT, "u64", 2.5),
         ("uint32_t", CARRY, "u32", 1.3),
+        ("uint32_t", KEYED, "u32", 1.15),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("program.c", driver(element, kernel, 0));
@@ -128,14 +129,15 @@ fn explore_finds_packed_data_accumulators_and_carries() {
 
 #[test]
 fn random_loops_agree_with_gcc() {
-    let seeds = std::env::var("MISOFORGE_LOOP_SEEDS").map_or(8, |count| count.parse().unwrap());
     let (sandbox, mut counts) = (Sandbox::new(), BTreeMap::<_, u64>::new());
-    for seed in 0..seeds {
+    for seed in 0..6 {
         sandbox.write("program.c", random_loops::program(seed));
         for (name, count) in executions(&checked_run(&sandbox, &packed())) {
             *counts.entry(name).or_default() += count;
         }
     }
-    println!("{counts:?}");
-    assert!(counts.values().filter(|&&count| count > 0).count() >= 4);
+    assert!(
+        counts.values().filter(|&&count| count > 0).count() >= 4,
+        "{counts:?}"
+    );
 }

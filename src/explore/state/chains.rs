@@ -96,9 +96,10 @@ impl<'a, J: Judge> Walker<'a, J> {
     /// A quick test, which most blocks fail.
     pub fn may_have_chains(&self, function: &Function, block: BlockId) -> bool {
         let passes_on = |(_, inst): &(_, &Inst)| is_link(inst) || upper_half(inst).is_some();
+        let changes = self.wanted.iter().any(|wanted| wanted.0 != Role::Read);
         !self.wanted.is_empty()
             && (function.successors(block).contains(&block)
-                || function.block_insts(block).filter(passes_on).count() > 1)
+                || changes && function.block_insts(block).filter(passes_on).count() > 1)
     }
 
     /// If it `loosens`, a sum over words is taken term by term.

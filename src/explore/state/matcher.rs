@@ -112,7 +112,9 @@ impl<'a> Matcher<'a> {
 
 fn results_of(patterns: &[Pattern], others: usize) -> Results {
     let mut results = FxHashMap::<_, Vec<_>>::default();
-    for (index, pattern) in patterns.iter().enumerate() {
+    // With zeros for all its inputs, an instruction would only stand for a copy.
+    let all = patterns.iter().enumerate();
+    for (index, pattern) in all.filter(|(_, pattern)| others > 0 || pattern.inputs == 0) {
         let reads = (0..pattern.inputs).map(|input| pattern.graph.reads_input(input));
         for choice in sources(&reads.collect_vec(), others, false) {
             let graph = pattern.bound(0, |builder, input| match choice[input] {

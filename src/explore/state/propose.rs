@@ -1,4 +1,5 @@
-//! For the search: an instruction for each step of a sum or a carry.
+//! For the search: an instruction for each step of a sum or a carry, and for each cone on a value
+//! that its loop only reads.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -20,12 +21,23 @@ pub(crate) struct Proposal {
     pub swaps: f64,
 }
 
-pub(crate) struct Proposer<'a>(Walker<'a, Forms<'a>>);
+/// Values that change and values that are only read are sought apart, since their cones overlap.
+pub(crate) struct Proposer<'a>([Walker<'a, Forms<'a>>; 2]);
 
 impl<'a> Proposer<'a> {
     pub fn new(model: &'a CostModel) -> Self {
-        let graphs = IndexSet::new();
-        Proposer(Walker::new(Forms { model, graphs }, model))
+        let changing = vec![(Role::Update, 32), (Role::Update, 64), (Role::Carry, 32)];
+        Proposer([changing, vec![(Role::Read, 32)]].map(|wanted| {
+            let graphs = IndexSet::new();
+            Walker::new(
+                Forms {
+                    model,
+                    wanted,
+                    graphs,
+                },
+                model,
+            )
+        }))
     }
 
     /// `weights` are those of the function's blocks. Its wide values must not be split yet.
@@ -36,13 +48,27 @@ impl<'a> Proposer<'a> {
         block: BlockId,
         weights: &[u64],
     ) -> Vec<Proposal> {
-        let Some(Found { links, chains, .. }) = self.0.block(module, function, block, false) else {
+        let each =
+            |walker: &mut Walker<'_, Forms<'_>>| walker.proposals(module, function, block, weights);
+        self.0.iter_mut().flat_map(each).collect()
+    }
+}
+
+impl Walker<'_, Forms<'_>> {
+    fn proposals(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        block: BlockId,
+        weights: &[u64],
+    ) -> Vec<Proposal> {
+        let Some(Found { links, chains, .. }) = self.block(module, function, block, false) else {
             return Vec::new();
         };
         let entries = function
             .around_loop(block)
             .map_or(0, |(entry, exit)| weights[entry].min(weights[exit]));
-        let graphs = &self.0.judge().graphs;
+        let graphs = &self.judge().graphs;
         let proposal = |chain: &Chain, step: &Step| {
             let runs = if chain.is_resident {
                 entries as f64 / weights[block] as f64
@@ -66,6 +92,7 @@ impl<'a> Proposer<'a> {
 
 struct Forms<'a> {
     model: &'a CostModel,
+    wanted: Vec<(Role, Width)>,
     graphs: IndexSet<Graph>,
 }
 
@@ -73,11 +100,16 @@ impl Judge for Forms<'_> {
     const IS_NARROW: bool = true;
 
     fn wanted(&self) -> Vec<(Role, Width)> {
-        vec![(Role::Update, 32), (Role::Update, 64), (Role::Carry, 32)]
+        self.wanted.clone()
     }
 
     fn readings(&mut self, variant: &Variant, role: Role, kept: usize) -> Vec<Reading> {
-        let (form, count) = (normal(&variant.graph), variant.input_widths.len());
+        let count = variant.input_widths.len();
+        // A value that is only read belongs in state if that spares the staging.
+        if role == Role::Read && (!self.model.stages(count) || self.model.stages(count - 1)) {
+            return Vec::new();
+        }
+        let form = normal(&variant.graph);
         let Some(kept) = form
             .inputs
             .iter()
@@ -90,6 +122,7 @@ impl Judge for Forms<'_> {
         }
         let register = match (role, variant.width) {
             (Role::Carry, _) => State::new("carry", 32, false, 0),
+            (Role::Read, _) => State::new("held", 32, false, 0),
             (_, width) => State::new(&format!("acc{width}"), width, false, 0),
         };
         let mut builder = Builder::new();
@@ -104,6 +137,8 @@ impl Judge for Forms<'_> {
             let high = builder.with_constant(Op::LShr, root, 32);
             let [result, next] = [root, high].map(|half| builder.resize(half, 32, false));
             builder.with_updates(Some(result), [(register, next)])
+        } else if role == Role::Read {
+            root
         } else {
             builder.with_updates(None, [(register, root)])
         };

@@ -38,7 +38,7 @@ pub(super) struct Reading {
 
 /// Says which instructions compute a cone.
 pub(super) trait Judge {
-    /// Whether it wants only the links of sums, and carries.
+    /// Whether it wants only values that are plainly passed on, or plainly do not change.
     const IS_NARROW: bool;
 
     /// Each role that it looks for, with the width of the register.
@@ -99,6 +99,8 @@ impl<J: Judge> Visitor for Gatherer<J> {
                 .clone()
                 .all(|(at, &own)| if at == kept { own == width } else { own <= 32 });
             let is_passed = match role {
+                // A constant is better wired in.
+                Role::Read if J::IS_NARROW && before.signed().is_some() => false,
                 Role::Read => before
                     .inst()
                     .is_none_or(|id| !flow.function.blocks[flow.block].insts.contains(&id)),

@@ -50,7 +50,15 @@ impl Unit {
         };
         own.extend(constructors);
 
-        packing::pack(&mut module, purpose == Purpose::Image && objects.is_empty());
+        let hooks = [EXIT, FLUSH_FILES]
+            .into_iter()
+            .filter_map(|name| runtime.find(name));
+        let entries = runtime
+            .callees(&module)
+            .into_iter()
+            .chain(hooks)
+            .chain(own.clone());
+        packing::pack(&mut module, &entries.collect_vec());
 
         let mut search = Search::new(&mut module, &runtime, tree);
         if purpose == Purpose::Object || !objects.is_empty() {

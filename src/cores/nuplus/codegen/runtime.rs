@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::dfg::Op;
-use crate::llvm::ir::{Module, Symbol};
+use crate::llvm::ir::{self, Function, Module, Symbol};
 
 /// The dividers for 32 and for 64 bits.
 pub(crate) const DIVIDERS: [[&str; 4]; 2] = [
@@ -34,6 +34,19 @@ impl Runtime {
 
     pub fn find(&self, name: &str) -> Option<Symbol> {
         self.0.get(name).copied().map(Symbol::Function)
+    }
+
+    /// All that the code generator may add a call to.
+    pub fn callees(&self, module: &Module) -> Vec<Symbol> {
+        let insts = module.functions.iter().flat_map(Function::body);
+        let for_floats = insts.filter_map(|(_, inst)| match &inst.op {
+            ir::Op::Intrinsic(name) => self.find(&format!("{name}f")),
+            _ => None,
+        });
+        names()
+            .filter_map(|name| self.find(name))
+            .chain(for_floats)
+            .collect()
     }
 
     /// One of [`names`].

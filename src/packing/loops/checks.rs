@@ -1,0 +1,102 @@
+//! What is tested before a loop's copies.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{BIT, Copy, Versioner};
+use crate::dfg::Op::*;
+use crate::llvm::ir::edit::word;
+use crate::llvm::ir::{BlockId, InstId, Value};
+use crate::packing::linear::Linear;
+use crate::packing::plan::{Assumptions, Start};
+use crate::packing::shape::Count;
+use crate::packing::{WORD, WORD_BYTES};
+
+impl Versioner<'_, '_> {
+    /// What `value` is in the first iteration. It must step evenly, with the counters among `phis`.
+    fn at_start(&self, value: Value, phis: impl Iterator<Item = InstId>) -> Linear {
+        let starts: FxHashMap<_, _> = phis.map(Value::Inst).zip(&self.own.phis).collect();
+        let Linear { base, offset } = self.addresses.linear(value);
+        let term = |(term, factor): (Value, i32)| {
+            let start = starts.get(&term).map_or(term, |phi| phi.start);
+            Linear::of(start).times(factor)
+        };
+        base.into_iter()
+            .map(term)
+            .fold(Linear::default(), Linear::plus)
+            .shifted(offset)
+    }
+
+    fn compute(&mut self, block: BlockId, Linear { base, offset }: Linear) -> Value {
+        let terms = base.into_iter().sorted_by_key(|term| term.1 < 0);
+        let mut total = word(0);
+        for (mut term, factor) in terms.chain([(word(offset), 1)]) {
+            if factor.unsigned_abs() != 1 {
+                term = self.push(block, Mul, WORD, &[term, word(factor.wrapping_abs())]);
+            }
+            total = match factor {
+                _ if term == word(0) => total,
+                ..0 => self.push(block, Sub, WORD, &[total, term]),
+                _ if total == word(0) => term,
+                _ => self.push(block, Add, WORD, &[total, term]),
+            };
+        }
+        total
+    }
+
+    /// Goes on to `check` if a copy has a whole round to run. Gives the counter's value in the last
+    /// iteration of a copy.
+    pub(super) fn guard(&mut self, block: BlockId, check: BlockId, count: Count) -> Value {
+        let phis = || self.own.phis.iter().map(|phi| phi.id);
+        let [start, limit] = [count.counter, count.limit].map(|it| self.at_start(it, phis()));
+        let (size, rises) = (count.step.abs(), count.step > 0);
+        let [low, high] = if rises {
+            [start.clone(), limit]
+        } else {
+            [limit, start.clone()]
+        };
+        let whole = self.compute(
+            block,
+            high.clone().plus(low.clone().times(-1)).shifted(size),
+        );
+        let span = self.push(block, And, WORD, &[whole, word(-size * self.own.factor)]);
+        let mut has_round = self.push(block, Ne, BIT, &[span, word(0)]);
+        if let Some(less) = count.order {
+            let ends = [low, high].map(|end| self.compute(block, end));
+            let is_before = self.push(block, less, BIT, &ends);
+            has_round = self.push(block, And, BIT, &[has_round, is_before]);
+        }
+        self.branch(block, has_round, check, self.own.block);
+        let before = self.compute(check, start.shifted(-count.step));
+        self.push(check, if rises { Add } else { Sub }, WORD, &[before, span])
+    }
+
+    /// Whether the assumptions hold.
+    pub(super) fn check(
+        &mut self,
+        block: BlockId,
+        copy: &Copy,
+        assumptions: &Assumptions,
+    ) -> Value {
+        let start = |this: &Self, (address, offset): Start| {
+            this.at_start(address, copy.phis.iter().map(|phi| phi.0))
+                .shifted(offset)
+        };
+        let mut faults = word(0);
+        for &aligned in assumptions.aligned.values() {
+            let mut address = start(self, aligned);
+            address.offset &= WORD_BYTES as i32 - 1;
+            let address = self.compute(block, address);
+            faults = self.push(block, Or, WORD, &[faults, address]);
+        }
+        faults = self.push(block, And, WORD, &[faults, word(WORD_BYTES as i32 - 1)]);
+        for &(bases, [low, high]) in assumptions.apart.values() {
+            let [store, other] = bases.map(|base| start(self, base));
+            let above = self.compute(block, store.plus(other.times(-1)).shifted(-low));
+            let overlaps = self.push(block, ULe, BIT, &[above, word(high - low)]);
+            let fault = self.push(block, ZExt, WORD, &[overlaps]);
+            faults = self.push(block, Or, WORD, &[faults, fault]);
+        }
+        self.push(block, Eq, BIT, &[faults, word(0)])
+    }
+}
