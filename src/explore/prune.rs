@@ -37,5 +37,9 @@ pub(crate) fn prune(
             kept += 1;
         }
     }
-    Ok(point)
+    // The baseline can be another build of the program, which even the whole set does not beat.
+    Ok(match now < problem.base_cost {
+        true => point,
+        false => problem.evaluate(&mut Evaluator::default(), &[]),
+    })
 }
