@@ -42,6 +42,9 @@ pub struct Machine {
     pub(crate) immediate_opcodes: usize,
     /// The lanes of a vector register, if the core has any.
     pub lanes: Option<Bounded<1, 64>>,
+    /// Whether operators on vector types stay out of custom instructions.
+    #[serde(default)]
+    pub(crate) scalar_only: bool,
     /// The area of the stock core, of which `explore` spends a share by default; left out, there is no limit.
     pub(crate) core_area: Option<u64>,
     /// What a unit with a scalar result adds to the core beyond its datapath.

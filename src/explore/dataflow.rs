@@ -85,6 +85,7 @@ impl<'a> Dataflow<'a> {
             let fuses = is_arithmetic(inst)
                 && model.fuses(row(inst))
                 && is_lane_wise(inst.ty)
+                && !(model.machine.scalar_only && inst.ty.lanes().is_some())
                 && inst
                     .operands
                     .iter()

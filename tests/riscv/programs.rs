@@ -198,3 +198,60 @@ fn what_cannot_run_is_refused_with_its_cause() {
     let no_core = sandbox.run("run configs/crc32.toml p.c --target cv-x-if");
     no_core.refuses(&["CVE2", "--core"]);
 }
+
+/// Narrow operands and results go in and out of the assembly without being extended again.
+#[test]
+fn narrow_values_and_truths_keep_their_meaning() {
+    let sandbox = sandbox();
+    let source = "#include <stdint.h>
+        #include <stdio.h>
+        #define APART __attribute__((noinline))
+        APART uint8_t byte(uint8_t a, uint8_t b) { uint8_t c = a + b; return (uint8_t)(c << 1 ^ c >> 3) ^ (a & b); }
+        APART int16_t half(int16_t a, int16_t b) { int16_t c = a - b; return (c >> 2) + (a ^ b) - (b >> 5); }
+        APART int tested(uint32_t a, uint32_t b, volatile int *out) { if (((a ^ b) >> 3 & 0xff) + (a >> 28) < (b >> 25)) return *out += 3; return 0; }
+        int main(void) {
+            uint32_t x = 1, sum = 0;
+            volatile int taken = 0;
+            for (int i = 0; i < 500; i++) {
+                x = x * 1664525 + 1013904223;
+                sum += byte(x >> 8, x >> 20) + half(x >> 3, sum) + tested(x, sum * x, &taken);
+            }
+            printf(\"%lu %d\", (unsigned long)sum, taken);
+        }";
+    sandbox.write("p.c", source);
+    tool(&sandbox, "gcc", "p.c");
+    sandbox
+        .run("explore p.c --target cv-x-if --out out")
+        .succeeds();
+    let run = sandbox.run("run out/selected.toml p.c --no-rtl --json --out out");
+    let run = run.succeeds().json();
+    assert_eq!(run["extended"]["output"], tool(&sandbox, "./a.out", ""));
+    for function in ["byte", "half", "tested"] {
+        assert!(
+            used(&run["custom"])
+                .iter()
+                .any(|it| it.starts_with(function)),
+            "{run}"
+        );
+    }
+}
+
+#[test]
+fn vector_types_stay_out_of_the_selection() {
+    let sandbox = sandbox();
+    let source = "typedef unsigned four __attribute__((vector_size(16)));
+        volatile unsigned seed = 5;
+        int main(void) {
+            four v = {seed, 2, 3, 4};
+            unsigned x = seed;
+            for (int i = 0; i < 99; i++) v = (v << 3 ^ v >> 7) + v, x = (x << 5 ^ x >> 9) - x;
+            return v[0] + v[3] + x;
+        }";
+    sandbox.write("p.c", source);
+    let found = sandbox
+        .run("explore p.c --target cfu --json")
+        .succeeds()
+        .json();
+    assert!(found["not_built"].is_null(), "{found}");
+    assert!(found["estimated_gain"].as_f64() > Some(1.0));
+}
