@@ -63,6 +63,11 @@ impl<'a> Circuit<'a> {
         circuit
     }
 
+    /// Copies have the name of their leader, which need not be the first of them.
+    pub fn name(&self, id: NetId) -> &str {
+        &self.names[&self.arrays.leader[id]]
+    }
+
     pub fn nets_in(&self, scope: Scope) -> impl Iterator<Item = (NetId, &'a Net)> + Clone {
         let all = self.nets.iter().enumerate();
         all.filter(move |(_, net)| net.scope == scope)

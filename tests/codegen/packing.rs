@@ -53,6 +53,8 @@ fn driver(element: &str, kernel: &str, shift: usize) -> String {
 const DOT: &str = "uint32_t s = k; for (int i = 0; i < n; i++) s += x[i] * y[i]; return s;";
 const WIDE_DOT: &str =
     "uint64_t s = k; for (int i = 0; i < n; i++) s += (int64_t)x[i] * y[i]; return s;";
+const DISTANCE: &str =
+    "uint32_t s = k; for (int i = 0; i < n; i++) s += __builtin_abs(x[i] - y[i]); return s;";
 const CARRY: &str = "uint64_t c = 0; for (int i = 0; i < n; i++) { c += (uint64_t)x[i] * k + y[i]; z[i] = c; c >>= 32; } return c;";
 const KEYED: &str = "for (int i = 0; i < n; i++) z[i] = (x[i] ^ k) + (y[i] & k); return 0;";
 
@@ -111,6 +113,7 @@ fn explore_finds_packed_data_accumulators_and_carries() {
         ("int16_t", WIDE_DOT, "u64", 2.5),
         ("uint32_t", CARRY, "u32", 1.3),
         ("uint32_t", KEYED, "u32", 1.15),
+        ("uint8_t", DISTANCE, "u32", 2.5),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("program.c", driver(element, kernel, 0));

@@ -52,7 +52,7 @@ impl Body<'_> {
                 ];
                 let parts = [("quotient", 0..x.len()), ("remainder", x.len()..net.width)];
                 let outputs = parts.map(|(port, bits)| {
-                    let name = format!("{}_{port}", circuit.names[&id]);
+                    let name = format!("{}_{port}", circuit.name(id));
                     (port, self.declare(&name, &[copies], bits))
                 });
                 for ((_, wire), value) in outputs.iter().zip(&values) {
@@ -130,7 +130,7 @@ impl Body<'_> {
         let digits = steps.iter().flat_map(|step| &index(step)[..digit]);
         let digits: Bits = digits.copied().collect();
         let value = self.plain(&digits, stage);
-        let name = |part: &str| format!("{}_{part}", circuit.names[&first]);
+        let name = |part: &str| format!("{}_{part}", circuit.name(first));
         let elements = Some(steps[0].len()).filter(|&count| count > 1);
         let digits = self.wires.add(&name("digits"), 0..digits.len(), elements);
         self.explain(first);
@@ -164,7 +164,7 @@ impl Body<'_> {
 
     fn wire_for(&mut self, copies: &[NetId]) -> WireId {
         let (circuit, net) = (self.circuit, &self.circuit.nets[copies[0]]);
-        let wire = self.declare(&circuit.names[&copies[0]], &[copies], 0..net.width);
+        let wire = self.declare(circuit.name(copies[0]), &[copies], 0..net.width);
         if matches!(net.cell, Cell::Mux | Cell::Choose(_)) && net.bits().any(Bit::is_constant) {
             self.registers.with_constants.insert(wire);
         }
