@@ -31,6 +31,8 @@ fn main() {
         outcomes.extend(tried(seeds.map(random).collect()));
     }
     report("Random expressions", &outcomes);
+    let of_all = outcomes[..count].iter().filter(|each| each.used_by_run);
+    eprintln!("`run` uses {} of the first {count} drawn.", of_all.count());
     report("Idioms", &tried(idioms().collect()));
     let used = idioms()
         .par_bridge()
