@@ -244,6 +244,8 @@ fn an_error_names_the_feature_and_the_way_to_get_it() {
         config("(a = b) + 1", ""),
         config("steps = 1; a", ""),
         config("a += 1;", ""),
+        config("steps[0] = a; a", ""),
+        config("uint32_t x; x = a; x", ""),
         config("word = word;", ""),
         config("step[a]", ""),
         config("word += sum(a);", ""),

@@ -215,7 +215,8 @@ fn written(generated: &Generated, Written { changes, outdated }: &Written) -> Ou
 fn storage(manifest: &Manifest) -> String {
     let tables = manifest.tables.iter().map(|table| {
         let (name, entries, bits) = (table.name, table.entries, table.bits);
-        format!("The table {name} has {entries} entries of {bits} bits.\n")
+        let noun = if entries == 1 { "entry" } else { "entries" };
+        format!("The table {name} has {entries} {bits}-bit {noun}.\n")
     });
     let state = manifest.state.iter().map(|state| {
         let owners = if state.in_lanes {
@@ -224,7 +225,7 @@ fn storage(manifest: &Manifest) -> String {
             "thread"
         };
         format!(
-            "The state {} has {} bits for each {owners}.\n",
+            "The state {} is a {}-bit register for each {owners}.\n",
             state.name, state.bits
         )
     });

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::normal::normal;
 use super::scan::Variant;
 use crate::dfg::canonical::Canonical;
-use crate::dfg::equivalence::{Verdict, compare};
+use crate::dfg::equivalence::{Verdict, compare_with};
 use crate::dfg::{Builder, Graph, Op, Width, mask};
 use crate::extension::{BuiltFor, Instruction};
 
@@ -24,7 +24,7 @@ const SAMPLES: [[i32; 12]; 4] = [
     [-0x61c8_8647, 0x1b87_3593, 0x38b3_4ae4, -0x5e14_3595, 0x7feb_352d, 29, -70, 4, 47, 0x0c81, 1, 0],
     [0x046c_a68b, -0x2c1b_3c6d, -0x297a_2d39, 0x5995_2d36, -9, 0x68e3_1da4, 7, 120, 3, -0x6f10, 21, 15],
 ];
-/// An instruction whose proofs ran out of their budget so often gets no more of them.
+/// An instruction whose proofs ran out of their budget so often gets no more time in the solver.
 const MOST_UNDECIDED: u32 = 4;
 
 /// An instruction to look for. One that crosses lanes or has state is never found.
@@ -188,9 +188,9 @@ impl<'a> Matcher<'a> {
                     );
                     own.graph == wanted.graph && own.inputs == wanted.inputs
                 }
-                Argument::Proof if undecided.get() == MOST_UNDECIDED => false,
                 Argument::Proof => {
-                    let verdict = compare(&graph, &variant.graph);
+                    let may_solve = undecided.get() < MOST_UNDECIDED;
+                    let verdict = compare_with(&graph, &variant.graph, may_solve);
                     undecided.set(undecided.get() + u32::from(verdict == Verdict::Unknown));
                     verdict == Verdict::Equal
                 }

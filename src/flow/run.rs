@@ -98,6 +98,19 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
         || core.build_plain(plain, generated.customs(), limit),
         || core.build(&with_intrinsics, generated.customs(), limit),
     );
+    let is_object = |file: &PathBuf| file.extension().is_some_and(|it| it == "o");
+    if let (Err(cause), Ok(_)) = (&base, &extended)
+        && job.baseline.is_empty()
+        && job.input.files.iter().any(is_object)
+    {
+        let message = format!(
+            "the program runs only with the extension: {}",
+            cause.headline()
+        );
+        return Err(Error::new(message).help(
+            "an object file that uses the instructions has no base build; pass its source, or give the plain program to --baseline",
+        ));
+    }
     Ok(Builds {
         reference,
         base: base?,
@@ -169,7 +182,7 @@ fn note_on_unused(generated: &Generated, customs: &[Usage]) -> Option<String> {
         _ => ("are", "them"),
     };
     Some(format!(
-        "{} {verb} not used: no code was found that computes the same and would be faster with {pronoun}. \
+        "{} {verb} not used: no code was proven to compute the same and to be faster with {pronoun}. \
         The header's intrinsics call an instruction by name.",
         names.join(", ")
     ))

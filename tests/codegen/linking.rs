@@ -129,3 +129,27 @@ fn each_output_goes_where_its_flag_says() {
         ["e.i: p.c\n", "p.o: p.c\n"]
     );
 }
+
+#[test]
+fn an_object_that_uses_an_instruction_needs_a_baseline() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "x.toml",
+        "[[instruction]]\nname = 'mix'\nexpr = '(a ^ b) * 77 + a'",
+    );
+    sandbox.write(
+        "f.c",
+        "unsigned f(unsigned a, unsigned b) { return (a ^ b) * 77 + a; }",
+    );
+    sandbox.write(
+        "m.c",
+        "unsigned f(unsigned, unsigned); int main(void) { return f(1, 3); }",
+    );
+    sandbox.run("cc x.toml -c f.c").succeeds();
+    let run = |more: &str| sandbox.run(&format!("run x.toml m.c f.o --no-rtl {more}"));
+    run("").refuses(&["runs only with the extension", "--baseline"]);
+    let report = run("--baseline m.c --baseline f.c --json")
+        .succeeds()
+        .json();
+    assert_eq!(report["extended"]["result"], 155);
+}

@@ -78,6 +78,6 @@ fn tables_and_state_are_described() {
     assert_eq!(json["state"][0]["bits"], 64);
     assert_eq!(json["tables"][0]["entries"], 5);
     let printed = sandbox.run("gen config.toml --out out").succeeds().stdout;
-    assert!(printed.contains("acc has 64 bits for each thread and lane."));
-    assert!(printed.contains("count has 16 bits for each thread."));
+    assert!(printed.contains("acc is a 64-bit register for each thread and lane."));
+    assert!(printed.contains("count is a 16-bit register for each thread."));
 }

@@ -385,6 +385,10 @@ impl<'a> Parser<'a> {
         self.count_operator()?;
         self.expect("[")?;
         let index = self.enclosed("]")?.map(self.builder, None);
+        if is_assignment(self.peek()) {
+            let error = self.error(format!("`{}` is a table of constants", table.name()));
+            return Err(error.help("keep what changes in a [state.NAME]"));
+        }
         Ok(Value {
             node: self.builder.lookup(table, index.node),
             c_type: Type::new(table.width(), signed),

@@ -52,8 +52,13 @@ impl<'a> Parser<'a> {
                 self.eat(";");
                 return Ok(Some(result));
             }
-            if self.kind() == TokenKind::End && self.changes_state {
-                return Ok(None);
+            if self.kind() == TokenKind::End {
+                let message = "the expression ends with no result, and changes no state";
+                let help = "end with the value for the destination register: `a += 1; a`";
+                return match self.changes_state {
+                    true => Ok(None),
+                    false => Err(self.error(message.to_owned()).help(help)),
+                };
             }
         }
     }
@@ -73,7 +78,8 @@ impl<'a> Parser<'a> {
                 return Err(self.error(message));
             }
             self.advance();
-            self.expect("=")?;
+            let help = "a variable gets its first value where it is declared: `uint32_t t = 0;`";
+            self.expect("=").map_err(|error| error.help(help))?;
             let before = self.reads;
             let value = self.conditional()?.convert(self.builder, c_type);
             self.bind(name, value, before);

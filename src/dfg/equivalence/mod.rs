@@ -25,6 +25,11 @@ pub enum Verdict {
 
 /// The graphs have one width, and neither cross lanes nor have state.
 pub fn compare(x: &Graph, y: &Graph) -> Verdict {
+    compare_with(x, y, true)
+}
+
+/// Without `may_solve` it is quick, and proves only graphs that give the same gates.
+pub(crate) fn compare_with(x: &Graph, y: &Graph, may_solve: bool) -> Verdict {
     let samples = samples([x, y]);
     // The first few tell most graphs apart.
     for count in [SAMPLES / 16, SAMPLES] {
@@ -36,7 +41,8 @@ pub fn compare(x: &Graph, y: &Graph) -> Verdict {
     }
     // Most pairs give the very same gates, and need no solver. Of the rest, a few depend on the
     // order: a sum of the second graph is read in the terms that the first one gave it.
-    for (graphs, solves) in [([x, y], false), ([x, y], true), ([y, x], true)] {
+    let attempts = [([x, y], false), ([x, y], true), ([y, x], true)];
+    for (graphs, solves) in attempts.into_iter().filter(|it| may_solve || !it.1) {
         let mut words = Words::new(Circuit::new(solves), &samples);
         let [Some(first), Some(second)] = graphs.map(|graph| words.build(graph)) else {
             break;
