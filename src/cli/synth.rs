@@ -123,8 +123,8 @@ fn figures(synthesis: Synthesis) -> Outcome {
             } else {
                 "A clock budget of 1"
             },
-            model.cycle.0,
-            fpga.cycle_ps.0 / 1000.0
+            (model.cycle.0 * 100.0).round() / 100.0,
+            fpga.cycle_ps.0.round() / 1000.0
         );
     }
     let mut json = json!(datapaths);

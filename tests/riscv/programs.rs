@@ -244,6 +244,7 @@ fn vector_types_stay_out_of_the_selection() {
         int main(void) {
             four v = {seed, 2, 3, 4};
             unsigned x = seed;
+            _Pragma(\"nounroll\")
             for (int i = 0; i < 99; i++) v = (v << 3 ^ v >> 7) + v, x = (x << 5 ^ x >> 9) - x;
             return v[0] + v[3] + x;
         }";

@@ -14,6 +14,10 @@ pub(crate) const PART: Part = Part {
     dsps: 90,
 };
 
+/// PicoRV32 does little in a cycle, so a stage that keeps its clock rate is this much of the file's.
+/// benches/clock/run measures that rate. A step of a divider does not fit less.
+const PICORV32_STAGE: f64 = 0.75;
+
 pub(crate) fn model(interface: Interface) -> &'static CostModel {
     static MODELS: LazyLock<[CostModel; 3]> =
         LazyLock::new(|| [Interface::Cfu, Interface::Pcpi, Interface::CvXIf].map(read));
@@ -30,6 +34,8 @@ fn read(interface: Interface) -> CostModel {
         let cycle = model.time.instruction / 3;
         (model.time.extra_cycle, model.time.custom) = (cycle, 2 * cycle);
         model.time.staging = 5 * cycle;
+        model.cycle.0 *= PICORV32_STAGE;
+        (model.fpga.iter_mut()).for_each(|fpga| fpga.cycle_ps.0 *= PICORV32_STAGE);
     }
     model
 }
