@@ -118,6 +118,9 @@ pub(crate) struct ExploreOptions {
     /// Do not run the program to weight its blocks
     #[arg(long)]
     no_profile: bool,
+    /// Select for `apply`, which neither packs data nor keeps values in state
+    #[arg(long)]
+    for_apply: bool,
     /// Stop a program that has not ended after this many instructions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_STEP_LIMIT)]
     max_steps: u64,
@@ -181,7 +184,10 @@ impl Command {
             }
             Self::Explore(options) => {
                 let run = explore::explore(&Request {
-                    input: options.launch.added_to(options.program.into()),
+                    input: Input {
+                        for_apply: options.for_apply,
+                        ..options.launch.added_to(options.program.into())
+                    },
                     candidates: options.candidates.into(),
                     weights: options.weights,
                     no_profile: options.no_profile,

@@ -18,6 +18,8 @@ pub struct Input {
     /// What `main` gets after the program's name.
     pub arguments: Vec<String>,
     pub stdin: Option<PathBuf>,
+    /// Whether to do without what `apply` cannot write: packed data, and values in state.
+    pub for_apply: bool,
 }
 
 impl Input {

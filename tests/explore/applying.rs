@@ -32,7 +32,7 @@ fn every_rewritten_kernel_gives_the_result_of_the_original() {
     for kernel in kernels {
         sandbox.write("kernel.c", std::fs::read(&kernel).unwrap());
         sandbox
-            .run("explore kernel.c --max-instructions 4 --out out")
+            .run("explore kernel.c --for-apply --max-instructions 4 --out out")
             .succeeds();
         let applied = sandbox
             .run("apply out/selected.toml kernel.c -o new.ll --json")

@@ -84,7 +84,7 @@ impl Prepared {
             ))
             .help("compile with `cc -c`, and link with the nu+ toolchain"));
         }
-        let unit = Unit::new(module, purpose, objects, tree)?;
+        let unit = Unit::new(module, purpose, objects, tree, input.for_apply)?;
         let by_macro = dialect::defined(input, "THREAD_NUMB").and_then(|count| count.parse().ok());
         let all = by_macro
             .filter(|count| (1..=tree.threads).contains(count))

@@ -41,6 +41,7 @@ impl Unit {
         purpose: Purpose,
         objects: Vec<Object>,
         tree: &Tree,
+        for_apply: bool,
     ) -> Result<Unit> {
         let runtime = Runtime::new(&module);
         let constructors = roots::constructors(&mut module)?;
@@ -58,7 +59,9 @@ impl Unit {
             .into_iter()
             .chain(hooks)
             .chain(own.clone());
-        packing::pack(&mut module, &entries.collect_vec());
+        if !for_apply {
+            packing::pack(&mut module, &entries.collect_vec());
+        }
 
         let mut search = Search::new(&mut module, &runtime, tree);
         if purpose == Purpose::Object || !objects.is_empty() {
@@ -101,7 +104,9 @@ impl Unit {
                 _ => None,
             });
         let measured: FxHashSet<_> = measured.collect();
-        search.unsplit.retain(|(index, _)| measured.contains(index));
+        search
+            .unsplit
+            .retain(|(index, _)| measured.contains(index) && !for_apply);
         Ok(Unit {
             measured,
             unsplit: search.unsplit,
