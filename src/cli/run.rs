@@ -87,6 +87,7 @@ fn describe(comparison: &Comparison) -> String {
     let verdict: String = match (&comparison.mismatches[..], comparison.extended.cycles) {
         ([], Some(_)) if has_base => "Both builds agree with each other and with the simulator.\n".into(),
         ([], None) if has_base => "Both builds agree on the simulator; the RTL was not run.\n".into(),
+        ([], _) if !comparison.is_compared => "To check the result and get a gain, pass --baseline FILE: the same program in plain C.\n".into(),
         ([], _) => "The result agrees with that of the header's portable C.\n\
             The program calls intrinsics, so its gain needs --baseline FILE: the same program in plain C.\n".into(),
         (mismatches, _) => mismatches

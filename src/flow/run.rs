@@ -9,7 +9,7 @@ use super::generate::{self, Generated, Options};
 use crate::cores::Prepared;
 use crate::extension::{Config, HEADER};
 use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
-use crate::llvm::intrinsics::called_intrinsic;
+use crate::llvm::intrinsics::{called_intrinsic, called_intrinsics};
 use crate::llvm::{Input, Purpose, Substitute};
 use crate::sim::{Build, Figures, Usage};
 
@@ -40,6 +40,8 @@ pub struct Comparison {
     /// Each way in which the builds, or the RTL and the simulator, disagree.
     pub(crate) mismatches: Vec<String>,
     pub notes: Vec<String>,
+    /// Whether the result was compared with that of another build.
+    pub(crate) is_compared: bool,
     /// Each build's listing, memory image and output.
     #[serde(skip)]
     pub files: FileSet,
@@ -62,11 +64,14 @@ enum Reference {
     /// The program with its intrinsics as the header's portable C. Nobody would ship that, so it
     /// checks the result but gives no gain.
     Portable,
+    /// The program reaches some state both through a `function` and through the header. Portable C
+    /// would have two copies of it.
+    Nothing,
 }
 
 struct Builds {
     reference: Reference,
-    base: Build,
+    base: Option<Build>,
     extended: Build,
 }
 
@@ -95,11 +100,14 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     let plain = plain.as_ref().unwrap_or(&with_intrinsics);
     let (core, limit) = (&generated.core, job.step_limit);
     let (base, extended) = rayon::join(
-        || core.build_plain(plain, generated.customs(), limit),
+        || {
+            (reference != Reference::Nothing)
+                .then(|| core.build_plain(plain, generated.customs(), limit))
+        },
         || core.build(&with_intrinsics, generated.customs(), limit),
     );
     let is_object = |file: &PathBuf| file.extension().is_some_and(|it| it == "o");
-    if let (Err(cause), Ok(_)) = (&base, &extended)
+    if let (Some(Err(cause)), Ok(_)) = (&base, &extended)
         && job.baseline.is_empty()
         && job.input.files.iter().any(is_object)
     {
@@ -113,7 +121,7 @@ fn simulate(generated: &Generated, job: &Job) -> Result<Builds> {
     }
     Ok(Builds {
         reference,
-        base: base?,
+        base: base.transpose()?,
         extended: extended?,
     })
 }
@@ -125,11 +133,13 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
         mut extended,
     } = builds;
     let mut mismatches = Vec::new();
-    if let Some([before, after]) = base.figures.observed.difference(&extended.figures.observed) {
+    if let Some(base) = &base
+        && let Some([before, after]) = base.figures.observed.difference(&extended.figures.observed)
+    {
         let name = match reference {
             Reference::Itself => "base",
             Reference::Baseline => "baseline's",
-            Reference::Portable => "portable",
+            Reference::Portable | Reference::Nothing => "portable",
         };
         mismatches.push(format!(
             "on the simulator, the {name} build {before} and the extended one {after}"
@@ -137,7 +147,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     }
     // Builds that compute different things say nothing about a gain.
     let is_like = mismatches.is_empty();
-    let mut base = (reference != Reference::Portable).then_some(base);
+    let mut base = base.filter(|_| reference != Reference::Portable);
     let named = base.iter_mut().map(|base| ("base", base));
     let mut named: Vec<_> = named.chain([("extended", &mut extended)]).collect();
     let mut notes = Vec::new();
@@ -152,6 +162,12 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
     }
     let files = named.iter().flat_map(|(name, build)| files_of(name, build));
     let files = files.collect();
+    if reference == Reference::Nothing {
+        notes.push(
+            "The result is not compared with portable C: there, a function's variables and the header's state would be two copies."
+                .into(),
+        );
+    }
     notes.extend(note_on_unused(generated, &extended.custom));
 
     let figures = base.map(|base| base.figures);
@@ -164,6 +180,7 @@ fn compare(generated: &Generated, builds: Builds, job: &Job) -> Result<Compariso
         threads: extended.threads,
         mismatches,
         notes,
+        is_compared: reference != Reference::Nothing,
         files,
         custom: extended.custom,
     })
@@ -222,6 +239,19 @@ fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option
     let own = (!substitutes.is_empty())
         .then(|| load(files, true, &[]))
         .transpose()?;
+    if let Some(own) = &own {
+        let replaced = substitutes
+            .iter()
+            .flat_map(|it| it.state_in(extended.module()));
+        let replaced = replaced.collect_vec();
+        let called = called_intrinsics(own.module()).collect_vec();
+        let instructions = generated.design.extension.instructions();
+        let reached = instructions.filter(|it| called.contains(&it.name.as_str()));
+        let mut states = reached.flat_map(|it| it.graph.states());
+        if states.any(|it| replaced.contains(&it)) {
+            return Ok((Reference::Nothing, extended, None));
+        }
+    }
     Ok(
         match called_intrinsic(own.as_ref().unwrap_or(&extended).module()) {
             Some(_) => (

@@ -468,4 +468,6 @@ pub(crate) mod linkage {
     pub(crate) const WEAK_ODR: u32 = 6;
     pub(crate) const INTERNAL: u32 = 8;
     pub(crate) const PRIVATE: u32 = 9;
+    pub(crate) const EXTERNAL_WEAK: u32 = 12;
+    pub(crate) const COMMON: u32 = 14;
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::api::Api;
 use super::clang::Clang;
-use super::function::{PLAIN_IR, Substitute, verify};
+use super::function::{PLAIN_IR, Verified, verify};
 use super::input::{BackEnd, Input, Language, Options};
 use super::optimise::set_options;
 use super::{Installation, Program, crash};
@@ -32,7 +32,9 @@ impl Program {
             let contents = input.files.iter().map(|file| read_ir(file)).collect();
             let mut program = link(&Installation::get()?.api, &input.files, contents)?;
             if !input.substitutes.is_empty() {
-                program.substitute(&verify(&program, &input.substitutes, true)?);
+                let verified = verify(&program, &input.substitutes, true)?;
+                program.substitute(&verified.substitutes);
+                program.hide(&verified.hidden);
             }
             return Ok(program);
         }
@@ -128,9 +130,9 @@ impl<'a> Loader<'a> {
     }
 
     /// Those of the input's substitutes that leave the meaning of `files` as it is.
-    fn substitutes<'b>(&self, input: &'b Input, files: &[PathBuf]) -> Result<Vec<&'b Substitute>> {
+    fn substitutes<'b>(&self, input: &'b Input, files: &[PathBuf]) -> Result<Verified<'b>> {
         if input.substitutes.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Verified::default());
         }
         let program = self.plain_ir(files, &|file| Language::of(file), &[])?;
         let has_ir = input.files_in(Language::Ir).next().is_some();
@@ -138,7 +140,11 @@ impl<'a> Loader<'a> {
     }
 
     fn file_by_file(&self, input: &Input) -> Result<Program> {
-        let (files, substitutes) = (&input.files, self.substitutes(input, &input.files)?);
+        let files = &input.files;
+        let Verified {
+            substitutes,
+            hidden,
+        } = self.substitutes(input, files)?;
         let optimised = |file: &PathBuf| match Language::of(file)? {
             language @ (Language::C | Language::Cpp) => {
                 let bitcode = self.clang.translate(file, language, &self.flags)?;
@@ -158,6 +164,7 @@ impl<'a> Loader<'a> {
         } else {
             program.rejoin_choices();
         }
+        program.hide(&hidden);
         Ok(program)
     }
 
@@ -187,7 +194,9 @@ impl<'a> Loader<'a> {
                 program.keep_statics_as_data();
             }
             program.mask_vector_assignments();
-            program.substitute(&self.substitutes(input, &files)?);
+            let verified = self.substitutes(input, &files)?;
+            program.substitute(&verified.substitutes);
+            program.hide(&verified.hidden);
             program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
             program.rejoin_choices();

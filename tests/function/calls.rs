@@ -197,3 +197,103 @@ fn state_is_neither_copied_nor_shared() {
         .run("cc x.toml main.o other.o -o x.hex")
         .refuses(&["__misoforge_state_count"]);
 }
+
+#[test]
+fn an_object_hides_what_its_instructions_took_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "unit.c",
+        "int sum = 1; char steps[16] = {1, 2, 3};
+        void bump(int a) { sum += a; }
+        int step(int a) { bump(steps[a & 15]); return sum; }",
+    );
+    sandbox.write("x.toml", config_of("unit.c", &["step"], "form = 'scalar'"));
+    sandbox.write(
+        "empty.toml",
+        "[[instruction]]\nname = 'other'\nexpr = 'a * b + 1'",
+    );
+    sandbox.run("cc x.toml -c unit.c -o unit.o").succeeds();
+    let main = |code: &str| {
+        let declarations = "extern int sum; extern char steps[16]; void bump(int); int step(int);";
+        sandbox.write(
+            "main.c",
+            format!("{declarations} int main(void) {{ {code}; return step(2); }}"),
+        );
+    };
+    for (code, name) in [
+        ("sum = 5", "sum"),
+        ("steps[2] = 5", "steps"),
+        ("bump(5)", "bump"),
+        ("", ""),
+    ] {
+        main(code);
+        // As by a compiler that knows nothing of the function.
+        sandbox.run("cc empty.toml -c main.c -o main.o").succeeds();
+        let linked = sandbox.run("cc x.toml main.o unit.o -o x.hex");
+        match name {
+            "" => linked.succeeds(),
+            _ => linked.refuses(&[&format!("`{name}`")]),
+        };
+    }
+    main("if (steps[1]) return 0");
+    sandbox
+        .run("cc x.toml -c main.c")
+        .refuses(&["`main` reads `steps`", "`const`"]);
+    sandbox.run("cc x.toml main.c unit.c -o x.hex").succeeds();
+    sandbox.write(
+        "alias.c",
+        "#include \"unit.c\"\nextern int total __attribute__((alias(\"sum\")));",
+    );
+    sandbox
+        .run("cc x.toml -c alias.c")
+        .refuses(&["reach `sum` as `total`"]);
+
+    sandbox
+        .run("cc x.toml --target pcpi -c unit.c -o rv.o")
+        .succeeds();
+    let symbols = Run::of(sandbox.command("readelf").args(["-sW", "rv.o"])).succeeds();
+    let global = symbols.stdout.lines().filter(|it| it.contains(" GLOBAL "));
+    let names: Vec<_> = global.filter_map(|it| it.rsplit(' ').next()).collect();
+    assert_eq!(names, ["step"]);
+}
+
+#[test]
+fn a_variable_that_no_instruction_writes_should_be_const() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.toml", config_of("f.c", &["f"], ""));
+    sandbox.write(
+        "f.c",
+        "int limit = 9; int f(int a) { return a % limit; } int g(void) { return limit; }",
+    );
+    sandbox
+        .run("cc x.toml -c f.c")
+        .refuses(&["`g` uses `limit`", "declare it `const`"]);
+}
+
+#[test]
+fn a_function_and_the_header_reach_the_same_state() {
+    let sandbox = Sandbox::new();
+    sandbox.write("f.c", "static int n; int next(void) { return ++n; }");
+    let pure = "[[instruction]]\nname = 'pure'\nexpr = 'a * b + 1'";
+    sandbox.write("x.toml", config_of("f.c", &["next"], "") + pure);
+    for (code, result, is_compared) in [
+        ("next(); return miso_do_next();", 2, false),
+        (
+            "misoforge_context c; misoforge_save(&c); next(); misoforge_restore(&c); return next();",
+            1,
+            false,
+        ),
+        ("return miso_pure(next(), 5);", 6, true),
+    ] {
+        sandbox.write(
+            "main.c",
+            format!("#include <misoforge.h>\nint next(void); int main(void) {{ {code} }}"),
+        );
+        let report = sandbox
+            .run("run x.toml main.c f.c --no-rtl --json")
+            .succeeds()
+            .json();
+        assert_eq!(report["extended"]["result"], result);
+        assert_eq!(report["is_compared"], is_compared);
+    }
+}

@@ -64,6 +64,76 @@ fn each_cause_is_named_at_its_line() {
 }
 
 #[test]
+fn what_the_linker_or_a_device_could_change_is_refused() {
+    let weak = "`it` is weak or common";
+    let volatile = "this access to `it` is `volatile`";
+    assert_refused(
+        "c",
+        &[
+            ("WEAK int it(int a) { return a; }", "return it(a);", weak),
+            ("WEAK const char it[2] = {1, 2};", "return it[a & 1];", weak),
+            ("WEAK int it = 1;", "return it += a;", weak),
+            ("WEAK int it(void);", "return a + (it != 0);", weak),
+            (
+                "int own(int a) { return a; } WEAK int it(int) __attribute__((alias(\"own\")));",
+                "return it(a);",
+                weak,
+            ),
+            (
+                "WEAK int it(int a) { return a; } int (*const all[])(int) = {it};",
+                "return all[0](a);",
+                weak,
+            ),
+            ("WEAK int f(int a);", "return a;", "`f` is weak"),
+            ("volatile int it;", "return it - a;", volatile),
+            (
+                "static int it;",
+                "*(volatile int *)&it = a; return 0;",
+                volatile,
+            ),
+            (
+                "struct s { int x[3]; }; volatile struct s it;",
+                "struct s own = it; return own.x[1];",
+                volatile,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn the_cause_is_given_in_the_words_of_the_source() {
+    assert_refused(
+        "cpp",
+        &[
+            (
+                "#include <string.h>",
+                "int b = 1; return memcmp(&a, &b, 4);",
+                "`memcmp` is in the C library",
+            ),
+            ("__thread int it;", "return it += a;", "thread"),
+            (
+                "int one() { return 1; }",
+                "static int it = one(); return it += a;",
+                "`f::it` gets its first value",
+            ),
+        ],
+    );
+}
+
+/// Each case is a line before `f`, the body of `f`, and its error.
+fn assert_refused(ending: &str, cases: &[(&str, &str, &str)]) {
+    let (sandbox, file) = (Sandbox::new(), format!("f.{ending}"));
+    sandbox.write("x.toml", config_of(&file, &["f"], ""));
+    for (before, body, error) in cases {
+        let before = before.replace("WEAK", "__attribute__((weak))");
+        sandbox.write(&file, format!("{before}\nint f(int a) {{ {body} }}"));
+        let run = sandbox.run("eval x.toml do_f 1");
+        let run = run.refuses(&[&format!("{file}:2: "), error]);
+        assert!(!run.stderr.contains("builtin"));
+    }
+}
+
+#[test]
 fn the_keys_are_checked() {
     let sandbox = Sandbox::new();
     sandbox.write("f.c", "int f(int a) { return a; }");

@@ -169,6 +169,8 @@ fn memory_and_builtins_vanish() {
     let before = "#include <stdlib.h>
         static uint8_t unwritten[100] = {9, 8, [70] = 7};
         static const uint16_t even[] = {2, 4, 6, 8}, odd[] = {1, 3, 5, 7}, *const both[] = {even, odd};
+        static uint32_t zähler = 3;
+        static uint32_t früher(uint32_t x) { static uint32_t last; volatile uint32_t old = last; last = x; return old; }
         static uint32_t twice(uint32_t x) { return 2 * x; }
         static uint32_t through(uint32_t (*f)(uint32_t), uint32_t x) { return f(f(x)); }
         static struct { int8_t last[3]; _Bool full; struct { unsigned low : 3; int high : 9; } bits; } ring = {{1, -2}};";
@@ -184,6 +186,7 @@ fn memory_and_builtins_vanish() {
          | __builtin_smul_overflow(a, b, &z) << 2 | __builtin_uadd_overflow(a, b, &u) << 3
          | __builtin_usub_overflow(a, b, &v) << 4 | __builtin_umul_overflow(a, b, &w) << 5 | (x ^ y ^ z ^ u ^ v ^ w) << 6;",
         "return __builtin_clz(a | 1) + __builtin_popcount(b) + __builtin_bswap32(c) + abs((int)a >> 1);",
+        "return zähler += früher(a);",
         "ring.last[a % 3] = b; ring.full ^= c & 1; ring.bits.high += a; return ring.bits.low++;",
         "return ring.last[0] + ring.last[1] * ring.last[2] + ring.full + ring.bits.high;",
     ]);

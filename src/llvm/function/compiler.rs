@@ -197,6 +197,22 @@ impl Source {
             return Ok(Vec::new());
         }
         let refuse = |cause: &str, help: &str| Err(Fault::new(format!("`{name}` {cause}"), help));
+        // C++ guards a local `static` whose first value takes code.
+        if let Some(guarded) = global.name.strip_prefix("_ZGV") {
+            let name = plain(&format!("_Z{guarded}"));
+            let message = format!("`{name}` gets its first value when it is first reached");
+            return Err(Fault::new(
+                message,
+                "give it a constant one, with `constexpr` functions",
+            ));
+        }
+        if self.debug.line(&global.name).is_none() {
+            let message = "this uses an object that has no name, and that can change";
+            return Err(Fault::new(
+                message,
+                "make it `const`, or a variable of its own",
+            ));
+        }
         if writers
             .iter()
             .any(|it| it.starts_with("__cxx_global_var_init"))

@@ -47,7 +47,7 @@ impl DebugInfo {
                 && let Some((_, rest)) = line.rsplit_once(" !dbg ")
             {
                 let id = rest.split([' ', ',']).next().unwrap_or(rest);
-                symbols.insert(name.extract::<1>().1[0].into(), id.into());
+                symbols.insert(unescaped(name.extract::<1>().1[0]), id.into());
             }
         }
         Self { nodes, symbols }

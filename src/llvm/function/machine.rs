@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
@@ -29,6 +30,24 @@ pub(super) struct Code {
     pub module: Module,
     /// By function and instruction, what the source calls each local variable.
     pub locals: FxHashMap<(usize, usize), String>,
+    /// The symbols for which the linker may take another file's definition.
+    pub replaceable: BTreeSet<String>,
+}
+
+impl Code {
+    fn check_final(&self, symbol: Symbol) -> Outcome<()> {
+        let name = self.module.name_of(symbol);
+        if self.replaceable.contains(name) {
+            return Err(Fault::new(
+                format!(
+                    "`{}` is weak or common, so the linker may replace it, and an instruction is fixed",
+                    plain(name)
+                ),
+                "define it in the source, without `weak` and `-fcommon`",
+            ));
+        }
+        Ok(())
+    }
 }
 
 /// Says which registers hold a global that is not `const`. Without any, it is only read.
@@ -93,6 +112,7 @@ pub(super) fn translate(
     };
     let function = &code.module.functions[index];
     let name = plain(&function.name);
+    code.check_final(Symbol::Function(index))?;
     let arguments = machine.inputs(function)?;
     let Some((path, result)) = machine.call(index, &arguments, Path::default())? else {
         let help = "an instruction must come to an end";
@@ -235,7 +255,8 @@ impl Machine<'_> {
         memory.retain(|&object, _| self.objects[object].initial.is_some());
     }
 
-    pub fn address(&mut self, symbol: Symbol, offset: i64) -> Datum {
+    pub fn address(&mut self, symbol: Symbol, offset: i64) -> Outcome<Datum> {
+        self.code.check_final(symbol)?;
         let object = *self.symbols.entry(symbol).or_insert_with(|| {
             self.objects.push(Object {
                 name: identifier(&plain(self.code.module.name_of(symbol))),
@@ -244,7 +265,7 @@ impl Machine<'_> {
             });
             self.objects.len() - 1
         });
-        Datum::Pointer(self.logic.pointer_to(object, offset))
+        Ok(Datum::Pointer(self.logic.pointer_to(object, offset)))
     }
 
     /// Notes a load or a store.
@@ -288,7 +309,7 @@ impl Machine<'_> {
         };
         let mut cells = (0..global.size as usize).map(byte).collect_vec();
         for pointer in relocations {
-            let address = self.address(pointer.symbol, pointer.offset);
+            let address = self.address(pointer.symbol, pointer.offset)?;
             write(
                 &mut cells,
                 pointer.at as usize,
@@ -308,7 +329,25 @@ impl Machine<'_> {
     }
 }
 
-pub(super) fn undefined(name: &str) -> Fault {
+pub(super) fn undefined_function(name: &str) -> Fault {
+    let library = regex!(
+        r"(?x)^(mem(cmp|chr|cpy|move|set) | bcmp | str(n?(len|cmp|casecmp|cpy|cat)|r?chr|str|c?spn|tou?ll?)
+        | is(alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper) | to(lower|upper)
+        | ato(i|ll?) | l{0,2}div | s?rand | qsort | bsearch | (m|c|re)alloc | free
+        | v?(f|sn?)?printf | f?put[cs] | (put|get)char | exit | abort)$"
+    );
+    match library.is_match(name) {
+        true => Fault::new(
+            format!(
+                "`{name}` is in the C library, of which an instruction has only memcpy, memmove, memset and abs"
+            ),
+            "write it out as plain C, or leave it to the caller",
+        ),
+        false => undefined(name),
+    }
+}
+
+fn undefined(name: &str) -> Fault {
     Fault::new(
         format!("`{name}` is not defined in the source, so it cannot be part of an instruction"),
         "list the file that defines it, as in source = [\"one.c\", \"other.c\"], or leave this to the caller",

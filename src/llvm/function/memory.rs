@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::fault::{Fault, Outcome};
 use super::logic::Logic;
 use super::machine::Machine;
-use super::names::fresh_table;
+use super::names::{fresh_table, plain};
 use super::value::{Datum, POINTER_BITS, Pointer};
 use crate::dfg::Op::{And, Eq, LShr, Or, Select, Shl};
 use crate::dfg::{Expand, NodeId, Table, Width, signed};
@@ -166,6 +166,23 @@ impl Machine<'_> {
             let start = to.start + at as i64;
             self.store(memory, Pointer { start, ..to }, size, &datum)
         })
+    }
+
+    /// For a `volatile` access. Nothing outside the function can see one to a local.
+    pub fn check_local(&mut self, place: &Datum) -> Outcome<()> {
+        let pointer = self.logic.pointer(place)?;
+        for (object, _) in self.targets(pointer)? {
+            if let Some(symbol) = self.objects[object].symbol {
+                let name = plain(self.code.module.name_of(symbol));
+                return Err(Fault::new(
+                    format!(
+                        "this access to `{name}` is `volatile`, and an instruction cannot reach memory"
+                    ),
+                    "let the caller load and store it; or drop `volatile`, if it is to be state or a table",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The memory after two paths meet. What only one has set counts for both.

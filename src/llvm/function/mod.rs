@@ -22,9 +22,10 @@ mod verify;
 pub(crate) use compiler::Compiler;
 pub use substitute::Substitute;
 pub(crate) use substitute::refuse_shared_state;
-pub(super) use verify::verify;
+pub(super) use verify::{Verified, verify};
 
 use self::machine::Code;
+use super::api::{ValueRef, linkage, list};
 use super::ir::Op;
 use super::{Program, read};
 
@@ -41,7 +42,7 @@ impl Program {
     fn code(&self) -> Code {
         // SAFETY: the module is live and verified, and `origins` point into it.
         unsafe {
-            let (module, origins) = read::read(self);
+            let (module, origins) = read::read_with(self, true);
             let mut locals = rustc_hash::FxHashMap::default();
             for (index, function) in module.functions.iter().enumerate() {
                 let own = function
@@ -51,7 +52,30 @@ impl Program {
                     own.map(|(id, _)| ((index, id), self.api.name(origins[index].insts[id]))),
                 );
             }
-            Code { module, locals }
+            // Not the linkages of C++'s `inline` and templates, whose copies must all be the same.
+            let weak = [
+                linkage::WEAK,
+                linkage::LINK_ONCE,
+                linkage::EXTERNAL_WEAK,
+                linkage::COMMON,
+            ];
+            let symbols = self
+                .symbols()
+                .filter(|&it| weak.contains(&(self.api.GetLinkage)(it)));
+            let replaceable = symbols.map(|it| self.api.name(it)).collect();
+            Code {
+                module,
+                locals,
+                replaceable,
+            }
         }
+    }
+
+    unsafe fn symbols(&self) -> impl Iterator<Item = ValueRef> {
+        let (api, module) = (self.api, self.module);
+        let aliases = list((api.GetFirstGlobalAlias)(module), api.GetNextGlobalAlias);
+        [api.functions(module), api.globals(module), aliases]
+            .into_iter()
+            .flatten()
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::fault::{Fault, Outcome};
 use super::logic::Logic;
-use super::machine::{Machine, undefined, widths};
+use super::machine::{Machine, undefined_function, widths};
 use super::names::plain;
 use super::paths::{Frame, Path};
 use super::value::{Datum, Pointer};
@@ -19,6 +19,12 @@ type Step = Outcome<Option<(Path, Option<Datum>)>>;
 pub(super) fn unsupported(op: &Op) -> Fault {
     let what = match op {
         Op::Float(_) => return Fault::float(),
+        Op::Intrinsic(name) if name == "threadlocal.address" => {
+            return Fault::new(
+                "an instruction cannot use a thread-local variable",
+                "make it a plain `static`; threads that call the header's `miso_NAME` each have their own",
+            );
+        }
         Op::Unsupported { name, .. } => name.clone(),
         Op::Intrinsic(name) if name == "alloca" || name == "stacksave" => {
             "an array of variable length".into()
@@ -54,7 +60,7 @@ impl Machine<'_> {
             }
             Value::Arg(index) => frame.arguments[index].clone(),
             Value::Int { bits, value } => Datum::Number(self.logic.constant(value, bits as Width)),
-            Value::Address { symbol, offset } => self.address(symbol, offset),
+            Value::Address { symbol, offset } => self.address(symbol, offset)?,
             Value::Undef(Type::Aggregate(index)) => {
                 Datum::Members(vec![None; self.code.module.aggregates[index].len()])
             }
@@ -83,6 +89,20 @@ impl Machine<'_> {
         }
         let operands = inst.operands.iter().map(|&it| self.datum(frame, &path, it));
         let operands: Vec<Datum> = operands.try_collect()?;
+        match (&inst.op, &operands[..]) {
+            (Op::Load { volatile: true, .. } | Op::Store { volatile: true, .. }, [.., place]) => {
+                self.check_local(place)?;
+            }
+            (Op::Intrinsic(name), [to, from, _, volatile, _])
+                if name.starts_with("mem") && self.logic.known(volatile.number()?) == Some(1) =>
+            {
+                self.check_local(to)?;
+                if name != "memset" {
+                    self.check_local(from)?;
+                }
+            }
+            _ => {}
+        }
         let value = match (&inst.op, &operands[..]) {
             (&Op::Alloca { size, .. }, _) => {
                 let name = self.code.locals.get(&(frame.index, id));
@@ -219,7 +239,7 @@ impl Machine<'_> {
                 help,
             ));
         } else if function.is_declaration() && !is_abs {
-            return Err(undefined(&name));
+            return Err(undefined_function(&name));
         }
         let types = given.iter().map(|&it| module.type_of(frame.function, it));
         if !types

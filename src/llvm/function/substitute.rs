@@ -1,8 +1,10 @@
 //! Puts an instruction in place of each call of its function, and of the function's body.
 
+use std::collections::BTreeSet;
+
 use super::names::{plain, spelled};
-use crate::dfg::Graph;
 use crate::dfg::Op::LShr;
+use crate::dfg::{Graph, State};
 use crate::extension::function::Function;
 use crate::extension::{BuiltFor, Extension};
 use crate::host::{Error, Result};
@@ -39,6 +41,19 @@ impl Substitute {
             })
         };
         scalar.filter_map(substitute).collect()
+    }
+
+    /// The state that its variables have become in a program whose calls are replaced.
+    pub(crate) fn state_in(&self, module: &Module) -> impl Iterator<Item = State> {
+        let marks = module
+            .globals
+            .iter()
+            .filter_map(|it| it.name.strip_prefix(STATE_MARK));
+        let variables = self.function.variables.iter().filter(move |variable| {
+            let first = variable.registers.first();
+            first.is_some_and(|first| marks.clone().any(|name| name == first.state.name()))
+        });
+        variables.flat_map(|it| &it.registers).map(|it| it.state)
     }
 
     /// The function that stands for it in the IR that `apply` writes.
@@ -92,6 +107,21 @@ impl Program {
                 }
             }
             (api.DisposeBuilder)(emitter.builder);
+        }
+    }
+
+    /// Makes these symbols local, so that an object that uses one fails to link.
+    pub(in crate::llvm) fn hide(&mut self, names: &BTreeSet<String>) {
+        // SAFETY: the module is live.
+        unsafe {
+            for symbol in self
+                .symbols()
+                .filter(|&it| names.contains(&self.api.name(it)))
+            {
+                if (self.api.IsDeclaration)(symbol) == 0 {
+                    (self.api.SetLinkage)(symbol, linkage::INTERNAL);
+                }
+            }
         }
     }
 

@@ -27,13 +27,21 @@ struct Taken {
     variables: BTreeMap<Symbol, (Vec<Register>, String)>,
 }
 
-/// Gives the functions whose calls may be replaced. `program` is plain IR. If it `has_ir` from the
+#[derive(Default)]
+pub(in crate::llvm) struct Verified<'a> {
+    /// The functions whose calls may be replaced.
+    pub substitutes: Vec<&'a Substitute>,
+    /// The symbols through which another object could reach memory that the instructions no longer use.
+    pub hidden: BTreeSet<String>,
+}
+
+/// `program` is plain IR. If it `has_ir` from the
 /// user, a function may differ only because it is optimised.
 pub(in crate::llvm) fn verify<'a>(
     program: &Program,
     all: &'a [Substitute],
     has_ir: bool,
-) -> Result<Vec<&'a Substitute>> {
+) -> Result<Verified<'a>> {
     let code = program.code();
     let (module, mut taken, mut accepted) = (&code.module, Taken::default(), Vec::new());
     let error = |fault: Fault| fault.into_error(Error::new);
@@ -60,8 +68,14 @@ pub(in crate::llvm) fn verify<'a>(
         }
         taken.add_declarations(module, substitute);
     }
-    taken.check_others(module).map_err(error)?;
-    Ok(accepted)
+    taken.check_others(module, all).map_err(error)?;
+    let helpers = taken.helpers.difference(&taken.functions);
+    let hidden = (taken.variables.keys().chain(helpers))
+        .filter(|&&it| module.defines(it) && module.linkage_of(it) == Linkage::Global);
+    Ok(Verified {
+        substitutes: accepted,
+        hidden: hidden.map(|&it| module.name_of(it).to_owned()).collect(),
+    })
 }
 
 impl Taken {
@@ -166,7 +180,24 @@ impl Taken {
     }
 
     /// No code that stays may use state, or change what is built in as a constant.
-    fn check_others(&self, module: &Module) -> Outcome<()> {
+    fn check_others(&self, module: &Module, all: &[Substitute]) -> Outcome<()> {
+        for (alias, linkage, target) in &module.aliases {
+            if let Some(target) = target.symbol().filter(|_| *linkage != Linkage::Local)
+                && let Some((_, instruction)) = self.variables.get(&target)
+            {
+                let name = plain(module.name_of(target));
+                return Err(Fault::new(
+                    format!(
+                        "other files can reach `{name}` as `{alias}`, and it is now part of the instruction `{instruction}`"
+                    ),
+                    "remove the alias",
+                ));
+            }
+        }
+        let is_written = |register: &Register| {
+            let mut updates = all.iter().flat_map(|it| it.graph.updates());
+            updates.any(|(state, _)| state == register.state)
+        };
         let is_root =
             |it: &Symbol| module.linkage_of(*it) != Linkage::Local && !self.helpers.contains(it);
         let aliased = module.aliases.iter().filter_map(|alias| alias.2.symbol());
@@ -191,13 +222,26 @@ impl Taken {
                     format!(
                         "`{user}` uses `{used}`, which is now state of the instruction `{instruction}`, and not in memory"
                     ),
-                    "read and set it only in functions that the config makes instructions",
+                    match registers.iter().any(is_written) {
+                        true => {
+                            "read and set it only in functions that the config makes instructions"
+                        }
+                        false => {
+                            "declare it `const` if nothing changes it; otherwise read and set it only in functions that the config makes instructions"
+                        }
+                    },
                 ),
                 _ if !found.only_reads(module) => Fault::new(
                     format!(
                         "`{user}` may change `{used}`, which the instruction `{instruction}` has as a constant"
                     ),
                     "declare it `const`, or change it in a function that the config makes an instruction",
+                ),
+                _ if !module.defines(found.used) => Fault::new(
+                    format!(
+                        "`{user}` reads `{used}`, which the instruction `{instruction}` has as a constant, and which its object therefore hides"
+                    ),
+                    "declare it `const`, or pass both files to one command",
                 ),
                 _ => continue,
             };

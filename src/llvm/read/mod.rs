@@ -25,6 +25,11 @@ pub(crate) struct Origins {
 }
 
 pub unsafe fn read(program: &Program) -> (Module, Vec<Origins>) {
+    read_with(program, program.linked.is_some())
+}
+
+/// Without `keeps_weak_aliases`, each stands for its target.
+pub unsafe fn read_with(program: &Program, keeps_weak_aliases: bool) -> (Module, Vec<Origins>) {
     let (api, module, linked) = (program.api, program.module, program.linked.as_ref());
     let mut layout = Layout::new(api, program.context, module, linked.is_some());
     let is_ours = |value: &ValueRef| {
@@ -37,7 +42,7 @@ pub unsafe fn read(program: &Program) -> (Module, Vec<Origins>) {
     let aliases = list((api.GetFirstGlobalAlias)(module), api.GetNextGlobalAlias);
     // Another file may replace a weak alias, so it is a symbol that the linker resolves.
     let is_replaceable =
-        |alias: &&ValueRef| linked.is_some() && (api.GetLinkage)(**alias) == linkage::WEAK;
+        |alias: &&ValueRef| keeps_weak_aliases && (api.GetLinkage)(**alias) == linkage::WEAK;
     let replaceable: Vec<_> = aliases.iter().filter(is_replaceable).copied().collect();
     let symbols = &mut layout.symbols;
     symbols.extend(functions.iter().copied().zip((0..).map(Symbol::Function)));
