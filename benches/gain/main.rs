@@ -49,6 +49,8 @@ enum Set {
     Kernels,
     /// The programs in benches/gain/programs/, to which nothing is tuned
     Unseen,
+    /// The programs in benches/gain/narrow/, on narrow arrays and wide sums
+    Narrow,
     /// The programs of an Embench checkout, each of which checks itself
     Embench { folder: PathBuf },
     /// Seeded random programs
@@ -126,6 +128,7 @@ fn programs(set: &Set, scratch: &Path) -> Vec<Program> {
     match set {
         Set::Kernels => ours("kernels"),
         Set::Unseen => ours("benches/gain/programs"),
+        Set::Narrow => ours("benches/gain/narrow"),
         Set::Random { count } => seeded(*count, random_c::program),
         Set::Loops { count } => seeded(*count, random_loops::program),
         Set::Embench { folder } => {
