@@ -10,9 +10,17 @@ use regex::Regex;
 /// Each Rust file below src/, and each template that all cores share.
 fn sources() -> Vec<(String, String)> {
     let read = |folder| Sandbox::new().read_tree(repository(folder).to_str().unwrap());
+    // The description of an instruction shares the header's words.
+    let owner = |path: &str| {
+        if path.ends_with(".md") {
+            "header"
+        } else {
+            "rtl"
+        }
+    };
     let shared = read("templates/common")
         .into_iter()
-        .map(|(path, text)| (format!("rtl/{path}"), text));
+        .map(|(path, text)| (format!("{}/{path}", owner(&path)), text));
     let code = read("src")
         .into_iter()
         .filter(|(path, _)| path.ends_with(".rs"));
