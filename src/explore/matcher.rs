@@ -24,8 +24,8 @@ const SAMPLES: [[i32; 12]; 4] = [
     [-0x61c8_8647, 0x1b87_3593, 0x38b3_4ae4, -0x5e14_3595, 0x7feb_352d, 29, -70, 4, 47, 0x0c81, 1, 0],
     [0x046c_a68b, -0x2c1b_3c6d, -0x297a_2d39, 0x5995_2d36, -9, 0x68e3_1da4, 7, 120, 3, -0x6f10, 21, 15],
 ];
-/// An instruction whose proofs ran out of their budget so often gets no more time in the solver.
-const MOST_UNDECIDED: u32 = 4;
+/// Once the solver has spent this many conflicts in vain on an instruction, it gets no more.
+const MOST_WASTED: u64 = 80_000;
 
 /// An instruction to look for. One that crosses lanes or has state is never found.
 #[derive(Clone, Copy)]
@@ -114,7 +114,7 @@ pub(super) struct Matcher<'a> {
     pub patterns: &'a [Pattern<'a>],
     /// Each instruction with each choice of sources, by the digest of its results.
     results: FxHashMap<Kind, FxHashMap<u64, Vec<(usize, Sources)>>>,
-    undecided: Vec<Cell<u32>>,
+    wasted: Vec<Cell<u64>>,
 }
 
 /// A narrow value is sampled only in bits that no extension or cut changes.
@@ -140,7 +140,7 @@ impl<'a> Matcher<'a> {
         Matcher {
             patterns,
             results: FxHashMap::default(),
-            undecided: vec![Cell::new(0); patterns.len()],
+            wasted: vec![Cell::new(0); patterns.len()],
         }
     }
 
@@ -177,7 +177,7 @@ impl<'a> Matcher<'a> {
         argument: Argument,
     ) -> Option<&'c Binding> {
         let (variant, instruction) = (&all.variant, candidate.instruction);
-        let undecided = &self.undecided[instruction];
+        let wasted = &self.wasted[instruction];
         let is_right = |binding: &Binding| {
             let graph = bound(self.patterns[instruction].graph, binding, variant);
             graph.is_some_and(|graph| match argument {
@@ -189,9 +189,9 @@ impl<'a> Matcher<'a> {
                     own.graph == wanted.graph && own.inputs == wanted.inputs
                 }
                 Argument::Proof => {
-                    let may_solve = undecided.get() < MOST_UNDECIDED;
-                    let verdict = compare_with(&graph, &variant.graph, may_solve);
-                    undecided.set(undecided.get() + u32::from(verdict == Verdict::Unknown));
+                    let may_solve = wasted.get() < MOST_WASTED;
+                    let (verdict, spent) = compare_with(&graph, &variant.graph, may_solve);
+                    wasted.set(wasted.get() + if verdict == Verdict::Equal { 0 } else { spent });
                     verdict == Verdict::Equal
                 }
             })

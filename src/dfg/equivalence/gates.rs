@@ -11,10 +11,12 @@ use super::Verdict;
 pub(super) const SAMPLES: usize = 256;
 /// The conflicts that the solver may spend on one inner bit, on all of them, and on the result.
 const BIT_BUDGET: u64 = 400;
-const INNER_BUDGET: u64 = 20_000;
-const RESULT_BUDGET: u64 = 20_000;
+const INNER_BUDGET: u64 = 10_000;
+const RESULT_BUDGET: u64 = 10_000;
 /// A call to the solver also costs a conflict for each so many of its variables.
 const VARIABLES_A_CONFLICT: u64 = 200;
+/// A conflict takes longer in a large circuit, so it counts once more for each so many variables.
+const VARIABLES_A_WEIGHT: u64 = 1000;
 /// How many earlier bits with the same samples a new bit is compared with.
 const MOST_TRIES: usize = 4;
 
@@ -101,6 +103,8 @@ pub(super) struct Circuit {
     replacements: FxHashMap<Bit, Bit>,
     counterexamples: u32,
     budget: u64,
+    /// What all calls to the solver have cost.
+    pub spent: u64,
 }
 
 impl Circuit {
@@ -115,6 +119,7 @@ impl Circuit {
             replacements: FxHashMap::default(),
             counterexamples: 0,
             budget: INNER_BUDGET,
+            spent: 0,
         }
     }
 
@@ -240,10 +245,13 @@ impl Circuit {
         };
         let differs = self.xor(x, y);
         let differs = self.literal(&mut solver, differs);
-        let allowed = conflicts.min(self.budget);
+        let variables = u64::from(solver.num_vars());
+        let weight = 1 + variables / VARIABLES_A_WEIGHT;
+        let allowed = conflicts.min(self.budget.div_ceil(weight));
         solver.cb_mut().0 = allowed;
         let answer = solver.solve_limited(&[differs]);
-        let spent = allowed - solver.cb().0 + u64::from(solver.num_vars()) / VARIABLES_A_CONFLICT;
+        let spent = (allowed - solver.cb().0) * weight + variables / VARIABLES_A_CONFLICT;
+        self.spent += spent;
         self.budget = self.budget.saturating_sub(spent);
         let verdict = if answer == lbool::FALSE {
             solver.add_clause_reuse(&mut vec![!differs]);

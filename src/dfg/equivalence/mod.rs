@@ -8,8 +8,11 @@ mod gates;
 mod sums;
 mod words;
 
+use std::sync::{LazyLock, Mutex, PoisonError};
+
 use fastrand::Rng;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Graph, Op};
 use gates::{Circuit, SAMPLES};
@@ -25,34 +28,51 @@ pub enum Verdict {
 
 /// The graphs have one width, and neither cross lanes nor have state.
 pub fn compare(x: &Graph, y: &Graph) -> Verdict {
-    compare_with(x, y, true)
+    compare_with(x, y, true).0
 }
 
-/// Without `may_solve` it is quick, and proves only graphs that give the same gates.
-pub(crate) fn compare_with(x: &Graph, y: &Graph, may_solve: bool) -> Verdict {
+/// Also gives the conflicts that the solver spent. Without `may_solve` it is quick, and proves
+/// only graphs that give the same gates.
+pub(crate) fn compare_with(x: &Graph, y: &Graph, may_solve: bool) -> (Verdict, u64) {
+    // `explore` compiles a program many times, and asks the same each time.
+    type Answers = FxHashMap<[Graph; 2], (Verdict, u64)>;
+    static SOLVED: LazyLock<Mutex<Answers>> = LazyLock::new(Mutex::default);
+    let solved = || SOLVED.lock().unwrap_or_else(PoisonError::into_inner);
+
     let samples = samples([x, y]);
     // The first few tell most graphs apart.
     for count in [SAMPLES / 16, SAMPLES] {
         let [first, second] =
             [x, y].map(|graph| graph.values(count, |input, at| samples[input][at]));
         if first.of(x.root()) != second.of(y.root()) {
-            return Verdict::Different;
+            return (Verdict::Different, 0);
         }
     }
-    // Most pairs give the very same gates, and need no solver. Of the rest, a few depend on the
-    // order: a sum of the second graph is read in the terms that the first one gave it.
-    let attempts = [([x, y], false), ([x, y], true), ([y, x], true)];
-    for (graphs, solves) in attempts.into_iter().filter(|it| may_solve || !it.1) {
+    let attempt = |graphs: [&Graph; 2], solves| {
         let mut words = Words::new(Circuit::new(solves), &samples);
-        let [Some(first), Some(second)] = graphs.map(|graph| words.build(graph)) else {
-            break;
+        let verdict = match graphs.map(|graph| words.build(graph)) {
+            [Some(first), Some(second)] => words.circuit.compare(&first, &second),
+            _ => Verdict::Unknown,
         };
-        match words.circuit.compare(&first, &second) {
-            Verdict::Unknown => {}
-            verdict => return verdict,
-        }
+        (verdict, words.circuit.spent)
+    };
+    // Most pairs give the very same gates, and need no solver.
+    let quick = attempt([x, y], false);
+    if quick.0 != Verdict::Unknown || !may_solve {
+        return quick;
     }
-    Verdict::Unknown
+    let pair = [x.clone(), y.clone()];
+    if let Some(&known) = solved().get(&pair) {
+        return known;
+    }
+    // A few depend on the order: a sum of the second graph is read in the terms that the first gave it.
+    let mut answer = attempt([x, y], true);
+    if answer.0 == Verdict::Unknown {
+        let (verdict, spent) = attempt([y, x], true);
+        answer = (verdict, answer.1 + spent);
+    }
+    solved().insert(pair, answer);
+    answer
 }
 
 /// Values for each input. Many are small, at the edge of a type, next to one of the graphs'
