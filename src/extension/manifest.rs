@@ -43,6 +43,7 @@ pub struct ManifestEntry {
     pub stalls: bool,
     pub inputs: usize,
     pub immediate: bool,
+    #[serde(skip_serializing_if = "Clone::clone")]
     pub writes_register: bool,
     /// The registers that it reads or writes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
