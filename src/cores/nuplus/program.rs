@@ -250,7 +250,11 @@ impl Prepared {
                 instructions: plain.machine.retired(),
                 workload: Workload {
                     weights,
-                    unsplit: self.unit.unsplit.clone(),
+                    // The search proposes state only for these.
+                    unsplit: match self.unit.for_apply {
+                        true => Vec::new(),
+                        false => self.unit.unsplit.clone(),
+                    },
                     dividing: Some(addresses.map(|address| plain.machine.count(address)).sum()),
                 },
             }

@@ -33,6 +33,8 @@ pub(crate) struct Unit {
     pub unsplit: Vec<(usize, Function)>,
     /// Whether it registers functions to run at its end.
     pub calls_exit: bool,
+    /// See [`crate::llvm::Input::for_apply`].
+    pub for_apply: bool,
 }
 
 impl Unit {
@@ -104,9 +106,7 @@ impl Unit {
                 _ => None,
             });
         let measured: FxHashSet<_> = measured.collect();
-        search
-            .unsplit
-            .retain(|(index, _)| measured.contains(index) && !for_apply);
+        search.unsplit.retain(|(index, _)| measured.contains(index));
         Ok(Unit {
             measured,
             unsplit: search.unsplit,
@@ -115,6 +115,7 @@ impl Unit {
             objects,
             roots,
             calls_exit,
+            for_apply,
         })
     }
 
