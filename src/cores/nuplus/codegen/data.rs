@@ -93,11 +93,7 @@ impl Data {
             "" => (".data", Contents::Data),
             name => (name, Contents::Data),
         };
-        let is_it = |section: &Section| section.name == name && section.contents == contents;
-        self.sections.iter().position(is_it).unwrap_or_else(|| {
-            self.sections.push(Section::new(name, contents));
-            self.sections.len() - 1
-        })
+        Section::new(name, contents).find_or_add(&mut self.sections)
     }
 
     /// `None` for what the linker will place.

@@ -38,29 +38,11 @@ pub(super) fn encode(
     } = data;
     let first_code = sections.len();
     sections.push(code_section(".text"));
-    let (mut blocks, mut sizes) = (FxHashMap::default(), FxHashMap::default());
-    for (index, code) in &functions {
-        let function = &module.functions[*index];
-        let name = own_section(function, unit).unwrap_or(".text");
-        let known = sections[first_code..].iter().position(|it| it.name == name);
-        let position = known.map(|it| first_code + it).unwrap_or_else(|| {
-            sections.push(code_section(name));
-            sections.len() - 1
-        });
-        let text = &mut sections[position];
-        places.insert(
-            Symbol::Function(*index),
-            (position, text.reserve(0, function.align)),
-        );
-        sizes.insert(*index, bytes_of(code) as u32);
-        for (block, lines) in code {
-            blocks.insert((*index, *block), text.reserve(4 * lines.len() as u32, 4));
-        }
-    }
+    let blocks = place_code(&functions, unit, &mut sections, &mut places);
 
     let numbers: FxHashMap<Symbol, usize> =
         symbols.iter().copied().chain([origin]).zip(0..).collect();
-    let mut table = symbol_table(module, symbols, &places, &sizes);
+    let mut table = symbol_table(module, symbols, &places, &functions);
     table.push(label(".Lconstants", Linkage::Local, (0, 0)));
     let first_start = table.len();
     let starts = first_code..sections.len();
@@ -71,21 +53,7 @@ pub(super) fn encode(
         table.extend(boot.map(|(name, address)| label(name, Linkage::Global, (0, address))));
     }
 
-    for &symbol in symbols {
-        if let Symbol::Global(index) = symbol
-            && let Init::Data { relocations, .. } = &module.globals[index].init
-        {
-            let (section, start) = places[&symbol];
-            sections[section]
-                .relocations
-                .extend(relocations.iter().map(|pointer| Relocation {
-                    at: start + pointer.at as u32,
-                    field: Field::Word,
-                    symbol: numbers[&pointer.symbol],
-                    addend: pointer.offset as i32,
-                }));
-        }
-    }
+    relocate_data(module, symbols, &places, &numbers, &mut sections);
     let mut counters = Vec::new();
     let lines = functions.iter().flat_map(|(index, code)| {
         let (section, start) = places[&Symbol::Function(*index)];
@@ -126,6 +94,52 @@ pub(super) fn encode(
     Encoded { object, counters }
 }
 
+/// Makes room for each function. Gives the offset of each block, by its function and its number.
+fn place_code(
+    functions: &[Code],
+    unit: &Unit,
+    sections: &mut Vec<Section>,
+    places: &mut Places,
+) -> FxHashMap<(usize, usize), u32> {
+    let mut blocks = FxHashMap::default();
+    for (index, code) in functions {
+        let function = &unit.module.functions[*index];
+        let name = own_section(function, unit).unwrap_or(".text");
+        let position = code_section(name).find_or_add(sections);
+        let text = &mut sections[position];
+        let start = text.reserve(0, function.align);
+        places.insert(Symbol::Function(*index), (position, start));
+        for (block, lines) in code {
+            blocks.insert((*index, *block), text.reserve(4 * lines.len() as u32, 4));
+        }
+    }
+    blocks
+}
+
+/// Adds a relocation for each pointer in the data. `numbers` has each symbol's place in the table.
+fn relocate_data(
+    module: &Module,
+    symbols: &[Symbol],
+    places: &Places,
+    numbers: &FxHashMap<Symbol, usize>,
+    sections: &mut [Section],
+) {
+    for &symbol in symbols {
+        if let Symbol::Global(index) = symbol
+            && let Init::Data { relocations, .. } = &module.globals[index].init
+        {
+            let (section, start) = places[&symbol];
+            let pointers = relocations.iter().map(|pointer| Relocation {
+                at: start + pointer.at as u32,
+                field: Field::Word,
+                symbol: numbers[&pointer.symbol],
+                addend: pointer.offset as i32,
+            });
+            sections[section].relocations.extend(pointers);
+        }
+    }
+}
+
 fn code_section(name: &str) -> Section {
     Section {
         // Cache lines then divide the code in the same way, whatever lies before it.
@@ -142,13 +156,17 @@ fn own_section<'a>(function: &'a Function, unit: &Unit) -> Option<&'a str> {
 /// The section of each symbol that has a place, and its offset there.
 type Places = FxHashMap<Symbol, (usize, u32)>;
 
-/// An entry for each of `symbols`. `sizes` are those of the functions.
+/// An entry for each of `symbols`.
 fn symbol_table(
     module: &Module,
     symbols: &[Symbol],
     places: &Places,
-    sizes: &FxHashMap<usize, u32>,
+    functions: &[Code],
 ) -> Vec<ObjectSymbol> {
+    let sizes = functions
+        .iter()
+        .map(|(index, code)| (*index, bytes_of(code) as u32));
+    let sizes: FxHashMap<_, _> = sizes.collect();
     let entry = |&symbol: &Symbol| ObjectSymbol {
         name: module.name_of(symbol).into(),
         linkage: module.linkage_of(symbol),

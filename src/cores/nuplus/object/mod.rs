@@ -96,6 +96,15 @@ impl Section {
         }
     }
 
+    /// The position of the section that is like this one in name and contents. If `sections` has none, it gets this one.
+    pub fn find_or_add(self, sections: &mut Vec<Section>) -> usize {
+        let is_like = |it: &Section| it.name == self.name && it.contents == self.contents;
+        sections.iter().position(is_like).unwrap_or_else(|| {
+            sections.push(self);
+            sections.len() - 1
+        })
+    }
+
     /// Makes room for `size` bytes at the end, and gives their offset.
     pub fn reserve(&mut self, size: u32, align: u32) -> u32 {
         let offset = (self.bytes.len() as u32).next_multiple_of(align.max(1));
