@@ -337,9 +337,10 @@ impl Curve {
 impl CostModel {
     pub fn parse(source: &Source) -> Result<Self> {
         toml::from_str(source.text()).map_err(|cause: toml::de::Error| {
-            Error::new(cause.message())
-                .at(source, cause.span().unwrap_or(0..0))
-                .help("configs/cost/default.toml shows every key of a cost model")
+            let span = cause.span().unwrap_or(0..0);
+            let help = "configs/cost/default.toml shows every key of a cost model";
+            let help = source.look_alike_at(span.start).unwrap_or(help.into());
+            Error::new(cause.message()).at(source, span).help(help)
         })
     }
 

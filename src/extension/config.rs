@@ -66,20 +66,9 @@ impl Config {
             faults: Problems::default(),
         };
         let document = DeTable::parse(source.text()).map_err(|fault| {
-            // Pasted text brings characters that look like a space or a quote.
-            let from_fault = fault
-                .span()
-                .and_then(|span| source.text().get(span.start..)?.lines().next());
-            let help = match from_fault
-                .and_then(|line| line.chars().take(2).find(|c| !c.is_ascii()))
-            {
-                Some(odd) => format!(
-                    "U+{:04X} is no plain space, quote or letter; type it again",
-                    u32::from(odd)
-                ),
-                None => "a config is TOML: `key = \"text\"` lines under [[instruction]]".to_owned(),
-            };
-            reader.error(&fault, 0..0).help(help)
+            let odd = fault.span().and_then(|it| source.look_alike_at(it.start));
+            let help = "a config is TOML: `key = \"text\"` lines under [[instruction]]";
+            reader.error(&fault, 0..0).help(odd.unwrap_or(help.into()))
         })?;
         let tables = reader.tables(document.into_inner())?;
         Ok(Self {

@@ -25,6 +25,16 @@ impl Source {
         &self.text
     }
 
+    /// Pasted text brings characters that look like a space or a quote. Names one at a fault's `offset`.
+    pub(crate) fn look_alike_at(&self, offset: usize) -> Option<String> {
+        let line = self.text().get(offset..)?.lines().next()?;
+        let odd = line.chars().take(2).find(|it| !it.is_ascii())?;
+        Some(format!(
+            "U+{:04X} is no plain space, quote or letter; type it again",
+            u32::from(odd)
+        ))
+    }
+
     /// The line, from 1, that holds a byte offset.
     pub(crate) fn line_of(&self, offset: usize) -> usize {
         let before = &self.text.as_bytes()[..offset.min(self.text.len())];

@@ -443,3 +443,16 @@ fn apply_writes_bitcode_and_spares_its_input() {
         assert_eq!(sandbox.read(input), before);
     }
 }
+
+#[test]
+fn a_pasted_space_in_a_cost_model_is_named() {
+    let sandbox = Sandbox::new();
+    let model = include_str!("../../configs/cost/default.toml");
+    sandbox.write(
+        "cost.toml",
+        model.replace("core_area =", "core_area\u{a0}="),
+    );
+    sandbox.write("p.c", "int main(void) {}");
+    let run = sandbox.run("explore p.c --cost cost.toml");
+    run.refuses(&["cost.toml", "U+00A0"]);
+}
