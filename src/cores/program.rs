@@ -6,7 +6,7 @@ use crate::explore::weights::Profile;
 use crate::extension::Extension;
 use crate::host::Result;
 use crate::llvm::ir::Module;
-use crate::llvm::{self, Input, Program, Purpose};
+use crate::llvm::{self, Input, Program, Purpose, StateStart, Substitute};
 use crate::sim::{Build, Tally, Usage};
 
 /// A program that is ready for covering with any extension. Only the core that made it takes it.
@@ -30,6 +30,20 @@ impl Core {
         Program::load(&input, &options)
     }
 
+    /// `input`, such that the calls of the extension's functions become instructions.
+    pub(crate) fn with_substitutes(&self, input: &Input, extension: &Extension) -> Result<Input> {
+        let substitutes = Substitute::all(extension);
+        let check = match self {
+            Self::NuPlus(trees) => nuplus::program::signature_check(&*trees.core()?, extension),
+            Self::RiscV(core) => Some(riscv::program::signature_check(core.interface, extension)),
+        };
+        Ok(Input {
+            state_start: StateStart::new(extension, &substitutes, check),
+            substitutes,
+            ..input.clone()
+        })
+    }
+
     pub(crate) fn preprocess(&self, input: &Input) -> Result<Vec<u8>> {
         let (input, options) = self.options(input, Purpose::Object)?;
         llvm::preprocess(&input, &options)
@@ -41,11 +55,22 @@ impl Core {
     }
 
     /// Makes the instructions in rewritten IR fit for a stock compiler: as plain IR, or as assembly.
-    pub(crate) fn lower(&self, program: &mut Program, extension: &Extension, input: &Input) {
+    pub(crate) fn lower(
+        &self,
+        program: &mut Program,
+        extension: &Extension,
+        input: &Input,
+    ) -> Result<()> {
         match self {
             Self::NuPlus(_) => program.define_substitutes(&input.substitutes),
-            Self::RiscV(core) => core.lower(program, extension),
+            Self::RiscV(core) => {
+                if let Some(start) = &input.state_start {
+                    program.start_state(start, false)?;
+                }
+                core.lower(program, extension)
+            }
         }
+        Ok(())
     }
 
     /// Makes the program that [`Core::load`] gave for an image or an object fit the core.

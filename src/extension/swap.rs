@@ -42,6 +42,21 @@ impl Unit {
         };
         Some((own, alone))
     }
+
+    /// For each word of those `wanted` registers that a swap can set: the swap's name, the word's
+    /// number and its value after a reset.
+    pub(crate) fn initial_words(&self, wanted: &[State]) -> Vec<(String, usize, u32)> {
+        let Some(swap) = self.instructions.iter().find(|it| it.swap.is_some()) else {
+            return Vec::new();
+        };
+        let words = self.states().into_iter().flat_map(|state| {
+            let halves = 0..state.width().div_ceil(32);
+            halves.map(move |half| (state, (state.initial() >> (32 * half)) as u32))
+        });
+        let own = words.enumerate().filter(|(_, it)| wanted.contains(&it.0));
+        own.map(|(number, (_, value))| (swap.name.clone(), number, value))
+            .collect()
+    }
 }
 
 /// Gives a swap to each unit that has state, and lets one unit's swap read the staged inputs.

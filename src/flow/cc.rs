@@ -6,7 +6,7 @@ use super::generate::{Options, design, with_header};
 use crate::cores::Core;
 use crate::extension::{Config, Extension};
 use crate::host::{self, Error, Result};
-use crate::llvm::{Input, Installation, Purpose, Substitute};
+use crate::llvm::{Input, Installation, Purpose};
 use crate::sim::Usage;
 
 /// How far to go.
@@ -53,8 +53,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn compile(&self, input: &Input, product: Product, output: &Path) -> Result<Compiled> {
-        let (core, mut input) = (&self.core, with_header(input, self.header.as_bytes(), true));
-        input.substitutes = Substitute::all(&self.extension);
+        let (core, input) = (&self.core, with_header(input, self.header.as_bytes(), true));
+        let input = core.with_substitutes(&input, &self.extension)?;
         let single = |content| Compiled {
             files: vec![(output.into(), content)],
             usage: Vec::new(),

@@ -10,7 +10,7 @@ use crate::cores::Prepared;
 use crate::extension::{Config, HEADER};
 use crate::host::{Error, FileSet, OutputFolder, Progress, Result};
 use crate::llvm::intrinsics::{called_intrinsic, called_intrinsics};
-use crate::llvm::{Input, Purpose, Substitute};
+use crate::llvm::{Input, Purpose};
 use crate::sim::{Build, Figures, Usage};
 
 /// The record of the files that `run` adds to an output folder.
@@ -240,21 +240,19 @@ pub fn ratio(before: u64, after: u64) -> f64 {
 
 /// The program of the extended build, and that of the base build if it is another.
 fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option<Prepared>)> {
-    let load = |files: &[PathBuf], intrinsics: bool, substitutes: &[Substitute]| {
-        let (core, mut input) = (
-            &generated.core,
-            generate::with_header(&job.input, &generated.files[HEADER], intrinsics),
-        );
-        (input.files, input.substitutes) = (files.into(), substitutes.into());
+    let core = &generated.core;
+    let load = |input: &Input, intrinsics: bool| {
+        let input = generate::with_header(input, &generated.files[HEADER], intrinsics);
         core.prepare(&core.load(&input, Purpose::Image)?, &input, Purpose::Image)
     };
-    let (files, substitutes) = (
-        &job.input.files,
-        Substitute::all(&generated.design.extension),
-    );
-    let extended = load(files, true, &substitutes)?;
+    let substituted = core.with_substitutes(&job.input, &generated.design.extension)?;
+    let (extended, substitutes) = (load(&substituted, true)?, &substituted.substitutes);
     if !job.baseline.is_empty() {
-        let baseline = load(&job.baseline, true, &[])?;
+        let plain = Input {
+            files: job.baseline.clone(),
+            ..job.input.clone()
+        };
+        let baseline = load(&plain, true)?;
         if let Some(name) = called_intrinsic(baseline.module()) {
             return Err(extended_baseline(&format!(
                 "calls the intrinsic of `{name}`"
@@ -264,7 +262,7 @@ fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option
     }
     // The base build runs the functions themselves.
     let own = (!substitutes.is_empty())
-        .then(|| load(files, true, &[]))
+        .then(|| load(&job.input, true))
         .transpose()?;
     if let Some(own) = &own {
         // Some state may be reached both through a `function` and through the header.
@@ -285,7 +283,7 @@ fn load(generated: &Generated, job: &Job) -> Result<(Reference, Prepared, Option
             Some(_) => (
                 Reference::Portable,
                 extended,
-                Some(load(files, false, &[])?),
+                Some(load(&job.input, false)?),
             ),
             None => (Reference::Itself, extended, own),
         },

@@ -214,6 +214,8 @@ api! {
     fn DIFileGetFilename(MetadataRef, *mut c_uint) -> *const c_char;
     fn DILocationGetInlinedAt(MetadataRef) -> MetadataRef;
     fn GetMetadataKind(MetadataRef) -> c_uint;
+    fn GetNamedMetadataNumOperands(ModuleRef, Text) -> c_uint;
+    fn GetNamedMetadataOperands(ModuleRef, Text, *mut ValueRef);
     fn GetMDString(ValueRef, *mut c_uint) -> Text;
     fn ValueAsMetadata(ValueRef) -> MetadataRef;
     fn MetadataAsValue(ContextRef, MetadataRef) -> ValueRef;

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, ModuleRef, ValueRef, list};
+use super::api::{Api, AttributeRef, ModuleRef, ValueRef, list, text, type_kind};
 use super::demangled;
 use super::ir::{Linkage, Varargs};
 use crate::host::{Error, Result};
@@ -29,6 +29,42 @@ pub(super) unsafe fn varargs(api: &Api, module: ModuleRef) -> Varargs {
     } else {
         Varargs::Open
     }
+}
+
+/// Whether [`is_small_struct`] holds in `module`. Since version 14, clang marks each argument as
+/// `noundef` that is no struct or union. For SPARC it leaves those in memory.
+pub(super) unsafe fn shows_small_structs(api: &Api, module: ModuleRef) -> bool {
+    const PRODUCERS: &CStr = c"llvm.ident";
+    let count = (api.GetNamedMetadataNumOperands)(module, PRODUCERS.as_ptr());
+    let mut producers = vec![std::ptr::null_mut(); count as usize];
+    (api.GetNamedMetadataOperands)(module, PRODUCERS.as_ptr(), producers.as_mut_ptr());
+    let version = |producer| {
+        let mut length = 0;
+        let start = (api.GetMDString)(*api.operands(producer).first()?, &mut length);
+        let name = text(start, length as usize)?;
+        let number = name.split_once("clang version ")?.1.split('.').next()?;
+        number.parse::<u32>().ok()
+    };
+    let triple = CStr::from_ptr((api.GetTarget)(module)).to_bytes();
+    !triple.starts_with(b"sparc")
+        && count > 0
+        && producers.into_iter().all(|it| version(it) >= Some(14))
+}
+
+/// Whether an argument is a struct in the shape of a number. `attribute` gives its attribute of a kind.
+pub(super) unsafe fn is_small_struct(
+    api: &Api,
+    argument: ValueRef,
+    attribute: impl Fn(u32) -> AttributeRef,
+) -> bool {
+    let is_whole_bytes = |ty| {
+        (api.GetTypeKind)(ty) != type_kind::INTEGER
+            || matches!((api.GetIntTypeWidth)(ty), 8 | 16 | 32 | 64)
+    };
+    // A `_BitInt` with unused bits is not marked either.
+    !api.is_pointer(argument)
+        && is_whole_bytes((api.TypeOf)(argument))
+        && attribute(api.attribute_kind("noundef")).is_null()
 }
 
 /// Refuses a function that one module declares and the other defines, if only one of them passes a

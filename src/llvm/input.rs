@@ -13,6 +13,8 @@ pub struct Input {
     pub headers: FileSet,
     /// The functions whose calls become instructions.
     pub substitutes: Vec<super::Substitute>,
+    /// How their state gets its initial values.
+    pub state_start: Option<super::StateStart>,
     /// How many threads run `main`, if the user says so.
     pub threads: Option<usize>,
     /// What `main` gets after the program's name.

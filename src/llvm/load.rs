@@ -201,6 +201,12 @@ impl<'a> Loader<'a> {
             program.confine_state();
             program.optimise(&input.clang_args, Some(back_end.passes))?;
             program.rejoin_choices();
+            if let Some(start) = &input.state_start {
+                program.start_state(start, is_whole)?;
+            }
+            if !is_whole && !back_end.is_stock() {
+                program.mark_struct_results(input.has_ir());
+            }
         }
         if let Some(library) = library {
             program.link_library(&library?, &back_end.wanted, input.has_ir())?;

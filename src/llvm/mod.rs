@@ -33,10 +33,11 @@ mod program;
 mod read;
 mod rebuild;
 mod rewrite;
+mod struct_results;
 
 pub(crate) use assembly::Assembly;
 pub(crate) use crash::print_on_crash;
-pub use function::Substitute;
+pub use function::{StateStart, Substitute};
 pub(crate) use input::{BACK_END_PASSES, BackEnd, Language, Options, UNROLLING};
 pub use input::{Input, Purpose};
 pub use install::Installation;
@@ -44,6 +45,7 @@ pub(crate) use load::{CodeGenerator, MAX_IR, preprocess};
 pub use program::Program;
 pub(crate) use rebuild::can_rebuild;
 pub use rewrite::{Detour, Replacement};
+pub(crate) use struct_results::refuse_unlike_results;
 
 /// The hint for IR that a code generator cannot take.
 pub(crate) const MAKE_IR: &str = "pass the C file, or make the IR with `clang --target=riscv32`";

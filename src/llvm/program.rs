@@ -20,6 +20,8 @@ pub struct Program {
     /// Once the library is linked in: the functions and globals from the user's files.
     pub(super) own: Option<FxHashSet<ValueRef>>,
     pub(super) varargs: Varargs,
+    /// See [`convention::shows_small_structs`], which holds for all files.
+    pub(super) shows_small_structs: bool,
     /// Where the context reports errors. Boxed, since LLVM holds its address.
     diagnostics: Box<Diagnostics>,
 }
@@ -93,12 +95,14 @@ impl Program {
             module: null_mut(),
             own: None,
             varargs: Varargs::default(),
+            shows_small_structs: true,
             diagnostics,
         }
     }
 
     pub(super) fn empty(api: &'static Api) -> Program {
         let mut program = Program::new(api);
+        program.shows_small_structs = false;
         // SAFETY: the context is live, and will own the module.
         program.module =
             unsafe { (api.ModuleCreateWithNameInContext)(c"".as_ptr(), program.context) };
@@ -111,6 +115,7 @@ impl Program {
         unsafe {
             let module = self.parse(bytes, name)?;
             self.varargs = self.varargs.max(convention::varargs(self.api, module));
+            self.shows_small_structs &= convention::shows_small_structs(self.api, module);
             if self.module.is_null() {
                 self.module = module;
                 return Ok(());

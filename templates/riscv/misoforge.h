@@ -22,15 +22,27 @@ typedef unsigned long long misoforge_uint64;
 
 {% include "common/header/prelude.h" %}
 
+{% if self.has_function_state() -%}
+#ifdef MISOFORGE_NATIVE
+// `misoforge cc` defines it. Its first call gives the variables that became state their initial values.
+void misoforge_set_state(void) __asm__("{{ SET_STATE }}") __attribute__((__weak__));
+#endif
+
+{% endif -%}
 // Call it before the first instruction.
 MISOFORGE_INLINE void misoforge_enable(void) {
 {%- if encodings.interface == Interface::Cfu %}
 #ifdef MISOFORGE_NATIVE
     // csrs 0xbc0. Some builds of VexRiscv trap on the instructions until bit 31 of their interrupt mask is set.
-    __asm__ __volatile__(".insn i 0x73, 2, x0, %0, -1088" : : "r"(0x80000000u) : "memory");
+    __asm__ __volatile__("{{ self::enabling("%0") }}" : : "r"({{ self::hex(ENABLE_BIT) }}u) : "memory");
 #endif
 {%- else %}
     // This interface is always on.
+{%- endif %}
+{%- if self.has_function_state() %}
+#ifdef MISOFORGE_NATIVE
+    if (misoforge_set_state) misoforge_set_state();
+#endif
 {%- endif %}
 }
 

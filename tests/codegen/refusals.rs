@@ -168,6 +168,63 @@ fn ir_that_would_run_wrongly_is_refused() {
 }
 
 #[test]
+fn a_struct_that_ir_passes_as_a_number_does_not_cross_into_another_object() {
+    let sandbox = sandbox();
+    let types = "typedef struct { short x, y; } S; typedef struct { long long x; } L; typedef union { float x; } U;";
+    for source in [
+        "int get(S s) { return s.y; }",
+        "int get(int a, L l) { return l.x >> a; }",
+        "int get(U); int f(U *u) { return get(*u); }",
+        "int f(int (*get)(S)) { return get((S){1, 2}); }",
+    ] {
+        sandbox.write("p.c", format!("{types}\n{source}"));
+        make_ir(&sandbox, "p.c", "--target=riscv32");
+        let compiled = sandbox.run("cc x.toml -c p.ll");
+        compiled.refuses(&["a struct in registers cannot pass"]);
+    }
+    let numbers = "int puts(const char *), printf(const char *, ...), far(char, long long, float, _BitInt(5), _Bool);
+        __attribute__((noinline)) static int near(S s) { return s.x * s.y; }
+        int get(int unused, S ignored, S *s) { printf(\"%c\", s->x); return far(near(*s), 1, 2, 3, 0); }";
+    sandbox.write("p.c", format!("{types}\n{numbers}"));
+    make_ir(&sandbox, "p.c", "--target=riscv32");
+    sandbox.run("cc x.toml -c p.ll").succeeds();
+
+    sandbox.write(
+        "callee.c",
+        format!("{types} S make(short x) {{ return (S){{x, 7}}; }}"),
+    );
+    sandbox.write(
+        "caller.c",
+        format!("{types} S make(short); int main(void) {{ return make(1).y; }}"),
+    );
+    for (ir, source) in [("caller", "callee"), ("callee", "caller")] {
+        make_ir(&sandbox, &format!("{ir}.c"), "--target=riscv32");
+        sandbox
+            .run(&format!("cc x.toml -c {ir}.ll {source}.c"))
+            .succeeds();
+        for files in [
+            "{ir}.o {source}.o",
+            "{ir}.ll {source}.o",
+            "{ir}.o {source}.c",
+        ] {
+            let files = files.replace("{ir}", ir).replace("{source}", source);
+            let linked = sandbox.run(&format!("cc x.toml {files} -o x.hex"));
+            linked.refuses(&["`make` returns a struct in", "a number in the IR"]);
+        }
+    }
+    // Two files of one convention agree, whichever it is.
+    for command in [
+        "cc x.toml -c caller.ll callee.ll",
+        "cc x.toml -S -emit-llvm caller.c",
+        "cc x.toml -c caller.ll callee.c",
+    ] {
+        sandbox.run(command).succeeds();
+        let run = sandbox.run("run x.toml caller.o callee.o --no-rtl --json");
+        assert_eq!(run.succeeds().json()["base"]["result"], 7, "{command}");
+    }
+}
+
+#[test]
 fn an_ifunc_and_a_file_with_two_names_are_refused() {
     let ifunc =
         "static void *choose(void) { return 0; } int f(void) __attribute__((ifunc(\"choose\")));

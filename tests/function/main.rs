@@ -5,6 +5,7 @@ mod calls;
 mod common;
 mod generator;
 mod refusals;
+mod starting;
 mod translating;
 
 use itertools::Itertools;

@@ -9,15 +9,17 @@ use super::codegen::runtime::{self, DIVIDERS};
 use super::codegen::{self, Encoded, Memory, Target, Unit};
 use super::dialect;
 use super::image::{self, Executable, Execution, Launch, MEMORY_BYTES, MEMORY_FORMAT};
-use super::isa::{Custom, Instruction};
+use super::isa::{Custom, Instruction, control};
 use super::library::Inputs;
 use super::object::Object;
 use super::tree::Tree;
 use crate::explore::weights::{Profile, Workload, zero_weights};
+use crate::extension::Extension;
 use crate::host::{Error, Result, read_limited};
-use crate::llvm::function::{hidden_by, refuse_shared_state, refuse_unchecked};
+use crate::llvm::function::{SignatureCheck, hidden_by, refuse_shared_state, refuse_unchecked};
+use crate::llvm::intrinsics::CORE_PREFIX;
 use crate::llvm::ir::{Linkage, Module};
-use crate::llvm::{Input, Language, Options, Purpose, demangled};
+use crate::llvm::{Input, Language, Options, Purpose, demangled, refuse_unlike_results};
 use crate::sim::{Build, Figures, Tally, Usage};
 
 /// No instruction takes this many cycles, with a miss or a divider.
@@ -58,6 +60,15 @@ pub(crate) fn options(input: &Input, purpose: Purpose, threads: usize) -> Result
     Ok((input, options))
 }
 
+/// `None` if the core reports no signature.
+pub(crate) fn signature_check(tree: &Tree, extension: &Extension) -> Option<SignatureCheck> {
+    tree.reports_signature().then(|| SignatureCheck {
+        assembly: format!("{CORE_PREFIX}read_control"),
+        operand: control::SIGNATURE,
+        signature: extension.signature(),
+    })
+}
+
 fn objects(input: &Input) -> Result<Vec<Object>> {
     input
         .files_in(Language::Object)
@@ -65,10 +76,12 @@ fn objects(input: &Input) -> Result<Vec<Object>> {
         .collect()
 }
 
-/// The symbols that the files define for each other, each after the name of its file.
-fn shared_definitions<'a>(module: &'a Module, objects: &'a [Object]) -> Vec<(&'a str, &'a str)> {
+/// The symbols that the files define for each other, or those that they need, each after the name of its file.
+fn shared<'a>(module: &'a Module, objects: &'a [Object], defined: bool) -> Vec<(&'a str, &'a str)> {
     let is_shared = |&it: &_| {
-        module.defines(it) && !module.is_library(it) && module.linkage_of(it) != Linkage::Local
+        module.defines(it) == defined
+            && !(defined && module.is_library(it))
+            && module.linkage_of(it) != Linkage::Local
     };
     let own = module
         .symbols()
@@ -76,7 +89,7 @@ fn shared_definitions<'a>(module: &'a Module, objects: &'a [Object]) -> Vec<(&'a
         .map(|it| ("the source", module.name_of(it)));
     let others = objects.iter().flat_map(|object| {
         object
-            .shared(true)
+            .shared(defined)
             .map(|it| (&object.name[..], &it.name[..]))
     });
     own.chain(others).collect()
@@ -121,10 +134,11 @@ impl Prepared {
             ))
             .help("compile with `cc -c`, and link with the nu+ toolchain"));
         }
-        let defined = shared_definitions(&module, &objects);
+        let defined = shared(&module, &objects, true);
         refuse_second_copies(&defined)?;
         if !objects.is_empty() {
             refuse_unchecked(&defined.iter().map(|it| it.1).collect_vec())?;
+            refuse_unlike_results(&[defined, shared(&module, &objects, false)].concat())?;
         }
         runtime::check(&module, purpose)?;
         let unit = Unit::new(module, purpose, objects, tree, input.for_apply)?;

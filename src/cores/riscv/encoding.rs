@@ -29,6 +29,14 @@ pub(super) fn room(interface: Interface) -> Room {
     }
 }
 
+/// Set in VexRiscv's interrupt mask, it turns the CFU on.
+pub(super) const ENABLE_BIT: u32 = 1 << 31;
+
+/// `csrs 0xbc0, register`, in a form that needs no Zicsr.
+pub(super) fn enabling(register: &str) -> String {
+    format!(".insn i 0x73, 2, x0, {register}, -1088")
+}
+
 /// The major opcodes that RISC-V leaves to its users.
 const CUSTOM: [u32; 4] = [0x0b, 0x2b, 0x5b, 0x7b];
 /// PicoRV32 has instructions of its own on the funct7 values below this.

@@ -4,10 +4,11 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::Interface;
-use super::encoding::{Encoding, Encodings, Form, SHORT_IMMEDIATES};
+use super::encoding::{ENABLE_BIT, Encoding, Encodings, Form, SHORT_IMMEDIATES, enabling};
 use crate::extension::{Instruction, Swap, hex};
 use crate::header::{Model, Support};
 use crate::host::Result;
+use crate::llvm::function::SET_STATE;
 use crate::rtl::comment;
 
 #[derive(Template)]
@@ -100,6 +101,11 @@ impl Header<'_> {
             Some((encoding.name(), swap, start))
         });
         placed.collect()
+    }
+
+    fn has_function_state(&self) -> bool {
+        let mut instructions = self.encodings.extension.instructions();
+        instructions.any(|it| it.function.is_some() && it.graph.has_state())
     }
 
     fn signature_statement(&self) -> String {

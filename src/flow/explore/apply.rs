@@ -11,7 +11,7 @@ use crate::flow::cc::refuse_overwriting;
 use crate::flow::generate::{Options, generate};
 use crate::host::Result;
 use crate::llvm::intrinsics::called_intrinsics;
-use crate::llvm::{Input, Purpose, Substitute};
+use crate::llvm::{Input, Purpose};
 
 /// Gives each instruction's name and the number of its uses.
 pub fn apply(
@@ -28,10 +28,7 @@ pub fn apply(
         .map(|each| ((each.name.as_str(), &each.graph), Pattern::of(each)))
         .unzip();
 
-    let input = &Input {
-        substitutes: Substitute::all(&generated.design.extension),
-        ..input.clone()
-    };
+    let input = &core.with_substitutes(input, &generated.design.extension)?;
     let mut program = core.load(input, Purpose::AsWritten)?;
     // The instructions that `explore` finds in a run are those of its unrolled loops.
     if input.has_source() && wants_a_run(&program.module()) {
@@ -40,7 +37,7 @@ pub fn apply(
     let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;
     let module = program.module();
-    core.lower(&mut program, &generated.design.extension, input);
+    core.lower(&mut program, &generated.design.extension, input)?;
     if input.has_source() {
         program.forget_processor();
     }

@@ -27,6 +27,8 @@ pub(crate) struct CallSite {
     pub named: Option<usize>,
     /// For each argument.
     pub passings: Vec<Passing>,
+    /// Whether an argument is known to be a struct in the shape of a number.
+    pub passes_small_struct: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -260,6 +262,8 @@ pub struct Function {
     pub(crate) origins: Vec<InstId>,
     /// From profile data in the IR.
     pub(crate) entry_count: Option<u64>,
+    /// Whether it reads a parameter that is known to be a struct in the shape of a number.
+    pub(crate) takes_small_struct: bool,
 }
 
 impl From<dfg::Op> for Op {

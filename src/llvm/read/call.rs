@@ -4,6 +4,7 @@ use regex::regex;
 
 use super::Reader;
 use crate::llvm::api::{AttributeRef, ValueKind, ValueRef};
+use crate::llvm::convention::is_small_struct;
 use crate::llvm::intrinsics::{ASSEMBLY_MARK, CORE_PREFIX, FENCE, INTRINSIC_PREFIX};
 use crate::llvm::ir::Op::{self, Arith};
 use crate::llvm::ir::{CallSite, Passing, Type, Value};
@@ -91,8 +92,29 @@ impl Reader<'_, '_> {
         let named = ((api.IsFunctionVarArg)(signature) != 0).then_some(named);
         arguments.insert(0, self.value((api.GetCalledValue)(call)));
         let id = self.function.insts.len();
-        self.function.calls.insert(id, CallSite { named, passings });
+        let site = CallSite {
+            named,
+            passings,
+            passes_small_struct: self.passes_small_struct(call),
+        };
+        self.function.calls.insert(id, site);
         self.emit(call, Op::Call, ty, &arguments)
+    }
+
+    /// A call that the optimiser made may have its attributes only on the function.
+    unsafe fn passes_small_struct(&self, call: ValueRef) -> bool {
+        let (api, callee) = (self.api, (self.api.GetCalledValue)(call));
+        let is_direct = api.kind(callee) == ValueKind::Function;
+        let is_it = |index: u32| {
+            let argument = (api.GetOperand)(call, index);
+            is_small_struct(api, argument, |kind| {
+                (api.GetCallSiteEnumAttribute)(call, index + 1, kind)
+            }) && (!is_direct
+                || is_small_struct(api, argument, |kind| {
+                    (api.GetEnumAttributeAtIndex)(callee, index + 1, kind)
+                }))
+        };
+        self.shows_small_structs && (0..(api.GetNumArgOperands)(call)).any(is_it)
     }
 
     /// Takes the texts that our own headers use, and the empty one.

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use super::api::{Api, BlockRef, ModuleRef, ValueKind, ValueRef, linkage, list, opcode};
+use super::convention::is_small_struct;
 use super::ir::{
     Block, BlockId, Function, Global, Init, Inst, InstId, Linkage, Module, Op, Symbol, Type, Value,
 };
@@ -78,7 +79,7 @@ pub unsafe fn read_with(program: &Program, keeps_weak_aliases: bool) -> (Module,
     let declarations = replaceable.iter().map(declaration);
     let globals = globals.iter().map(global).chain(declarations).collect();
     let read = |&function: &ValueRef| {
-        let (mut copy, origins) = Reader::read(&mut layout, function);
+        let (mut copy, origins) = Reader::read(&mut layout, function, program.shows_small_structs);
         copy.is_library = is_library(function);
         (copy, origins)
     };
@@ -116,14 +117,26 @@ struct Reader<'a, 'b> {
     /// Constant expressions, which are computed on entry.
     prologue: Vec<InstId>,
     profile_kind: u32,
+    shows_small_structs: bool,
 }
 
 impl<'a, 'b> Reader<'a, 'b> {
-    unsafe fn read(layout: &'b mut Layout<'a>, function: ValueRef) -> (Function, Origins) {
+    unsafe fn read(
+        layout: &'b mut Layout<'a>,
+        function: ValueRef,
+        shows_small_structs: bool,
+    ) -> (Function, Origins) {
         let api = layout.api;
         let signature = (api.GlobalGetValueType)(function);
         let params = list((api.GetFirstParam)(function), api.GetNextParam);
         let blocks = api.blocks(function);
+        // The optimiser takes `noundef` from a parameter that is not read.
+        let is_small_struct = |(position, &param): (u32, &ValueRef)| {
+            !(api.GetFirstUse)(param).is_null()
+                && is_small_struct(api, param, |kind| {
+                    (api.GetEnumAttributeAtIndex)(function, position, kind)
+                })
+        };
         let mut reader = Reader {
             api,
             function: Function {
@@ -144,6 +157,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 constants: Vec::new(),
                 origins: Vec::new(),
                 entry_count: None,
+                takes_small_struct: shows_small_structs && (1..).zip(&params).any(is_small_struct),
             },
             origins: Origins::default(),
             blocks: blocks.iter().copied().zip(0..).collect(),
@@ -151,6 +165,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             parts: FxHashMap::default(),
             prologue: Vec::new(),
             profile_kind: api.profile_kind(layout.context),
+            shows_small_structs,
             layout,
         };
         for (index, &param) in params.iter().enumerate() {

@@ -8,6 +8,8 @@ use crate::host::Result;
 use crate::llvm::calls::address_taken;
 use crate::llvm::ir::{Inst, Module, Op, Symbol, Type, Value, Varargs};
 
+const IN_REGISTERS: &str = "a struct in registers";
+
 pub(super) struct Boundary {
     /// What another object may call, by name or through a pointer.
     exposed: FxHashSet<Symbol>,
@@ -41,8 +43,9 @@ impl Boundary {
         if function.is_library {
             return Ok(());
         }
-        let refuse = |inst: &Inst, types: &[Type]| {
-            let Some(construct) = types.iter().find_map(|&ty| self.mismatch(ty)) else {
+        let refuse = |inst: &Inst, types: &[Type], has_small_struct: bool| {
+            let by_type = types.iter().find_map(|&ty| self.mismatch(ty));
+            let Some(construct) = by_type.or(has_small_struct.then(|| IN_REGISTERS.into())) else {
                 return Ok(());
             };
             let construct = format!("{construct} cannot pass between object files");
@@ -58,15 +61,20 @@ impl Boundary {
                 Op::Call if !stays_inside(inst.operands[0]) => {
                     let arguments = inst.operands[1..].iter();
                     let types = arguments.map(|&value| module.type_of(function, value));
-                    let mut unnamed = types
-                        .clone()
-                        .skip(function.calls[&id].named.unwrap_or(usize::MAX));
+                    let site = &function.calls[&id];
+                    let mut unnamed = types.clone().skip(site.named.unwrap_or(usize::MAX));
                     if pads && unnamed.any(|ty| ty == Type::Int(64)) {
                         return refuse_unnamed(inst);
                     }
-                    refuse(inst, &Vec::from_iter(types.chain([inst.ty])))?
+                    refuse(
+                        inst,
+                        &Vec::from_iter(types.chain([inst.ty])),
+                        site.passes_small_struct,
+                    )?
                 }
-                Op::Intrinsic(name) if name == "va_arg" && is_exposed => refuse(inst, &[inst.ty])?,
+                Op::Intrinsic(name) if name == "va_arg" && is_exposed => {
+                    refuse(inst, &[inst.ty], false)?
+                }
                 _ => {}
             }
         }
@@ -74,7 +82,11 @@ impl Boundary {
         // Its first line, and not one that was inlined into it.
         let first = own.min_by_key(|it| (it.line == 0, module.frames[it.frame].len(), it.line));
         match first.filter(|_| is_exposed) {
-            Some(inst) => refuse(inst, &[&function.params[..], &[function.result]].concat()),
+            Some(inst) => refuse(
+                inst,
+                &[&function.params[..], &[function.result]].concat(),
+                function.takes_small_struct,
+            ),
             None => Ok(()),
         }
     }
@@ -85,7 +97,7 @@ impl Boundary {
                 Some(format!("a vector with {lanes} lanes of {bits} bits"))
             }
             // Only IR that was made for another target has these.
-            Type::Aggregate(_) => Some("a struct in registers".into()),
+            Type::Aggregate(_) => Some(IN_REGISTERS.into()),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::kind::Kind;
-use crate::cores::riscv::encoding::Encodings;
+use crate::cores::riscv::encoding::{ENABLE_BIT, Encodings};
 use crate::cores::riscv::machine::{ENTRY, MEMORY, PORTS, Port};
 use crate::extension::Instruction;
 
@@ -18,7 +18,7 @@ const MIE: u32 = 0x304;
 const MTVEC: u32 = 0x305;
 const MEPC: u32 = 0x341;
 const MCAUSE: u32 = 0x342;
-/// VexRiscv's interrupt mask. In some builds, bit 31 turns the CFU on.
+/// VexRiscv's interrupt mask.
 const VEXRISCV_MASK: u32 = 0xbc0;
 const MRET: u32 = 0x3020_0073;
 /// PicoRV32's own instructions.
@@ -105,7 +105,7 @@ pub(super) fn boot(kind: Kind, encodings: &Encodings) -> Vec<u32> {
         code.words.push(MASKIRQ | u32::from(value) << 15);
     } else {
         if kind == Kind::VexRiscv {
-            code.write_csr(VEXRISCV_MASK, 1 << 31 | 1);
+            code.write_csr(VEXRISCV_MASK, ENABLE_BIT | 1);
         }
         code.write_csr(MTVEC, VECTORS);
         code.write_csr(MIE, 1 << 11);

@@ -16,12 +16,14 @@ use self::execute::Execution;
 use self::link::Linker;
 use super::Interface;
 use super::custom::Custom;
-use super::encoding::Encodings;
+use super::encoding::{ENABLE_BIT, Encodings, enabling};
 use super::machine::Instruction;
 use crate::datapath::CostModel;
 use crate::explore::Experience;
 use crate::explore::weights::{Profile, Workload, zero_weights};
+use crate::extension::Extension;
 use crate::host::{Error, Result, read_limited};
+use crate::llvm::function::SignatureCheck;
 use crate::llvm::ir::Module;
 use crate::llvm::{Assembly, CodeGenerator, Input, Language, Program, Purpose};
 use crate::sim::{Build, Figures, Tally, Usage};
@@ -56,6 +58,21 @@ pub struct Prepared {
     linker: OnceLock<Result<Linker>>,
     /// For the many builds of `explore`.
     experience: Mutex<Experience>,
+}
+
+/// What the header's `misoforge_enable` and `misoforge_core_matches` do.
+pub(in crate::cores) fn signature_check(
+    interface: Interface,
+    extension: &Extension,
+) -> SignatureCheck {
+    let encodings = Encodings::new(extension, interface);
+    let enabling = (interface == Interface::Cfu).then(|| enabling("$1"));
+    let asking = encodings.assembly(encodings.signature(), "$0", &[]);
+    SignatureCheck {
+        assembly: enabling.into_iter().chain(asking).join("\n\t"),
+        operand: ENABLE_BIT,
+        signature: extension.signature(),
+    }
 }
 
 /// Makes each call of an instruction in `program` inline assembly.
