@@ -32,14 +32,13 @@ impl Core {
 
     /// `input`, such that the calls of the extension's functions become instructions.
     pub(crate) fn with_substitutes(&self, input: &Input, extension: &Extension) -> Result<Input> {
-        let substitutes = Substitute::all(extension);
         let check = match self {
             Self::NuPlus(trees) => nuplus::program::signature_check(&*trees.core()?, extension),
             Self::RiscV(core) => Some(riscv::program::signature_check(core.interface, extension)),
         };
         Ok(Input {
-            state_start: StateStart::new(extension, &substitutes, check),
-            substitutes,
+            state_start: StateStart::new(extension, check),
+            substitutes: Substitute::all(extension),
             ..input.clone()
         })
     }
@@ -65,7 +64,7 @@ impl Core {
             Self::NuPlus(_) => program.define_substitutes(&input.substitutes),
             Self::RiscV(core) => {
                 if let Some(start) = &input.state_start {
-                    program.start_state(start, false)?;
+                    program.guard_state(start)?;
                 }
                 core.lower(program, extension)
             }

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use super::config::CHOOSE_FEWER;
-use super::{BuiltFor, Config, Instruction, Room, Unit};
+use super::{BuiltFor, Config, Extension, Instruction, Room, Unit};
 use crate::dfg::State;
 use crate::dfg::c::{self, Context, INPUTS, Scope};
 use crate::host::Result;
@@ -42,21 +42,40 @@ impl Unit {
         };
         Some((own, alone))
     }
+}
 
-    /// For each word of those `wanted` registers that a swap can set: the swap's name, the word's
-    /// number and its value after a reset.
-    pub(crate) fn initial_words(&self, wanted: &[State]) -> Vec<(String, usize, u32)> {
-        let Some(swap) = self.instructions.iter().find(|it| it.swap.is_some()) else {
-            return Vec::new();
-        };
-        let words = self.states().into_iter().flat_map(|state| {
-            let halves = 0..state.width().div_ceil(32);
-            halves.map(move |half| (state, (state.initial() >> (32 * half)) as u32))
-        });
-        let own = words.enumerate().filter(|(_, it)| wanted.contains(&it.0));
-        own.map(|(number, (_, value))| (swap.name.clone(), number, value))
-            .collect()
+impl Extension {
+    /// Whether `instruction` uses a function's variables that a program must set, and can.
+    pub(crate) fn uses_variables(&self, instruction: &Instruction) -> bool {
+        let own = instruction.graph.states();
+        let mut variables = self.units.iter().flat_map(variables_of);
+        variables.any(|state| own.contains(&state))
     }
+
+    /// For each word of those variables: its unit's swap, its number there, and its initial value.
+    pub(crate) fn initial_words(&self) -> Vec<(String, usize, u32)> {
+        let of_unit = |unit: &Unit| {
+            let words = unit.states().into_iter().flat_map(|state| {
+                let halves = 0..state.width().div_ceil(32);
+                halves.map(move |half| (state, (state.initial() >> (32 * half)) as u32))
+            });
+            let (swap, variables) = (Swap::name(&unit.name), variables_of(unit));
+            let wanted = words
+                .enumerate()
+                .filter(move |(_, it)| variables.contains(&it.0));
+            wanted.map(move |(number, (_, value))| (swap.clone(), number, value))
+        };
+        self.units.iter().flat_map(of_unit).collect()
+    }
+}
+
+/// The state of those functions whose calls are replaced, if the unit has a swap.
+fn variables_of(unit: &Unit) -> Vec<State> {
+    let has_swap = unit.instructions.iter().any(|it| it.swap.is_some());
+    let replaces =
+        |it: &&Instruction| has_swap && it.function.is_some() && it.form != BuiltFor::Vector;
+    let functions = unit.instructions.iter().filter(replaces);
+    functions.flat_map(|it| it.graph.states()).collect()
 }
 
 /// Gives a swap to each unit that has state, and lets one unit's swap read the staged inputs.

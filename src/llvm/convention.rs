@@ -22,17 +22,21 @@ pub(super) unsafe fn varargs(api: &Api, module: ModuleRef) -> Varargs {
     };
     if is_riscv {
         Varargs::AlignedWords
-    } else if !triple.starts_with(b"sparc")
-        && api.functions(module).into_iter().any(defines_variadic)
-    {
+    } else if is_foreign(api, module) && api.functions(module).into_iter().any(defines_variadic) {
         Varargs::Foreign
     } else {
         Varargs::Open
     }
 }
 
-/// Whether [`is_small_struct`] holds in `module`. Since version 14, clang marks each argument as
-/// `noundef` that is no struct or union. For SPARC it leaves those in memory.
+/// Only IR for SPARC has the convention of nu+, which keeps every struct in memory.
+pub(super) unsafe fn is_foreign(api: &Api, module: ModuleRef) -> bool {
+    let triple = CStr::from_ptr((api.GetTarget)(module));
+    !triple.to_bytes().starts_with(b"sparc")
+}
+
+/// Whether `module` may have structs in the shape of numbers, and [`is_small_struct`] can tell them.
+/// Since version 14, clang marks each argument as `noundef` that is no struct or union.
 pub(super) unsafe fn shows_small_structs(api: &Api, module: ModuleRef) -> bool {
     const PRODUCERS: &CStr = c"llvm.ident";
     let count = (api.GetNamedMetadataNumOperands)(module, PRODUCERS.as_ptr());
@@ -45,10 +49,7 @@ pub(super) unsafe fn shows_small_structs(api: &Api, module: ModuleRef) -> bool {
         let number = name.split_once("clang version ")?.1.split('.').next()?;
         number.parse::<u32>().ok()
     };
-    let triple = CStr::from_ptr((api.GetTarget)(module)).to_bytes();
-    !triple.starts_with(b"sparc")
-        && count > 0
-        && producers.into_iter().all(|it| version(it) >= Some(14))
+    is_foreign(api, module) && count > 0 && producers.into_iter().all(|it| version(it) >= Some(14))
 }
 
 /// Whether an argument is a struct in the shape of a number. `attribute` gives its attribute of a kind.

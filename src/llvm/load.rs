@@ -202,10 +202,10 @@ impl<'a> Loader<'a> {
             program.optimise(&input.clang_args, Some(back_end.passes))?;
             program.rejoin_choices();
             if let Some(start) = &input.state_start {
-                program.start_state(start, is_whole)?;
+                program.guard_state(start)?;
             }
             if !is_whole && !back_end.is_stock() {
-                program.mark_struct_results(input.has_ir());
+                program.mark_small_structs();
             }
         }
         if let Some(library) = library {

@@ -33,7 +33,7 @@ mod program;
 mod read;
 mod rebuild;
 mod rewrite;
-mod struct_results;
+mod small_structs;
 
 pub(crate) use assembly::Assembly;
 pub(crate) use crash::print_on_crash;
@@ -45,7 +45,7 @@ pub(crate) use load::{CodeGenerator, MAX_IR, preprocess};
 pub use program::Program;
 pub(crate) use rebuild::can_rebuild;
 pub use rewrite::{Detour, Replacement};
-pub(crate) use struct_results::refuse_unlike_results;
+pub(crate) use small_structs::{FOREIGN_IR_HELP, refuse_unlike_structs};
 
 /// The hint for IR that a code generator cannot take.
 pub(crate) const MAKE_IR: &str = "pass the C file, or make the IR with `clang --target=riscv32`";

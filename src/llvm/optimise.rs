@@ -52,31 +52,47 @@ impl Program {
             "default<O{level}>{}",
             passes.map_or(String::new(), |rest| format!(",{rest}"))
         );
-        let (api, text) = (self.api, CString::new(&pipeline[..]).unwrap_or_default());
+        let api = self.api;
         self.forget_processor();
-        // SAFETY: the module is live and copies the layout, and the message is copied before it is freed.
-        let cause = unsafe {
+        // SAFETY: the module is live and copies the layout, and the machine outlives the passes.
+        unsafe {
             let machine = self.stand_in(flags)?;
             let layout = (api.CreateTargetDataLayout)(machine);
             (api.SetTarget)(self.module, STAND_IN.as_ptr());
             (api.SetModuleDataLayout)(self.module, layout);
             (api.DisposeTargetData)(layout);
-            let options = (api.CreatePassBuilderOptions)();
-            (api.PassBuilderOptionsSetLoopVectorization)(options, 0);
-            (api.PassBuilderOptionsSetSLPVectorization)(options, 0);
-            (api.PassBuilderOptionsSetLoopInterleaving)(options, 0);
-            (api.PassBuilderOptionsSetLoopUnrolling)(options, unrolls.into());
-            let error = (api.RunPasses)(self.module, text.as_ptr(), machine, options);
+            let outcome = self.run_passes(&pipeline, machine, unrolls);
             (api.DisposeTargetMachine)(machine);
-            (api.DisposePassBuilderOptions)(options);
-            if error.is_null() {
-                return Ok(());
-            }
-            let message = (api.GetErrorMessage)(error);
-            let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
-            (api.DisposeErrorMessage)(message);
-            cause
-        };
+            outcome
+        }
+    }
+
+    /// Inlines the functions that are marked `alwaysinline`, and changes nothing else.
+    pub(super) fn inline_forced(&mut self) -> Result<()> {
+        // SAFETY: this pass asks nothing of a machine.
+        unsafe { self.run_passes("always-inline", null_mut(), false) }
+    }
+
+    unsafe fn run_passes(
+        &mut self,
+        pipeline: &str,
+        machine: MachineRef,
+        unrolls: bool,
+    ) -> Result<()> {
+        let (api, text) = (self.api, CString::new(pipeline).unwrap_or_default());
+        let options = (api.CreatePassBuilderOptions)();
+        (api.PassBuilderOptionsSetLoopVectorization)(options, 0);
+        (api.PassBuilderOptionsSetSLPVectorization)(options, 0);
+        (api.PassBuilderOptionsSetLoopInterleaving)(options, 0);
+        (api.PassBuilderOptionsSetLoopUnrolling)(options, unrolls.into());
+        let error = (api.RunPasses)(self.module, text.as_ptr(), machine, options);
+        (api.DisposePassBuilderOptions)(options);
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = (api.GetErrorMessage)(error);
+        let cause = CStr::from_ptr(message).to_string_lossy().into_owned();
+        (api.DisposeErrorMessage)(message);
         Err(Error::new(format!(
             "LLVM cannot run the passes `{pipeline}`: {cause}"
         )))

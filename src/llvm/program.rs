@@ -20,7 +20,9 @@ pub struct Program {
     /// Once the library is linked in: the functions and globals from the user's files.
     pub(super) own: Option<FxHashSet<ValueRef>>,
     pub(super) varargs: Varargs,
-    /// See [`convention::shows_small_structs`], which holds for all files.
+    /// Whether any file has another calling convention than nu+.
+    pub(super) is_foreign: bool,
+    /// Whether [`convention::shows_small_structs`] holds for all files.
     pub(super) shows_small_structs: bool,
     /// Where the context reports errors. Boxed, since LLVM holds its address.
     diagnostics: Box<Diagnostics>,
@@ -95,6 +97,7 @@ impl Program {
             module: null_mut(),
             own: None,
             varargs: Varargs::default(),
+            is_foreign: false,
             shows_small_structs: true,
             diagnostics,
         }
@@ -115,6 +118,7 @@ impl Program {
         unsafe {
             let module = self.parse(bytes, name)?;
             self.varargs = self.varargs.max(convention::varargs(self.api, module));
+            self.is_foreign |= convention::is_foreign(self.api, module);
             self.shows_small_structs &= convention::shows_small_structs(self.api, module);
             if self.module.is_null() {
                 self.module = module;

@@ -22,10 +22,13 @@ typedef unsigned long long misoforge_uint64;
 
 {% include "common/header/prelude.h" %}
 
-{% if self.has_function_state() -%}
-#ifdef MISOFORGE_NATIVE
-// `misoforge cc` defines it. Its first call gives the variables that became state their initial values.
-void misoforge_set_state(void) __asm__("{{ SET_STATE }}") __attribute__((__weak__));
+{% if !encodings.extension.initial_words().is_empty() -%}
+// Code from `misoforge cc` gives a function's variables their initial values when it first uses them.
+// That would undo what an intrinsic has done here, so a symbol tells it not to. It takes no instruction.
+#ifdef MISOFORGE_EXTERN
+#define MISOFORGE_KEEP_STATE (void)0
+#else
+#define MISOFORGE_KEEP_STATE __asm__ __volatile__(".weak {{ KEEPS_STATE }}\n\t.set {{ KEEPS_STATE }}, 1" : :)
 #endif
 
 {% endif -%}
@@ -38,11 +41,6 @@ MISOFORGE_INLINE void misoforge_enable(void) {
 #endif
 {%- else %}
     // This interface is always on.
-{%- endif %}
-{%- if self.has_function_state() %}
-#ifdef MISOFORGE_NATIVE
-    if (misoforge_set_state) misoforge_set_state();
-#endif
 {%- endif %}
 }
 
@@ -70,7 +68,7 @@ MISOFORGE_INLINE int misoforge_core_matches(void) {
 #ifdef MISOFORGE_NATIVE
 {%- if instruction.immediate %}
 #define miso_{{ name }}(a, imm) __extension__({ \
-    uint32_t misoforge_a = (a){% if writes %}, misoforge_result{% endif %}; \
+    uint32_t misoforge_a = (a){% if writes %}, misoforge_result{% endif %}; {{ self.keeping(instruction) }}\
 {%- if statements.len() == 2 %}
     if (MISOFORGE_IMM(imm) >= {{ SHORT_IMMEDIATES.start }} && MISOFORGE_IMM(imm) < {{ SHORT_IMMEDIATES.end }}) \
         {{ statements[0] }} \
@@ -85,7 +83,7 @@ MISOFORGE_INLINE {{ self::result_type(instruction) }} miso_{{ name }}({{ self::p
 {%- if writes %}
     uint32_t misoforge_result;
 {%- endif %}
-    {{ statements[0] }}
+    {{ self.keeping(instruction) }}{{ statements[0] }}
 {%- if writes %}
     return misoforge_result;
 {%- endif %}

@@ -167,60 +167,84 @@ fn ir_that_would_run_wrongly_is_refused() {
     }
 }
 
+const SMALL_STRUCTS: &str = "typedef struct { short x, y; } S; typedef struct { long long x; } L;
+    typedef union { float x; } U; typedef struct {} E;";
+
 #[test]
-fn a_struct_that_ir_passes_as_a_number_does_not_cross_into_another_object() {
+fn a_struct_that_ir_passes_as_a_number_does_not_leave_its_object() {
     let sandbox = sandbox();
-    let types = "typedef struct { short x, y; } S; typedef struct { long long x; } L; typedef union { float x; } U;";
+    let compile = |source: &str| {
+        sandbox.write("p.c", format!("{SMALL_STRUCTS}\n{source}"));
+        make_ir(&sandbox, "p.c", "--target=riscv32");
+        sandbox.run("cc x.toml -c p.ll")
+    };
     for source in [
         "int get(S s) { return s.y; }",
-        "int get(int a, L l) { return l.x >> a; }",
+        "int get(L unused, int a) { return a; }",
         "int get(U); int f(U *u) { return get(*u); }",
         "int f(int (*get)(S)) { return get((S){1, 2}); }",
     ] {
-        sandbox.write("p.c", format!("{types}\n{source}"));
-        make_ir(&sandbox, "p.c", "--target=riscv32");
-        let compiled = sandbox.run("cc x.toml -c p.ll");
-        compiled.refuses(&["a struct in registers cannot pass"]);
+        compile(source).refuses(&["a struct in registers cannot pass", "pass the C files"]);
     }
-    let numbers = "int puts(const char *), printf(const char *, ...), far(char, long long, float, _BitInt(5), _Bool);
+    let numbers = "int printf(const char *, ...), far(char, long long, float, _BitInt(5), _Bool);
         __attribute__((noinline)) static int near(S s) { return s.x * s.y; }
-        int get(int unused, S ignored, S *s) { printf(\"%c\", s->x); return far(near(*s), 1, 2, 3, 0); }";
-    sandbox.write("p.c", format!("{types}\n{numbers}"));
-    make_ir(&sandbox, "p.c", "--target=riscv32");
-    sandbox.run("cc x.toml -c p.ll").succeeds();
+        __attribute__((noinline)) int second(long long unused, int a) { return printf(\"%c\", a); }
+        int get(int unused, S ignored, S *s) { return far(near(*s), second(s->x, s->y), 2, 3, 0); }";
+    compile(numbers).succeeds();
 
+    sandbox.write("o.toml", "[[instruction]]\nname = 'o'\nexpr = 'a * b + 1'");
     sandbox.write(
-        "callee.c",
-        format!("{types} S make(short x) {{ return (S){{x, 7}}; }}"),
+        "p.c",
+        "int g(int); int f(int a, int b) { return g(a * b + 1); }",
     );
-    sandbox.write(
-        "caller.c",
-        format!("{types} S make(short); int main(void) {{ return make(1).y; }}"),
-    );
-    for (ir, source) in [("caller", "callee"), ("callee", "caller")] {
-        make_ir(&sandbox, &format!("{ir}.c"), "--target=riscv32");
-        sandbox
-            .run(&format!("cc x.toml -c {ir}.ll {source}.c"))
-            .succeeds();
-        for files in [
-            "{ir}.o {source}.o",
-            "{ir}.ll {source}.o",
-            "{ir}.o {source}.c",
-        ] {
-            let files = files.replace("{ir}", ir).replace("{source}", source);
-            let linked = sandbox.run(&format!("cc x.toml {files} -o x.hex"));
-            linked.refuses(&["`make` returns a struct in", "a number in the IR"]);
-        }
-    }
-    // Two files of one convention agree, whichever it is.
-    for command in [
-        "cc x.toml -c caller.ll callee.ll",
-        "cc x.toml -S -emit-llvm caller.c",
-        "cc x.toml -c caller.ll callee.c",
+    sandbox.run("apply o.toml p.c -o p.ll").succeeds();
+    assert!(sandbox.read("p.ll").contains("@misoforge.o("));
+    sandbox.run("cc o.toml -c p.ll").succeeds();
+}
+
+#[test]
+fn objects_that_pass_a_small_struct_in_different_ways_do_not_link() {
+    let sandbox = sandbox();
+    for (callee, caller, what) in [
+        (
+            "S make(short x) { return (S){x, 7}; }",
+            "S make(short); int main(void) { return make(1).y; }",
+            "`make`",
+        ),
+        (
+            "int get(E e, int x) { return x; }",
+            "int get(E, int); int main(void) { return get((E){}, 7); }",
+            "`get`",
+        ),
+        (
+            "int call(S (*f)(short)) { return f(1).y; }",
+            "static S make(short x) { return (S){x, 7}; } int call(S (*)(short)); int main(void) { return call(make); }",
+            "a call through a pointer",
+        ),
     ] {
-        sandbox.run(command).succeeds();
-        let run = sandbox.run("run x.toml caller.o callee.o --no-rtl --json");
-        assert_eq!(run.succeeds().json()["base"]["result"], 7, "{command}");
+        sandbox.write("callee.c", format!("{SMALL_STRUCTS} {callee}"));
+        sandbox.write("caller.c", format!("{SMALL_STRUCTS} {caller}"));
+        for (ir, source) in [("caller", "callee"), ("callee", "caller")] {
+            make_ir(&sandbox, &format!("{ir}.c"), "--target=riscv32");
+            sandbox
+                .run(&format!("cc x.toml -c {ir}.ll {source}.c"))
+                .succeeds();
+            for [first, second] in [["o", "o"], ["ll", "o"], ["o", "c"]] {
+                let linked = sandbox.run(&format!(
+                    "cc x.toml {ir}.{first} {source}.{second} -o x.hex"
+                ));
+                linked.refuses(&[&format!("{what} passes a small struct")]);
+            }
+        }
+        // Two files of one convention agree, whichever it is.
+        let agree = |files: &str| {
+            sandbox.run(&format!("cc x.toml -c {files}")).succeeds();
+            let run = sandbox.run("run x.toml caller.o callee.o --no-rtl --json");
+            assert_eq!(run.succeeds().json()["base"]["result"], 7, "{files}");
+        };
+        agree("caller.ll callee.ll");
+        sandbox.run("cc x.toml -S -emit-llvm caller.c").succeeds();
+        agree("caller.ll callee.c");
     }
 }
 

@@ -19,7 +19,7 @@ use crate::host::{Error, Result, read_limited};
 use crate::llvm::function::{SignatureCheck, hidden_by, refuse_shared_state, refuse_unchecked};
 use crate::llvm::intrinsics::CORE_PREFIX;
 use crate::llvm::ir::{Linkage, Module};
-use crate::llvm::{Input, Language, Options, Purpose, demangled, refuse_unlike_results};
+use crate::llvm::{Input, Language, Options, Purpose, demangled, refuse_unlike_structs};
 use crate::sim::{Build, Figures, Tally, Usage};
 
 /// No instruction takes this many cycles, with a miss or a divider.
@@ -138,7 +138,7 @@ impl Prepared {
         refuse_second_copies(&defined)?;
         if !objects.is_empty() {
             refuse_unchecked(&defined.iter().map(|it| it.1).collect_vec())?;
-            refuse_unlike_results(&[defined, shared(&module, &objects, false)].concat())?;
+            refuse_unlike_structs(&[defined, shared(&module, &objects, false)].concat())?;
         }
         runtime::check(&module, purpose)?;
         let unit = Unit::new(module, purpose, objects, tree, input.for_apply)?;

@@ -8,7 +8,7 @@ use super::encoding::{ENABLE_BIT, Encoding, Encodings, Form, SHORT_IMMEDIATES, e
 use crate::extension::{Instruction, Swap, hex};
 use crate::header::{Model, Support};
 use crate::host::Result;
-use crate::llvm::function::SET_STATE;
+use crate::llvm::function::KEEPS_STATE;
 use crate::rtl::comment;
 
 #[derive(Template)]
@@ -103,9 +103,12 @@ impl Header<'_> {
         placed.collect()
     }
 
-    fn has_function_state(&self) -> bool {
-        let mut instructions = self.encodings.extension.instructions();
-        instructions.any(|it| it.function.is_some() && it.graph.has_state())
+    /// The statement that keeps `cc`'s objects from setting the state again, if `instruction` needs one.
+    fn keeping(&self, instruction: &Instruction) -> &'static str {
+        match self.encodings.extension.uses_variables(instruction) {
+            true => "MISOFORGE_KEEP_STATE; ",
+            false => "",
+        }
     }
 
     fn signature_statement(&self) -> String {

@@ -29,10 +29,15 @@ pub fn apply(
         .unzip();
 
     let input = &core.with_substitutes(input, &generated.design.extension)?;
-    let mut program = core.load(input, Purpose::AsWritten)?;
+    // Whether the state needs guards depends on how the core lowers it.
+    let unguarded = &Input {
+        state_start: None,
+        ..input.clone()
+    };
+    let mut program = core.load(unguarded, Purpose::AsWritten)?;
     // The instructions that `explore` finds in a run are those of its unrolled loops.
     if input.has_source() && wants_a_run(&program.module()) {
-        program = core.load(input, Purpose::Unrolled)?;
+        program = core.load(unguarded, Purpose::Unrolled)?;
     }
     let uses = find_uses(&program.module(), &patterns, &latencies, core.cost_model());
     let uses = program.replace(&named, uses)?;

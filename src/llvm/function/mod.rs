@@ -29,7 +29,7 @@ pub(crate) use compiler::Compiler;
 pub(crate) use hiding::hidden_by;
 pub(crate) use receipts::{refuse_unchecked, unchecked};
 pub use start::StateStart;
-pub(crate) use start::{SET_STATE, SignatureCheck};
+pub(crate) use start::{KEEPS_STATE, SignatureCheck};
 pub use substitute::Substitute;
 pub(crate) use substitute::refuse_shared_state;
 pub(super) use verify::{Verified, verify};

@@ -1,23 +1,23 @@
-//! Gives the variables that became state their initial values when a program starts.
+//! Gives the variables that became state their initial values, before a program first uses them.
 //!
-//! Loading a program sets its memory, but leaves the unit as the last program left it. So a
-//! constructor sets the registers, before any other runs. Some start-up code runs no constructors,
-//! so `main` calls it too.
+//! Loading a program sets its memory, but leaves the unit as the last program left it. So each
+//! function that uses the state tests a flag on entry, and the first one sets the registers.
+//! A constructor would not do: some start-up code runs none, and some linker scripts do not sort them.
 
 use itertools::Itertools;
 
-use super::Substitute;
-use super::substitute::STATE_MARK;
-use crate::dfg::State;
 use crate::extension::Extension;
 use crate::host::Result;
 use crate::llvm::Program;
-use crate::llvm::intrinsics::INTRINSIC_PREFIX;
+use crate::llvm::api::{ValueRef, linkage, opcode};
+use crate::llvm::intrinsics::{ASSEMBLY_MARK, INTRINSIC_PREFIX};
 
-pub(crate) const SET_STATE: &str = "__misoforge_set_state";
-const ENTER_MAIN: &str = "__misoforge_enter_main";
+/// The header defines this symbol where another compiler's code may reach the state. That code
+/// tests no flag, so the registers must then stay as they are.
+pub(crate) const KEEPS_STATE: &str = "__misoforge_keeps_state";
+const GUARD: &str = "__misoforge_guard";
 /// It starts as true, so that it lies in the data, which every loader writes.
-const IS_DUE: &str = "__misoforge_set_state_is_due";
+const IS_DUE: &str = "__misoforge_is_due";
 
 /// Inline assembly that gives `signature` on a core that has the instructions.
 #[derive(Clone, Debug)]
@@ -30,29 +30,38 @@ pub(crate) struct SignatureCheck {
 
 #[derive(Clone, Debug)]
 pub struct StateStart {
+    /// The instructions that use the variables.
+    users: Vec<String>,
     /// A swap, the number of one of its words, and the value for that word.
     words: Vec<(String, usize, u32)>,
-    /// A program may ask for the signature before its first instruction, so this must too.
+    /// A function may use the instructions only if the core has them, and so must the guard.
     check: Option<SignatureCheck>,
 }
 
 impl StateStart {
-    /// `None` if no substitute has state that a swap can set.
-    pub(crate) fn new(
-        extension: &Extension,
-        substitutes: &[Substitute],
-        check: Option<SignatureCheck>,
-    ) -> Option<Self> {
-        let states = substitutes.iter().flat_map(|it| it.graph.states());
-        let states: Vec<State> = states.collect();
-        let units = extension.units.iter();
-        let words = units.flat_map(|unit| unit.initial_words(&states));
-        let words = words.collect_vec();
-        (!words.is_empty()).then_some(Self { words, check })
+    /// `None` if no swap can set a function's variable.
+    pub(crate) fn new(extension: &Extension, check: Option<SignatureCheck>) -> Option<Self> {
+        let users = extension
+            .instructions()
+            .filter(|it| extension.uses_variables(it));
+        let users = users.map(|it| it.name.clone()).collect_vec();
+        (!users.is_empty()).then(|| Self {
+            users,
+            words: extension.initial_words(),
+            check,
+        })
     }
 
-    fn definition(&self) -> String {
-        let matches = match &self.check {
+    /// Whether the printed inline `assembly` is one of the users.
+    fn is_user(&self, assembly: &str) -> bool {
+        let text = assembly.split('"').nth(1).unwrap_or_default();
+        let marked = || Some(text.split_once(ASSEMBLY_MARK)?.1);
+        let name = text.strip_prefix(INTRINSIC_PREFIX).or_else(marked);
+        self.users.iter().any(|it| Some(&it[..]) == name)
+    }
+
+    fn guard(&self) -> String {
+        let check = match &self.check {
             None => "br label %set".to_owned(),
             Some(check) => format!(
                 r#"%signature = call i32 asm sideeffect "{}", "=r,r"(i32 {})
@@ -66,69 +75,56 @@ impl StateStart {
                 r#"call i32 asm sideeffect "{INTRINSIC_PREFIX}{swap}", "=r,r,r"(i32 {value}, i32 {word})"#
             ))
         });
+        // Inlined, so that a function that calls nothing needs no frame.
         format!(
-            "@{IS_DUE} = weak global i8 1
-            @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }} {{ i32 0, ptr @{SET_STATE}, ptr null }}]
-            define weak void @{SET_STATE}() nounwind {{
+            r#"@{IS_DUE} = weak global i8 1
+            @{KEEPS_STATE} = extern_weak global i8
+            define void @{GUARD}() alwaysinline nounwind {{
             entry:
                 %flag = load i8, ptr @{IS_DUE}
                 %is_due = icmp ne i8 %flag, 0
-                br i1 %is_due, label %check, label %done
-            check:
+                br i1 %is_due, label %first, label %done, !prof !0
+            first:
                 store i8 0, ptr @{IS_DUE}
-                {matches}
+                %is_kept = icmp ne ptr @{KEEPS_STATE}, null
+                br i1 %is_kept, label %done, label %check
+            check:
+                {check}
             set:
                 {swaps}
                 br label %done
             done:
                 ret void
-            }}"
+            }}
+            !0 = !{{!"branch_weights", i32 1, i32 2000}}"#
         )
     }
 }
 
 impl Program {
-    /// Must come after the calls are replaced. A program that `is_whole` gets misoforge's own
-    /// start-up code, which runs constructors.
-    pub(crate) fn start_state(&mut self, start: &StateStart, is_whole: bool) -> Result<()> {
+    /// Must come after the optimiser, which would inline guarded functions into loops.
+    pub(crate) fn guard_state(&mut self, start: &StateStart) -> Result<()> {
         let api = self.api;
-        // SAFETY: the module is live.
-        let (has_state, main) = unsafe {
-            let mut globals = api.globals(self.module).into_iter();
-            let main = (api.GetNamedFunction)(self.module, c"main".as_ptr());
-            (
-                globals.any(|it| api.name(it).starts_with(STATE_MARK)),
-                Some(main).filter(|&it| !it.is_null() && (api.IsDeclaration)(it) == 0),
-            )
-        };
-        if has_state {
-            self.append(&start.definition())?;
-        }
-        let Some(main) = main.filter(|_| !is_whole) else {
-            return Ok(());
-        };
-        // A program that never uses the state has no such constructor, and runs on any core.
-        self.append(&format!(
-            "declare extern_weak void @{SET_STATE}()
-            define weak void @{ENTER_MAIN}() nounwind {{
-            entry:
-                %exists = icmp ne ptr @{SET_STATE}, null
-                br i1 %exists, label %start, label %done
-            start:
-                call void @{SET_STATE}()
-                br label %done
-            done:
-                ret void
-            }}"
-        ))?;
-        // SAFETY: linking has left `main` as it was, since no appended text names it.
+        // SAFETY: the module is live. The appended text names none of its functions, so they stay.
         unsafe {
+            let is_user = |inst| api.assembly(inst).is_some_and(|it| start.is_user(&it));
+            let mut users = api.functions(self.module);
+            users.retain(|&function| api.instructions(function).into_iter().any(is_user));
+            if users.is_empty() {
+                return Ok(());
+            }
+            self.append(&start.guard())?;
             let emitter = self.emitter();
-            let first = (api.GetFirstInstruction)((api.GetFirstBasicBlock)(main));
-            (api.PositionBuilderBefore)(emitter.builder, first);
-            let nothing = (api.VoidTypeInContext)(self.context);
-            emitter.call(emitter.function(ENTER_MAIN, nothing, &[]), &[]);
+            let guard = emitter.function(GUARD, (api.VoidTypeInContext)(self.context), &[]);
+            (api.SetLinkage)(guard, linkage::INTERNAL);
+            for function in users {
+                let entry = api.block_body((api.GetFirstBasicBlock)(function));
+                let is_local = |it: &&ValueRef| api.opcode(**it) == Some(opcode::ALLOCA);
+                let first = entry[entry.iter().take_while(is_local).count()];
+                (api.PositionBuilderBefore)(emitter.builder, first);
+                emitter.call(guard, &[]);
+            }
         }
-        Ok(())
+        self.inline_forced()
     }
 }

@@ -17,7 +17,7 @@ use crate::llvm::ir::{Linkage, Module};
 const WORD: u32 = 32;
 /// Followed by a variable's name, a symbol that says that the variable has become state. Where a
 /// file has its own copy the symbol is strong, so that the linker refuses a second such file.
-pub(super) const STATE_MARK: &str = "__misoforge_state_";
+const STATE_MARK: &str = "__misoforge_state_";
 
 /// An instruction that takes the place of a C function.
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Program;
 use super::api::{Api, BlockRef, ModuleRef, ValueKind, ValueRef, linkage, list, opcode};
 use super::convention::is_small_struct;
+use super::intrinsics::CALL_PREFIX;
 use super::ir::{
     Block, BlockId, Function, Global, Init, Inst, InstId, Linkage, Module, Op, Symbol, Type, Value,
 };
@@ -130,13 +131,17 @@ impl<'a, 'b> Reader<'a, 'b> {
         let signature = (api.GlobalGetValueType)(function);
         let params = list((api.GetFirstParam)(function), api.GetNextParam);
         let blocks = api.blocks(function);
-        // The optimiser takes `noundef` from a parameter that is not read.
+        // An unread word does no harm. The optimiser takes `noundef` from any parameter that is
+        // not read, if it sees a call.
+        let is_unused = |value| (api.GetFirstUse)(value).is_null();
         let is_small_struct = |(position, &param): (u32, &ValueRef)| {
-            !(api.GetFirstUse)(param).is_null()
-                && is_small_struct(api, param, |kind| {
-                    (api.GetEnumAttributeAtIndex)(function, position, kind)
-                })
+            let attribute = |kind| (api.GetEnumAttributeAtIndex)(function, position, kind);
+            let is_harmless = || layout.size((api.TypeOf)(param)) <= 4 || !is_unused(function);
+            is_small_struct(api, param, attribute) && !(is_unused(param) && is_harmless())
         };
+        let takes_small_struct = shows_small_structs
+            && !api.name(function).starts_with(CALL_PREFIX)
+            && (1..).zip(&params).any(is_small_struct);
         let mut reader = Reader {
             api,
             function: Function {
@@ -157,7 +162,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                 constants: Vec::new(),
                 origins: Vec::new(),
                 entry_count: None,
-                takes_small_struct: shows_small_structs && (1..).zip(&params).any(is_small_struct),
+                takes_small_struct,
             },
             origins: Origins::default(),
             blocks: blocks.iter().copied().zip(0..).collect(),

@@ -63,6 +63,15 @@ typedef unsigned long long misoforge_uint64;
 #endif
 {%- endif %}
 
+{% if !extension.initial_words().is_empty() -%}
+#ifdef MISOFORGE_NATIVE
+// Code from `misoforge cc` gives a function's variables their initial values when it first uses them.
+// That would undo what an intrinsic has done here, so this symbol tells it not to.
+extern char {{ KEEPS_STATE }};
+__attribute__((__weak__)) char {{ KEEPS_STATE }} = 1;
+#endif
+
+{% endif -%}
 // misoforge_core_matches() tells whether the core was built for these instructions.
 {%- if let Some(signature) = core_signature %}
 #define MISOFORGE_SIGNATURE {{ self::hex(**signature) }}u

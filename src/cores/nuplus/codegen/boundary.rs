@@ -5,10 +5,14 @@ use rustc_hash::FxHashSet;
 
 use super::Refusal;
 use crate::host::Result;
+use crate::llvm::FOREIGN_IR_HELP;
 use crate::llvm::calls::address_taken;
 use crate::llvm::ir::{Inst, Module, Op, Symbol, Type, Value, Varargs};
 
-const IN_REGISTERS: &str = "a struct in registers";
+/// Only IR that was made for another target has these.
+fn in_registers() -> (String, &'static str) {
+    ("a struct in registers".into(), FOREIGN_IR_HELP)
+}
 
 pub(super) struct Boundary {
     /// What another object may call, by name or through a pointer.
@@ -34,7 +38,7 @@ impl Boundary {
         let refuse_unnamed = |inst: &Inst| {
             let construct = "IR for riscv32 passes unnamed arguments of 64 bits in another way than an object file";
             let error = Refusal::at(inst, construct.into()).within(module, function);
-            Err(error.help("pass the C files instead of IR"))
+            Err(error.help(FOREIGN_IR_HELP))
         };
         let pads = module.varargs == Varargs::AlignedWords;
         if pads && is_exposed && function.variadic {
@@ -45,12 +49,10 @@ impl Boundary {
         }
         let refuse = |inst: &Inst, types: &[Type], has_small_struct: bool| {
             let by_type = types.iter().find_map(|&ty| self.mismatch(ty));
-            let Some(construct) = by_type.or(has_small_struct.then(|| IN_REGISTERS.into())) else {
+            let Some((construct, help)) = by_type.or(has_small_struct.then(in_registers)) else {
                 return Ok(());
             };
             let construct = format!("{construct} cannot pass between object files");
-            let help = "the nu+ compiler passes it in another way; \
-                pass its address, or make the function `static` and call it directly";
             Err(Refusal::at(inst, construct)
                 .within(module, function)
                 .help(help))
@@ -91,13 +93,15 @@ impl Boundary {
         }
     }
 
-    fn mismatch(&self, ty: Type) -> Option<String> {
+    /// What cannot pass, and the help for it.
+    fn mismatch(&self, ty: Type) -> Option<(String, &'static str)> {
         match ty {
-            Type::Vector { lanes, bits } if lanes != self.lanes || bits > 32 => {
-                Some(format!("a vector with {lanes} lanes of {bits} bits"))
-            }
-            // Only IR that was made for another target has these.
-            Type::Aggregate(_) => Some(IN_REGISTERS.into()),
+            Type::Vector { lanes, bits } if lanes != self.lanes || bits > 32 => Some((
+                format!("a vector with {lanes} lanes of {bits} bits"),
+                "the nu+ compiler passes it in another way; \
+                pass its address, or make the function `static` and call it directly",
+            )),
+            Type::Aggregate(_) => Some(in_registers()),
             _ => None,
         }
     }

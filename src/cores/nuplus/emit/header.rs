@@ -9,6 +9,7 @@ use crate::dfg::mask;
 use crate::extension::{BuiltFor, Extension, Instruction, STAGE_MNEMONIC, Swap, hex};
 use crate::header::{Model, Support, unsigned_type};
 use crate::host::Result;
+use crate::llvm::function::KEEPS_STATE;
 use crate::rtl::comment;
 
 #[derive(Template)]
