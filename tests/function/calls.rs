@@ -384,3 +384,55 @@ fn a_function_and_the_header_reach_the_same_state() {
         assert_eq!(report["is_compared"], is_compared);
     }
 }
+
+/// LLVM's linker knows no nu+, but these objects have only the one relocation that RISC-V shares.
+#[test]
+fn llvms_linker_refuses_what_misoforges_does() {
+    const MACHINE: std::ops::Range<usize> = 18..20;
+    const RISC_V: u16 = 243;
+    let sandbox = Sandbox::new();
+    for (name, text) in [
+        (
+            "unit.c",
+            "char steps[16] = {1, 2, 3}, more[16] = {4}; int step(int a) { return steps[a & 15] + more[a >> 4 & 15]; }",
+        ),
+        (
+            "main.c",
+            "int step(int); int main(int count) { return step(count); }",
+        ),
+        ("common.c", "char more[16];"),
+        ("inline.cpp", "[[gnu::used]] inline char steps[16];"),
+        ("other.c", "int step(int a) { return a; }"),
+        (
+            "empty.toml",
+            "[[instruction]]\nname = 'other'\nexpr = 'a * b + 1'",
+        ),
+    ] {
+        sandbox.write(name, text);
+    }
+    sandbox.write("x.toml", config_of("unit.c", &["step"], "form = 'scalar'"));
+    sandbox.run("cc x.toml -c main.c unit.c").succeeds();
+    sandbox
+        .run("cc empty.toml -fcommon -c common.c inline.cpp other.c")
+        .succeeds();
+    for name in ["main.o", "unit.o", "common.o", "inline.o", "other.o"] {
+        let mut bytes = std::fs::read(sandbox.path(name)).unwrap();
+        bytes[MACHINE].copy_from_slice(&RISC_V.to_le_bytes());
+        sandbox.write(name, bytes);
+    }
+    for (files, error) in [
+        ("main.o unit.o", ""),
+        ("common.o main.o unit.o", "more"),
+        ("main.o unit.o common.o", "more"),
+        ("inline.o main.o unit.o", "steps"),
+        ("main.o unit.o inline.o", "steps"),
+        ("main.o other.o", "__misoforge_checked_do_step"),
+    ] {
+        for flag in ["--gc-sections", "--no-gc-sections"] {
+            let mut linker = sandbox.command("ld.lld-14");
+            let linked = Run::of(linker.args(["-e", "main", flag]).args(files.split(' ')));
+            assert_eq!(linked.status == 0, error.is_empty(), "{files} {flag}");
+            assert!(linked.stderr.contains(error), "{}", linked.stderr);
+        }
+    }
+}

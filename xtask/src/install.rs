@@ -47,6 +47,7 @@ impl Need {
                 ("git", "git", None),
                 ("iverilog", "iverilog", None),
                 ("tclsh", "tcl", None),
+                ("ld.lld-14", "lld-14", None),
                 ("llvm-tblgen-14", "llvm-14", None),
                 (
                     "/usr/lib/llvm-14/include/llvm/Target/Target.td",

@@ -2,8 +2,8 @@
 //!
 //! Such a variable becomes a local symbol, so an object that only declares it fails to link. One
 //! that defines it too, as C++'s `inline` and `-fcommon` allow, would use its own copy. So a mark
-//! stays behind, which misoforge's linker reads. For other linkers the object also declares the name
-//! as thread-local, since they refuse to join that with an ordinary variable.
+//! stays behind, which misoforge's linker reads. For GNU ld the object also declares the name
+//! as thread-local, since it refuses to join that with an ordinary variable.
 
 use std::collections::BTreeSet;
 

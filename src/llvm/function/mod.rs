@@ -27,7 +27,7 @@ mod verify;
 
 pub(crate) use compiler::Compiler;
 pub(crate) use hiding::hidden_by;
-pub(crate) use receipts::{refuse_unchecked, unchecked};
+pub(crate) use receipts::{is_demand, refuse_unchecked, unchecked};
 pub use start::StateStart;
 pub(crate) use start::{KEEPS_STATE, SignatureCheck};
 pub use substitute::Substitute;

@@ -27,6 +27,11 @@ impl Program {
     }
 }
 
+/// Whether `symbol` refers to a receipt, and so must stay in the link as long as the code does.
+pub(crate) fn is_demand(symbol: &str) -> bool {
+    symbol.starts_with(DEMAND)
+}
+
 /// `defined` has the symbols of all files of a program.
 pub(crate) fn refuse_unchecked(defined: &[&str]) -> Result<()> {
     let demanded = defined.iter().filter_map(|it| it.strip_prefix(DEMAND));

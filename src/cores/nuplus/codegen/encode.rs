@@ -1,5 +1,6 @@
 //! Turns the lines of all functions, and the data, into an object.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Unit;
@@ -10,6 +11,7 @@ use super::line::{Line, Link};
 use crate::cores::nuplus::isa::{Half, Instruction, fits_jump};
 use crate::cores::nuplus::object::{Contents, Field, Object, ObjectSymbol, Relocation, Section};
 use crate::llvm::Purpose;
+use crate::llvm::function::is_demand;
 use crate::llvm::ir::{Function, Init, Linkage, Module, Symbol, Value};
 
 /// A function's index in the module, and its blocks in order.
@@ -54,6 +56,9 @@ pub(super) fn encode(
     }
 
     relocate_data(module, symbols, &places, &numbers, &mut sections);
+    if unit.purpose == Purpose::Object {
+        keep_demands(&table, &mut sections[first_code..]);
+    }
     let mut counters = Vec::new();
     let lines = functions.iter().flat_map(|(index, code)| {
         let (section, start) = places[&Symbol::Function(*index)];
@@ -136,6 +141,21 @@ fn relocate_data(
                 addend: pointer.offset as i32,
             });
             sections[section].relocations.extend(pointers);
+        }
+    }
+}
+
+/// The stock linker can drop data that no code refers to, so each demand's address follows the code.
+fn keep_demands(table: &[ObjectSymbol], code: &mut [Section]) {
+    for symbol in table.iter().positions(|it| is_demand(&it.name)) {
+        for section in &mut *code {
+            let at = section.reserve(4, 4);
+            section.relocations.push(Relocation {
+                at,
+                field: Field::Word,
+                symbol,
+                addend: 0,
+            });
         }
     }
 }

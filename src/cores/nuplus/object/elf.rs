@@ -10,6 +10,7 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
+use super::reserving::refuse_definitions;
 use super::{Contents, Field, Object, ObjectSymbol, Relocation, Section};
 use crate::cores::nuplus::image::{CONSTRUCTORS, MEMORY_BYTES, is_never_run};
 use crate::host::{Error, Result, read_limited};
@@ -83,19 +84,8 @@ impl Object {
             file.add_symbol(entry)
         };
         let symbols: Vec<_> = self.symbols.iter().map(add).collect();
-        // This makes the stock linker refuse another object's variable of that name.
-        for name in self.symbols.iter().filter_map(|it| hidden_by(&it.name)) {
-            file.add_symbol(write::Symbol {
-                name: name.into(),
-                value: 0,
-                size: 0,
-                kind: SymbolKind::Tls,
-                scope: SymbolScope::Dynamic,
-                weak: true,
-                section: write::SymbolSection::Undefined,
-                flags: SymbolFlags::None,
-            });
-        }
+        let hidden = self.symbols.iter().filter_map(|it| hidden_by(&it.name));
+        refuse_definitions(&mut file, hidden).map_err(failed)?;
         for (section, &id) in self.sections.iter().zip(&sections) {
             for relocation in &section.relocations {
                 let relocation = write::Relocation {
@@ -120,7 +110,7 @@ impl Object {
     }
 }
 
-fn flags_of(field: Field) -> RelocationFlags {
+pub(super) fn flags_of(field: Field) -> RelocationFlags {
     RelocationFlags::Elf {
         r_type: elf::RelocationType(field as u32),
     }

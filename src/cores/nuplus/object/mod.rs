@@ -1,6 +1,7 @@
 //! Machine code and data that are not linked yet: sections, symbols and relocations.
 
 mod elf;
+mod reserving;
 
 use crate::llvm::ir::Linkage;
 
