@@ -14,11 +14,13 @@ use crate::host::{Error, FileSet, Progress, Result, digest, run, scratch_folder,
 static STANDARD_HEADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/llvm/include");
 
 #[rustfmt::skip]
-const FLAGS: [&str; 10] = [
+const FLAGS: [&str; 11] = [
     // A distribution's own flags, such as a stack protector, are for its host.
     "--no-default-config",
     "-nostdlibinc", "-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-discard-value-names",
     "-gline-tables-only", "-fno-color-diagnostics", "-Qunused-arguments", "-Wno-unknown-warning-option",
+    // From LLVM 18, DWARF 5 for RISC-V has relocations on which GNU ld 2.40 crashes.
+    "-fdebug-default-version=4",
 ];
 
 /// gcc 12 only warns of these, so old programs have them.

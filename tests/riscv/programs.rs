@@ -353,6 +353,19 @@ fn cc_takes_the_flags_that_firmware_gives_gcc() {
 }
 
 /// The unit keeps the staged inputs through one interrupt, and these handlers may nest.
+/// Newer versions have relocations that an older GNU ld crashes on.
+#[test]
+fn debug_information_is_dwarf_4_unless_another_is_asked_for() {
+    let (sandbox, _) = with_program();
+    for (flag, version) in [("", 4), ("-g", 4), ("-gdwarf-5", 5)] {
+        let compile = format!("cc all.toml --target cfu {flag} -c main.c");
+        sandbox.run(&compile).succeeds();
+        let info = tool(&sandbox, "readelf", "--debug-dump=info main.o");
+        let line = info.lines().find(|it| it.contains("Version:")).unwrap();
+        assert!(line.ends_with(&format!(" {version}")), "{flag}: {line}");
+    }
+}
+
 #[test]
 fn an_interrupt_handler_gets_no_staged_use() {
     let sandbox = sandbox();

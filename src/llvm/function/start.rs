@@ -15,6 +15,8 @@ use crate::llvm::intrinsics::{ASSEMBLY_MARK, INTRINSIC_PREFIX};
 /// The header defines this symbol where another compiler's code may reach the state. That code
 /// tests no flag, so the registers must then stay as they are.
 pub(crate) const KEEPS_STATE: &str = "__misoforge_keeps_state";
+/// Holds that symbol's address. In code, the address of a weak symbol can need a GOT.
+const KEEPER: &str = "__misoforge_keeper";
 const GUARD: &str = "__misoforge_guard";
 /// It starts as true, so that it lies in the data, which every loader writes.
 const IS_DUE: &str = "__misoforge_is_due";
@@ -79,6 +81,7 @@ impl StateStart {
         format!(
             r#"@{IS_DUE} = weak global i8 1
             @{KEEPS_STATE} = extern_weak global i8
+            @{KEEPER} = weak global ptr @{KEEPS_STATE}
             define void @{GUARD}() alwaysinline nounwind {{
             entry:
                 %flag = load i8, ptr @{IS_DUE}
@@ -86,7 +89,8 @@ impl StateStart {
                 br i1 %is_due, label %first, label %done, !prof !0
             first:
                 store i8 0, ptr @{IS_DUE}
-                %is_kept = icmp ne ptr @{KEEPS_STATE}, null
+                %keeper = load ptr, ptr @{KEEPER}
+                %is_kept = icmp ne ptr %keeper, null
                 br i1 %is_kept, label %done, label %check
             check:
                 {check}
