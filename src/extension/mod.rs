@@ -201,6 +201,13 @@ impl Unit {
 }
 
 impl Instruction {
+    /// The function whose calls become it. A call is scalar code, so it stays if there is only a vector form.
+    pub(crate) fn replaced_function(&self) -> Option<&function::Function> {
+        self.function
+            .as_ref()
+            .filter(|_| self.form != BuiltFor::Vector)
+    }
+
     /// The number of sources that a program gives it, an immediate included. A swap also reads
     /// the staging registers, as they are.
     pub fn inputs(&self) -> usize {

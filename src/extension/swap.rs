@@ -72,8 +72,7 @@ impl Extension {
 /// The state of those functions whose calls are replaced, if the unit has a swap.
 fn variables_of(unit: &Unit) -> Vec<State> {
     let has_swap = unit.instructions.iter().any(|it| it.swap.is_some());
-    let replaces =
-        |it: &&Instruction| has_swap && it.function.is_some() && it.form != BuiltFor::Vector;
+    let replaces = |it: &&Instruction| has_swap && it.replaced_function().is_some();
     let functions = unit.instructions.iter().filter(replaces);
     functions.flat_map(|it| it.graph.states()).collect()
 }

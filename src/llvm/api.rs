@@ -450,6 +450,18 @@ impl Api {
         assembly.map(|it| self.take_message((self.PrintValueToString)(it)))
     }
 
+    /// As [`Api::assembly`], but only its text.
+    pub unsafe fn assembly_text(&self, inst: ValueRef) -> Option<String> {
+        Some(self.assembly(inst)?.split('"').nth(1)?.into())
+    }
+
+    /// The text of a metadata string.
+    pub unsafe fn metadata_text(&self, string: ValueRef) -> Option<String> {
+        let mut length = 0;
+        let start = (self.GetMDString)(string, &mut length);
+        text(start, length as usize)
+    }
+
     pub unsafe fn functions(&self, module: ModuleRef) -> Vec<ValueRef> {
         list((self.GetFirstFunction)(module), self.GetNextFunction)
     }

@@ -133,11 +133,10 @@ impl Emitter<'_> {
                     .trim_end_matches(AGAIN)
                     .into()
             }
-            ValueKind::Assembly => {
-                let printed = api.assembly(call)?;
-                let text = printed.split('"').nth(1)?;
-                text.strip_prefix(INTRINSIC_PREFIX)?.into()
-            }
+            ValueKind::Assembly => api
+                .assembly_text(call)?
+                .strip_prefix(INTRINSIC_PREFIX)?
+                .into(),
             _ => return None,
         };
         Some(name)

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, AttributeRef, ModuleRef, ValueRef, list, text, type_kind};
+use super::api::{Api, AttributeRef, ModuleRef, ValueRef, list, type_kind};
 use super::demangled;
 use super::ir::{Linkage, Varargs};
 use crate::host::{Error, Result};
@@ -43,9 +43,7 @@ pub(super) unsafe fn shows_small_structs(api: &Api, module: ModuleRef) -> bool {
     let mut producers = vec![std::ptr::null_mut(); count as usize];
     (api.GetNamedMetadataOperands)(module, PRODUCERS.as_ptr(), producers.as_mut_ptr());
     let version = |producer| {
-        let mut length = 0;
-        let start = (api.GetMDString)(*api.operands(producer).first()?, &mut length);
-        let name = text(start, length as usize)?;
+        let name = api.metadata_text(*api.operands(producer).first()?)?;
         let number = name.split_once("clang version ")?.1.split('.').next()?;
         number.parse::<u32>().ok()
     };

@@ -79,7 +79,5 @@ unsafe fn function_name(api: &Api, context: ContextRef, mut scope: MetadataRef) 
     while (api.GetMetadataKind)(scope) != SUBPROGRAM {
         scope = (api.ValueAsMetadata)(operand(scope, PARENT)?);
     }
-    let mut length = 0;
-    let start = (api.GetMDString)(operand(scope, NAME)?, &mut length);
-    text(start, length as usize)
+    api.metadata_text(operand(scope, NAME)?)
 }

@@ -26,6 +26,12 @@ pub(crate) const INTRINSICS_FLAG: &str = "-DMISOFORGE_EXTERN=2";
 /// Makes them portable C.
 pub(crate) const PORTABLE_FLAG: &str = "-DMISOFORGE_PORTABLE";
 
+/// The instruction that the `text` of inline assembly stands for, or that it is.
+pub(crate) fn instruction_in(text: &str) -> Option<&str> {
+    let marked = || Some(text.split_once(ASSEMBLY_MARK)?.1);
+    text.strip_prefix(INTRINSIC_PREFIX).or_else(marked)
+}
+
 /// The name of an intrinsic of a generated header that the program calls, if it was compiled with
 /// [`INTRINSICS_FLAG`].
 pub(crate) fn called_intrinsic(module: &Module) -> Option<&str> {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::api::{AttributeRef, ValueKind, ValueRef, opcode};
+use super::api::{Api, ValueKind, ValueRef, opcode};
 use super::ir::Linkage;
 use super::{Program, demangled};
 use crate::host::{Error, Result};
@@ -24,50 +24,19 @@ impl Program {
         let api = self.api;
         // SAFETY: the module is live.
         unsafe {
-            let layout = (api.GetModuleDataLayout)(self.module);
-            let kinds = ["sret", "byval"].map(|name| api.attribute_kind(name));
-            let has_one = |count: u32, attribute: &dyn Fn(u32, u32) -> AttributeRef| {
-                let all = (1..=count).flat_map(|at| kinds.map(|kind| attribute(at, kind)));
-                let mut types = all
-                    .filter(|it| !it.is_null())
-                    .map(|it| (api.GetTypeAttributeValue)(it));
-                types.any(|ty| (api.ABISizeOfType)(layout, ty) <= MOST_BYTES)
-            };
-            let is_call = |inst| api.opcode(inst) == Some(opcode::CALL);
-            let (mut marks, mut has_pointers) = (Vec::new(), false);
-            let mut note_pointer = |has_one: bool, marks: &mut Vec<String>| {
-                has_pointers = true;
-                marks.extend(has_one.then(|| format!("{IN_MEMORY}{POINTER}")));
-            };
-            for function in api.functions(self.module) {
-                let count = (api.CountParamTypes)((api.GlobalGetValueType)(function));
-                let own = has_one(count, &|at, kind| {
-                    (api.GetEnumAttributeAtIndex)(function, at, kind)
-                });
-                if own && api.linkage(function) != Linkage::Local {
-                    marks.push(format!("{IN_MEMORY}{}", api.name(function)));
-                }
-                let calls_it =
-                    |user: ValueRef| is_call(user) && (api.GetCalledValue)(user) == function;
-                if !api.users(function).into_iter().all(calls_it) {
-                    note_pointer(own, &mut marks);
-                }
-                for call in api
-                    .instructions(function)
-                    .into_iter()
-                    .filter(|&it| is_call(it))
-                {
-                    let callee = api.kind((api.GetCalledValue)(call));
-                    if !matches!(callee, ValueKind::Function | ValueKind::Assembly) {
-                        let count = (api.GetNumArgOperands)(call);
-                        let attribute = |at, kind| (api.GetCallSiteEnumAttribute)(call, at, kind);
-                        note_pointer(has_one(count, &attribute), &mut marks);
-                    }
-                }
+            let functions = api.functions(self.module);
+            let is_marked =
+                |&&it: &&_| api.linkage(it) != Linkage::Local && self.has_small_struct(it);
+            let marked = functions.iter().filter(is_marked);
+            let mut marks =
+                Vec::from_iter(marked.map(|&it| format!("{IN_MEMORY}{}", api.name(it))));
+            let indirect = indirect_ends(api, &functions);
+            if indirect.iter().any(|&it| self.has_small_struct(it)) {
+                marks.push(format!("{IN_MEMORY}{POINTER}"));
             }
             if self.is_foreign {
                 marks.push(FOREIGN.into());
-                marks.extend(has_pointers.then(|| POINTER.into()));
+                marks.extend((!indirect.is_empty()).then(|| POINTER.into()));
             }
             let emitter = self.emitter();
             for mark in marks {
@@ -75,6 +44,43 @@ impl Program {
             }
         }
     }
+
+    /// Whether a function or a call has a small struct in memory, as its result or an argument.
+    unsafe fn has_small_struct(&self, end: ValueRef) -> bool {
+        let api = self.api;
+        let (count, attribute) = match api.kind(end) {
+            ValueKind::Function => (
+                (api.CountParamTypes)((api.GlobalGetValueType)(end)),
+                api.GetEnumAttributeAtIndex,
+            ),
+            _ => ((api.GetNumArgOperands)(end), api.GetCallSiteEnumAttribute),
+        };
+        let layout = (api.GetModuleDataLayout)(self.module);
+        let kinds = ["sret", "byval"].map(|name| api.attribute_kind(name));
+        let all = (1..=count).flat_map(|at| kinds.map(|kind| attribute(end, at, kind)));
+        let size = |it| (api.ABISizeOfType)(layout, (api.GetTypeAttributeValue)(it));
+        all.filter(|it| !it.is_null())
+            .any(|it| size(it) <= MOST_BYTES)
+    }
+}
+
+/// The functions whose address is taken, and the calls through a pointer.
+unsafe fn indirect_ends(api: &Api, functions: &[ValueRef]) -> Vec<ValueRef> {
+    let callee = |it| (api.opcode(it) == Some(opcode::CALL)).then(|| (api.GetCalledValue)(it));
+    let is_taken = |&function: &_| {
+        api.users(function)
+            .into_iter()
+            .any(|it| callee(it) != Some(function))
+    };
+    let is_pointer = |it| !matches!(api.kind(it), ValueKind::Function | ValueKind::Assembly);
+    let insts = functions.iter().flat_map(|&it| api.instructions(it));
+    let calls = insts.filter(|&it| callee(it).is_some_and(is_pointer));
+    functions
+        .iter()
+        .copied()
+        .filter(is_taken)
+        .chain(calls)
+        .collect()
 }
 
 /// `symbols` are those that the files share, each after the name of its file.

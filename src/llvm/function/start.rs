@@ -10,7 +10,7 @@ use crate::extension::Extension;
 use crate::host::Result;
 use crate::llvm::Program;
 use crate::llvm::api::{ValueRef, linkage, opcode};
-use crate::llvm::intrinsics::{ASSEMBLY_MARK, INTRINSIC_PREFIX};
+use crate::llvm::intrinsics::{INTRINSIC_PREFIX, instruction_in};
 
 /// The header defines this symbol where another compiler's code may reach the state. That code
 /// tests no flag, so the registers must then stay as they are.
@@ -54,12 +54,8 @@ impl StateStart {
         })
     }
 
-    /// Whether the printed inline `assembly` is one of the users.
     fn is_user(&self, assembly: &str) -> bool {
-        let text = assembly.split('"').nth(1).unwrap_or_default();
-        let marked = || Some(text.split_once(ASSEMBLY_MARK)?.1);
-        let name = text.strip_prefix(INTRINSIC_PREFIX).or_else(marked);
-        self.users.iter().any(|it| Some(&it[..]) == name)
+        instruction_in(assembly).is_some_and(|name| self.users.iter().any(|it| it == name))
     }
 
     fn guard(&self) -> String {
@@ -111,7 +107,7 @@ impl Program {
         let api = self.api;
         // SAFETY: the module is live. The appended text names none of its functions, so they stay.
         unsafe {
-            let is_user = |inst| api.assembly(inst).is_some_and(|it| start.is_user(&it));
+            let is_user = |inst| api.assembly_text(inst).is_some_and(|it| start.is_user(&it));
             let mut users = api.functions(self.module);
             users.retain(|&function| api.instructions(function).into_iter().any(is_user));
             if users.is_empty() {

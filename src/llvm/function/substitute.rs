@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::names::{plain, spelled};
 use crate::dfg::Op::LShr;
 use crate::dfg::{Graph, State};
+use crate::extension::Extension;
 use crate::extension::function::Function;
-use crate::extension::{BuiltFor, Extension};
 use crate::host::{Error, Result};
 use crate::llvm::Program;
 use crate::llvm::api::{TypeRef, ValueKind, ValueRef, linkage, list, opcode, type_kind};
@@ -28,19 +28,15 @@ pub struct Substitute {
 }
 
 impl Substitute {
-    /// A call is scalar code, so it stays if there is only a vector form.
     pub(crate) fn all(extension: &Extension) -> Vec<Self> {
-        let scalar = extension
-            .instructions()
-            .filter(|it| it.form != BuiltFor::Vector);
         let substitute = |instruction: &crate::extension::Instruction| {
             Some(Self {
-                function: instruction.function.clone()?,
+                function: instruction.replaced_function()?.clone(),
                 name: instruction.name.clone(),
                 graph: instruction.graph.clone(),
             })
         };
-        scalar.filter_map(substitute).collect()
+        extension.instructions().filter_map(substitute).collect()
     }
 
     /// The state that its variables have become in a program whose calls are replaced.

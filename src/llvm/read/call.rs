@@ -5,7 +5,7 @@ use regex::regex;
 use super::Reader;
 use crate::llvm::api::{AttributeRef, ValueKind, ValueRef};
 use crate::llvm::convention::is_small_struct;
-use crate::llvm::intrinsics::{ASSEMBLY_MARK, CORE_PREFIX, FENCE, INTRINSIC_PREFIX};
+use crate::llvm::intrinsics::{CORE_PREFIX, FENCE, INTRINSIC_PREFIX, instruction_in};
 use crate::llvm::ir::Op::{self, Arith};
 use crate::llvm::ir::{CallSite, Passing, Type, Value};
 use crate::llvm::operators::{INTRINSICS, OTHER_INTRINSICS, Table};
@@ -106,13 +106,14 @@ impl Reader<'_, '_> {
         let (api, callee) = (self.api, (self.api.GetCalledValue)(call));
         let is_direct = api.kind(callee) == ValueKind::Function;
         let is_it = |index: u32| {
-            let argument = (api.GetOperand)(call, index);
-            is_small_struct(api, argument, |kind| {
-                (api.GetCallSiteEnumAttribute)(call, index + 1, kind)
-            }) && (!is_direct
-                || is_small_struct(api, argument, |kind| {
-                    (api.GetEnumAttributeAtIndex)(callee, index + 1, kind)
-                }))
+            let attribute = |kind| {
+                let own = (api.GetCallSiteEnumAttribute)(call, index + 1, kind);
+                match own.is_null() && is_direct {
+                    true => (api.GetEnumAttributeAtIndex)(callee, index + 1, kind),
+                    false => own,
+                }
+            };
+            is_small_struct(api, (api.GetOperand)(call, index), attribute)
         };
         self.shows_small_structs && (0..(api.GetNumArgOperands)(call)).any(is_it)
     }
@@ -126,10 +127,10 @@ impl Reader<'_, '_> {
         let [_, constraints, _, text, ..] = quoted[..] else {
             return self.unsupported(call, "inline assembly", arguments);
         };
-        if text.starts_with(INTRINSIC_PREFIX) || text.starts_with(CORE_PREFIX) {
+        if text.starts_with(CORE_PREFIX) {
             return self.emit(call, Op::Intrinsic(text.into()), ty, arguments);
         }
-        if let Some((_, name)) = text.split_once(ASSEMBLY_MARK) {
+        if let Some(name) = instruction_in(text) {
             let op = Op::Intrinsic(format!("{INTRINSIC_PREFIX}{name}"));
             return self.emit(call, op, ty, arguments);
         }

@@ -79,8 +79,10 @@ pub unsafe fn read_with(program: &Program, keeps_weak_aliases: bool) -> (Module,
     };
     let declarations = replaceable.iter().map(declaration);
     let globals = globals.iter().map(global).chain(declarations).collect();
+    // Only misoforge's own code generator, which comes with a library, asks for them.
+    let shows_small_structs = program.shows_small_structs && own.is_some();
     let read = |&function: &ValueRef| {
-        let (mut copy, origins) = Reader::read(&mut layout, function, program.shows_small_structs);
+        let (mut copy, origins) = Reader::read(&mut layout, function, shows_small_structs);
         copy.is_library = is_library(function);
         (copy, origins)
     };
